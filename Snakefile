@@ -4,8 +4,8 @@ from snakemake.utils import min_version
 
 min_version("9.27")
 
-from hilbertian.cli.ending import print_failures, print_verdict
-from hilbertian.cli.wiring import Wiring
+from hilbertian.workflow.ending import print_failures, print_verdict
+from hilbertian.workflow.wiring import Wiring
 
 # Checks the config, and names each job's file after a hash of all that decides its content.
 plan = Wiring(workflow, config)

@@ -12,7 +12,7 @@ from pathlib import Path
 import h5py
 
 from benchmarks.measure import measure
-from hilbertian.store.hdf5 import load
+from hilbertian.cache.hdf5 import load
 
 _FINISHED = re.compile(r"^\[.*?\] (\w+).* \(([\d.]+) s\)$", re.MULTILINE)
 

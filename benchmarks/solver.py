@@ -13,9 +13,9 @@ from sklearn.svm import SVC
 from benchmarks import data
 from benchmarks.measure import Row, measure, memory_bound_mb
 from hilbertian import squared_distances
+from hilbertian.learning.grids import LAMBDA_FACTORS, PENALTIES
+from hilbertian.learning.svm.path import held_out_decisions
 from hilbertian.metrics.registry import resolve
-from hilbertian.svm.path import held_out_decisions
-from hilbertian.svm.protocol import LAMBDA_FACTORS, PENALTIES
 
 FOLDS = 10
 GAMMAS = [factor / resolve("chi2").sigma for factor in sorted(LAMBDA_FACTORS)]

@@ -1,10 +1,10 @@
 """One baseline on one split."""
 
-from hilbertian.cli.task import Task, perform
-from hilbertian.experiment.baselines import evaluate_baseline
-from hilbertian.experiment.outcomes import load_folds
-from hilbertian.store.features import load_dataset
-from hilbertian.store.hdf5 import save
+from hilbertian.cache.features import load_dataset
+from hilbertian.cache.hdf5 import save
+from hilbertian.evaluation.baselines import evaluate_baseline
+from hilbertian.evaluation.stored import load_folds
+from hilbertian.workflow.task import Task, perform
 
 
 def baseline(task: Task) -> None:

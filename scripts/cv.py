@@ -1,14 +1,14 @@
 """One method on one split: cross-validate the whole grid, refit, and meet the test part."""
 
-from hilbertian.cli.task import Task, perform
-from hilbertian.experiment.distance import Distance
-from hilbertian.experiment.learners import Learner
-from hilbertian.experiment.notes import noting
-from hilbertian.experiment.outcome import TEST
-from hilbertian.experiment.outcomes import load_folds
-from hilbertian.experiment.selection import evaluate
-from hilbertian.store.features import load_dataset
-from hilbertian.store.hdf5 import save
+from hilbertian.cache.features import load_dataset
+from hilbertian.cache.hdf5 import save
+from hilbertian.cache.notes import noting
+from hilbertian.evaluation.learners import Learner
+from hilbertian.evaluation.results import TEST
+from hilbertian.evaluation.selection import evaluate
+from hilbertian.evaluation.stored import load_folds
+from hilbertian.learning.distance import Distance
+from hilbertian.workflow.task import Task, perform
 
 
 def cv(task: Task) -> None:

@@ -1,9 +1,9 @@
 """Raw files to labelled histograms."""
 
-from hilbertian.cli.task import Task, perform
-from hilbertian.experiment.origins import source_from
+from hilbertian.cache.features import save_dataset
 from hilbertian.readers.formats import read_dataset
-from hilbertian.store.features import save_dataset
+from hilbertian.workflow.sources import source_from
+from hilbertian.workflow.task import Task, perform
 
 
 def features(task: Task) -> None:

@@ -1,7 +1,7 @@
 """Download a data set's file."""
 
-from hilbertian.cli.task import Task, perform
-from hilbertian.experiment.download import download
+from hilbertian.workflow.download import download
+from hilbertian.workflow.task import Task, perform
 
 
 def fetch(task: Task) -> None:

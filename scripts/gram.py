@@ -1,11 +1,11 @@
 """The squared distance of every pair of samples."""
 
-from hilbertian.cli.task import Task, perform
-from hilbertian.experiment.capacity import require_room
-from hilbertian.experiment.distance import Distance
-from hilbertian.store.features import load_dataset
-from hilbertian.store.gram import record_schoenberg_test, write_gram
-from hilbertian.store.hdf5 import create
+from hilbertian.cache.features import load_dataset
+from hilbertian.cache.gram import record_schoenberg_test, write_gram
+from hilbertian.cache.hdf5 import create
+from hilbertian.learning.distance import Distance
+from hilbertian.workflow.capacity import require_room
+from hilbertian.workflow.task import Task, perform
 
 
 def gram(task: Task) -> None:

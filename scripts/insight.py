@@ -1,11 +1,11 @@
 """What the report shows of a data set's winner: a map, the bins that matter, near twins."""
 
-from hilbertian.cli.task import Task, perform
-from hilbertian.experiment.insight import examine
-from hilbertian.experiment.outcomes import load_folds
-from hilbertian.experiment.winner import find_winner
-from hilbertian.store.features import load_dataset
-from hilbertian.store.hdf5 import save
+from hilbertian.cache.features import load_dataset
+from hilbertian.cache.hdf5 import save
+from hilbertian.evaluation.insight import examine
+from hilbertian.evaluation.stored import load_folds
+from hilbertian.evaluation.winner import find_winner
+from hilbertian.workflow.task import Task, perform
 
 
 def insight(task: Task) -> None:

@@ -1,11 +1,11 @@
 """Refit a data set's winner, to predict with."""
 
-from hilbertian.cli.task import Task, perform
-from hilbertian.experiment.model_file import save_model
-from hilbertian.experiment.outcomes import load_folds
-from hilbertian.experiment.refit import refit
-from hilbertian.experiment.winner import find_winner
-from hilbertian.store.features import load_dataset
+from hilbertian.cache.features import load_dataset
+from hilbertian.evaluation.refit import refit
+from hilbertian.evaluation.stored import load_folds
+from hilbertian.evaluation.winner import find_winner
+from hilbertian.model.file import save_model
+from hilbertian.workflow.task import Task, perform
 
 
 def model(task: Task) -> None:

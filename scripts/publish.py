@@ -2,8 +2,8 @@
 
 import shutil
 
-from hilbertian.cli.task import Task, perform
-from hilbertian.experiment.results_folder import publishing
+from hilbertian.workflow.results_folder import publishing
+from hilbertian.workflow.task import Task, perform
 
 
 def publish(task: Task) -> None:

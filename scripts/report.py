@@ -2,16 +2,16 @@
 
 import json
 
-from hilbertian.cli.task import Task, perform
-from hilbertian.experiment.outcomes import load_outcome
-from hilbertian.experiment.provenance import provenance
-from hilbertian.experiment.results_folder import publishing
+from hilbertian.evaluation.stored import load_results
 from hilbertian.report.page import write_report
+from hilbertian.workflow.provenance import provenance
+from hilbertian.workflow.results_folder import publishing
+from hilbertian.workflow.task import Task, perform
 
 
 def report(task: Task) -> None:
     manifest = task.manifest
-    outcomes = [load_outcome(study) for study in manifest.studies]
+    outcomes = [load_results(study) for study in manifest.studies]
     origin = provenance(manifest.key, manifest.config, manifest.data)
     with publishing(task.job.path, "report") as folder:
         (folder / "provenance.json").write_text(json.dumps(origin, indent=2) + "\n")

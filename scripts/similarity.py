@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from hilbertian.cli.task import Task, perform
-from hilbertian.experiment.bin_similarity import build_similarity, ground_distance
-from hilbertian.experiment.notes import noting
-from hilbertian.store.features import load_dataset
-from hilbertian.store.hdf5 import save
+from hilbertian.cache.features import load_dataset
+from hilbertian.cache.hdf5 import save
+from hilbertian.cache.notes import noting
+from hilbertian.readers.bins.similarity import build_similarity, ground_distance
+from hilbertian.workflow.task import Task, perform
 
 
 def similarity(task: Task) -> None:
@@ -15,7 +15,7 @@ def similarity(task: Task) -> None:
     settings = job.parameters | ({"path": Path(job.context["path"])} if job.context else {})
     build = ground_distance if settings.get("ground_distance") else build_similarity
     with noting() as notes:
-        matrix = build(settings, dataset.bins, dataset.recipe)
+        matrix = build(settings, dataset.bins, dataset.preprocessing)
     task.require_unchanged_data()
     save(job.path, "similarity", job.parameters | {"notes": notes}, {"matrix": matrix})
 

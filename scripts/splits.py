@@ -1,9 +1,9 @@
 """One repeat's test part and folds."""
 
-from hilbertian.cli.task import Task, perform
-from hilbertian.experiment.splits import first_copies, split
-from hilbertian.store.features import load_dataset
-from hilbertian.store.hdf5 import save
+from hilbertian.cache.features import load_dataset
+from hilbertian.cache.hdf5 import save
+from hilbertian.evaluation.splits import first_copies, split
+from hilbertian.workflow.task import Task, perform
 
 
 def splits(task: Task) -> None:

@@ -1,7 +1,7 @@
 """Move the last run's results aside, and record the key of this run's."""
 
-from hilbertian.cli.task import Task, perform
-from hilbertian.experiment import results_folder
+from hilbertian.workflow import results_folder
+from hilbertian.workflow.task import Task, perform
 
 
 def start(task: Task) -> None:

@@ -8,16 +8,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from hilbertian.experiment.model_file import load_model
+    from hilbertian.estimators.svc import HilbertianSVC
+    from hilbertian.estimators.svc_cv import HilbertianSVCCV
+    from hilbertian.estimators.transformer import HilbertianFeatures
     from hilbertian.metrics.alpha_beta import AlphaBeta
     from hilbertian.metrics.kantorovich import Kantorovich
     from hilbertian.metrics.schoenberg import check_hilbertian
     from hilbertian.metrics.spectral import Spectral
+    from hilbertian.model.file import load_model
     from hilbertian.pairwise.distances import gram, squared_distances
     from hilbertian.similarities.cie94 import cie94_similarity
-    from hilbertian.svm.estimator import HilbertianSVC
-    from hilbertian.svm.estimator_cv import HilbertianSVCCV
-    from hilbertian.svm.features.transformer import HilbertianFeatures
 
 __version__ = "0.1.0"
 
@@ -37,15 +37,15 @@ __all__ = [
 
 _MODULES = {
     "AlphaBeta": "metrics.alpha_beta",
-    "HilbertianFeatures": "svm.features.transformer",
-    "HilbertianSVC": "svm.estimator",
-    "HilbertianSVCCV": "svm.estimator_cv",
+    "HilbertianFeatures": "estimators.transformer",
+    "HilbertianSVC": "estimators.svc",
+    "HilbertianSVCCV": "estimators.svc_cv",
     "Kantorovich": "metrics.kantorovich",
     "Spectral": "metrics.spectral",
     "check_hilbertian": "metrics.schoenberg",
     "cie94_similarity": "similarities.cie94",
     "gram": "pairwise.distances",
-    "load_model": "experiment.model_file",
+    "load_model": "model.file",
     "squared_distances": "pairwise.distances",
 }
 

@@ -3,7 +3,7 @@ import pytest
 import yaml
 
 from hilbertian.cli.init import init_from_data
-from hilbertian.experiment.config import parse_config
+from hilbertian.config.settings import parse_config
 
 
 @pytest.fixture

@@ -7,14 +7,14 @@ import pandas as pd
 import pytest
 
 from hilbertian import load_model
-from hilbertian.experiment.config import parse_config
-from hilbertian.experiment.config_file import read_config
-from hilbertian.experiment.fingerprints import Fingerprints
-from hilbertian.experiment.keys import ALGORITHM_VERSIONS
-from hilbertian.experiment.outcomes import load_outcome
-from hilbertian.experiment.plan import make_plan
+from hilbertian.cache.fingerprints import Fingerprints
+from hilbertian.cache.keys import ALGORITHM_VERSIONS
+from hilbertian.cache.seal import read_seal
+from hilbertian.config.file import read_config
+from hilbertian.config.settings import parse_config
+from hilbertian.evaluation.stored import load_results
 from hilbertian.report.tables import write_tables
-from hilbertian.store.seal import read_seal
+from hilbertian.workflow.plan import make_plan
 
 FOLDER = Path(__file__).parent / "v1"
 
@@ -29,7 +29,7 @@ def plan(monkeypatch, tmp_path):
 
 def test_the_cache_is_found_whole_and_gives_the_same_summary(plan, tmp_path):
     assert [file for file in plan.cache_files() if read_seal(Path(file)) is None] == []
-    write_tables([load_outcome(study) for study in plan.studies], tmp_path)
+    write_tables([load_results(study) for study in plan.studies], tmp_path)
     then, now = (pd.read_csv(folder / "summary.csv") for folder in (FOLDER, tmp_path))
     pd.testing.assert_frame_equal(now[then.columns], then)
 

@@ -9,7 +9,7 @@ import pytest
 
 from hilbertian import AlphaBeta, Kantorovich, Spectral
 from hilbertian.errors import InputError
-from hilbertian.metrics.parameters import NAMES
+from hilbertian.metrics.parameters import TRAITS
 from hilbertian.metrics.registry import BY_NAME, resolve
 
 METRICS = [
@@ -28,7 +28,7 @@ def test_a_metric_survives_json_and_pickle(metric):
 
 
 def test_the_names_that_the_config_accepts_are_those_that_exist():
-    assert tuple(BY_NAME) == NAMES
+    assert list(BY_NAME) == [name for name, metric in TRAITS.items() if not metric.needs]
     assert resolve(" JS").name == "js"
 
 

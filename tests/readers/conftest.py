@@ -84,7 +84,7 @@ def predict():
 
     def predict(dataset, path, **options):
         width, rows = len(dataset.bins), {}
-        for batch in read_batches(dataset.recipe, dataset.bins, path, **options):
+        for batch in read_batches(dataset.preprocessing, dataset.bins, path, **options):
             for name, row in zip(batch.ids, batch.counts.toarray(), strict=True):
                 rows[name] = row[:width].tolist(), row[width:].sum()
         return rows

@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from hilbertian.readers.corel1000 import CLASSES
+from hilbertian.readers.datasets.corel1000 import CLASSES
 from hilbertian.readers.formats import read_dataset
 from hilbertian.readers.source import Source
 from hilbertian.readers.survey import survey

@@ -7,8 +7,8 @@ import pytest
 from PIL import Image
 from scipy.sparse import csr_array
 
-from hilbertian.experiment.outcome import TEST, Evaluation, Insight, Method, Outcome
-from hilbertian.readers.dataset import Dataset, Recipe, Skipped
+from hilbertian.evaluation.results import TEST, DatasetResults, Evaluation, Insight, Method
+from hilbertian.readers.dataset import Dataset, Preprocessing, Skipped
 
 METRICS = ("geodesic", "chi2", "hellinger", "js", "tv")
 PENALTIES = 10.0 ** np.arange(-2, 5)
@@ -72,7 +72,9 @@ def _outcome(
             for i, colour in enumerate(colours)
         ],
         labels=[sorted(classes)[c] for c in truth],
-        recipe=Recipe("images", {"space": "lab", "bins": 16}) if photos else Recipe("table", {}),
+        preprocessing=Preprocessing("images", {"space": "lab", "bins": 16})
+        if photos
+        else Preprocessing("table", {}),
         thumbnails=[_thumbnail(colours[i % 30]) for i in range(n)] if photos else None,
         skipped=(Skipped(f"{prefix}lost", "empty"),),
     )
@@ -81,7 +83,7 @@ def _outcome(
     twin = np.full(np.count_nonzero(folds[0] == TEST), -1)
     twin[::4] = np.flatnonzero(folds[0] != TEST)[: len(twin[::4])]
     centres = rng.normal(scale=3, size=(len(classes), 2))
-    outcome = Outcome(
+    outcome = DatasetResults(
         name=name,
         format="images" if photos else "table",
         dataset=dataset,
@@ -108,7 +110,7 @@ def _outcome(
 
 @pytest.fixture(scope="session")
 def make_outcome():
-    """Builds an `Outcome` from seeded noise, with no SVM behind it."""
+    """Builds an `DatasetResults` from seeded noise, with no SVM behind it."""
     return _outcome
 
 

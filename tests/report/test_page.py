@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from playwright.sync_api import sync_playwright
 
-from hilbertian.experiment.comparison import compare
-from hilbertian.experiment.outcome import TEST, Method
+from hilbertian.evaluation.comparison import compare
+from hilbertian.evaluation.results import TEST, Method
 from hilbertian.report import escape, findings
 from hilbertian.report.page import write_report
 from hilbertian.report.paragraph import methods_paragraph
@@ -91,7 +91,7 @@ def test_a_hundred_classes_of_8000_samples_make_a_small_page(show, make_outcome,
 
 def test_one_perfect_method_on_two_classes_with_nothing_to_show(show, make_outcome):
     outcome = make_outcome(classes="ab", metrics=["js"], transforms=["direct"], duplicates=0)
-    truth, (run,) = outcome.truth[outcome.folds[0] == TEST], outcome.evaluations[JS]
+    truth, (run,) = outcome.y[outcome.folds[0] == TEST], outcome.evaluations[JS]
     run = replace(run, predicted=truth, decision=np.eye(2)[truth], chosen=(0, 0))
     run = replace(run, penalties=np.ones(1), cv_errors=np.zeros((1, 1)))
     insight = replace(
@@ -119,7 +119,7 @@ def test_only_the_winners_warnings_stand_open_in_the_verdict(show, make_outcome)
 def test_findings_equal_a_count_by_hand(make_outcome):
     outcome = make_outcome(repeats=2)
     run, tested = outcome.evaluations[JS][0], np.flatnonzero(outcome.folds[0] == TEST)
-    truth = outcome.truth[tested]
+    truth = outcome.y[tested]
     margins = {
         sample: values.max() - values[label]
         for sample, label, values in zip(tested, truth, run.decision, strict=True)

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from sklearn import metrics
 
-from hilbertian.experiment.outcome import Method
+from hilbertian.evaluation.results import Method
 from hilbertian.report import scores
 from hilbertian.report.tables import write_tables
 

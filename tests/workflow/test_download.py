@@ -7,7 +7,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from hilbertian.errors import InputError
-from hilbertian.experiment.download import download
+from hilbertian.workflow.download import download
 
 
 @pytest.fixture

@@ -116,7 +116,7 @@ def test_a_deep_edit_with_an_old_time_redoes_that_data_set_alone(project):
 
 def test_a_new_algorithm_version_redoes_its_stage_and_those_after(finished, project):
     program = (
-        "from hilbertian.experiment.keys import ALGORITHM_VERSIONS as versions;"
+        "from hilbertian.cache.keys import ALGORITHM_VERSIONS as versions;"
         "versions['gram'] += 1; import hilbertian.__main__"
     )
     project.command = lambda *words: [sys.executable, "-c", program, *map(str, words)]

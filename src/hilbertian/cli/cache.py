@@ -2,15 +2,15 @@
 
 from pathlib import Path
 
+from hilbertian.cache import registry
+from hilbertian.cache.fingerprints import Fingerprints
+from hilbertian.cache.locks import locked
+from hilbertian.config.file import read_config
+from hilbertian.config.settings import parse_config
 from hilbertian.errors import InputError
-from hilbertian.experiment import cache
-from hilbertian.experiment.capacity import size_text
-from hilbertian.experiment.config import parse_config
-from hilbertian.experiment.config_file import read_config
-from hilbertian.experiment.fingerprints import Fingerprints
-from hilbertian.experiment.locks import locked
-from hilbertian.experiment.manifest import FINGERPRINTS, state_folder
-from hilbertian.experiment.plan import CACHE_STAGES, make_plan
+from hilbertian.workflow.capacity import size_text
+from hilbertian.workflow.manifest import FINGERPRINTS, state_folder
+from hilbertian.workflow.plan import CACHE_STAGES, make_plan
 
 
 def manage_cache(path: Path, prune: bool, forget_missing: bool) -> None:
@@ -22,12 +22,12 @@ def manage_cache(path: Path, prune: bool, forget_missing: bool) -> None:
     ours = make_plan(config, fingerprints).cache_files()
     if prune:
         with locked(config.results, wait=False):
-            files, size = cache.prune(
+            files, size = registry.prune(
                 config.cache, config.results, ours, forget_missing=forget_missing
             )
         print(f"Removed {files} file(s), {size_text(size)}.\n")
 
-    others = [p for p in cache.projects(config.cache) if p.results != config.results.resolve()]
+    others = [p for p in registry.projects(config.cache) if p.results != config.results.resolve()]
     _print_sizes(config.cache, set(map(Path, ours)), {file for p in others for file in p.files})
     for project in others:
         gone = " (not found; --prune --forget-missing drops it)" if project.is_missing else ""
@@ -36,7 +36,7 @@ def manage_cache(path: Path, prune: bool, forget_missing: bool) -> None:
 
 def _print_sizes(folder: Path, ours: set[Path], theirs: set[Path]) -> None:
     sizes = {
-        stage: {path: path.stat().st_size for path in cache.stored_files(folder, stage)}
+        stage: {path: path.stat().st_size for path in registry.stored_files(folder, stage)}
         for stage in CACHE_STAGES
     }
     sizes["total"] = {path: size for files in sizes.values() for path, size in files.items()}

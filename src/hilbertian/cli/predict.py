@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from hilbertian.errors import InputError
-from hilbertian.experiment.model import low_mass_warning
-from hilbertian.experiment.model_file import load_model
+from hilbertian.model.file import load_model
+from hilbertian.model.predictions import low_mass_warning
 from hilbertian.report.spreadsheet import write_csv
 
 

@@ -6,7 +6,7 @@ import time
 
 from snakemake_interface_logger_plugins.common import LogEvent
 
-from hilbertian.store.atomic import full_disk_in
+from hilbertian.cache.atomic import full_disk_in
 
 
 class Progress(logging.Filter):

@@ -17,15 +17,15 @@ from snakemake.cli import args_to_api, parse_args
 from snakemake.exceptions import CliException, WorkflowError
 from snakemake.logging import logger
 
-from hilbertian.cli import ending
-from hilbertian.cli.invocation import CONFIG_VARIABLE
 from hilbertian.cli.progress import Progress
-from hilbertian.cli.session import sweep_drafts
-from hilbertian.cli.wiring import Wiring
+from hilbertian.config.file import read_config
 from hilbertian.errors import InputError
-from hilbertian.experiment.config_file import read_config
+from hilbertian.hardware import memory_limit
 from hilbertian.installation import ROOT
-from hilbertian.svm.memory import memory_limit
+from hilbertian.workflow import ending
+from hilbertian.workflow.invocation import CONFIG_VARIABLE
+from hilbertian.workflow.session import sweep_drafts
+from hilbertian.workflow.wiring import Wiring
 
 _PROFILES = ROOT / "workflow/profiles"
 

@@ -2,12 +2,33 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from hilbertian.errors import InputError
 
-NAMES = ("geodesic", "chi2", "hellinger", "js", "tv", "euclidean")
+
+@dataclass(frozen=True)
+class Traits:
+    """What a metric needs and offers: all that planning a run has to know of it."""
+
+    needs: str | None = None  # `ground_distance`: how far apart the bins are
+    structural: bool = True  # whether it has a form with a similarity between the bins
+    hilbertian: bool = True  # whether a theorem says so; if not, a run makes Schoenberg's test
+    cost: float = 1.0  # the time for one pair of samples, in units of a sum over their bins
+
+
+TRAITS = {
+    "geodesic": Traits(structural=False, hilbertian=False),
+    **dict.fromkeys(("chi2", "hellinger", "js", "tv", "euclidean"), Traits()),
+    "kantorovich": Traits("ground_distance", structural=False, hilbertian=False, cost=1e4),
+}
+
+
+def traits(spec: str | Mapping[str, Any]) -> Traits:
+    """Of a metric as a config gives it. One with parameters is a sum over the bins."""
+    return TRAITS[spec] if isinstance(spec, str) else Traits()
 
 
 def check_alpha_beta(alpha: Any, beta: Any) -> tuple[float, float]:

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from hilbertian.errors import InputError, listing
 from hilbertian.readers.archives import Entry, entries
-from hilbertian.readers.columns import check_unique
 from hilbertian.readers.dataset import Skipped
 from hilbertian.readers.samples import Samples
 from hilbertian.readers.source import Source
+from hilbertian.readers.tables.columns import check_unique
 
 _ABOUT = re.compile(r"(readme|licen[cs]e|copying|citation)(\.\w+)?", re.IGNORECASE)
 

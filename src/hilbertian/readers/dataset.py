@@ -18,7 +18,7 @@ class Skipped:
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Preprocessing:
     """How raw input becomes a histogram. Saved with a model, so it holds no path."""
 
     kind: str  # images, texts, table, svmlight or npz: what new input must be
@@ -33,7 +33,7 @@ class Dataset:
     ids: list[str]
     bins: list[str]
     labels: list[str]
-    recipe: Recipe
+    preprocessing: Preprocessing
     groups: list[str] | None = None
     is_test: list[bool] | None = None  # where `holdout` or `test_path` fixes the test part
     thumbnails: list[bytes] | None = None  # a small JPEG of each photo

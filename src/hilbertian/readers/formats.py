@@ -1,7 +1,7 @@
 """The way in: any format's files to a data set, and new input to batches.
 
 A format is a module here, imported when it is used, with `read(source, threads)` and
-`count(source)`. The module named by a recipe's kind also has `read_new`.
+`count(source)`. The module named by a preprocessing's kind also has `read_new`.
 """
 
 import codecs
@@ -12,13 +12,21 @@ from pathlib import Path
 from types import ModuleType
 
 from hilbertian.errors import InputError
-from hilbertian.readers.columns import check_unique
-from hilbertian.readers.dataset import Batch, Dataset, Recipe, Skipped
+from hilbertian.readers.dataset import Batch, Dataset, Preprocessing, Skipped
 from hilbertian.readers.labelling import labelled, spelt_alike
-from hilbertian.readers.metadata import joined
 from hilbertian.readers.samples import Samples
 from hilbertian.readers.selection import chosen, with_test_part
 from hilbertian.readers.source import Source, check_keys
+from hilbertian.readers.tables.columns import check_unique
+from hilbertian.readers.tables.metadata import joined
+
+_PACKAGES = {
+    **dict.fromkeys(("reuters", "webkb", "corel1000", "builtin"), "datasets"),
+    **dict.fromkeys(("table", "biom"), "tables"),
+    **dict.fromkeys(("npz", "svmlight"), "matrices"),
+    "images": "images",
+    "texts": "text",
+}
 
 
 def read_dataset(source: Source, *, threads: int = 1) -> Dataset:
@@ -38,18 +46,23 @@ def read_dataset(source: Source, *, threads: int = 1) -> Dataset:
 
 
 def read_batches(
-    recipe: Recipe, bins: Sequence[str], path: Path, *, batch_size: int = 1000, threads: int = 1
+    preprocessing: Preprocessing,
+    bins: Sequence[str],
+    path: Path,
+    *,
+    batch_size: int = 1000,
+    threads: int = 1,
 ) -> Iterator[Batch]:
     """New, unlabelled input as a model's training data was read. A batch may have no rows."""
     known = {name: column for column, name in enumerate(bins)}
     found = 0
-    for samples in _reader(recipe.kind).read_new(
-        recipe, list(bins), Path(path), batch_size, threads
+    for samples in _reader(preprocessing.kind).read_new(
+        preprocessing, list(bins), Path(path), batch_size, threads
     ):
         found += len(samples.ids) + len(samples.skipped)
         yield from samples.batches(known, batch_size)
     if not found:
-        raise InputError(f"{path} holds no samples. Give input of the kind {recipe.kind!r}.")
+        raise InputError(f"{path} holds no samples. Give input of the kind {preprocessing.kind!r}.")
 
 
 def count_samples(source: Source) -> int:
@@ -59,7 +72,7 @@ def count_samples(source: Source) -> int:
 
 def _reader(name: str) -> ModuleType:
     check_keys(name, ())
-    return import_module(f"{__package__}.{name}")
+    return import_module(f"{__package__}.{_PACKAGES[name]}.{name}")
 
 
 def _parts(source: Source) -> list[Source]:

@@ -7,10 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from hilbertian.errors import InputError, listing, suggestion
-from hilbertian.readers.columns import Columns, matches
 from hilbertian.readers.names import folded
 from hilbertian.readers.samples import Samples
 from hilbertian.readers.source import Column, Source
+from hilbertian.readers.tables.columns import Columns, matches
 
 MISSING = {"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>"}
 _IS_TEST = {"train": False, "training": False, "test": True, "testing": True}
@@ -98,7 +98,7 @@ def spelt_alike(samples: Samples, source: Source) -> Samples:
 def _bins_like_the_label(samples: Samples) -> list[str]:
     """A table may hold the metadata's label under another name, and give the answer away."""
     labels = samples.labels or []
-    if samples.recipe.kind != "table" or len(set(labels)) < 2:
+    if samples.preprocessing.kind != "table" or len(set(labels)) < 2:
         return []
     if not all(label.removesuffix(".0").isdecimal() for label in labels):
         return []

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from hilbertian.errors import InputError
-from hilbertian.readers.columns import Columns
-from hilbertian.readers.dataset import Batch, Recipe, Skipped
+from hilbertian.readers.dataset import Batch, Preprocessing, Skipped
+from hilbertian.readers.tables.columns import Columns
 
 T = TypeVar("T")
 
@@ -23,7 +23,7 @@ class Samples:
     counts: csr_array
     ids: list[str]
     bins: list[str]
-    recipe: Recipe
+    preprocessing: Preprocessing
     labels: list[str] | None = None
     columns: Columns | None = None  # what else the file itself says of each sample
     groups: list[str] | None = None
@@ -56,7 +56,9 @@ class Samples:
         return replace(kept, skipped=self.skipped + listed)
 
     def without_empty(self) -> Self:
-        lacking = {"texts": "words", "images": "opaque pixels"}.get(self.recipe.kind, "counts")
+        lacking = {"texts": "words", "images": "opaque pixels"}.get(
+            self.preprocessing.kind, "counts"
+        )
         empty = np.flatnonzero(np.diff(self.counts.indptr) == 0).tolist()
         return self.without(dict.fromkeys(empty, f"empty: it has no {lacking}"))
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from hilbertian.errors import InputError, listing, suggestion
-from hilbertian.readers.dataset import LOW_KNOWN_MASS, Dataset, Recipe, Skipped
+from hilbertian.readers.dataset import LOW_KNOWN_MASS, Dataset, Preprocessing, Skipped
 from hilbertian.readers.names import respelt
 from hilbertian.readers.samples import Samples
 from hilbertian.readers.source import Source
@@ -15,11 +15,11 @@ from hilbertian.readers.source import Source
 
 def with_test_part(train: Samples, test: Samples) -> Samples:
     """Both parts over the same bins. Those that only the test part has come last."""
-    if train.recipe.kind == "table":
+    if train.preprocessing.kind == "table":
         test = _with_names_of(train.bins, test)
     known = {name: column for column, name in enumerate(train.bins)}
     bins = train.bins + [name for name in test.bins if name not in known]
-    if train.recipe.kind == "npz" and len(test.bins) != len(train.bins):
+    if train.preprocessing.kind == "npz" and len(test.bins) != len(train.bins):
         raise InputError(
             f"X has {len(test.bins)} bins in `test_path` and {len(train.bins)} in `path`. "
             "Save both with the same columns."
@@ -42,7 +42,7 @@ def with_test_part(train: Samples, test: Samples) -> Samples:
         counts=sparse.vstack([counts, test.over(known)], format="csr"),
         ids=train.ids + [prefix + name for name in test.ids],
         bins=bins,
-        recipe=train.recipe,
+        preprocessing=train.preprocessing,
         labels=both(train.labels, test.labels),
         groups=both(train.groups, test.groups),
         is_test=[False] * len(train.ids) + [True] * len(test.ids),
@@ -64,7 +64,7 @@ def _with_names_of(bins: list[str], test: Samples) -> Samples:
 
 def chosen(samples: Samples, source: Source) -> Dataset:
     """Apply `classes`, `min_df`, `min_total` and `min_class_size`, in that order."""
-    is_text = samples.recipe.kind == "texts"
+    is_text = samples.preprocessing.kind == "texts"
     if source.classes is not None:
         samples = _in_classes(samples, [str(name) for name in source.classes])
     if is_text and source.min_df > 1:
@@ -88,7 +88,7 @@ def chosen(samples: Samples, source: Source) -> Dataset:
         ids=samples.ids,
         bins=samples.bins,
         labels=samples.labels,
-        recipe=samples.recipe,
+        preprocessing=samples.preprocessing,
         groups=samples.groups,
         is_test=samples.is_test,
         thumbnails=samples.thumbnails,
@@ -156,10 +156,12 @@ def _without_rare_words(samples: Samples, min_df: int) -> Samples:
     training = samples.counts[_training_rows(samples)]
     documents = np.bincount(training.indices, minlength=len(samples.bins))
     rare = (documents > 0) & (documents < min_df)
-    options = samples.recipe.options | {
+    options = samples.preprocessing.options | {
         "rare_words": [samples.bins[column] for column in np.flatnonzero(rare)]
     }
-    return replace(_with_bins(samples, np.flatnonzero(~rare)), recipe=Recipe("texts", options))
+    return replace(
+        _with_bins(samples, np.flatnonzero(~rare)), preprocessing=Preprocessing("texts", options)
+    )
 
 
 def _with_bins(samples: Samples, columns: np.ndarray) -> Samples:

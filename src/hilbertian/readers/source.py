@@ -6,6 +6,8 @@ from pathlib import Path
 
 from hilbertian.errors import InputError, suggestion
 
+PATH_KEYS = ("path", "test_path", "metadata", "test_metadata")
+
 Column = str | int
 """A column's name, or its number from 1."""
 

@@ -9,20 +9,22 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from hilbertian.errors import InputError
-from hilbertian.readers import biom, npz, photos
 from hilbertian.readers.archives import files, is_archive, single_file
-from hilbertian.readers.cells import is_numeral
 from hilbertian.readers.class_folders import has_class_folders, is_about_the_data
-from hilbertian.readers.columns import Columns, matches
-from hilbertian.readers.count_tables import names_the_bins
 from hilbertian.readers.dataset import Dataset
 from hilbertian.readers.formats import read_dataset
+from hilbertian.readers.images import photos
 from hilbertian.readers.labelling import MISSING
-from hilbertian.readers.metadata import known_ids, read_metadata
+from hilbertian.readers.matrices import npz
 from hilbertian.readers.names import folded, spelling
-from hilbertian.readers.sheets import Sheet, is_id_name, load, read_sheet
 from hilbertian.readers.source import Column, Source
-from hilbertian.readers.texts import TABLE_SUFFIXES
+from hilbertian.readers.tables import biom
+from hilbertian.readers.tables.cells import is_numeral
+from hilbertian.readers.tables.columns import Columns, matches
+from hilbertian.readers.tables.counts import names_the_bins
+from hilbertian.readers.tables.metadata import known_ids, read_metadata
+from hilbertian.readers.tables.sheets import Sheet, is_id_name, load, read_sheet
+from hilbertian.readers.text.texts import TABLE_SUFFIXES
 
 _LABEL_NAMES = {"label", "labels", "class", "category", "target", "y"}
 _GROUP_NAME = re.compile(r"subject|patient|participant|donor|individual|host|author|speaker|cage")

@@ -11,8 +11,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from numpy.typing import NDArray
 
-from hilbertian.experiment.comparison import Comparison
-from hilbertian.experiment.outcome import Method, Outcome
+from hilbertian.evaluation.comparison import Comparison
+from hilbertian.evaluation.results import DatasetResults, Method
 from hilbertian.report import escape, findings, scores, wording
 
 # Okabe and Ito's palette without its yellow, then three of Tol's. Shape repeats what colour says.
@@ -37,19 +37,19 @@ _STYLE = {
 }
 
 
-def draw_figures(outcome: Outcome, comparison: Comparison) -> dict[str, str]:
+def draw_figures(results: DatasetResults, comparison: Comparison) -> dict[str, str]:
     """The SVG of each figure, by name. Only two classes have a `roc`."""
     best = comparison.winner
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font|Matplotlib currently does")
         figures = {
-            "errors": _errors(outcome, comparison),
-            "cv": _cv_surface(outcome, best),
-            "confusion": _confusion(outcome, best),
-            "map": _sample_map(outcome),
+            "errors": _errors(results, comparison),
+            "cv": _cv_surface(results, best),
+            "confusion": _confusion(results, best),
+            "map": _sample_map(results),
         }
-        if curves := findings.roc_curves(outcome, best):
-            figures["roc"] = _roc(outcome, curves)
+        if curves := findings.roc_curves(results, best):
+            figures["roc"] = _roc(results, curves)
         return {name: _svg(axes) for name, axes in figures.items()}
 
 
@@ -72,7 +72,7 @@ def _label(name: str, most: int = 24) -> str:
     return name if len(name) <= most else f"{name[: most // 2 - 1]}…{name[-most // 2 :]}"
 
 
-def _errors(outcome: Outcome, comparison: Comparison) -> Axes:
+def _errors(results: DatasetResults, comparison: Comparison) -> Axes:
     # Guessing errs so much more than learning that it would squash the rest against the axis.
     ranked = [
         (method, standing)
@@ -96,7 +96,7 @@ def _errors(outcome: Outcome, comparison: Comparison) -> Axes:
             axes.plot([t.error for t in tests], rows, marker, color=colour, ms=5, label=label)
     axes.axvline(comparison.standings[comparison.winner].test.error, color=_BLUE, lw=0.6, ls=":")
     axes.set_yticks(range(len(ranked)), [_label(wording.method_name(m), 34) for m, _ in ranked])
-    axes.set(ylim=(len(ranked) - 0.4, -0.6), xlabel=f"test {wording.error_name(outcome)}")
+    axes.set(ylim=(len(ranked) - 0.4, -0.6), xlabel=f"test {wording.error_name(results)}")
     axes.tick_params(axis="y", length=0)
     axes.locator_params(axis="x", nbins=5)
     axes.grid(axis="x", color=_FAINT, lw=0.5)
@@ -104,18 +104,18 @@ def _errors(outcome: Outcome, comparison: Comparison) -> Axes:
     return axes
 
 
-def _cv_surface(outcome: Outcome, best: Method) -> Axes:
+def _cv_surface(results: DatasetResults, best: Method) -> Axes:
     """The winner's distance over C × λ, with its direct form as the first column."""
     blocks: list[NDArray] = []
     columns: list[str] = []
     chosen = set()
     for transform in ("direct", "gaussian"):
-        if runs := outcome.evaluations.get(Method(best.similarity, best.metric, transform)):
+        if runs := results.evaluations.get(Method(best.similarity, best.metric, transform)):
             chosen |= {(run.chosen[0], len(columns) + run.chosen[1]) for run in runs}
             blocks.append(np.mean([run.cv_errors for run in runs], axis=0))
             factors = runs[0].lambda_factors
             columns += ["direct"] if transform == "direct" else map(wording.factor, factors)
-    errors, penalties = np.hstack(blocks), outcome.evaluations[best][0].penalties
+    errors, penalties = np.hstack(blocks), results.evaluations[best][0].penalties
 
     axes = _axes(0.4 * max(len(columns), 2), 0.36 * max(len(penalties), 2))
     # Colour goes by rank: the few hopeless corners would otherwise use up the whole scale.
@@ -133,8 +133,8 @@ def _cv_surface(outcome: Outcome, best: Method) -> Axes:
     return axes
 
 
-def _confusion(outcome: Outcome, best: Method) -> Axes:
-    counts = findings.confusion(outcome, best)
+def _confusion(results: DatasetResults, best: Method) -> Axes:
+    counts = findings.confusion(results, best)
     n_classes = len(counts)
     side = float(np.clip(0.34 * n_classes, 2.2, 4.2))
     axes = _axes(side, side)
@@ -143,7 +143,7 @@ def _confusion(outcome: Outcome, best: Method) -> Axes:
     # The square root keeps a rare confusion visible beside the diagonal.
     _heat_map(axes, np.sqrt(shares), numbers, size=10 if n_classes <= 4 else 8)
     named = range(0, n_classes, 1 if n_classes <= _MOST_NAMED else -(-n_classes // 20))
-    names = [_label(name) for name in outcome.classes[named].tolist()]
+    names = [_label(name) for name in results.classes[named].tolist()]
     slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
     is_crowded = 0.08 * max(map(len, names)) * len(names) > side
     axes.set_xticks(named, names, **(slant if is_crowded else {}))
@@ -164,7 +164,7 @@ def _heat_map(axes: Axes, shades: NDArray, texts: NDArray | None, size: float) -
             )
 
 
-def _roc(outcome: Outcome, curves: list[tuple[NDArray, NDArray]]) -> Axes:
+def _roc(results: DatasetResults, curves: list[tuple[NDArray, NDArray]]) -> Axes:
     axes = _axes(2.6, 2.6)
     axes.plot([0, 1], [0, 1], color=_FAINT, lw=1)
     for false, true in curves:
@@ -172,15 +172,15 @@ def _roc(outcome: Outcome, curves: list[tuple[NDArray, NDArray]]) -> Axes:
     area = np.mean([scores.area_under(*curve) for curve in curves])
     axes.text(1, 0.02, f"{'mean ' * (len(curves) > 1)}AUC {area:.3f}", ha="right")
     axes.set(
-        xlabel="false positive rate", ylabel=f"true positive rate ({_label(outcome.classes[1])})"
+        xlabel="false positive rate", ylabel=f"true positive rate ({_label(results.classes[1])})"
     )
     return axes
 
 
-def _sample_map(outcome: Outcome) -> Axes:
-    points, truth, classes = outcome.insight.coordinates, outcome.truth, outcome.classes
+def _sample_map(results: DatasetResults) -> Axes:
+    points, y, classes = results.insight.coordinates, results.y, results.classes
     axes = _axes(3.5, 3.3)
-    coloured = np.sort(np.argsort(-np.bincount(truth), kind="stable")[: len(_COLOURS)])
+    coloured = np.sort(np.argsort(-np.bincount(y), kind="stable")[: len(_COLOURS)])
     size = float(np.clip(110 / np.sqrt(len(points)), 1.8, 5))
     dots: dict[str, Any] = {
         "ls": "",
@@ -189,14 +189,14 @@ def _sample_map(outcome: Outcome) -> Axes:
         "alpha": 0.7,
         "rasterized": len(points) > 1500,
     }
-    rest = ~np.isin(truth, coloured)
+    rest = ~np.isin(y, coloured)
     if rest.any():
         others = wording.counted(len(classes) - len(coloured), "other class")
         axes.plot(*points[rest].T, marker="o", color=_FAINT, label=others, **dots)
     for c, colour, marker in zip(coloured, _COLOURS, _MARKERS, strict=False):
         # The space keeps a name that starts with an underscore in the legend.
         label = f" {_label(classes[c])}"
-        axes.plot(*points[truth == c].T, marker=marker, color=colour, label=label, **dots)
+        axes.plot(*points[y == c].T, marker=marker, color=colour, label=label, **dots)
     axes.set_aspect("equal", adjustable="datalim")
     axes.set(xticks=[], yticks=[], xlabel="first coordinate", ylabel="second coordinate")
     axes.legend(loc="upper left", bbox_to_anchor=(1, 1), markerscale=6 / size, handletextpad=0)

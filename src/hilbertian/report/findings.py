@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from hilbertian.experiment.comparison import Comparison, Standing
-from hilbertian.experiment.outcome import TEST, Method, Outcome
+from hilbertian.evaluation.comparison import Comparison, Standing
+from hilbertian.evaluation.results import TEST, DatasetResults, Method
+from hilbertian.learning.scoring import error_rate
 from hilbertian.report import scores
-from hilbertian.svm.scoring import error_rate
 
 MAJORITY = Method("plain", "majority", "none")
 
@@ -59,51 +59,51 @@ def ranked(comparison: Comparison) -> list[tuple[Method, Standing]]:
     )
 
 
-def confusion(outcome: Outcome, method: Method) -> NDArray:
+def confusion(results: DatasetResults, method: Method) -> NDArray:
     """The confusion matrix, summed over the repeats."""
-    truth = outcome.truth[np.nonzero(outcome.folds == TEST)[1]]
-    predicted = np.concatenate([run.predicted for run in outcome.evaluations[method]])
-    return scores.confusion(truth, predicted, len(outcome.classes))
+    y = results.y[np.nonzero(results.folds == TEST)[1]]
+    predicted = np.concatenate([run.predicted for run in results.evaluations[method]])
+    return scores.confusion(y, predicted, len(results.classes))
 
 
-def commonest_confusions(outcome: Outcome, method: Method) -> list[tuple[str, str, int]]:
+def commonest_confusions(results: DatasetResults, method: Method) -> list[tuple[str, str, int]]:
     """True class, predicted class and count."""
-    counts, classes = confusion(outcome, method), outcome.classes.tolist()
+    counts, classes = confusion(results, method), results.classes.tolist()
     np.fill_diagonal(counts, 0)
     cells = (divmod(cell, len(classes)) for cell in _largest(counts.ravel(), _CONFUSIONS))
     return [(classes[row], classes[column], int(counts[row, column])) for row, column in cells]
 
 
-def roc_curves(outcome: Outcome, method: Method) -> list[tuple[NDArray, NDArray]]:
-    truth = outcome.truth
+def roc_curves(results: DatasetResults, method: Method) -> list[tuple[NDArray, NDArray]]:
+    y = results.y
     curves = (
-        scores.roc_curve(truth[folds == TEST], run.decision)
-        for folds, run in zip(outcome.folds, outcome.evaluations[method], strict=True)
+        scores.roc_curve(y[folds == TEST], run.decision)
+        for folds, run in zip(results.folds, results.evaluations[method], strict=True)
     )
     return [curve for curve in curves if curve is not None]
 
 
-def worst_mistakes(outcome: Outcome, method: Method) -> list[Mistake]:
+def worst_mistakes(results: DatasetResults, method: Method) -> list[Mistake]:
     """The first split's mistakes that the method was surest of."""
-    run, tested = outcome.evaluations[method][0], np.flatnonzero(outcome.folds[0] == TEST)
-    truth, classes = outcome.truth[tested], outcome.classes.tolist()
-    wrong = np.flatnonzero(run.predicted != truth)
-    margins = run.decision[wrong, run.predicted[wrong]] - run.decision[wrong, truth[wrong]]
+    run, tested = results.evaluations[method][0], np.flatnonzero(results.folds[0] == TEST)
+    y, classes = results.y[tested], results.classes.tolist()
+    wrong = np.flatnonzero(run.predicted != y)
+    margins = run.decision[wrong, run.predicted[wrong]] - run.decision[wrong, y[wrong]]
     return [
         Mistake(int(tested[wrong[i]]), classes[run.predicted[wrong[i]]], float(margins[i]))
         for i in np.argsort(-margins, kind="stable")[:_MISTAKES]
     ]
 
 
-def near_twins(outcome: Outcome, method: Method) -> Twins | None:
-    twin, tested = outcome.insight.twin, np.flatnonzero(outcome.folds[0] == TEST)
+def near_twins(results: DatasetResults, method: Method) -> Twins | None:
+    twin, tested = results.insight.twin, np.flatnonzero(results.folds[0] == TEST)
     has_twin = twin >= 0
     if not has_twin.any():
         return None
-    truth, predicted = outcome.truth[tested], outcome.evaluations[method][0].predicted
+    y, predicted = results.y[tested], results.evaluations[method][0].predicted
 
     def error(among: NDArray[np.bool_]) -> float:
-        return float(error_rate(truth[among], predicted[among], outcome.scoring))
+        return float(error_rate(y[among], predicted[among], results.scoring))
 
     return Twins(
         count=int(has_twin.sum()),
@@ -114,26 +114,26 @@ def near_twins(outcome: Outcome, method: Method) -> Twins | None:
     )
 
 
-def influential_bins(outcome: Outcome) -> dict[str, list[tuple[str, float]]]:
+def influential_bins(results: DatasetResults) -> dict[str, list[tuple[str, float]]]:
     """For each class, the bins whose removal lowers its decision value most, and by how much."""
     return {
-        label: [(outcome.dataset.bins[b], float(falls[b])) for b in _largest(falls, _BINS)]
-        for label, falls in zip(outcome.classes.tolist(), outcome.insight.influence, strict=True)
+        label: [(results.dataset.bins[b], float(falls[b])) for b in _largest(falls, _BINS)]
+        for label, falls in zip(results.classes.tolist(), results.insight.influence, strict=True)
     }
 
 
-def totals_by_class(outcome: Outcome) -> list[Totals]:
-    totals, truth = outcome.dataset.counts.sum(axis=1), outcome.truth
+def totals_by_class(results: DatasetResults) -> list[Totals]:
+    totals, y = results.dataset.counts.sum(axis=1), results.y
     return [
-        Totals(label, int((truth == c).sum()), *np.percentile(totals[truth == c], [25, 50, 75]))
-        for c, label in enumerate(outcome.classes.tolist())
+        Totals(label, int((y == c).sum()), *np.percentile(totals[y == c], [25, 50, 75]))
+        for c, label in enumerate(results.classes.tolist())
     ]
 
 
-def skipped_by_reason(outcome: Outcome) -> list[tuple[str, list[str]]]:
+def skipped_by_reason(results: DatasetResults) -> list[tuple[str, list[str]]]:
     """The commonest reasons for leaving a sample out, each with its samples."""
     samples = defaultdict(list)
-    for skipped in outcome.dataset.skipped:
+    for skipped in results.dataset.skipped:
         samples[skipped.reason].append(skipped.sample)
     return sorted(samples.items(), key=lambda item: -len(item[1]))[:_REASONS]
 

@@ -11,8 +11,8 @@ import jinja2
 from markupsafe import Markup
 
 from hilbertian import __version__
-from hilbertian.experiment.comparison import compare
-from hilbertian.experiment.outcome import Outcome
+from hilbertian.evaluation.comparison import compare
+from hilbertian.evaluation.results import DatasetResults
 from hilbertian.report import escape, findings, verdict, wording
 from hilbertian.report.figures import draw_figures
 from hilbertian.report.paragraph import methods_paragraph
@@ -20,22 +20,24 @@ from hilbertian.report.published import CITATION
 from hilbertian.report.table_one import table_one
 
 
-def write_report(outcomes: Sequence[Outcome], provenance: Mapping[str, Any], folder: Path) -> None:
+def write_report(
+    datasets: Sequence[DatasetResults], provenance: Mapping[str, Any], folder: Path
+) -> None:
     """Write report.html and figures/*.svg."""
-    comparisons = [compare(outcome) for outcome in outcomes]
+    comparisons = [compare(results) for results in datasets]
     (folder / "figures").mkdir(exist_ok=True)
     sections = []
-    for number, (outcome, comparison) in enumerate(zip(outcomes, comparisons, strict=True), 1):
+    for number, (results, comparison) in enumerate(zip(datasets, comparisons, strict=True), 1):
         # The number tells apart names that differ only in case, or in what is replaced here.
-        slug = "-".join([str(number), *re.findall("[a-z0-9_]+", outcome.name.lower()[:40])])
-        figures = draw_figures(outcome, comparison)
+        slug = "-".join([str(number), *re.findall("[a-z0-9_]+", results.name.lower()[:40])])
+        figures = draw_figures(results, comparison)
         for name, svg in figures.items():
             (folder / "figures" / f"{slug}-{name}.svg").write_text(svg, encoding="utf-8")
-        sections.append((slug, outcome, comparison, figures))
+        sections.append((slug, results, comparison, figures))
 
     template = _environment().get_template("report.html")
     page = template.render(
-        sections=sections, table=table_one(outcomes, comparisons), provenance=provenance
+        sections=sections, table=table_one(datasets, comparisons), provenance=provenance
     )
     (folder / "report.html").write_text(page, encoding="utf-8")
 

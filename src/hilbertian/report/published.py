@@ -1,6 +1,6 @@
 """The test errors in Table 1 of Hein, Lal and Bousquet (2004)."""
 
-from hilbertian.experiment.outcome import Method, Outcome
+from hilbertian.evaluation.results import DatasetResults, Method
 
 CITATION = (
     "M. Hein, T. N. Lal and O. Bousquet (2004). Hilbertian metrics on probability measures and "
@@ -30,10 +30,10 @@ _ERRORS = {
 }
 
 
-def published_error(outcome: Outcome, method: Method) -> float | None:
+def published_error(results: DatasetResults, method: Method) -> float | None:
     """The paper's figure for this cell, if it has one. It reports no balanced errors."""
-    space = outcome.dataset.recipe.options.get("space")
-    row = _ERRORS.get((outcome.format, space, method.similarity, method.transform))
-    if row is None or outcome.scoring != "error":
+    space = results.dataset.preprocessing.options.get("space")
+    row = _ERRORS.get((results.format, space, method.similarity, method.transform))
+    if row is None or results.scoring != "error":
         return None
     return dict(zip(_METRICS, row, strict=True)).get(method.metric)

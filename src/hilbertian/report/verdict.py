@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from hilbertian.experiment.comparison import Comparison, falling_edges
-from hilbertian.experiment.outcome import Method, Outcome
+from hilbertian.evaluation.comparison import Comparison, falling_edges
+from hilbertian.evaluation.results import DatasetResults, Method
 from hilbertian.report import findings, wording
 from hilbertian.report.wording import counted, method_name, series
 
@@ -18,11 +18,11 @@ class Caveat:
     concerns_winner: bool
 
 
-def headline(outcome: Outcome, comparison: Comparison) -> str:
+def headline(results: DatasetResults, comparison: Comparison) -> str:
     return (
         f"The winner by cross-validation is {method_name(comparison.winner)}. "
-        f"The {wording.error_name(outcome)} to quote is {comparison.selected.error:.3f} "
-        f"(95% interval {wording.interval(comparison.selected)}; {wording.splits(outcome)})."
+        f"The {wording.error_name(results)} to quote is {comparison.selected.error:.3f} "
+        f"(95% interval {wording.interval(comparison.selected)}; {wording.splits(results)})."
     )
 
 
@@ -50,30 +50,30 @@ def rivals(comparison: Comparison) -> str:
     return " ".join(sentences)
 
 
-def caveats(outcome: Outcome, comparison: Comparison) -> list[Caveat]:
+def caveats(results: DatasetResults, comparison: Comparison) -> list[Caveat]:
     """Those that concern the winner come first."""
     best = comparison.winner
     found = [
-        *(Caveat(text, True) for text in _doubts_of_the_error(outcome, comparison)),
-        *_grid_edges(outcome, best),
-        *_solver_trouble(outcome, best),
+        *(Caveat(text, True) for text in _doubts_of_the_error(results, comparison)),
+        *_grid_edges(results, best),
+        *_solver_trouble(results, best),
     ]
     return sorted(found, key=lambda caveat: not caveat.concerns_winner)
 
 
-def notes(outcome: Outcome) -> list[str]:
+def notes(results: DatasetResults) -> list[str]:
     """What the reader found, what it left out, and how many samples are duplicates."""
-    found = list(outcome.dataset.notes)
-    if outcome.dataset.skipped:
-        skipped = counted(len(outcome.dataset.skipped), "sample")
+    found = list(results.dataset.notes)
+    if results.dataset.skipped:
+        skipped = counted(len(results.dataset.skipped), "sample")
         found.append(f"Skipped {skipped}; skipped.csv gives the reasons.")
-    if outcome.duplicates:
-        duplicates = counted(outcome.duplicates, "duplicate")
+    if results.duplicates:
+        duplicates = counted(results.duplicates, "duplicate")
         found.append(f"Found {duplicates} (the same histogram as an earlier sample).")
     return found
 
 
-def _doubts_of_the_error(outcome: Outcome, comparison: Comparison) -> Iterator[str]:
+def _doubts_of_the_error(results: DatasetResults, comparison: Comparison) -> Iterator[str]:
     guessing = comparison.standings.get(findings.MAJORITY)
     # This is one question, asked in advance, so it needs no adjustment for the other methods.
     if guessing and comparison.selected.high >= guessing.test.error:
@@ -81,20 +81,20 @@ def _doubts_of_the_error(outcome: Outcome, comparison: Comparison) -> Iterator[s
             "The winner may be no better than always guessing the commonest class: "
             "there may be no signal, or too few samples or splits to show it."
         )
-    twins = findings.near_twins(outcome, comparison.winner)
+    twins = findings.near_twins(results, comparison.winner)
     if twins and twins.flatter:
         yield (
             f"{twins.count / twins.tested:.0%} of the test samples have a near twin in the "
-            f"training part. The winner’s {wording.error_name(outcome)} is {twins.error_with:.3f} "
+            f"training part. The winner’s {wording.error_name(results)} is {twins.error_with:.3f} "
             f"on them and {twins.error_without:.3f} on the rest. If they are related, keep them "
             "together with `group`."
         )
-    if outcome.approximate:
+    if results.approximate:
         yield "These results are approximate, since they come from `solver: features`."
 
 
-def _solver_trouble(outcome: Outcome, best: Method) -> Iterator[Caveat]:
-    stalled = {m: sum(run.unconverged for run in runs) for m, runs in outcome.evaluations.items()}
+def _solver_trouble(results: DatasetResults, best: Method) -> Iterator[Caveat]:
+    stalled = {m: sum(run.unconverged for run in runs) for m, runs in results.evaluations.items()}
     if any(stalled.values()):
         yield Caveat(
             f"{counted(sum(stalled.values()), 'fit')} stopped at the solver’s iteration limit, for "
@@ -102,7 +102,7 @@ def _solver_trouble(outcome: Outcome, best: Method) -> Iterator[Caveat]:
             "cause.",
             stalled[best] > 0,
         )
-    for (similarity, metric), (passed, eigenvalue) in outcome.schoenberg.items():
+    for (similarity, metric), (passed, eigenvalue) in results.schoenberg.items():
         if not passed:
             yield Caveat(
                 f"{wording.distance_name(similarity, metric)} fails Schoenberg’s test here (its "
@@ -112,10 +112,10 @@ def _solver_trouble(outcome: Outcome, best: Method) -> Iterator[Caveat]:
             )
 
 
-def _grid_edges(outcome: Outcome, best: Method) -> Iterator[Caveat]:
+def _grid_edges(results: DatasetResults, best: Method) -> Iterator[Caveat]:
     # The winner's grid matters in any repeat; another method's, where it is more than a fluke.
     at_edge = defaultdict(list)
-    for method, runs in outcome.evaluations.items():
+    for method, runs in results.evaluations.items():
         edges = [edge for run in runs for edge in falling_edges(run)]
         for edge in dict.fromkeys(edges):
             if method == best or 2 * edges.count(edge) >= len(runs):

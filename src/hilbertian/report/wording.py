@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from fractions import Fraction
 
-from hilbertian.experiment.outcome import Method, Outcome
-from hilbertian.experiment.statistics import Estimate
+from hilbertian.evaluation.results import DatasetResults, Method
+from hilbertian.evaluation.statistics import Estimate
 
 
 def distance_name(similarity: str, metric: str) -> str:
@@ -17,17 +17,17 @@ def method_name(method: Method) -> str:
     return distance if method.is_baseline else f"{distance} {method.transform}"
 
 
-def error_name(outcome: Outcome) -> str:
-    return outcome.scoring.replace("_", " ")
+def error_name(results: DatasetResults) -> str:
+    return results.scoring.replace("_", " ")
 
 
 def interval(estimate: Estimate) -> str:
     return f"{estimate.low:.3f} to {estimate.high:.3f}"
 
 
-def splits(outcome: Outcome) -> str:
-    repeats = len(outcome.folds)
-    if outcome.outer_folds:
+def splits(results: DatasetResults) -> str:
+    repeats = len(results.folds)
+    if results.outer_folds:
         return f"{repeats} outer folds"
     return "one split" if repeats == 1 else f"{repeats} splits"
 

@@ -1,0 +1,105 @@
+"""Versioned HDF5 files of arrays, sparse matrices and JSON. Nothing is pickled.
+
+Every array has a checksum, and so has HDF5's own bookkeeping, so damage is an error, not data.
+"""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+from scipy.sparse import csr_array, issparse
+
+from hilbertian.cache.atomic import atomically
+from hilbertian.cache.seal import seal
+from hilbertian.errors import InputError
+
+FORMAT_VERSION = 1
+
+
+class DamagedFileError(InputError):
+    def __init__(self, path: Path, cause: object) -> None:
+        super().__init__(f"{path} is damaged, or was not written by hilbertian ({cause}).")
+        self.path = path
+
+
+@contextmanager
+def create(
+    path: Path, content: str, parameters: Mapping[str, Any], **sizes: int
+) -> Iterator[h5py.File]:
+    """A new file that appears at `path`, sealed with `sizes`, if the block ends well."""
+    with atomically(path) as draft:
+        # Locks fail on some network file systems, and a file that is written once needs none.
+        with h5py.File(draft, "w", libver=("v110", "v110"), locking=False) as file:
+            file.attrs["format_version"] = FORMAT_VERSION
+            file.attrs["content"] = content
+            for name, value in parameters.items():
+                plain = isinstance(value, int | float) or str(value).isidentifier()
+                file.attrs[name] = value if plain and value is not None else json.dumps(value)
+            yield file
+        seal(draft, sizes)
+
+
+@contextmanager
+def opened(path: Path, content: str) -> Iterator[h5py.File]:
+    """The file, for reading. What h5py raises inside the block counts as damage."""
+    path.open("rb").close()  # a missing or forbidden file is not a damaged one
+    try:
+        with h5py.File(path, "r", locking=False) as file:
+            version = int(file.attrs["format_version"])
+            if version > FORMAT_VERSION:
+                raise InputError(
+                    f"{path} has format version {version}, and this hilbertian reads up to "
+                    f"version {FORMAT_VERSION}. Upgrade hilbertian to open a newer format."
+                )
+            if file.attrs["content"] != content:
+                raise InputError(f"{path} is a {file.attrs['content']} file, not a {content}.")
+            yield file
+    except InputError:
+        raise
+    except (OSError, KeyError, RuntimeError, TypeError, ValueError) as error:
+        raise DamagedFileError(path, error) from error
+
+
+def write_values(group: h5py.Group, values: Mapping[str, Any]) -> None:
+    """Store arrays and sparse matrices under their names, and all else in the JSON `values`."""
+    plain = {}
+    for name, value in values.items():
+        if issparse(value):
+            matrix = csr_array(value)
+            parts = {"data": matrix.data, "indices": matrix.indices, "indptr": matrix.indptr}
+            write_values(group.create_group(name), {**parts, "shape": matrix.shape})
+        elif isinstance(value, np.ndarray):
+            group.create_dataset(name, data=value, fletcher32=value.size > 0)
+        else:
+            plain[name] = value
+    text = json.dumps(plain, default=lambda scalar: scalar.item())
+    group.create_dataset("values", data=np.frombuffer(text.encode(), np.uint8), fletcher32=True)
+
+
+def read_values(group: h5py.Group) -> dict[str, Any]:
+    values = json.loads(group["values"][()].tobytes())
+    for name in group.keys() - {"values"}:
+        item = group[name]
+        if isinstance(item, h5py.Dataset):
+            values[name] = item[()]
+        else:
+            parts = read_values(item)
+            arrays = (parts["data"], parts["indices"], parts["indptr"])
+            values[name] = csr_array(arrays, shape=tuple(parts["shape"]))
+    return values
+
+
+def save(
+    path: Path, content: str, parameters: Mapping[str, Any], values: Mapping[str, Any], **sizes: int
+) -> None:
+    with create(path, content, parameters, **sizes) as file:
+        write_values(file, values)
+
+
+def load(path: Path, content: str) -> dict[str, Any]:
+    with opened(path, content) as file:
+        return read_values(file)

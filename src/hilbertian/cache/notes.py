@@ -1,0 +1,23 @@
+"""A job's warnings, kept with its cache file so that every later run can show them too."""
+
+import json
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from hilbertian.cache.hdf5 import opened
+
+
+@contextmanager
+def noting() -> Iterator[list[str]]:
+    """A list that, once the block has ended, holds its warnings to users. Save it as `notes`."""
+    notes: list[str] = []
+    with warnings.catch_warnings(record=True) as caught:
+        yield notes
+    notes += [str(warning.message) for warning in caught if warning.category is UserWarning]
+
+
+def read_notes(path: str, content: str) -> list[str]:
+    with opened(Path(path), content) as file:
+        return json.loads(file.attrs.get("notes", "[]"))

@@ -1,0 +1,1 @@
+"""The checked settings of a run."""

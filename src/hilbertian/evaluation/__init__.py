@@ -1,0 +1,1 @@
+"""Splits, baselines and statistics: how well each method predicts."""

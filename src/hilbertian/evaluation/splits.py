@@ -1,0 +1,176 @@
+"""Stratified test parts and folds that keep groups, and identical histograms, together."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import coo_array, csr_array
+from scipy.sparse.csgraph import connected_components
+
+from hilbertian.errors import InputError, listing
+from hilbertian.evaluation.results import TEST, class_numbers
+from hilbertian.readers.dataset import Dataset
+
+Numbers = NDArray[np.intp]
+
+# Groups that mix classes may not fall well at the first shuffle.
+_SHUFFLES = 10
+
+
+def first_copies(counts: csr_array) -> Numbers:
+    """For each sample, the first one with the same histogram."""
+    first: dict[bytes, int] = {}
+    copies = np.empty(counts.shape[0], np.intp)
+    for row in range(len(copies)):
+        entries = slice(counts.indptr[row], counts.indptr[row + 1])
+        # In float32, so that rounding does not tell a row from a multiple of it.
+        masses = (counts.data[entries] / counts.data[entries].sum()).astype(np.float32)
+        copies[row] = first.setdefault(counts.indices[entries].tobytes() + masses.tobytes(), row)
+    return copies
+
+
+def split(
+    dataset: Dataset,
+    *,
+    folds: int,
+    seed: int,
+    repeat: int,
+    duplicates: str,
+    test_fraction: float = 0.2,
+    outer_folds: int | None = None,
+) -> Numbers:
+    """Each sample's fold, or TEST. Every fold holds every class."""
+    classes, y = class_numbers(dataset)
+    if len(classes) < 2:
+        raise InputError(
+            f"There is a single class, {listing(classes)}, and at least two are needed. "
+            "Check `label`, and the keys that choose samples."
+        )
+    ties = [] if dataset.groups is None else [np.unique(dataset.groups, return_inverse=True)[1]]
+    if duplicates == "together":
+        ties.append(first_copies(dataset.counts))
+
+    if dataset.is_test is not None:
+        is_test = _fixed_test_part(dataset)
+    elif outer_folds:
+        shares, rng = np.full(outer_folds, 1 / outer_folds), np.random.default_rng(seed)
+        is_test = _deal(_units(ties, len(y)), y, shares, rng) == repeat
+    else:
+        shares = np.array([1 - test_fraction, test_fraction])
+        rng = np.random.default_rng([seed, repeat, 0])
+        is_test = _deal(_units(ties, len(y)), y, shares, rng) == 1
+    if not is_test.any():
+        remedy = "Lower `outer_folds`" if outer_folds else "Raise `test_fraction`"
+        if dataset.groups is not None:
+            remedy += ", or check that `group` names subjects and not classes"
+        raise InputError(
+            f"Nothing is left for testing: there are only {_units(ties, len(y)).max() + 1} "
+            f"samples, counting a group, or identical histograms, as one. {remedy}."
+        )
+
+    train = np.flatnonzero(~is_test)
+    units = _units([tie[train] for tie in ties], len(train))
+    dealt = _folds(units, y[train], len(classes), folds, [seed, repeat, 1])
+    if dealt is None:
+        raise InputError(_why_no_folds(dataset, train, units, folds, [seed, repeat, 1]))
+    assigned = np.full(len(y), TEST)
+    assigned[train] = dealt
+    return assigned
+
+
+def _fixed_test_part(dataset: Dataset) -> NDArray[np.bool_]:
+    is_test = np.array(dataset.is_test, bool)
+    if is_test.all() or not is_test.any():
+        side = "training" if is_test.all() else "test"
+        raise InputError(f"`holdout` or `test_path` leaves no sample in the {side} part.")
+    if dataset.groups is not None:
+        groups = np.array(dataset.groups)
+        both = np.intersect1d(groups[is_test], groups[~is_test])
+        if len(both):
+            raise InputError(
+                f"The groups {listing(both)} lie in both the training part and the fixed test "
+                "part. Put each group on one side, or remove `group`."
+            )
+    return is_test
+
+
+def _units(ties: Sequence[Numbers], samples: int) -> Numbers:
+    """Number the sets of samples that must stay together: those joined by any chain of ties."""
+    rows = np.tile(np.arange(samples), len(ties) + 1)
+    leaders = [np.arange(samples)]
+    for tie in ties:
+        _, first, inverse = np.unique(tie, return_index=True, return_inverse=True)
+        leaders.append(first[inverse])
+    links = coo_array((np.ones(len(rows)), (rows, np.concatenate(leaders))), (samples, samples))
+    return connected_components(links, directed=False)[1]
+
+
+def _deal(
+    units: Numbers, y: Numbers, shares: NDArray[np.float64], rng: np.random.Generator
+) -> Numbers:
+    """Each sample's part. Units come in random order, and each goes where it is most wanted.
+
+    This is Sainte-Laguë's rule of apportionment, summed over the classes: it keeps
+    Σ held² / (share · class size) least, and that is least when every part has its share of every
+    class. scikit-learn's StratifiedGroupKFold deals the largest groups first, so groups of
+    different sizes would give every repeat the same split; and it has no unequal shares.
+    """
+    members = csr_array((np.ones(len(y)), (units, y)))
+    class_sizes, unit_sizes = np.bincount(y), np.bincount(units)
+    order = rng.permutation(len(unit_sizes))
+    # Lone samples come last, class by class, and even out what the groups left.
+    turn = np.where(unit_sizes == 1, members.indices[members.indptr[:-1]], -1)
+    order = order[np.argsort(turn[order], kind="stable")]
+    held = np.zeros((len(class_sizes), len(shares)))
+    totals = np.zeros(len(shares))
+    parts = np.empty(len(unit_sizes), np.intp)
+    for unit in order:
+        entries = slice(members.indptr[unit], members.indptr[unit + 1])
+        classes, counts = members.indices[entries], members.data[entries]
+        cost = (counts / class_sizes[classes]) @ (held[classes] + counts[:, None] / 2) / shares
+        tied = np.flatnonzero(cost <= cost.min() * (1 + 1e-12))
+        parts[unit] = part = tied[(totals[tied] / shares[tied]).argmin()]
+        held[classes, part] += counts
+        totals[part] += unit_sizes[unit]
+    return parts[units]
+
+
+def _units_by_class(units: Numbers, y: Numbers, classes: int) -> Numbers:
+    return np.bincount(np.unique(units * np.int64(classes) + y) % classes, minlength=classes)
+
+
+def _folds(units: Numbers, y: Numbers, classes: int, folds: int, seed: list[int]) -> Numbers | None:
+    if _units_by_class(units, y, classes).min() < folds:
+        return None
+    rng = np.random.default_rng(seed)
+    for _ in range(_SHUFFLES):
+        dealt = _deal(units, y, np.full(folds, 1 / folds), rng)
+        if len(np.unique(dealt * classes + y)) == folds * classes:
+            return dealt
+    return None
+
+
+def _why_no_folds(
+    dataset: Dataset, train: Numbers, units: Numbers, folds: int, seed: list[int]
+) -> str:
+    classes, y = class_numbers(dataset)
+    spread = _units_by_class(units, y[train], len(classes))
+    rarest = spread.argmin()
+    members = train[y[train] == rarest]
+    cause = f"the class {str(classes[rarest])!r} has {len(members)} sample(s) in the training part"
+    if dataset.groups is not None and len(members):
+        groups = sorted({dataset.groups[sample] for sample in members})
+        cause += f", in {len(groups)} group(s): {listing(groups)}"
+    elif spread[rarest] < len(members):
+        cause += f", of which {spread[rarest]} are distinct (identical histograms stay together)"
+    others = [name for name in classes[spread < folds] if name != classes[rarest]]
+    if others:
+        cause += f". Also too small: {listing(others)}"
+    remedy = "Leave small classes out with `min_class_size` or `classes`, or add samples."
+    for fewer in range(min(folds - 1, spread.min()), 1, -1):
+        if _folds(units, y[train], len(classes), fewer, seed) is not None:
+            remedy = (
+                f"`split: {{folds: {fewer}}}` would work. Or else: {remedy[0].lower()}{remedy[1:]}"
+            )
+            break
+    return f"Each of the {folds} folds must hold every class, but {cause}. {remedy}"

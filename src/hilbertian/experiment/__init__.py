@@ -1,1 +1,0 @@
-"""Config, cache keys, splits, model selection, statistics and saved models."""

@@ -1,0 +1,1 @@
+"""Solvers, the search over their settings, and the fitted predictor."""

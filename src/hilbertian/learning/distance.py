@@ -1,0 +1,88 @@
+"""A metric together with the bins' structure, and an SVM that is ready for new histograms."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import block_diag, csr_array, eye_array
+
+from hilbertian.cache.hdf5 import load
+from hilbertian.metrics.base import Metric
+from hilbertian.metrics.kantorovich import Kantorovich
+from hilbertian.metrics.registry import resolve
+
+if TYPE_CHECKING:
+    from hilbertian.learning.linear.learner import LinearMachine
+    from hilbertian.learning.svm.machine import Machine
+
+# New samples meet the support vectors in blocks of about this many pairs.
+_PAIRS = 2**24
+
+
+@dataclass(frozen=True)
+class Distance:
+    spec: str | dict[str, Any]  # the metric, as a config gives it
+    structure: Any = None  # the bins' similarity or, for kantorovich, their ground distance
+
+    @classmethod
+    def load(cls, spec: str | dict[str, Any], structure: str | None) -> "Distance":
+        return cls(spec, load(Path(structure), "similarity")["matrix"] if structure else None)
+
+    @property
+    def is_transport(self) -> bool:
+        return self.spec == "kantorovich"
+
+    @property
+    def metric(self) -> Metric:
+        return Kantorovich(self.structure) if self.is_transport else resolve(self.spec)
+
+    @property
+    def similarity(self) -> Any:
+        return None if self.is_transport else self.structure
+
+    def strips(self, counts: csr_array, threads: int) -> Iterator[tuple[int, NDArray[np.float64]]]:
+        """The lower triangle of d² among `counts`, a few rows at a time."""
+        from hilbertian.pairwise.distances import distance_strips
+
+        return distance_strips(
+            counts, None, self.metric, similarity=self.similarity, n_jobs=threads
+        )
+
+    def between(self, new: csr_array, known: csr_array, threads: int = 1) -> NDArray[np.float64]:
+        """d², where `new` may have further columns: bins that are similar only to themselves."""
+        from hilbertian.pairwise.distances import filled_distances
+
+        width, similarity = known.shape[1], self.similarity
+        if self.is_transport:
+            new = new[:, :width]  # an unknown bin has no ground distance to any other
+        elif unseen := new.shape[1] - width:
+            arrays = (known.data, known.indices, known.indptr)
+            known = csr_array(arrays, shape=(known.shape[0], new.shape[1]))
+            if similarity is not None:
+                similarity = block_diag([csr_array(similarity), eye_array(unseen)], format="csr")
+        return filled_distances(new, known, self.metric, similarity=similarity, n_jobs=threads)
+
+
+@dataclass(frozen=True)
+class Classifier:
+    distance: Distance
+    machine: "Machine | LinearMachine"
+    support: csr_array | None  # the counts of the support vectors; a linear machine has none
+
+    @classmethod
+    def of(cls, distance: Distance, machine: Any, training: csr_array) -> "Classifier":
+        rows = getattr(machine, "support", None)
+        return cls(distance, machine, None if rows is None else training[rows])
+
+    def decide(self, counts: csr_array, threads: int = 1) -> NDArray[np.float64]:
+        """Samples × classes. The largest value wins."""
+        if self.support is None:
+            return self.machine.decide(counts)
+        step = max(_PAIRS // max(self.support.shape[0], 1), 1)
+        blocks = (counts[start : start + step] for start in range(0, counts.shape[0], step))
+        return np.concatenate(
+            [self.machine.decide(self.distance.between(b, self.support, threads)) for b in blocks]
+        )

@@ -1,0 +1,1 @@
+"""The approximate SVM solver, on explicit features."""

@@ -1,0 +1,1 @@
+"""The exact SVM solver, on a matrix of squared distances."""

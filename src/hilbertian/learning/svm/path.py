@@ -1,0 +1,87 @@
+"""Cross-validation over a whole grid of C and λ, on one shared matrix."""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import pairwise
+from math import ceil
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hilbertian.learning.one_vs_all import ClassWeight, by_class, class_signs, training_weights
+from hilbertian.learning.svm.c_path import solve_c_path
+from hilbertian.learning.svm.kernel import Kernel
+from hilbertian.learning.svm.warm_start import WarmStarts
+
+Split = tuple[NDArray[np.intp], NDArray[np.intp]]
+
+_BATCH = 12  # folds that are solved together: their residuals should stay in cache
+_TRAIL_BYTES = 200e6  # trails may always take this much memory, or half as much as the kernel
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """What the SVMs of one λ say of the samples that they were not trained on."""
+
+    decisions: NDArray[np.float64]  # penalties × held-out samples, split after split × classes
+    unconverged: int  # two-class fits that were stopped at the limit of work
+
+
+def held_out_decisions(
+    squared: NDArray[np.float32],
+    y: NDArray[np.intp],
+    splits: Sequence[Split],
+    penalties: Sequence[float],
+    gammas: Sequence[float | None],
+    *,
+    scale: float = 1.0,
+    class_weight: ClassWeight = None,
+    sample_weight: NDArray[np.float64] | None = None,
+    threads: int = 1,
+) -> Iterator[HeldOut]:
+    """Train one-vs-all SVMs on each split and ascending penalty; yield once for each of `gammas`.
+
+    A split's decisions depend neither on `threads` nor on its held-out labels, to the bit.
+    """
+    if any(later < earlier for earlier, later in pairwise(penalties)):
+        raise ValueError("The penalties must be in ascending order.")
+    signs = class_signs(y)
+    starts = np.cumsum([0, *(len(held_out) for _, held_out in splits)])
+    kernel = Kernel(squared, scale, threads)
+    decisions = np.empty((len(penalties), starts[-1], len(signs)))
+    trail_bytes = 2 * signs.nbytes * len(splits) * len(penalties)
+    keep_trails = len(gammas) > 1 and trail_bytes <= max(_TRAIL_BYTES, kernel.matrix.nbytes / 2)
+    # The evenest problems take longest and go first, so that the threads finish together.
+    tasks = [
+        (problem, folds, WarmStarts() if keep_trails else None)
+        for problem in np.argsort(abs(signs.sum(axis=1)))
+        for folds in _batches(len(splits), len(signs), threads)
+    ]
+
+    def validate(task: tuple[int, NDArray[np.intp], WarmStarts | None]) -> int:
+        problem, folds, warm_starts = task
+        weights = np.array(
+            [training_weights(y, splits[f][0], class_weight, sample_weight) for f in folds]
+        )
+        path = solve_c_path(kernel, signs[problem], weights, penalties, warm_starts)
+        samples = np.concatenate([splits[f][1] for f in folds])
+        fold_of = np.repeat(folds - folds[0], np.diff(starts)[folds])
+        places = slice(starts[folds[0]], starts[folds[-1] + 1])
+        unconverged = 0
+        for at_penalty, solutions in zip(decisions, path, strict=True):
+            at_penalty[places, problem] = solutions.decisions(fold_of, samples)
+            unconverged += solutions.unconverged
+        return unconverged
+
+    with ThreadPoolExecutor(threads) as pool:
+        for gamma in gammas:
+            kernel.fill(gamma, pool)
+            unconverged = sum(pool.map(validate, tasks))
+            yield HeldOut(by_class(decisions.copy(), axis=2), unconverged)
+
+
+def _batches(folds: int, problems: int, threads: int) -> list[NDArray[np.intp]]:
+    """Runs of folds to solve together: as few as still give every thread some work."""
+    count = max(ceil(folds / _BATCH), ceil(threads / problems))
+    return np.array_split(np.arange(folds), min(count, folds))

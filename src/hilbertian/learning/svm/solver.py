@@ -1,0 +1,75 @@
+"""The SVM dual for several folds of one two-class problem, on one kernel matrix.
+
+With β = y·α the dual is: maximise yᵀβ − ½·βᵀKβ, where Σβ = 0 and each β lies between 0 and its
+bound y·C·weight. The gradient is the residual r = y − Kβ. β is optimal, to LIBSVM's criterion,
+when no sample whose β can rise has a residual more than the tolerance above that of one whose β
+can fall.
+
+A sample outside a fold's training part has y = 0, and so the bound 0. Its residual is kept like
+any other, so its decision value, y − r + intercept, comes free.
+
+The work goes in rounds. Each fold picks the samples near its margin, and SMO runs on those alone,
+in low precision. Then all residuals are brought up to date in float64, and only these decide
+whether a fold is done. Time goes mostly in fetching rows of K from memory, and folds pick much
+the same samples, so they share one compact copy of those rows and one pass over the whole ones.
+They share no numbers: each fold gets, to the bit, what it would get alone.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hilbertian.learning.svm.kernel import Kernel
+from hilbertian.learning.svm.residuals import subtract_rows, survey
+from hilbertian.learning.svm.smo import descend
+
+TOLERANCE = 1e-3  # LIBSVM's default
+
+# The first round does most of the work. It reads K rounded to 16 bits, which halves the traffic
+# and is mostly close enough for `TOLERANCE`.
+_LEVELS = 65_000
+# SMO aims a little lower than it must, so that its rounding seldom costs another round.
+_AIM = 0.95
+# Rounds count as work too: at an absurd C, rounding can stall a fit on rounds of one step.
+_MOST_ROUNDS = 20_000
+
+
+def work_limit(samples: int) -> int:
+    """The work (steps × samples that each looks at) after which a fit is given up.
+
+    A usual fit takes less than samples². An ill-conditioned one takes very many steps, but on so
+    few samples that it can be allowed millions.
+    """
+    return max(2 * 10**9, 200 * samples**2)
+
+
+def solve(
+    kernel: Kernel,
+    beta: NDArray[np.float64],
+    residual: NDArray[np.float64],
+    bound: NDArray[np.float64],
+    tolerance: float = TOLERANCE,
+    effort: float = 1.0,
+) -> tuple[NDArray[np.float64], int]:
+    """Improve a feasible `beta` and its `residual` (folds × samples) in place, until optimal.
+
+    Returns each fold's intercept, and the number of folds that spent `effort` times the limit of
+    work without converging.
+    """
+    limit = work_limit(len(kernel.matrix))
+    work_left = np.full(len(beta), int(effort * limit))
+    coarse = tolerance >= TOLERANCE and kernel.depth > 1e-30
+    while True:
+        gaps, intercepts, chosen = survey(beta, residual, bound, tolerance)
+        chosen[work_left <= 0] = False
+        members = np.flatnonzero(chosen.any(axis=0)).astype(np.uint32)
+        if not len(members):
+            return intercepts, int(np.count_nonzero(~(gaps < tolerance)))
+        store = kernel.scratch.view(np.uint16 if coarse else np.float32)
+        unit = -kernel.depth / _LEVELS if coarse else -1.0
+        coarse = False
+        change = descend(
+            kernel.matrix, members, store, unit,
+            chosen, beta, bound, residual, intercepts, _AIM * tolerance, work_left,
+        )  # fmt: skip
+        subtract_rows(residual, change, kernel.matrix, members)
+        work_left -= limit // _MOST_ROUNDS

@@ -1,0 +1,1 @@
+"""A saved predictor, with how to read its input."""

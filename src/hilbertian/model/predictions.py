@@ -1,0 +1,136 @@
+"""A trained model, which takes raw input of the kind that it was trained on."""
+
+import os
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hilbertian.errors import InputError, listing
+from hilbertian.learning.calibration import probabilities
+from hilbertian.learning.distance import Classifier
+from hilbertian.pairwise.strips import thread_count
+from hilbertian.readers.dataset import LOW_KNOWN_MASS, Batch, Preprocessing, Skipped
+
+
+@dataclass(frozen=True)
+class Trained:
+    """All that a model file holds."""
+
+    classes: list[str]
+    bins: list[str]
+    seen: NDArray[np.bool_]  # the bins that some training sample fills
+    preprocessing: Preprocessing
+    classifier: Classifier
+    temperature: float
+    settings: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """The answers for one batch of samples."""
+
+    samples: list[str]
+    predicted: NDArray[np.str_]
+    known_mass: NDArray[np.float64]  # the share of each sample in bins that training had filled
+    probabilities: NDArray[np.float64]  # samples × classes
+    decisions: NDArray[np.float64]  # samples × classes; the largest wins
+    skipped: tuple[Skipped, ...]  # input that gave no histogram
+
+
+class Model:
+    """What `load_model` returns.
+
+    `X` is a path (a file, a folder or an archive of raw input), a DataFrame, which is read as
+    the same table in a file is, or a matrix of counts with one column for each of `bins`. A model
+    trained on documents also takes a list of strings, each a document.
+
+    Attributes: `classes_`, `bins`, and `settings` (the method, with its C, gamma and scale).
+    """
+
+    def __init__(self, trained: Trained) -> None:
+        self.classes_ = np.array(trained.classes)
+        self.bins = trained.bins
+        self.settings = trained.settings
+        self._trained = trained
+
+    def __repr__(self) -> str:
+        settings = ", ".join(f"{name}={value!r}" for name, value in self.settings.items())
+        return f"<Model of {len(self.classes_)} classes and {len(self.bins)} bins: {settings}>"
+
+    def predict(self, X: Any) -> NDArray[np.str_]:
+        return np.concatenate([batch.predicted for batch in self._whole(X)])
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """Samples × classes, in the order of `classes_`."""
+        return np.concatenate([batch.probabilities for batch in self._whole(X)])
+
+    def predict_batches(self, X: Any, *, n_jobs: int = 1) -> Iterator[Predictions]:
+        """Stream the answers, with each sample's name. Unreadable input is listed, not refused."""
+        threads = thread_count(n_jobs)
+        for batch in self._batches(X, threads):
+            yield self._answer(batch, threads)
+
+    def _whole(self, X: Any) -> list[Predictions]:
+        """A bare array of answers must have one for every sample, or it would be misread."""
+        batches = list(self.predict_batches(X))
+        if skipped := [sample for batch in batches for sample in batch.skipped]:
+            raise InputError(
+                f"No prediction for {listing(s.sample for s in skipped)} ({skipped[0].reason}). "
+                "`predict_batches` goes on without such samples, and lists them."
+            )
+        if warning := low_mass_warning(np.concatenate([b.known_mass for b in batches])):
+            warnings.warn(warning, stacklevel=3)
+        return batches
+
+    def _batches(self, X: Any, threads: int) -> Iterator[Batch]:
+        preprocessing = self._trained.preprocessing
+        if not isinstance(X, str | os.PathLike):
+            from hilbertian.readers.matrices import memory
+
+            return memory.read_batches(preprocessing, self.bins, X)
+        if isinstance(X, str) and preprocessing.kind == "texts" and not os.path.exists(X):  # noqa: PTH110
+            raise InputError(
+                f"There is no file {X[:80]!r}. A string is a path: for a document, pass [text]."
+            )
+        from hilbertian.readers import formats
+
+        return formats.read_batches(preprocessing, self.bins, Path(X), threads=threads)
+
+    def _answer(self, batch: Batch, threads: int) -> Predictions:
+        counts, samples, skipped = batch.counts, batch.ids, batch.skipped
+        named = counts[:, : len(self.bins)]
+        if self._trained.classifier.distance.is_transport:
+            placed = named.sum(axis=1) > 0
+            reason = "no mass in any bin that has a ground distance"
+            skipped += tuple(Skipped(samples[row], reason) for row in np.flatnonzero(~placed))
+            rows = np.flatnonzero(placed)
+            counts, named, samples = counts[rows], named[rows], [samples[row] for row in rows]
+        decisions = np.empty((0, len(self.classes_)))
+        if samples:
+            decisions = self._trained.classifier.decide(counts, threads)
+        return Predictions(
+            samples=samples,
+            predicted=self.classes_[decisions.argmax(axis=1)],
+            known_mass=(named @ self._trained.seen.astype(float))
+            / (counts @ np.ones(counts.shape[1])),
+            probabilities=probabilities(decisions, self._trained.temperature),
+            decisions=decisions,
+            skipped=skipped,
+        )
+
+
+def low_mass_warning(known_mass: NDArray[np.float64]) -> str | None:
+    low = known_mass[known_mass < LOW_KNOWN_MASS]
+    if not len(low):
+        return None
+    return (
+        f"{len(low)} of {len(known_mass)} samples have a known_mass below {LOW_KNOWN_MASS} "
+        f"(their median is {np.median(low):.2g}). They share little with the training data, so "
+        "their predictions mean little. Check that the input is of the model's kind, with the "
+        "same names for its bins."
+    )

@@ -1,0 +1,1 @@
+"""Files that describe bins: coordinates, similarities and trees."""

@@ -1,0 +1,267 @@
+"""From a config's similarity to a matrix over a data set's bins."""
+
+import math
+import warnings
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from hilbertian.errors import InputError, listing, suggestion
+from hilbertian.readers.bins.files import read_bin_table
+from hilbertian.readers.dataset import Preprocessing
+from hilbertian.readers.decoding import read_text
+from hilbertian.readers.names import folded
+from hilbertian.similarities.cie94 import cie94_distances, cie94_similarity
+from hilbertian.similarities.definiteness import Similarity, check_similarity
+from hilbertian.similarities.limits import DEFAULT_RADIUS, require_dense_size
+from hilbertian.similarities.points import (
+    MOSTLY_ZERO,
+    grid_points,
+    point_distances,
+    point_similarity,
+)
+from hilbertian.similarities.tree import Tips, parse_newick, path_lengths, tree_similarity
+
+_KINDS = ("cie94", "grid", "coordinates", "matrix", "tree")
+
+
+@dataclass(frozen=True)
+class _Match:
+    """The bins that a file describes, ascending, and the entry of the file for each."""
+
+    bins: NDArray[np.intp]
+    entries: NDArray[np.intp]
+
+
+def build_similarity(
+    settings: Mapping[str, Any], bins: list[str], preprocessing: Preprocessing
+) -> Similarity:
+    """k(a,b), positive semidefinite, and sparse where it is mostly zero.
+
+    A bin that the similarity's file lacks is similar only to itself, with a warning.
+    """
+    radius, repair = settings.get("radius", DEFAULT_RADIUS), settings.get("repair")
+    described = np.arange(len(bins))
+    match settings["kind"]:
+        case "cie94":
+            matrix = cie94_similarity(*_colour_bins(preprocessing), radius, repair=repair)
+        case "grid":
+            matrix = point_similarity(_grid(settings["shape"], bins), radius, repair)
+        case "coordinates":
+            described, points = _read_coordinates(settings["path"], bins)
+            matrix = point_similarity(points, radius, repair)
+        case "matrix":
+            described, matrix = _read_matrix(settings["path"], bins, repair)
+        case "tree":
+            tips, found = _read_tree(settings["path"], bins)
+            described, matrix = found.bins, tree_similarity(tips, found.entries, radius)
+        case kind:
+            raise InputError(f"Unknown kind of similarity {kind!r}. {suggestion(kind, _KINDS)}")
+    return _over_all_bins(matrix, described, len(bins))
+
+
+def ground_distance(
+    settings: Mapping[str, Any], bins: list[str], preprocessing: Preprocessing
+) -> NDArray[np.float64]:
+    """The distance that the similarity is made from, which is Kantorovich's cost.
+
+    A bin that the file lacks is as far from every other as the two farthest bins are.
+    """
+    require_dense_size(len(bins), "Kantorovich")
+    match settings["kind"]:
+        case "cie94":
+            return cie94_distances(*_colour_bins(preprocessing))
+        case "grid":
+            return point_distances(_grid(settings["shape"], bins))
+        case "coordinates":
+            described, points = _read_coordinates(settings["path"], bins)
+            known = point_distances(points)
+        case "tree":
+            tips, found = _read_tree(settings["path"], bins)
+            described, known = found.bins, path_lengths(tips, found.entries)
+        case kind:
+            raise InputError(
+                f"A similarity of kind {kind!r} has no ground distance, which Kantorovich needs. "
+                "Use cie94, grid, coordinates or tree."
+            )
+    if len(described) == len(bins):
+        return known
+    distances = np.full((len(bins), len(bins)), known.max())
+    np.fill_diagonal(distances, 0)
+    distances[np.ix_(described, described)] = known
+    return distances
+
+
+def _over_all_bins(matrix: Similarity, described: NDArray[np.intp], bins: int) -> Similarity:
+    filled = matrix.nnz if isinstance(matrix, sparse.csr_array) else np.count_nonzero(matrix)
+    if filled == len(described) and np.ptp(matrix.diagonal()) == 0:
+        warnings.warn(
+            "No two bins are similar, so this similarity repeats the plain rows. "
+            "If it has a radius, make that larger than the distance between neighbouring bins.",
+            stacklevel=3,
+        )
+    if len(described) < bins:
+        known = sparse.coo_array(matrix)
+        alone = np.setdiff1d(np.arange(bins), described)
+        values = np.append(known.data, np.full(len(alone), matrix.diagonal().mean()))
+        places = [np.append(described[axis], alone) for axis in known.coords]
+        matrix = sparse.coo_array((values, places), shape=(bins, bins))
+    if filled <= MOSTLY_ZERO * bins**2:
+        return sparse.csr_array(matrix)
+    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
+
+
+def _colour_bins(preprocessing: Preprocessing) -> tuple[str, int]:
+    if preprocessing.kind != "images":
+        raise InputError(
+            "A similarity of kind cie94 compares colours, and this data set does not hold photos. "
+            "Use grid, coordinates, matrix or tree."
+        )
+    return preprocessing.options["space"], preprocessing.options["bins"]
+
+
+def _grid(shape: Sequence[int], bins: list[str]) -> NDArray[np.float64]:
+    if math.prod(shape) != len(bins):
+        raise InputError(
+            f"A grid of shape {list(shape)} has {math.prod(shape):,} cells, but the data set has "
+            f"{len(bins):,} bins. Correct `shape`, or drop other columns with `ignore_columns`."
+        )
+    return grid_points(shape)
+
+
+@contextmanager
+def _blaming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+def _read_tree(path: Path, bins: list[str]) -> tuple[Tips, _Match]:
+    text = read_text(path)
+    with _blaming(path):
+        tips = parse_newick(text)
+    return tips, _match(path, tips.names, len(tips.names), bins)
+
+
+def _read_coordinates(path: Path, bins: list[str]) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+    rows, columns, table = read_bin_table(path)
+    if len(set(bins).intersection(columns or ())) > len(set(bins).intersection(rows or ())):
+        rows, table = columns, table.T
+    elif rows is None and Path(path).suffix.lower() not in (".npy", ".npz"):
+        rows, table = _numbers_as_names(path, table, bins)
+    found = _match(path, rows, table.shape[0], bins)
+    points = sparse.csr_array(table)[found.entries].toarray().astype(np.float64)
+    if not np.isfinite(points).all():
+        unplaced = found.bins[~np.isfinite(points).all(axis=1)]
+        raise InputError(
+            f"{path}: a coordinate is missing or infinite for {listing(bins[b] for b in unplaced)}."
+            " Complete or remove those rows."
+        )
+    return found.bins, points
+
+
+def _numbers_as_names(path: Path, table: Any, bins: list[str]) -> tuple[list[str] | None, Any]:
+    """Only the data's bins can tell a first column of OTU numbers from a coordinate."""
+    first = [f"{number:.17g}" for number in sparse.csr_array(table[:, :1]).toarray().ravel()]
+    distinct = len(set(first)) == len(first)
+    if (
+        table.shape[1] < 2
+        or not distinct
+        or _too_few(len(set(first) & set(bins)), len(first), bins)
+    ):
+        return None, table
+    warnings.warn(
+        f"{path}: its first column is read as the bins' names, not as a coordinate. "
+        "To make that plain, give the file a header that starts with `bin`.",
+        stacklevel=2,
+    )
+    return first, table[:, 1:]
+
+
+def _read_matrix(
+    path: Path, bins: list[str], repair: str | None
+) -> tuple[NDArray[np.intp], Similarity]:
+    rows, columns, table = read_bin_table(path)
+    if table.shape[0] != table.shape[1]:
+        raise InputError(
+            f"{path} has {table.shape[0]} rows and {table.shape[1]} columns of numbers. "
+            "A similarity has one row and one column for each bin."
+        )
+    found = _match(path, rows or columns, table.shape[0], bins)
+    across = found.entries
+    if rows and columns and rows != columns:
+        where = _pair_names(path, columns, [rows[entry] for entry in found.entries])
+        if len(where) < len(across):
+            lone = (rows[entry] for i, entry in enumerate(found.entries) if i not in where)
+            raise InputError(
+                f"{path} has a row but no column for {listing(lone)}. Name both alike."
+            )
+        across = np.array([where[i] for i in range(len(across))])
+    if sparse.issparse(table):
+        table = sparse.csr_array(table)
+    with _blaming(path):
+        names = [bins[b] for b in found.bins]
+        return found.bins, check_similarity(table[found.entries][:, across], repair, names=names)
+
+
+def _match(path: Path, names: Sequence[str] | None, entries: int, bins: list[str]) -> _Match:
+    """By name or, only where the file has no names, by position."""
+    if names is None:
+        if entries != len(bins):
+            raise InputError(
+                f"{path} describes {entries:,} bins and names none, but the data set has "
+                f"{len(bins):,}. Start each row with its bin's name, such as {bins[0]!r}."
+            )
+        return _Match(np.arange(entries), np.arange(entries))
+    where = _pair_names(path, names, bins)
+    absent = [name for b, name in enumerate(bins) if b not in where]
+    if _too_few(len(where), entries, bins):
+        unused = sorted(set(range(entries)) - set(where.values()))
+        raise InputError(
+            f"{path} names only {len(where):,} of the data set's {len(bins):,} bins. It lacks "
+            f"{listing(absent, 3)}, and has {listing((names[e] for e in unused), 3) or 'no others'}"
+            ". Use the same names in both."
+        )
+    if absent:
+        warnings.warn(
+            f"{path} lacks {len(absent):,} of the {len(bins):,} bins: {listing(absent)}. "
+            "Each keeps its mass, and is similar only to itself.",
+            stacklevel=2,
+        )
+    found = sorted(where)
+    return _Match(np.array(found), np.array([where[b] for b in found]))
+
+
+def _too_few(matches: int, entries: int, bins: list[str]) -> bool:
+    """Either side may be a small part of the other: a reference tree, or a few related words."""
+    return matches < max(min(len(bins), entries) / 2, min(len(bins), 2))
+
+
+def _pair_names(path: Path, names: Sequence[str], bins: Sequence[str]) -> dict[int, int]:
+    """Bin → entry: equal names first, then those left that differ only in case or spacing."""
+    where: dict[int, int] = {}
+    for spelling in (str, folded):
+        taken = set(where.values())
+        entries, wanted = defaultdict(list), defaultdict(list)
+        for entry, name in enumerate(names):
+            if entry not in taken:
+                entries[spelling(name)].append(entry)
+        for b, name in enumerate(bins):
+            if b not in where and spelling(name) in entries:
+                wanted[spelling(name)].append(b)
+        for key, claimants in wanted.items():
+            if len(entries[key]) > 1 or len(claimants) > 1:
+                raise InputError(
+                    f"{path}: cannot match {listing(names[e] for e in entries[key])} to "
+                    f"{listing(bins[b] for b in claimants)}. Name each bin once, as the data do."
+                )
+            where[claimants[0]] = entries[key][0]
+    return where

@@ -1,0 +1,1 @@
+"""Named data sets: the paper's and the demo's."""

@@ -1,0 +1,184 @@
+"""A photo's colour histogram."""
+
+import struct
+import warnings
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from io import BytesIO
+from pathlib import PurePosixPath
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from hilbertian.colour import bin_centres, bin_index
+from hilbertian.readers.archives import Entry
+from hilbertian.readers.dataset import Preprocessing, Skipped
+from hilbertian.readers.samples import Samples, stack_rows
+
+MAX_PIXELS = 250_000_000
+THUMBNAIL_SIDE = 64
+SUFFIXES = {
+    *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".gif", ".bmp", ".tif", ".tiff"),
+    *(".webp", ".avif", ".jp2", ".ppm", ".pgm", ".pbm", ".pnm"),
+}
+# Named, so that a file which only pretends to be a photo never reaches Ghostscript.
+_FORMATS = ("JPEG", "PNG", "GIF", "BMP", "TIFF", "WEBP", "AVIF", "JPEG2000", "PPM")
+_STRIP_PIXELS = 2**20
+# What Pillow's decoders raise, between them, on a damaged file.
+_CORRUPTION = (
+    *(OSError, ValueError, SyntaxError, EOFError, RuntimeError),
+    *(TypeError, LookupError, ArithmeticError, struct.error),
+)
+
+# Pillow's own limit would warn of an ordinary 100-megapixel photo.
+if Image.MAX_IMAGE_PIXELS is not None:
+    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+
+
+@dataclass(frozen=True)
+class Photo:
+    name: str
+    bins: NDArray  # those that it uses
+    counts: NDArray
+    thumbnail: bytes
+
+
+class Colours:
+    """Counts pixels by bin. It remembers each colour's bin, and so converts a colour once."""
+
+    def __init__(self, space: str, bins: int, *, thumbnails: bool = True) -> None:
+        self.space, self.bins, self.thumbnails = space, bins, thumbnails
+        # 1 + the bin of each 24-bit colour, or 0 if not yet met. Threads that race write the same.
+        self._slot = np.zeros(2**24, np.min_scalar_type(bins**3))
+
+    def measure(self, name: str, image: Image.Image) -> Photo:
+        image = _eight_bits(image)
+        totals = np.zeros(self.bins**3 + 1, np.int64)
+        rows = max(1, _STRIP_PIXELS // image.width)
+        for top in range(0, image.height, rows):
+            strip = image.crop((0, top, image.width, min(top + rows, image.height)))
+            totals += np.bincount(self._slots(_visible_colours(strip)), minlength=totals.size)
+        used = np.flatnonzero(totals[1:]).astype(np.int32)
+        return Photo(name, used, totals[1:][used], _thumbnail(image) if self.thumbnails else b"")
+
+    def measure_files(self, files: Iterable[Entry], threads: int) -> Iterator[Photo | Skipped]:
+        """In the files' order, holding only a few in memory at a time."""
+        pending: deque[Future[Photo | Skipped]] = deque()
+        with ThreadPoolExecutor(threads) as pool:
+            for entry in files:
+                if PurePosixPath(entry.name).suffix.lower() not in {"", *SUFFIXES}:
+                    yield Skipped(entry.name, "not a photo of a known type, such as JPEG or PNG")
+                    continue
+                try:
+                    pending.append(pool.submit(self._decode, entry.name, entry.read()))
+                except OSError as error:
+                    yield Skipped(entry.name, f"unreadable: {error.strerror}")
+                if len(pending) > 4 * threads:
+                    yield pending.popleft().result()
+            yield from (future.result() for future in pending)
+
+    def samples(self, results: Iterable[Photo | Skipped]) -> Samples:
+        results = list(results)
+        photos = [result for result in results if isinstance(result, Photo)]
+        return Samples(
+            counts=stack_rows([(photo.bins, photo.counts) for photo in photos], self.bins**3),
+            ids=[photo.name for photo in photos],
+            bins=list(_bin_names(self.space, self.bins)),
+            preprocessing=Preprocessing("images", {"space": self.space, "bins": self.bins}),
+            thumbnails=[photo.thumbnail for photo in photos],
+            skipped=tuple(result for result in results if isinstance(result, Skipped)),
+        )
+
+    def _decode(self, name: str, data: bytes) -> Photo | Skipped:
+        Image.init()
+        try:
+            with Image.open(
+                BytesIO(data), formats=[f for f in _FORMATS if f in Image.OPEN]
+            ) as image:
+                if image.width * image.height > MAX_PIXELS:
+                    raise Image.DecompressionBombError
+                image.load()
+                return self.measure(name, image)
+        except (Image.DecompressionBombError, Image.DecompressionBombWarning):
+            return Skipped(name, f"over the limit of {MAX_PIXELS:,} pixels: scale it down")
+        except UnidentifiedImageError:
+            return Skipped(name, "unreadable: corrupt, or not a photo")
+        except _CORRUPTION as error:
+            return Skipped(name, f"unreadable: {error}")
+
+    def _slots(self, colours: NDArray[np.uint32]) -> NDArray:
+        slots = self._slot.take(colours)
+        unmet = np.flatnonzero(slots == 0)
+        if unmet.size:
+            wanted = colours[unmet]
+            new = np.sort(wanted)
+            new = new[np.append(True, new[1:] != new[:-1])]
+            self._slot[new] = 1 + bin_index(self._coordinates(new), self.space, self.bins)
+            slots[unmet] = self._slot.take(wanted)
+        return slots
+
+    def _coordinates(self, colours: NDArray[np.uint32]) -> NDArray:
+        rgb = colours.astype("<u4").view(np.uint8).reshape(-1, 4)[:, :3]
+        if self.space == "rgb":
+            return rgb
+        from skimage.color import rgb2lab
+
+        return rgb2lab(rgb, illuminant="D65")
+
+
+def _visible_colours(image: Image.Image) -> NDArray[np.uint32]:
+    """r + 256·g + 65536·b of each pixel that is not wholly transparent."""
+    if image.mode == "RGB":
+        return np.frombuffer(image.tobytes("raw", "RGBX"), "<u4") & 0xFFFFFF
+    pixels = np.frombuffer(image.tobytes(), "<u4")
+    return pixels[pixels > 0xFFFFFF] & 0xFFFFFF
+
+
+def _eight_bits(image: Image.Image) -> Image.Image:
+    """RGB, or RGBA. Pillow's own conversion of deep grey clips at 255 where it should scale."""
+    if image.mode[0] in "IF":
+        grey = np.asarray(image)
+        white = 1 if image.mode == "F" else 65535
+        if not (grey.min() >= 0 and grey.max() <= white):
+            raise ValueError(f"its grey values are not between 0 and {white}")
+        levels = np.rint(grey * 255) if image.mode == "F" else grey >> 8
+        shallow = Image.fromarray(levels.astype(np.uint8))
+        if "transparency" in image.info:
+            shallow.putalpha(Image.fromarray(grey != image.info["transparency"]))
+        image = shallow
+    mode = "RGBA" if image.has_transparency_data else "RGB"
+    return image if image.mode == mode else image.convert(mode)
+
+
+def _thumbnail(image: Image.Image) -> bytes:
+    small = image.reduce(-(-max(image.size) // THUMBNAIL_SIDE) // 2 or 1)
+    small.thumbnail((THUMBNAIL_SIDE, THUMBNAIL_SIDE), Image.Resampling.BOX)
+    with suppress(*_CORRUPTION):  # a damaged note of how the camera was held spoils no photo
+        ImageOps.exif_transpose(small, in_place=True)
+    page = Image.new("RGB", small.size, "white")
+    page.paste(small, mask=small if small.mode == "RGBA" else None)
+    buffer = BytesIO()
+    page.save(buffer, "JPEG", quality=70)
+    return buffer.getvalue()
+
+
+@cache
+def _bin_names(space: str, bins: int) -> tuple[str, ...]:
+    """`#rrggbb (c0,c1,c2)`: the sRGB colour nearest to the bin's centre, and its cell."""
+    centres = bin_centres(space, bins)
+    if space == "lab":
+        from skimage.color import lab2rgb
+
+        with warnings.catch_warnings(action="ignore"):  # much of the Lab box is outside sRGB
+            centres = np.rint(255 * lab2rgb(centres, illuminant="D65"))
+    return tuple(
+        f"#{bytes(colour).hex()} ({c0},{c1},{c2})"
+        for colour, (c0, c1, c2) in zip(
+            centres.astype(np.uint8), np.ndindex(bins, bins, bins), strict=True
+        )
+    )

@@ -1,0 +1,1 @@
+"""Matrices of counts, in files or in memory."""

@@ -1,0 +1,154 @@
+"""New input that is in memory: a DataFrame, a list of documents, or a matrix of counts."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from hilbertian.errors import InputError
+from hilbertian.pairwise.histograms import as_sparse
+from hilbertian.readers.dataset import Batch, Preprocessing
+from hilbertian.readers.names import folded, respelt
+from hilbertian.readers.samples import Samples, checked_counts
+from hilbertian.readers.tables.cells import Row, cell_text
+from hilbertian.readers.tables.counts import names_the_bins
+from hilbertian.readers.tables.sheets import Sheet
+from hilbertian.readers.tables.table import documents_in, named_by_order, new_counts
+from hilbertian.readers.text.words import count_words, page_text
+
+
+def read_batches(
+    preprocessing: Preprocessing, bins: list[str], X: Any, *, batch_size: int = 1000
+) -> Iterator[Batch]:
+    """As `formats.read_batches` gives for the same input in a file."""
+    if hasattr(X, "columns"):
+        samples = _frame(X, preprocessing, bins)
+    elif _is_strings(X):
+        samples = _documents(X, preprocessing)
+    else:
+        counts = as_sparse(X, "X")
+        _check_width(counts.shape[1], bins)
+        ids = [str(row) for row in range(counts.shape[0])]
+        samples = Samples(
+            checked_counts(counts, ids, bins, "X"), ids, bins, Preprocessing("npz", {})
+        )
+    return samples.batches({name: column for column, name in enumerate(bins)}, batch_size)
+
+
+def _is_strings(X: Any) -> bool:
+    is_flat = isinstance(X, Sequence) or getattr(X, "ndim", None) == 1
+    return is_flat and any(isinstance(item, str) for item in X)
+
+
+def _documents(texts: Any, preprocessing: Preprocessing) -> Samples:
+    if preprocessing.kind != "texts":
+        raise InputError(
+            "X is a list of strings, but the model was not trained on documents. "
+            "Give one path, a DataFrame or a matrix of counts."
+        )
+    documents = []
+    for name, text in texts.items() if hasattr(texts, "items") else enumerate(texts):
+        if not isinstance(text, str):
+            raise InputError(f"In X, document {name} is {text!r}. Give a string for each.")
+        documents.append(
+            (str(name), page_text(text) if preprocessing.options.get("html") else text)
+        )
+    if all(os.path.isfile(text) for _, text in documents):  # noqa: PTH113 (a text may be long)
+        raise InputError("X is a list of paths. Give their texts, or one path: of their folder.")
+    return count_words(documents, preprocessing.options)
+
+
+def _check_width(width: int, bins: list[str]) -> None:
+    if width != len(bins):
+        raise InputError(
+            f"X has {width} columns, and the model has {len(bins)} bins. "
+            "Give one column for each of `bins`, or a DataFrame with named columns."
+        )
+
+
+def _frame(frame: Any, preprocessing: Preprocessing, bins: list[str]) -> Samples:
+    if not hasattr(frame, "iloc"):
+        raise InputError("X is a table, but not a pandas DataFrame. Convert it to one.")
+    if frame.empty:
+        raise InputError(f"X holds no samples: its shape is {frame.shape}.")
+    known = set(bins)
+
+    def has_bins(labels: Any) -> bool:
+        return not known.isdisjoint(respelt([cell_text(label) for label in labels], bins))
+
+    layout = preprocessing.options.get("table", preprocessing.options)
+    sheet = _sheet(frame, known)
+    if _has_no_header(frame, known):
+        if "columns" in layout and layout.get("orientation") != "columns":
+            sheet = named_by_order(sheet, layout, [layout["text"]] if "text" in layout else bins)
+        else:
+            _check_width(len(sheet.names), bins)
+            sheet = _sheet(frame.set_axis(bins, axis="columns"), known)
+    is_indexed = frame.index.name is not None or frame.index.dtype.kind not in "iu"
+    if "text" in layout and any(
+        folded(name) == folded(layout["text"]) and dtype.kind not in "biuf"
+        for name, dtype in zip(sheet.names, frame.dtypes, strict=True)
+    ):
+        samples = count_words(documents_in(sheet, layout), preprocessing.options)
+    elif names_the_bins(sheet.names[0]) and sheet.names[0] not in known:
+        return new_counts(sheet, preprocessing.options, bins, None)
+    elif is_indexed and not has_bins(sheet.names) and has_bins(frame.index):
+        turned = _sheet(frame.reset_index(allow_duplicates=True), known)
+        return new_counts(turned, preprocessing.options, bins, "columns")
+    else:
+        named = _with_ids(sheet, frame.index) if is_indexed else sheet
+        samples = new_counts(named, preprocessing.options, bins, "rows")
+    has_ids = samples.ids != [str(row) for row in range(len(frame))]
+    if samples.skipped or (has_ids and not is_indexed):
+        return samples
+    return replace(samples, ids=[str(label) for label in frame.index])
+
+
+def _with_ids(sheet: Sheet, index: Any) -> Sheet:
+    def rows() -> Iterator[Row]:
+        for label, (line, cells) in zip(index, sheet.rows(), strict=True):
+            yield line, [str(label), *cells]
+
+    return replace(sheet, names=["sample id", *sheet.names], rows=rows)
+
+
+def _has_no_header(frame: Any, known: set[str]) -> bool:
+    """pandas numbers such columns from 0. Other numbers are names, as OTU ids are."""
+    from pandas import RangeIndex
+
+    if list(frame.columns) != list(range(frame.shape[1])):
+        return False
+    return isinstance(frame.columns, RangeIndex) or not known.issuperset(map(str, frame.columns))
+
+
+def _sheet(frame: Any, known: set[str]) -> Sheet:
+    """The frame's cells as a file would hold them, a row at a time: a sparse one stays sparse."""
+    names = [cell_text(label) for label in frame.columns]
+    is_number = np.array(
+        [
+            dtype.kind in ("biuf" if name in known else "iuf")
+            for name, dtype in zip(names, frame.dtypes, strict=True)
+        ]
+    )
+    columns = np.flatnonzero(is_number)
+    numbers = as_sparse(frame.iloc[:, columns], "X") if columns.size else csr_array((len(frame), 1))
+    others = {column: frame.iloc[:, column] for column in np.flatnonzero(~is_number).tolist()}
+    texts = {
+        column: [cell_text(cell) for cell in cells.astype(object).where(cells.notna(), "")]
+        for column, cells in others.items()
+    }
+
+    def rows() -> Iterator[Row]:
+        for row in range(len(frame)):
+            cells, stored = ["0"] * len(names), slice(*numbers.indptr[row : row + 2])
+            filled = columns[numbers.indices[stored]].tolist()
+            for column, value in zip(filled, numbers.data[stored].tolist(), strict=True):
+                cells[column] = cell_text(value)
+            for column, text in texts.items():
+                cells[column] = text[row]
+            yield row + 1, cells
+
+    return Sheet("X", names, rows, None)

@@ -1,0 +1,89 @@
+"""Format `svmlight`: LIBSVM's sparse text.
+
+A bin's name is its index as the file writes it. So a model's bins record the training file's base
+and width, and no later file's base is ever guessed.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from io import BytesIO
+from pathlib import Path
+
+from scipy.sparse import csr_array
+
+from hilbertian.errors import InputError
+from hilbertian.readers.archives import contents, files
+from hilbertian.readers.class_folders import is_about_the_data
+from hilbertian.readers.dataset import Preprocessing
+from hilbertian.readers.decoding import decode
+from hilbertian.readers.matrices.npz import label_text, numbered
+from hilbertian.readers.samples import Samples, in_file
+from hilbertian.readers.source import Source
+from hilbertian.readers.tables.sheets import load
+
+MAX_INDEX = 2**24
+
+
+def read(source: Source, threads: int) -> Samples:
+    assert source.path is not None
+    samples, labels = _parse(*load(source.path))
+    for row, several in enumerate(labels):
+        if len(several) > 1:
+            raise InputError(f"{source.path}: sample {row} has {len(several)} labels. Keep one.")
+    return replace(samples, labels=[label_text(one[0]) if one else "" for one in labels])
+
+
+def read_new(
+    preprocessing: Preprocessing, bins: list[str], path: Path, size: int, threads: int
+) -> Iterator[Samples]:
+    for entry in files(path):
+        if not is_about_the_data(entry.name):
+            yield in_file(_parse(entry.name, contents(entry))[0], entry.name, path)
+
+
+def count(source: Source) -> int:
+    assert source.path is not None
+    return load(source.path)[1].count(b"\n") + 1
+
+
+def _parse(place: str, data: bytes) -> tuple[Samples, list[tuple[float, ...]]]:
+    lines = decode(data).encode().splitlines(keepends=False)
+    try:
+        counts, labels = _load(lines)
+    except (ValueError, OverflowError) as error:
+        line = _first_bad_line(lines)
+        raise InputError(
+            f"{place}, line {line + 1}: cannot read {lines[line][:40].decode(errors='replace')!r} "
+            f"({error}). Write a numeric label, then index:value pairs in rising order of index."
+        ) from error
+    if counts.shape[1] > MAX_INDEX + 1:
+        raise InputError(
+            f"{place} uses the index {counts.shape[1] - 1:,}, past the limit of {MAX_INDEX:,}. "
+            "Number the bins that are in use consecutively."
+        )
+    base = 0 if (counts.indices == 0).any() else 1
+    samples = numbered(counts[:, base:], place, first_bin=base)
+    return replace(samples, preprocessing=Preprocessing("svmlight", {})), labels
+
+
+def _load(lines: list[bytes]) -> tuple[csr_array, list[tuple[float, ...]]]:
+    from sklearn.datasets import load_svmlight_file
+
+    # With `multilabel`, a line may have no label, as new input does.
+    counts, labels = load_svmlight_file(
+        BytesIO(b"\n".join(lines)), zero_based=True, multilabel=True
+    )
+    return csr_array(counts), labels
+
+
+def _first_bad_line(lines: list[bytes]) -> int:
+    """By bisection, as the loader does not say."""
+    low, high = 0, len(lines)
+    while high - low > 1:
+        middle = (low + high) // 2
+        try:
+            _load(lines[low:middle])
+            low = middle
+        except (ValueError, OverflowError):
+            high = middle
+    return low

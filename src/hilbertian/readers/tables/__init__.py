@@ -1,0 +1,1 @@
+"""Tables of counts, of documents and of metadata."""

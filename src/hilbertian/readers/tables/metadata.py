@@ -1,0 +1,147 @@
+"""A table that describes the samples, joined to them by id."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import PurePosixPath
+
+from hilbertian.errors import InputError, listing
+from hilbertian.readers.names import paired, spelling, spelling_in_r
+from hilbertian.readers.samples import Samples
+from hilbertian.readers.source import Column, Source
+from hilbertian.readers.tables.cells import is_numeral
+from hilbertian.readers.tables.columns import Columns, Table, check_unique, matches, position, roles
+from hilbertian.readers.tables.sheets import is_id_name, load, read_sheet
+
+
+def read_metadata(source: Source) -> Columns:
+    """Beside a table, `header` and `delimiter` speak of that table first."""
+    assert source.metadata is not None
+    is_only_table = source.format != "table"
+    layout = source if is_only_table else replace(source, header=None)
+    expected = [source.id, *(column for _, column in roles(source))]
+    place, data = load(source.metadata)
+    return read_sheet(
+        place, data, layout, insist=is_only_table, expected=expected, pad=True
+    ).columns()
+
+
+def known_ids(source: Source) -> set[str]:
+    """The `spelling` of all that may be an id in the metadata, if there is any."""
+    if source.metadata is None:
+        return set()
+    table = read_metadata(source)
+    columns = _id_columns(table, source)
+    return {spelling(cell) for column in columns for cell in table.cells[column] if cell}
+
+
+def _id_columns(table: Columns, source: Source) -> list[int]:
+    """The columns that may hold the ids, the likeliest first."""
+    if source.id is not None and (source.format != "table" or matches(table.names, source.id)):
+        return [position(table.names, source.id, "id", table)]
+    named = [i for i, name in enumerate(table.names) if is_id_name(name)]
+    distinct = [
+        i
+        for i, cells in table.cells.items()
+        if len(set(cells)) == len(cells) and not all(map(is_numeral, cells))
+    ]
+    return list(dict.fromkeys([*named, 0, *distinct]))
+
+
+def describing(names: Sequence[str], source: Source, table: Table) -> set[int]:
+    """Where a table's own `names` have the label, the group and the like, which are never bins."""
+    if source.metadata is None:
+        return {position(names, column, key, table) for key, column in roles(source)}
+    return {place for column in role_names(source) for place in matches(names, column)}
+
+
+def role_names(source: Source) -> list[Column]:
+    """The columns that describe the samples. A number in the metadata gives way to its name."""
+    columns = [column for _, column in roles(source)]
+    if source.metadata is None or all(isinstance(column, str) for column in columns):
+        return columns
+    table = read_metadata(source)
+    named: list[Column] = []
+    for column in columns:
+        if isinstance(column, str) or not 1 <= column <= len(table.names):
+            named.append(column)
+            continue
+        name = table.names[column - 1]
+        # Metadata without a header has a value there, which some bin may be called by chance.
+        if name and not is_numeral(name) and name not in table.cells[column - 1]:
+            named.append(name)
+    return named
+
+
+def joined(samples: Samples, source: Source) -> tuple[Samples, Columns, list[str]]:
+    """The samples that the metadata has, its row for each, and its ids that match no sample."""
+    table = read_metadata(source)
+    own = samples.columns.names if samples.columns else []
+    if source.id is not None and not matches(own, source.id):
+        position(table.names, source.id, "id", table)
+    names = samples.ids + [entry.sample for entry in samples.skipped]
+    has_files = source.format in ("images", "texts", "corel1000", "webkb")
+    forms = (*_FORMS, *_FILE_FORMS) if has_files else _FORMS
+    column, form = max(
+        ((column, form) for column in _id_columns(table, source) for form in forms),
+        key=lambda way: len(_pairs(names, [table.names[way[0]], *table.cells[way[0]]], way[1])),
+    )
+    if isinstance(source.label, int) and form(table.names[column]) in set(map(form, names)):
+        cells = {i: [name, *table.cells[i]] for i, name in enumerate(table.names)}
+        table = replace(table, cells=cells)  # the first row was a sample, and not a header
+    table = _without_repeats(table, column)
+    ids = table.cells[column]
+    row_of = _pairs(names, ids, form)
+    if names and not row_of:
+        turn = " If the samples lie the other way, set `orientation`."
+        raise InputError(
+            f"No id in {table.place} ({listing(ids, 3)}) is that of a sample in {source.path} "
+            f"({listing(names, 3)}). Use the same ids in both, or name their column with `id`."
+            + (turn if source.format == "table" and source.text is None else "")
+            + table.advice
+        )
+    absent = [row for row, name in enumerate(samples.ids) if name not in row_of]
+    samples = samples.without(dict.fromkeys(absent, "it has no label: it is not in the metadata"))
+    if loose := [name for name in samples.ids if ids[row_of[name]] != name]:
+        samples = samples.noting(
+            f"{len(loose)} ids are spelt differently in the metadata, and were matched all the "
+            f"same: {loose[0]!r} is {ids[row_of[loose[0]]]!r} there."
+        )
+    used = set(row_of.values())
+    unused = [name for row, name in enumerate(ids) if row not in used]
+    return samples, table.take([row_of[name] for name in samples.ids]), unused
+
+
+def _last_parts(count: int) -> Callable[[str], str]:
+    return lambda name: "/".join(spelling(name).replace("\\", "/").split("/")[-count:])
+
+
+def _stem(name: str) -> str:
+    file = PurePosixPath(_last_parts(1)(name))
+    return file.stem if file.suffix[1:].isalpha() else file.name
+
+
+# From the strictest: a looser form is used only where it matches more samples.
+_FORMS: tuple[Callable[[str], str], ...] = (str, spelling, spelling_in_r)
+_FILE_FORMS = (_last_parts(3), _last_parts(2), _last_parts(1), _stem)
+
+
+def _pairs(names: list[str], ids: list[str], form: Callable[[str], str]) -> dict[str, int]:
+    """Each sample's row among `ids`."""
+    rows = paired(names, ids, form)
+    return {name: row for name, row in rows.items() if _same_folder(name, ids[row])}
+
+
+def _same_folder(*paths: str) -> bool:
+    """As far as both name it: `1.jpg` may be `cats/1.jpg`, but `dogs/1.jpg` is not."""
+    folders = (path.casefold().replace("\\", "/").split("/")[-2::-1] for path in paths)
+    return all(a == b or "." in (a, b) for a, b in zip(*folders, strict=False))
+
+
+def _without_repeats(table: Columns, column: int) -> Columns:
+    """A row typed twice is harmless. Two rows that disagree about a sample are not."""
+    rows = zip(*table.cells.values(), strict=True)
+    table = table.take(
+        list({cells: row for row, cells in enumerate(rows) if cells[column]}.values())
+    )
+    check_unique(table.cells[column], "sample ids", table.place, "Keep one row for each sample.")
+    return table

@@ -1,0 +1,140 @@
+"""The numbers of a sheet, however they are spelt, as a sparse matrix."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from hilbertian.errors import InputError
+from hilbertian.readers.samples import stack_rows
+from hilbertian.readers.tables.cells import is_numeral
+from hilbertian.readers.tables.sheets import Sheet
+
+_GROUPED = r"[-+]?[1-9]\d{{0,2}}(?:(?:[{0}'’\s]\d\d)*[{0}'’\s]\d{{3}})+"
+_WHOLE_PART = {".": re.compile(_GROUPED.format(",")), ",": re.compile(_GROUPED.format("."))}
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """As wide as the sheet, with zeros in the columns that are not numbers."""
+
+    matrix: csr_array
+    lines: list[int]
+    kept: dict[int, list[str]]  # the text of the columns asked for, beside the matrix's rows
+    text_columns: list[int]  # others, that turned out to hold no numbers
+    is_filled: NDArray[np.bool_]  # for each column: has it any number?
+    text_rows: list[list[str]]  # left out of the matrix
+    blanks: int  # empty cells among the numbers, which count as 0
+
+
+def read_numbers(
+    sheet: Sheet,
+    keep: Collection[int],
+    *,
+    is_text_row: Callable[[list[str]], bool] = lambda cells: False,
+    remedy: str = "Correct it, or list the column under `ignore_columns`.",
+) -> Numbers:
+    """A column holds numbers or text. One that holds both is an error, at its first text."""
+    width = len(sheet.names)
+    active = [column for column in range(width) if column not in keep]
+    mark = _decimal_mark(sheet, active, is_text_row)
+    kept: dict[int, list[str]] = {column: [] for column in keep}
+    first_text: dict[int, tuple[int, str]] = {}
+    blanks = np.zeros(width, np.intp)
+    rows: list[tuple[NDArray, NDArray]] = []
+    lines, text_rows = [], []
+    columns = np.array(active, np.int32)
+
+    def mixed(column: int) -> InputError:
+        line, cell = first_text[column]
+        return InputError(
+            f"{sheet.place}, line {line}, column {sheet.names[column] or column + 1!r}: "
+            f"{cell[:60]!r} is not a number, though others in the column are. {remedy}"
+        )
+
+    for line, cells in sheet.rows():
+        if is_text_row(cells):
+            text_rows.append(cells)
+            continue
+        for column in first_text:
+            if _number(cells[column], mark) is not None:
+                raise mixed(column)
+        values = _plain([cells[column] for column in active]) if mark == "." else None
+        if values is None:
+            parsed = {column: _number(cells[column], mark) for column in active}
+            for column in [column for column, value in parsed.items() if value is None]:
+                if not cells[column]:
+                    blanks[column] += 1
+                    continue
+                first_text[column] = line, cells[column]
+                if blanks[column] < len(rows):
+                    raise mixed(column)
+                del parsed[column]
+            active = list(parsed)
+            columns = np.array(active, np.int32)
+            values = np.array([value or 0.0 for value in parsed.values()])
+        stored = np.flatnonzero(values)
+        rows.append((columns[stored], values[stored]))
+        lines.append(line)
+        for column, texts in kept.items():
+            texts.append(cells[column])
+    is_filled = np.zeros(width, bool)
+    is_filled[active] = blanks[active] < len(rows)
+    matrix, total = stack_rows(rows, width), int(blanks[is_filled].sum())
+    return Numbers(matrix, lines, kept, sorted(first_text), is_filled, text_rows, total)
+
+
+def _plain(cells: list[str]) -> NDArray | None:
+    """The usual row, in one call. Python would read the name 1_2 as twelve."""
+    try:
+        return None if "_" in "".join(cells) else np.array(cells, np.float64)
+    except ValueError:
+        return None
+
+
+@lru_cache(maxsize=2**14)
+def _number(cell: str, mark: str) -> float | None:
+    cell = unicodedata.normalize("NFKC", cell)
+    whole, _, fraction = cell.replace("−", "-").removesuffix("%").strip().partition(mark)
+    if _WHOLE_PART[mark].fullmatch(whole):
+        whole = re.sub(r"[^-\d]", "", whole)
+    if "_" in cell or "." in whole:
+        return None
+    try:
+        value = float(f"{whole}.{fraction}" if mark in cell else whole)
+    except ValueError:
+        return None
+    return value / 100 if cell.endswith("%") else value
+
+
+def _decimal_mark(
+    sheet: Sheet, columns: list[int], is_text_row: Callable[[list[str]], bool]
+) -> str:
+    """Decided for the whole sheet, by the first number that can be read in only one way."""
+    doubtful: dict[str, tuple[int, str]] = {}
+    for line, cells in sheet.rows():
+        joined = "".join(cells if columns[:1] == [0] else cells[1:])  # most rows need no more
+        if ("," not in joined and "." not in joined) or is_text_row(cells):
+            continue
+        for cell in (cells[column] for column in columns):
+            if ("," in cell or "." in cell) and is_numeral(cell):
+                marks = [mark for mark in ".," if _number(cell, mark) is not None]
+                if len(marks) == 1:
+                    return marks[0]
+                if marks:
+                    doubtful.setdefault("," if "," in cell else ".", (line, cell))
+    # Only files with semicolons between the cells come from places that write 1.234 for 1234.
+    if sheet.delimiter != ";":
+        doubtful.pop(".", None)
+    if doubtful and sheet.delimiter != ",":
+        line, cell = min(doubtful.values())
+        raise InputError(
+            f"{sheet.place}, line {line}: {cell} may have three decimals or a thousands separator. "
+            "Save the table without thousands separators, with more decimals, or as xlsx."
+        )
+    return "."

@@ -1,0 +1,162 @@
+"""The table within a file's rows: its header and its body, without titles and comments."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+
+from hilbertian.errors import InputError
+from hilbertian.readers.archives import single_file
+from hilbertian.readers.names import folded
+from hilbertian.readers.source import Column, Source
+from hilbertian.readers.tables.cells import (
+    HEAD_ROWS,
+    Row,
+    commonest,
+    extent,
+    is_numeral,
+    read_cells,
+)
+from hilbertian.readers.tables.columns import Columns, matches
+
+_ID_NAME = re.compile(r"#?((sample|specimen|document|doc)[ .-]?(id|name)|sample|id|file ?name)s?")
+
+
+@dataclass(frozen=True)
+class Sheet:
+    place: str  # the file, for messages
+    names: list[str]  # empty for a column that the header does not name
+    rows: Callable[[], Iterator[Row]]  # the body, from the top at each call; a cell for each name
+    delimiter: str | None
+    notes: tuple[str, ...] = ()
+    advice: str = ""  # ends a message, where the table may have been misread
+
+    @cached_property
+    def head(self) -> list[tuple[str, ...]]:
+        """The top of each column."""
+        top = [cells for _, cells in islice(self.rows(), HEAD_ROWS)]
+        return list(zip(*top, strict=True)) or [() for _ in self.names]
+
+    def columns(self) -> Columns:
+        body = [cells for _, cells in self.rows()]
+        cells = {i: [row[i] for row in body] for i in range(len(self.names))}
+        return Columns(self.place, self.names, cells, self.advice)
+
+
+def load(path: Path) -> tuple[str, bytes]:
+    """What to call a table's file in messages, and its bytes."""
+    return str(path), single_file(path)[1]
+
+
+def read_sheet(
+    place: str,
+    data: bytes,
+    layout: Source,
+    *,
+    insist: bool = True,
+    expected: Sequence[Column | None] = (),
+    pad: bool = False,
+    has_keys: bool = True,
+) -> Sheet:
+    """A row that has an `expected` name is the header. With `pad`, rows may end early."""
+    file = read_cells(place, data, layout, insist=insist, has_keys=has_keys)
+    head = list(islice(file.rows(), HEAD_ROWS))
+    if not head:
+        raise InputError(f"{place} is empty. Check the path.")
+    width = commonest([extent(cells) for _, cells in head if not _is_remark(cells)] or [1])
+    has_header = layout.header is not False
+    top = _first_row(head, width, has_header, [name for name in expected if isinstance(name, str)])
+    first = head[top][1]
+    margin = min(next(i for i, cell in enumerate(cells) if cell) for _, cells in head[top:])
+    if not has_header:
+        width = max(width, min(len(cells) for _, cells in head[top:]))
+        names = [f"column {number + 1}" for number in range(width - margin)]
+    elif len(first) == width - 1:  # R writes no name above the row names
+        names = ["", *first][margin:]
+    else:
+        width = max(width, extent(first))
+        names = (first + [""] * width)[margin:width]
+
+    def rows() -> Iterator[Row]:
+        for line, cells in islice(file.rows(), top + has_header, None):
+            if (width > 1 and _is_comment(cells)) or (has_header and cells == first):
+                continue
+            if (len(cells) < width and not pad) or any(cells[width:]) or any(cells[:margin]):
+                raise InputError(
+                    f"{place}, line {line}: this row has {extent(cells)} cells, but the table has "
+                    f"{width} columns. Correct the row.{file.advice}"
+                )
+            yield line, cells[margin:width] + [""] * (width - len(cells))
+
+    notes = file.notes
+    if any(width == 1 or not _is_remark(cells) for _, cells in head[:top] if cells[0][:1] != "#"):
+        notes += (f"The table starts at line {head[top][0]}: what is above was taken for a title.",)
+    return Sheet(place, names, rows, file.delimiter, notes, file.advice)
+
+
+def is_id_name(name: str) -> bool:
+    return bool(_ID_NAME.fullmatch(folded(name)))
+
+
+def check_header(sheet: Sheet, source: Source) -> None:
+    """A class's name at the top of the label column shows that the first row is a sample."""
+    if source.header is None and isinstance(source.label, int):
+        for column in matches(sheet.names, source.label):
+            if sheet.names[column] and sheet.names[column] in sheet.head[column]:
+                raise headerless(sheet)
+
+
+def headerless(sheet: Sheet) -> InputError:
+    return InputError(
+        f"{sheet.place} seems to have no header: its first row looks like a sample. "
+        "Set `header: false`, and `delimiter` and `quote` if they are unusual."
+    )
+
+
+def _is_comment(cells: list[str]) -> bool:
+    """An id, a colour or a document may start with # too."""
+    if cells[0].lower().startswith("#q2:"):
+        return True
+    return cells[0].startswith("#" if len(cells) == 1 else "# ") and not any(cells[1:])
+
+
+def _is_remark(cells: list[str]) -> bool:
+    return not any(cells[1:]) or (sum(map(bool, cells)) == 1 and not cells[-1])
+
+
+def _first_row(head: list[Row], width: int, has_header: bool, expected: list[str]) -> int:
+    """The header or, without one, the first sample: above it are titles and comments."""
+    top = _first_full_row(head, width, has_header)
+    for index, (_, cells) in enumerate(head[:20] if has_header else ()):
+        is_wide = width == 1 or (extent(cells) >= width - 1 and not _is_remark(cells))
+        found = [column for name in expected for column in matches(cells, name)]
+        if is_wide and found:
+            below = [row for _, row in head[index + 1 :] if row != cells]
+            if index <= top or not _is_sample(cells, found, below):
+                return index
+    return top
+
+
+def _is_sample(cells: list[str], found: list[int], below: list[list[str]]) -> bool:
+    """A value may equal a column's name. Then it recurs, or the row has numbers as the next has."""
+    if any(row[column : column + 1] == [cells[column]] for row in below for column in found):
+        return True
+    if not below:
+        return True
+    over_numbers = [cell for cell, under in zip(cells, below[0], strict=False) if is_numeral(under)]
+    return bool(over_numbers) and all(map(is_numeral, over_numbers))
+
+
+def _first_full_row(head: list[Row], width: int, has_header: bool) -> int:
+    for index, (line, cells) in enumerate(head[:-1]):
+        if width > 1 and _is_remark(cells):
+            continue
+        if not has_header or extent(cells) >= width:
+            return index
+        next_line, following = head[index + 1]
+        is_set_apart = next_line > line + 1 or following[0].startswith("#")
+        if extent(cells) == width - 1 and not is_set_apart:
+            return index
+    return 0

@@ -1,1 +1,0 @@
-"""HDF5 files that are written once, whole or not at all."""

@@ -1,1 +1,0 @@
-"""SVMs without an n × n matrix: explicit feature maps, and a linear solver."""

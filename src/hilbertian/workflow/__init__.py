@@ -1,0 +1,1 @@
+"""All that the library knows of Snakemake."""

@@ -1,0 +1,77 @@
+import h5py
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.sparse import csr_array
+
+from hilbertian.cache.features import load_dataset, save_dataset
+from hilbertian.cache.gram import read_blocks, write_gram
+from hilbertian.cache.hdf5 import DamagedFileError, create, load, save
+from hilbertian.cache.seal import read_seal
+from hilbertian.errors import InputError
+from hilbertian.readers.dataset import Dataset, Preprocessing, Skipped
+
+
+@given(st.lists(st.text(st.characters()), min_size=2, max_size=2))
+def test_a_data_set_comes_back_whatever_its_names(tmp_path_factory, names):
+    path = tmp_path_factory.getbasetemp() / "features.h5"
+    dataset = Dataset(
+        csr_array([[1.0, 0], [2, 3]]),
+        *[names] * 3,
+        Preprocessing("images", {"bins": 4}),
+        is_test=[False, True],
+        thumbnails=[b"\xff\0", b""],
+        skipped=(Skipped(*names),),
+        notes=tuple(names),
+    )
+    save_dataset(path, dataset, {"label": names[0], "where": [names]})
+    loaded = load_dataset(path)
+    assert (loaded.counts != dataset.counts).nnz == 0
+    assert vars(loaded) | {"counts": None} == vars(dataset) | {"counts": None}
+    assert read_seal(path)["entries"] == 3
+
+
+@pytest.mark.parametrize("height", [100, 256, 700])
+def test_strips_of_the_lower_triangle_make_the_whole_matrix(tmp_path, height):
+    rng = np.random.default_rng(0)
+    matrix = rng.random((600, 600))
+    matrix += matrix.T
+    strips = ((a, matrix[a : a + height, : a + height]) for a in range(0, 600, height))
+    with create(tmp_path / "gram.h5", "gram", {}) as file:
+        write_gram(file, strips, ["a\0"] * 600)
+    is_test = rng.random(600) < 0.2
+    train, test = np.flatnonzero(~is_test), np.flatnonzero(is_test)
+    (among, across), largest = read_blocks(tmp_path / "gram.h5", [train, test], train)
+    assert (among == matrix[np.ix_(train, train)].astype(np.float32)).all()
+    assert (across == matrix[np.ix_(test, train)].astype(np.float32)).all()
+    assert largest == matrix[np.ix_(train, train)].max()
+
+
+def test_damage_is_never_read_as_data(tmp_path):
+    path, numbers = tmp_path / "file.h5", np.arange(1, 300.0)
+    save(path, "splits", {}, {"numbers": numbers, "text": "kept"})
+    whole = path.read_bytes()
+    for length in (0, 100, len(whole) - 300, len(whole) - 1):
+        path.write_bytes(whole[:length])
+        assert read_seal(path) is None
+    for place in (whole.index(numbers.tobytes()) + 50, whole.index(b"kept"), 20):
+        path.write_bytes(whole[:place] + bytes([whole[place] ^ 1]) + whole[place + 1 :])
+        with pytest.raises(DamagedFileError):
+            load(path, "splits")
+
+
+def test_a_newer_format_or_another_content_is_refused(tmp_path):
+    save(tmp_path / "file.h5", "splits", {}, {})
+    with pytest.raises(InputError, match="is a splits file, not a model"):
+        load(tmp_path / "file.h5", "model")
+    with h5py.File(tmp_path / "file.h5", "r+") as file:
+        file.attrs["format_version"] = 99
+    with pytest.raises(InputError, match="format version 99"):
+        load(tmp_path / "file.h5", "splits")
+
+
+def test_a_failed_write_leaves_nothing(tmp_path):
+    with pytest.raises(AttributeError):
+        save(tmp_path / "file.h5", "splits", {}, {"numbers": np.ones(3), "odd": object()})
+    assert not list(tmp_path.iterdir())

@@ -1,0 +1,146 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from scipy import sparse
+from sklearn.svm import SVC
+
+from hilbertian import Kantorovich, squared_distances
+from hilbertian.learning.linear import nystroem
+from hilbertian.learning.linear.learner import (
+    LinearMachine,
+    embed,
+    fit_approximate,
+    held_out_decisions,
+)
+from hilbertian.metrics.registry import resolve
+from hilbertian.similarities.points import grid_points, point_distances, point_similarity
+
+LINE = grid_points([30])
+
+
+def libsvm(squared, truth, train, penalty, gamma, scale, class_weight=None):
+    """One-vs-all decisions on every sample."""
+    kernel = -scale * squared if gamma is None else np.exp(-gamma * scale * squared)
+    known = truth[train]
+    weights = len(known) / (len(set(known)) * np.bincount(known)[known]) if class_weight else None
+    svm = SVC(C=penalty, kernel="precomputed", tol=1e-6)
+    return np.column_stack(
+        [
+            svm.fit(kernel[np.ix_(train, train)], known == c, weights).decision_function(
+                kernel[:, train]
+            )
+            for c in np.unique(known)
+        ]
+    )
+
+
+def folds(samples, count=3):
+    fold = np.arange(samples) % count
+    return [(np.flatnonzero(fold != f), np.flatnonzero(fold == f)) for f in range(count)]
+
+
+@pytest.mark.parametrize(
+    ("metric", "gammas", "classes", "class_weight"),
+    [
+        ("hellinger", [None], 3, None),
+        ("euclidean", [None], 3, "balanced"),
+        ("js", [None], 2, None),
+        ("chi2", [0.2, 1.0], 3, "balanced"),
+    ],
+)
+def test_cross_validation_agrees_with_libsvm(documents, metric, gammas, classes, class_weight):
+    X, truth = documents(classes=classes)
+    splits, penalties = folds(len(truth)), [0.1, 1, 10]
+    embedding = embed(X, resolve(metric), None, gaussian=gammas != [None])
+    squared = squared_distances(X, metric=metric)
+    assert embedding.largest == pytest.approx(squared.max())
+    path = held_out_decisions(
+        embedding, truth, splits, penalties, gammas, scale=0.7, class_weight=class_weight
+    )
+    for gamma, held_out in zip(gammas, path, strict=True):
+        assert held_out.unconverged == 0
+        for penalty, decisions in zip(penalties, held_out.decisions, strict=True):
+            expected = [
+                libsvm(squared, truth, train, penalty, gamma, 0.7, class_weight)[test]
+                for train, test in splits
+            ]
+            np.testing.assert_allclose(decisions, np.concatenate(expected), atol=0.04)
+
+
+@pytest.mark.parametrize(("metric", "classes"), [("hellinger", 2), ("euclidean", 3)])
+def test_a_linear_machine_lets_unseen_bins_keep_their_mass(documents, metric, classes):
+    X, truth = documents(classes=classes)
+    unseen = np.zeros((150, 2))
+    unseen[100:] = [9, 4]
+    wide = sparse.hstack([X, unseen], format="lil")
+    wide[149, :30] = 0
+    embedding = embed(X[:100], resolve(metric), None, gaussian=False)
+    machine = fit_approximate(embedding, truth[:100], 5, None, scale=2)
+    expected = libsvm(squared_distances(wide, metric=metric), truth, np.arange(100), 5, None, 2)
+    np.testing.assert_allclose(LinearMachine(**vars(machine)).decide(wide), expected, atol=0.01)
+
+
+@pytest.mark.parametrize(
+    ("metric", "similarity", "gamma"),
+    [
+        ("js", None, 2.0),
+        ("geodesic", None, 1.0),
+        ("chi2", point_similarity(LINE, 3), None),
+        (Kantorovich(point_distances(LINE) / 10), None, None),
+    ],
+    ids=["gaussian", "geodesic", "structural", "kantorovich"],
+)
+def test_with_every_sample_a_landmark_the_machine_is_exact(documents, metric, similarity, gamma):
+    X, truth = documents(50)
+    squared = squared_distances(X, metric=metric, similarity=similarity)
+    embedding = embed(X[:40], resolve(metric), similarity, gaussian=gamma is not None)
+    machine = fit_approximate(embedding, truth[:40], 3, gamma, scale=0.5)
+    expected = libsvm(squared, truth, np.arange(40), 3, gamma, 0.5)
+    np.testing.assert_allclose(machine.decide(squared[:, machine.support]), expected, atol=0.01)
+
+
+def test_a_few_landmarks_suffice_for_a_smooth_kernel(monkeypatch):
+    monkeypatch.setattr(nystroem, "LANDMARKS", 60)
+    X = np.random.default_rng(0).dirichlet([2, 2, 2], 700)
+    truth = (X.max(axis=1) > 0.55).astype(np.intp)
+    squared = squared_distances(X)
+    machine = fit_approximate(embed(X, resolve("js"), None, gaussian=True), truth, 10, 4.0)
+    assert len(machine.support) == 60
+    expected = libsvm(squared, truth, np.arange(700), 10, 4.0, 1)
+    assert np.abs(machine.decide(squared[:, machine.support]) - expected).mean() < 0.01
+
+
+@pytest.mark.parametrize("gamma", [None, 1.0])
+def test_no_bit_depends_on_the_threads(documents, monkeypatch, gamma):
+    monkeypatch.setattr(nystroem, "LANDMARKS", 100)
+    X, truth = documents(600)
+
+    def run(threads):
+        embedding = embed(X, resolve("js"), None, gaussian=bool(gamma), threads=threads)
+        path = held_out_decisions(embedding, truth, folds(600), [1, 10], [gamma], threads=threads)
+        machine = fit_approximate(embedding, truth, 10, gamma, threads=threads)
+        return vars(next(path)), vars(machine)
+
+    np.testing.assert_equal(run(1), run(2))
+
+
+@pytest.mark.parametrize("gamma", [None, 1.0])
+def test_identical_samples_get_the_larger_class(gamma):
+    embedding = embed(np.ones((9, 4)), resolve("js"), None, gaussian=bool(gamma))
+    truth = np.array([0, 0, 0, 1, 1, 1, 1, 1, 1])
+    (held_out,) = held_out_decisions(embedding, truth, folds(9), [0.01, 1e4], [gamma])
+    assert held_out.unconverged == 0
+    np.testing.assert_allclose(held_out.decisions[..., 1], 1, atol=1e-3)
+
+
+def test_a_mapped_embedding_refuses_the_gaussian_transform(documents):
+    X, truth = documents()
+    with pytest.raises(ValueError, match="gaussian=True"):
+        fit_approximate(embed(X, resolve("js"), None, gaussian=False), truth, 1, 2.0)
+
+
+def test_the_solver_does_not_import_scikit_learn():
+    code = "import sys, hilbertian.learning.linear.learner; sys.exit('sklearn' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -1,0 +1,22 @@
+from math import log, pi, sqrt
+
+import pytest
+
+from hilbertian.learning.scaling import scale_and_sigma
+from hilbertian.metrics.registry import resolve
+
+
+@pytest.mark.parametrize(
+    ("metric", "structural", "largest", "expected"),
+    [
+        ("geodesic", False, 0.25, (1, pi / 4)),
+        ("js", False, 0.25, (1, sqrt(log(2)) / 2)),
+        ("js", True, 0.25, (4 * log(2), sqrt(log(2)) / 2)),
+        ("chi2", True, 0.25, (8, sqrt(2) / 2)),
+        ("euclidean", False, 0.25, (4, 0.5)),
+        ({"alpha": 2, "beta": 1}, True, 0.25, (4, 0.5)),
+        ("euclidean", False, 0.0, (1, 0.5)),
+    ],
+)
+def test_scale_and_sigma(metric, structural, largest, expected):
+    assert scale_and_sigma(resolve(metric), structural, largest) == pytest.approx(expected)
