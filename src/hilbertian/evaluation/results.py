@@ -1,6 +1,6 @@
 """What a finished experiment holds: the input of the statistics, the tables and the report."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,6 +31,8 @@ class Method:
     similarity: str  # `plain` where there is none
     metric: str
     transform: str  # direct, gaussian or none
+    representation: str = "proportion"
+    bin_weights: str = "none"
 
     @property
     def is_baseline(self) -> bool:
@@ -42,6 +44,7 @@ class Evaluation:
     """One method on one split: its cross-validation, and its refit's answers on the test part.
 
     Classes are numbered in sorted order of their names. Test samples keep the data set's order.
+    In regression, `decision` has one column, which is the prediction.
     """
 
     penalties: NDArray[np.float64]  # the grid of C, ascending; [nan] for a baseline
@@ -54,10 +57,49 @@ class Evaluation:
     decision: NDArray[np.float64]  # test samples × classes; the largest wins
     unconverged: int  # how many fits stopped at the solver's iteration limit
     seconds: float  # wall time of the cross-validation and refit
+    # What selection minimised, where that is a smooth loss and not `cv_errors`. The same shape.
+    cv_losses: NDArray[np.float64] | None = None
+    held_out: NDArray[np.float64] | None = None  # training samples × classes, at the chosen point
+    probabilities: NDArray[np.float64] | None = None  # test samples × classes; None in regression
 
     @property
     def cv_error(self) -> float:
         return float(self.cv_errors[self.chosen])
+
+    @property
+    def cv_loss(self) -> float:
+        """What methods are ranked by."""
+        return self.cv_error if self.cv_losses is None else float(self.cv_losses[self.chosen])
+
+
+@dataclass(frozen=True)
+class Selected:
+    """What the saved model's procedure does on one split: the ensemble, or that split's winner."""
+
+    weights: dict[Method, float]  # they sum to 1
+    predicted: NDArray
+    decision: NDArray[np.float64]
+    probabilities: NDArray[np.float64] | None
+
+
+@dataclass(frozen=True)
+class Importance:
+    """Each array is classes × bins. Regression has one row."""
+
+    importance: NDArray[np.float64]  # at least 0; bins with 0 are not listed
+    direction: NDArray[np.int8]  # 1 where more of the bin speaks for the class, else −1
+    stability: NDArray[np.float64]  # the share of splits in which the bin is among the top
+
+
+@dataclass(frozen=True)
+class Association:
+    """PERMANOVA for one distance. The omnibus test has the metric `omnibus`, and no R²."""
+
+    similarity: str
+    metric: str
+    representation: str
+    r2: float
+    p_value: float
 
 
 @dataclass(frozen=True)
@@ -88,12 +130,22 @@ class DatasetResults:
     # whether it passed, and the least eigenvalue as a share of the largest.
     schoenberg: dict[tuple[str, str], tuple[bool, float]]
     insight: Insight
+    selected: list[Selected] = field(default_factory=list)  # one for each repeat
+    protocol: str = "paper"  # or recommended
+    learner: str = "svm"  # or ridge
+    ensemble: bool = False
+    positive: str | None = None  # the config's key, if it was given
+    importance: Importance | None = None
+    associations: list[Association] = field(default_factory=list)
+    subjects: str | None = None  # a column that looks like the samples' subjects, but is no `group`
 
     @property
     def classes(self) -> NDArray[np.str_]:
         return class_numbers(self.dataset)[0]
 
     @property
-    def y(self) -> NDArray[np.intp]:
-        """The class number of each sample."""
+    def y(self) -> NDArray:
+        """The class number of each sample or, in regression, its value."""
+        if self.dataset.task == "regression":
+            return np.array(self.dataset.labels, np.float64)
         return class_numbers(self.dataset)[1]

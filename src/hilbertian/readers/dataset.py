@@ -1,6 +1,6 @@
 """What the readers return."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from scipy.sparse import csr_array
@@ -39,6 +39,13 @@ class Dataset:
     thumbnails: list[bytes] | None = None  # a small JPEG of each photo
     skipped: tuple[Skipped, ...] = ()
     notes: tuple[str, ...] = ()  # warnings and findings, printed by the run
+    task: str = "classification"  # or regression: each label is then the text of a finite number
+    cohorts: list[str] | None = None
+    covariates: dict[str, list[str]] = field(default_factory=dict)  # by column; "" where missing
+    # The metadata's other columns in which some value repeats, to look for subjects among them.
+    annotations: dict[str, list[str]] = field(default_factory=dict)
+    # Where the bins are several histograms side by side, as colours and texture: each one's width.
+    parts: list[int] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
