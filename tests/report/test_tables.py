@@ -132,7 +132,7 @@ def test_times_do_not_reach_the_tables(outcomes, folder, tmp_path):
 def test_tables_need_no_heavy_library():
     code = "import sys, hilbertian.report.tables; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"matplotlib", "pandas", "sklearn", "numba"} & set(loaded)
+    assert not {"matplotlib", "pandas", "sklearn", "numba", "scipy.stats"} & set(loaded)
 
 
 def test_the_papers_figures_stand_beside_ours_only_for_its_data(make_outcome, folder, tmp_path):

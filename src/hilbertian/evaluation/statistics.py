@@ -6,12 +6,12 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy import stats
+from scipy import special  # scipy.stats would add most of a second to each job's start
 
 LEVEL = 0.05
 """Differences are declared at this level, and intervals miss this often."""
 
-_Z = float(stats.norm.isf(LEVEL / 2))
+_Z = -float(special.ndtri(LEVEL / 2))
 _BOOTSTRAP_DRAWS = 1000
 _SIGN_FLIPS = 19_999
 
@@ -64,7 +64,7 @@ def estimate(parts: Sequence[HeldOut], mistakes: Sequence[Mistakes]) -> Estimate
     low, high = _one_split_interval(pooled, wrong)
     below, above = max(pooled.error(wrong) - low, 0), max(high - pooled.error(wrong), 0)
     if len(parts) > 1:
-        reach = stats.t.isf(LEVEL / 2, len(parts) - 1) * _corrected_standard_error(parts, errors)
+        reach = t_quantile(len(parts) - 1) * _corrected_standard_error(parts, errors)
         below, above = max(below, reach), max(above, reach)
     mean = float(errors.mean())
     return Estimate(mean, float(max(mean - below, 0)), float(min(mean + above, 1)))
@@ -77,7 +77,7 @@ def p_value(parts: Sequence[HeldOut], one: Sequence[Mistakes], other: Sequence[M
     )
     if _has_spread(parts, differences):
         t = differences.mean() / _corrected_standard_error(parts, differences)
-        return float(2 * stats.t.sf(abs(t), len(parts) - 1))
+        return float(2 * special.stdtr(len(parts) - 1, -abs(t)))
     if not differences.any():
         return 1.0
     pooled, first = _pool(parts)
@@ -97,7 +97,8 @@ def sign_flip(differences: NDArray) -> float:
     sizes, counts = sizes[starts], np.diff(starts, append=len(sizes))
     observed = abs(differences.sum()) - tolerance
     if len(sizes) == 1:
-        return float(stats.binomtest(np.count_nonzero(differences > tolerance), counts[0]).pvalue)
+        fewer = min(np.sum(differences > tolerance), np.sum(differences < -tolerance))
+        return min(1.0, 2 * float(special.betainc(counts[0] - fewer, fewer + 1, 0.5)))
     if np.log(counts + 1).sum() > np.log(_SIGN_FLIPS):
         heads = np.random.default_rng(0).binomial(counts, 0.5, (_SIGN_FLIPS, len(counts)))
         as_far = np.count_nonzero(np.abs((2 * heads - counts) @ sizes) >= observed)
@@ -106,7 +107,7 @@ def sign_flip(differences: NDArray) -> float:
     for size, count in zip(sizes, counts, strict=True):
         heads = np.arange(count + 1)
         sums = np.add.outer(sums, size * (2 * heads - count)).ravel()
-        chances = np.outer(chances, stats.binom.pmf(heads, count, 0.5)).ravel()
+        chances = np.outer(chances, _fair_binomial(count)).ravel()
     return min(1.0, float(chances[np.abs(sums) >= observed].sum()))
 
 
@@ -124,6 +125,19 @@ def wilson(error: ArrayLike, n: ArrayLike) -> tuple[NDArray[np.float64], NDArray
     p, pull = np.asarray(error), _Z**2 / np.asarray(n)
     reach = np.sqrt(pull * p * (1 - p) + pull**2 / 4)
     return (p + pull / 2 - reach) / (1 + pull), (p + pull / 2 + reach) / (1 + pull)
+
+
+def t_quantile(degrees: float) -> float:
+    """Half the width of a 95% t interval, in standard errors."""
+    return -float(special.stdtrit(degrees, LEVEL / 2))
+
+
+def _fair_binomial(tosses: int) -> NDArray[np.float64]:
+    """The chance of each number of heads."""
+    heads = np.arange(tosses + 1)
+    return np.exp(-special.betaln(heads + 1, tosses - heads + 1) - tosses * np.log(2)) / (
+        tosses + 1
+    )
 
 
 def _corrected_standard_error(parts: Sequence[HeldOut], values: NDArray[np.float64]) -> float:
@@ -190,6 +204,6 @@ def _group_interval(
         with np.errstate(invalid="ignore"):
             variance = np.nanmean((draws @ missed) / (draws @ tested), axis=1).var()
         size = error * (1 - error) / max(variance, error * (1 - error) / len(wrong))
-        size *= (_Z / stats.t.isf(LEVEL / 2, n_groups - 1)) ** 2
+        size *= (_Z / t_quantile(n_groups - 1)) ** 2
     low, high = wilson(error, size)
     return float(low), float(high)

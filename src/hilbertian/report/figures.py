@@ -7,6 +7,7 @@ from typing import Any
 import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from numpy.typing import NDArray
@@ -55,14 +56,16 @@ def draw_figures(results: DatasetResults, comparison: Comparison) -> dict[str, s
 
 def _axes(width: float, height: float) -> Axes:
     """Axes of this size, in inches. The figure grows around them to hold the labels."""
-    return Figure(figsize=(width, height)).add_axes((0, 0, 1, 1))
+    return FigureCanvasSVG(Figure(figsize=(width, height), dpi=72)).figure.add_axes((0, 0, 1, 1))
 
 
 def _svg(axes: Axes) -> str:
     file, figure = io.StringIO(), axes.get_figure(root=True)
     assert figure is not None
     metadata = dict.fromkeys(("Date", "Creator", "Format", "Type"))
-    figure.savefig(file, format="svg", dpi=200, bbox_inches="tight", metadata=metadata)
+    # `bbox_inches="tight"` would draw the figure twice.
+    box = figure.get_tightbbox().padded(0.1)
+    figure.savefig(file, format="svg", dpi=200, bbox_inches=box, metadata=metadata)
     return file.getvalue()
 
 
