@@ -15,7 +15,7 @@ def gram(task: Task) -> None:
     distance = Distance.load(job.parameters["metric"], job.inputs["similarity"])
     with create(job.path, "gram", job.parameters) as file:
         write_gram(file, distance.strips(dataset.counts, task.threads), dataset.ids)
-        if not distance.metric.guaranteed:
+        if not distance.metric.traits.hilbertian:
             record_schoenberg_test(file)
 
 

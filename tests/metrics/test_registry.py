@@ -9,11 +9,12 @@ import pytest
 
 from hilbertian import AlphaBeta, Kantorovich, Spectral
 from hilbertian.errors import InputError
+from hilbertian.metrics.base import Metric
 from hilbertian.metrics.parameters import TRAITS
 from hilbertian.metrics.registry import BY_NAME, resolve
 
 METRICS = [
-    *BY_NAME.values(),
+    *(resolve(name) for name, traits in TRAITS.items() if not traits.needs),
     AlphaBeta(math.inf, 2),
     Spectral(np.array([0, 1]), np.array([2, 3]), name="mine"),
     Kantorovich([[0, 1], [1, 0]]),
@@ -28,8 +29,22 @@ def test_a_metric_survives_json_and_pickle(metric):
 
 
 def test_the_names_that_the_config_accepts_are_those_that_exist():
-    assert list(BY_NAME) == [name for name, metric in TRAITS.items() if not metric.needs]
+    assert BY_NAME.keys() == TRAITS.keys()
     assert resolve(" JS").name == "js"
+
+
+def test_a_metric_is_handed_only_the_structure_that_it_needs():
+    cost = 1 - np.eye(2)
+    assert resolve("kantorovich", cost) == Kantorovich(cost)
+    assert resolve("js", cost) == resolve("js")
+
+
+def test_a_metric_without_an_engine_cannot_be_made():
+    class Mine(Metric):
+        name = "mine"
+
+    with pytest.raises(TypeError, match="distance_engine"):
+        Mine()
 
 
 def test_checking_parameters_does_not_import_numpy():
@@ -40,8 +55,8 @@ def test_checking_parameters_does_not_import_numpy():
 @pytest.mark.parametrize(
     ("metric", "message"),
     [
-        ("helinger", "Did you mean 'hellinger'.*Expected one of 'geodesic'"),
-        ("cosine", "Expected one of 'geodesic'"),
+        ("helinger", "Did you mean 'hellinger'.*Expected one of 'chi2'"),
+        ("cosine", "Expected one of 'chi2'"),
         ("kantorovich", r"Kantorovich\(cost\)"),
         ({"alpha": 2}, "not a metric"),
         (AlphaBeta, "not a metric"),
@@ -62,7 +77,7 @@ def test_what_is_no_metric_is_refused_with_the_cause(metric, message):
 
 def test_a_function_carries_no_guarantee_and_cannot_be_saved():
     metric = resolve(lambda x, y: abs(x - y))
-    assert not metric.guaranteed
+    assert not metric.traits.hilbertian
     with pytest.raises(InputError, match="cannot be saved"):
         metric.spec()
 

@@ -192,7 +192,7 @@ def test_hashed_bins_cost_nothing_while_empty():
     [
         ({"Y": np.ones((1, 3))}, "Y has 3 bins, but X has 2"),
         ({"Y": pd.DataFrame({"b": [1], "a": [2]})}, "another order"),
-        ({"metric": Kantorovich([[0]])}, "X has 2 bins, but Kantorovich's cost has 1"),
+        ({"metric": Kantorovich([[0]])}, "X has 2 bins, but the kantorovich metric was made for 1"),
         ({"n_jobs": 0}, "n_jobs must be"),
     ],
 )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +12,6 @@ from scipy.sparse import block_diag, csr_array, eye_array
 
 from hilbertian.cache.hdf5 import load
 from hilbertian.metrics.base import Metric
-from hilbertian.metrics.kantorovich import Kantorovich
 from hilbertian.metrics.registry import resolve
 
 if TYPE_CHECKING:
@@ -25,23 +25,19 @@ _PAIRS = 2**24
 @dataclass(frozen=True)
 class Distance:
     spec: str | dict[str, Any]  # the metric, as a config gives it
-    structure: Any = None  # the bins' similarity or, for kantorovich, their ground distance
+    structure: Any = None  # the bins' similarity or else what the metric's `Traits.needs` names
 
     @classmethod
     def load(cls, spec: str | dict[str, Any], structure: str | None) -> "Distance":
         return cls(spec, load(Path(structure), "similarity")["matrix"] if structure else None)
 
-    @property
-    def is_transport(self) -> bool:
-        return self.spec == "kantorovich"
-
-    @property
+    @cached_property
     def metric(self) -> Metric:
-        return Kantorovich(self.structure) if self.is_transport else resolve(self.spec)
+        return resolve(self.spec, self.structure)
 
     @property
     def similarity(self) -> Any:
-        return None if self.is_transport else self.structure
+        return None if self.metric.traits.needs else self.structure
 
     def strips(self, counts: csr_array, threads: int) -> Iterator[tuple[int, NDArray[np.float64]]]:
         """The lower triangle of d² among `counts`, a few rows at a time."""
@@ -55,10 +51,8 @@ class Distance:
         """d², where `new` may have further columns: bins that are similar only to themselves."""
         from hilbertian.pairwise.distances import filled_distances
 
-        width, similarity = known.shape[1], self.similarity
-        if self.is_transport:
-            new = new[:, :width]  # an unknown bin has no ground distance to any other
-        elif unseen := new.shape[1] - width:
+        new, similarity = self.metric.known(new), self.similarity
+        if unseen := new.shape[1] - known.shape[1]:
             arrays = (known.data, known.indices, known.indptr)
             known = csr_array(arrays, shape=(known.shape[0], new.shape[1]))
             if similarity is not None:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import exprel
 
-from hilbertian.metrics.base import Masses
+from hilbertian.engines.formula import Masses
 from hilbertian.metrics.homogeneous import INFINITE_LOG_RATIO, HomogeneousMetric
 from hilbertian.metrics.parameters import alpha_beta_name, check_alpha_beta
 

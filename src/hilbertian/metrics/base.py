@@ -3,58 +3,69 @@
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar
 
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import csr_array
 
-Masses = NDArray[np.float64]
+from hilbertian.engines.formula import Formula
+from hilbertian.engines.layout import HEIGHT, Engine, Pairs
+from hilbertian.errors import InputError
+from hilbertian.metrics.parameters import TRAITS, Traits
 
 
 class Metric(ABC):
-    """A distance between histograms of mass 1. Subclasses are frozen dataclasses."""
+    """A distance between histograms. Subclasses are frozen dataclasses."""
 
-    greatest: ClassVar[float | None] = None
-    """The greatest d², for the five metrics of the paper. Any other is scaled by the data."""
-
-    sigma: ClassVar[float] = 0.5
-    """The Gaussian transform has λ = lambda_factor / σ."""
-
-    has_structure: ClassVar[bool] = False
-    """Whether it has a kernel k̂ on bin masses, and so a structural distance."""
-
-    guaranteed: ClassVar[bool] = False
-    """Whether a theorem says that it is Hilbertian."""
+    greatest: ClassVar[float | None] = None  # d², for the paper's five; others scale by the data
+    sigma: ClassVar[float] = 0.5  # the Gaussian transform has λ = lambda_factor / σ
+    strip_height: ClassVar[int] = HEIGHT  # how many rows its engine is asked for at a time
 
     @property
     @abstractmethod
     def name(self) -> str:
         """What results call it."""
 
-    @abstractmethod
+    @property
+    def traits(self) -> Traits:
+        return TRAITS[self.name]
+
+    @property
+    def bins(self) -> int | None:
+        """How many bins it was made for. None if any will do, and an empty one changes nothing."""
+        return None
+
+    def known(self, counts: csr_array) -> csr_array:
+        """New samples, without those of their further bins that this metric cannot place."""
+        return counts if self.bins is None else counts[:, : self.bins]
+
     def spec(self) -> str | dict[str, Any]:
         """A JSON value from which `registry.resolve` rebuilds it."""
-
-
-class BinwiseMetric(Metric):
-    """d²(P, Q) = Σ d²(p, q) over the bins, for a metric d on ℝ₊."""
-
-    has_structure = True
-    guaranteed = True
-
-    rank_one: ClassVar[bool] = False
-    """Whether k̂(x, y) = d(x, 0)·d(y, 0), which makes K one matrix product."""
+        return self.name
 
     @abstractmethod
-    def formula(self, x: Masses, y: Masses) -> Masses:
-        """d²(x, y), for unequal masses."""
+    def distance_engine(self, pairs: Pairs) -> Engine:
+        """What works out d². Engines are imported on first use, since numba is slow to load."""
 
-    def scalar(self, x: ArrayLike, y: ArrayLike) -> Masses:
-        """d²(x, y) on ℝ₊, element by element."""
-        x, y = np.broadcast_arrays(np.asarray(x, np.float64), np.asarray(y, np.float64))
-        differ = x != y
-        squared = np.zeros(x.shape)
-        squared[differ] = self.formula(x[differ], y[differ])
-        return squared
+    def kernel_engine(self, pairs: Pairs) -> Engine:
+        raise InputError(
+            f"The {self.name} distance has no positive definite kernel that sums over bins. "
+            "Use squared_distances, or a metric such as 'hellinger'."
+        )
 
-    def kernel(self, x: ArrayLike, y: ArrayLike) -> Masses:
-        """k̂(x, y) = ½[d²(x, 0) + d²(y, 0) − d²(x, y)], element by element."""
-        return (self.scalar(x, 0) + self.scalar(y, 0) - self.scalar(x, y)) / 2
+
+class BinwiseMetric(Formula, Metric):
+    """d²(P, Q) = Σ d²(p, q) over the bins, for a metric d on ℝ₊."""
+
+    def distance_engine(self, pairs: Pairs) -> Engine:
+        from hilbertian.engines.plain import plain_distances
+        from hilbertian.engines.structural import structural_distances
+
+        if pairs.similarity is None:
+            return plain_distances(pairs.P, pairs.Q, self)
+        return structural_distances(pairs.P, pairs.Q, self, pairs.similarity, pairs.threads)
+
+    def kernel_engine(self, pairs: Pairs) -> Engine:
+        from hilbertian.engines.plain import plain_kernel
+        from hilbertian.engines.structural import structural_kernel
+
+        if pairs.similarity is None:
+            return plain_kernel(pairs.P, pairs.Q, self)
+        return structural_kernel(pairs.P, pairs.Q, self, pairs.similarity)

@@ -7,8 +7,10 @@ from typing import NoReturn
 
 import numpy as np
 
+from hilbertian.engines.formula import Masses
 from hilbertian.errors import InputError
-from hilbertian.metrics.base import BinwiseMetric, Masses
+from hilbertian.metrics.base import BinwiseMetric
+from hilbertian.metrics.parameters import Traits
 
 # At this logarithm of a ratio, even the square root of the smaller mass has underflowed to 0.
 INFINITE_LOG_RATIO = 1500.0
@@ -16,6 +18,8 @@ INFINITE_LOG_RATIO = 1500.0
 
 class HomogeneousMetric(BinwiseMetric):
     """A metric given by its `profile`. The engines tabulate it, so any NumPy code will do."""
+
+    traits = Traits()
 
     @abstractmethod
     def profile(self, log_ratio: Masses) -> Masses:
@@ -29,12 +33,12 @@ class HomogeneousMetric(BinwiseMetric):
 
 
 @dataclass(frozen=True)
-class FunctionMetric(HomogeneousMetric):
+class FunctionMetric(BinwiseMetric):
     """A user's own d²(x, y), which takes two arrays of masses and works element by element."""
 
     function: Callable[[Masses, Masses], Masses]
 
-    guaranteed = False
+    traits = Traits(hilbertian=False)
 
     def __post_init__(self) -> None:
         x = np.array([1.0, 1.0, 0.75, 0.3, 0.02, 0.011])
@@ -87,6 +91,3 @@ class FunctionMetric(HomogeneousMetric):
                 "It must be finite, also where one mass is 0 (scipy.special.xlogy can help)."
             )
         return squared
-
-    def profile(self, log_ratio: Masses) -> Masses:
-        return self.formula(np.ones_like(log_ratio), np.exp(-log_ratio))

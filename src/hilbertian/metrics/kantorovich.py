@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
+from hilbertian.engines.layout import Engine, Pairs
+from hilbertian.engines.transport import transport_distances
 from hilbertian.errors import InputError
 from hilbertian.metrics.base import Metric
 from hilbertian.similarities.definiteness import symmetric_matrix
@@ -28,6 +30,7 @@ class Kantorovich(Metric):
     cost: NDArray[np.float64]
 
     name = "kantorovich"
+    strip_height = 4  # pairs are slow: low strips keep all threads busy, and Ctrl-C prompt
 
     def __init__(self, cost: ArrayLike) -> None:
         if sparse.issparse(cost):
@@ -48,6 +51,13 @@ class Kantorovich(Metric):
         np.fill_diagonal(matrix, 0)
         matrix.flags.writeable = False
         object.__setattr__(self, "cost", matrix)
+
+    @property
+    def bins(self) -> int:
+        return len(self.cost)
+
+    def distance_engine(self, pairs: Pairs) -> Engine:
+        return transport_distances(pairs, self.cost)
 
     def spec(self) -> dict[str, Any]:
         return {"cost": self.cost.tolist()}

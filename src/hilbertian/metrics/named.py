@@ -6,33 +6,21 @@ the same function to vector instructions.
 
 import math
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 from numpy import divide, log1p  # the engines rebind these two names
 
-from hilbertian.metrics.base import BinwiseMetric, Masses, Metric
+from hilbertian.engines.formula import Masses
+from hilbertian.engines.layout import Engine, Pairs, Strip
+from hilbertian.metrics.base import BinwiseMetric, Metric
 
 
 @dataclass(frozen=True)
-class NamedMetric(Metric):
-    """A metric without parameters."""
+class ClosedForm(BinwiseMetric):
+    """A metric whose `formula` is a static method for numba, and holds wherever x + y > 0."""
 
-    def spec(self) -> str:
-        return self.name
-
-
-class ClosedForm(NamedMetric, BinwiseMetric):
-    """A metric whose `formula` is a static method that numba can compile.
-
-    The formula must hold wherever x + y > 0, and be ½-homogeneous unless it has rank one.
-    """
-
-    is_fraction: ClassVar[bool] = False
-    """Whether the formula returns one `divide(numerator, denominator)`."""
-
-    cost: ClassVar[float] = 0.3
-    """The time of the compiled formula, in scattered additions. It only steers the engines."""
+    compiles = True
+    loop_cost = 0.3
 
 
 class ChiSquare(ClosedForm):
@@ -67,7 +55,7 @@ class JensenShannon(ClosedForm):
     name = "js"
     greatest = math.log(2)
     sigma = math.sqrt(math.log(2)) / 2
-    cost = 4.0
+    loop_cost = 4.0
 
     @staticmethod
     def formula(x: Masses, y: Masses) -> Masses:
@@ -81,6 +69,7 @@ class TotalVariation(ClosedForm):
 
     name = "tv"
     greatest = 1.0
+    is_minimum = True
     sigma = math.sqrt(2) / 2
 
     @staticmethod
@@ -99,20 +88,23 @@ class Euclidean(ClosedForm):
         return (x - y) ** 2
 
 
-class Geodesic(NamedMetric):
+@dataclass(frozen=True)
+class Geodesic(Metric):
     """arccos²(Σ √(pq)): the squared angle between √P and √Q. It is not Hilbertian."""
 
     name = "geodesic"
     greatest = math.pi**2 / 4
     sigma = math.pi / 4
 
-    @staticmethod
-    def from_hellinger(squared: Masses) -> Masses:
-        """Turn Hellinger's d² into this one, in place.
+    def distance_engine(self, pairs: Pairs) -> Engine:
+        hellinger = Hellinger().distance_engine(pairs)
 
-        Hellinger's d is half the chord. Unlike arccos, arcsin keeps the digits of a small angle.
-        """
-        np.arcsin(np.sqrt(squared, out=squared), out=squared)
-        np.square(squared, out=squared)
-        squared *= 4
-        return np.minimum(squared, Geodesic.greatest, out=squared)
+        def distances(start: int, stop: int, width: int) -> Strip:
+            # Hellinger's d is half the chord. Unlike arccos, arcsin keeps a small angle's digits.
+            strip = hellinger(start, stop, width)
+            np.arcsin(np.sqrt(strip, out=strip), out=strip)
+            np.square(strip, out=strip)
+            strip *= 4
+            return np.minimum(strip, Geodesic.greatest, out=strip)
+
+        return distances

@@ -1,45 +1,44 @@
 """From what a user or a saved file gives, to a metric."""
 
 from collections.abc import Callable, Mapping
+from inspect import signature
 from typing import Any
 
+from hilbertian.engines.formula import Masses
 from hilbertian.errors import InputError, listing, suggestion
-from hilbertian.metrics import named
+from hilbertian.metrics import kantorovich, named
 from hilbertian.metrics.alpha_beta import AlphaBeta
-from hilbertian.metrics.base import Masses, Metric
+from hilbertian.metrics.base import Metric
 from hilbertian.metrics.homogeneous import FunctionMetric
-from hilbertian.metrics.kantorovich import Kantorovich
-from hilbertian.metrics.parameters import alpha_beta_named
+from hilbertian.metrics.parameters import TRAITS, alpha_beta_named
 from hilbertian.metrics.spectral import Spectral
 
 MetricLike = Metric | str | Mapping[str, Any] | Callable[[Masses, Masses], Masses]
 
-BY_NAME: dict[str, Metric] = {
-    metric.name: metric
-    for metric in (
-        named.Geodesic(),
-        named.ChiSquare(),
-        named.Hellinger(),
-        named.JensenShannon(),
-        named.TotalVariation(),
-        named.Euclidean(),
-    )
+BY_NAME: dict[str, Callable[..., Metric]] = {
+    kind.name: kind
+    for module in (named, kantorovich)
+    for kind in vars(module).values()
+    if getattr(kind, "name", None) in TRAITS
 }
 
 
-def resolve(metric: MetricLike) -> Metric:
-    """The metric that a name, a `Metric.spec()` or a function d²(x, y) stands for."""
+def resolve(metric: MetricLike, structure: Any = None) -> Metric:
+    """The metric that a name, a `Metric.spec()` or a function d²(x, y) stands for.
+
+    `structure` is what its `Traits.needs` names. A metric that needs nothing ignores it.
+    """
     if isinstance(metric, Metric):
         return metric
     if isinstance(metric, str):
-        return _by_name(metric)
+        return _by_name(metric, structure)
     if isinstance(metric, Mapping):
         if metric.keys() == {"alpha", "beta"}:
             return AlphaBeta(**metric)
         if metric.keys() - {"name"} == {"frequencies", "weights"}:
             return Spectral(**metric)
         if metric.keys() == {"cost"}:
-            return Kantorovich(**metric)
+            return kantorovich.Kantorovich(**metric)
     elif callable(metric) and not isinstance(metric, type):
         return FunctionMetric(metric)
     raise InputError(
@@ -48,14 +47,16 @@ def resolve(metric: MetricLike) -> Metric:
     )
 
 
-def _by_name(name: str) -> Metric:
+def _by_name(name: str, structure: Any) -> Metric:
     folded = name.strip().casefold()
     if folded in BY_NAME:
-        return BY_NAME[folded]
+        kind, needs = BY_NAME[folded], TRAITS[folded].needs
+        if needs and structure is None:
+            call = f"{kind.__name__}({', '.join(signature(kind).parameters)})"
+            raise InputError(f"The {folded} metric needs a {needs.replace('_', ' ')}: pass {call}.")
+        return kind(structure) if needs else kind()
     if parameters := alpha_beta_named(folded):
         return AlphaBeta(*parameters)
-    if folded == "kantorovich":
-        raise InputError("The Kantorovich metric needs a ground distance: pass Kantorovich(cost).")
     hint = suggestion(name, BY_NAME)
     if hint.endswith("?"):
         hint += f" Expected one of {listing(BY_NAME)}."

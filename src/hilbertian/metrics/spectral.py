@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from hilbertian.metrics.base import Masses
+from hilbertian.engines.formula import Masses
 from hilbertian.metrics.homogeneous import HomogeneousMetric
 from hilbertian.metrics.parameters import check_spectrum
 

@@ -104,9 +104,9 @@ class Model:
     def _answer(self, batch: Batch, threads: int) -> Predictions:
         counts, samples, skipped = batch.counts, batch.ids, batch.skipped
         named = counts[:, : len(self.bins)]
-        if self._trained.classifier.distance.is_transport:
-            placed = named.sum(axis=1) > 0
-            reason = "no mass in any bin that has a ground distance"
+        metric = self._trained.classifier.distance.metric
+        if not (placed := metric.known(counts).sum(axis=1) > 0).all():
+            reason = f"no mass in any bin that the {metric.name} distance can place"
             skipped += tuple(Skipped(samples[row], reason) for row in np.flatnonzero(~placed))
             rows = np.flatnonzero(placed)
             counts, named, samples = counts[rows], named[rows], [samples[row] for row in rows]

@@ -1,1 +1,1 @@
-"""The engines that fill a matrix of distances."""
+"""From matrices of counts to matrices of distances: the checks, and the threads."""

@@ -1,24 +1,18 @@
 """Squared distances and kernels between histograms."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from hilbertian.engines.layout import Pairs, Strip, without_empty_bins
 from hilbertian.errors import InputError
-from hilbertian.metrics.base import BinwiseMetric, Metric
-from hilbertian.metrics.kantorovich import Kantorovich
-from hilbertian.metrics.named import Geodesic, Hellinger
+from hilbertian.metrics.base import Metric
 from hilbertian.metrics.registry import MetricLike, resolve
 from hilbertian.pairwise.histograms import as_histograms, as_sparse
-from hilbertian.pairwise.layout import Engine, Strip, without_empty_bins
-from hilbertian.pairwise.plain import plain_distances, plain_kernel
-from hilbertian.pairwise.strips import filled, place, strips, thread_count
-from hilbertian.pairwise.structural import structural_distances, structural_kernel
-from hilbertian.pairwise.transport import transport_strips
+from hilbertian.pairwise.strips import filled, strips, thread_count
 from hilbertian.similarities.definiteness import Similarity, check_similarity, symmetric_matrix
 
 
@@ -52,15 +46,10 @@ def squared_distances(
     -------
     ndarray of shape (n, m)
     """
-    problem = _Problem.checked(X, Y, metric, similarity, n_jobs)
+    metric, pairs = _checked(X, Y, metric, similarity, n_jobs)
     if similarity is not None:
         check_similarity(similarity)
-    if isinstance(problem.metric, Kantorovich) and len(problem.metric.cost) != problem.P.shape[1]:
-        raise InputError(
-            f"X has {problem.P.shape[1]} bins, but Kantorovich's cost has "
-            f"{len(problem.metric.cost)}. Expected one row and one column for each bin."
-        )
-    return problem.distances()
+    return filled(metric.distance_engine(pairs), pairs, metric.strip_height)
 
 
 def gram(
@@ -77,10 +66,10 @@ def gram(
     arguments and the shape are those of `squared_distances`. The geodesic and Kantorovich
     distances have no such kernel, and are refused.
     """
-    problem = _Problem.checked(X, Y, metric, similarity, n_jobs)
+    metric, pairs = _checked(X, Y, metric, similarity, n_jobs)
     if similarity is not None:
         check_similarity(similarity)
-    return filled(problem.kernel_engine(), *problem.shape, problem.threads)
+    return filled(metric.kernel_engine(pairs), pairs, metric.strip_height)
 
 
 def filled_distances(
@@ -92,7 +81,8 @@ def filled_distances(
     n_jobs: int | None = None,
 ) -> NDArray[np.float64]:
     """`squared_distances`, for a similarity that is already known to be definite."""
-    return _Problem.checked(X, Y, metric, similarity, n_jobs).distances()
+    metric, pairs = _checked(X, Y, metric, similarity, n_jobs)
+    return filled(metric.distance_engine(pairs), pairs, metric.strip_height)
 
 
 def distance_strips(
@@ -108,75 +98,35 @@ def distance_strips(
     Without Y, the strip of rows a..b holds only the columns 0..b: the lower triangle, and the
     whole of its diagonal block.
     """
-    return _Problem.checked(X, Y, metric, similarity, n_jobs).strips()
+    metric, pairs = _checked(X, Y, metric, similarity, n_jobs)
+    return strips(metric.distance_engine(pairs), pairs, metric.strip_height)
 
 
-@dataclass(frozen=True)
-class _Problem:
-    P: csr_array
-    Q: csr_array  # P itself, if the matrix is symmetric
-    metric: Metric
-    similarity: csr_array | None
-    threads: int
-
-    @classmethod
-    def checked(
-        cls, X: Any, Y: Any, metric: MetricLike, similarity: Any, n_jobs: int | None
-    ) -> "_Problem":
-        metric, threads = resolve(metric), thread_count(n_jobs)
-        P = as_histograms(X)
-        Q = P if Y is None else as_histograms(Y, "Y")
-        _check_same_bins(X, Y, P.shape[1], Q.shape[1])
-        if similarity is not None:
-            if not metric.has_structure:
-                raise InputError(
-                    f"The {metric.name} distance has no structural form. Leave out `similarity`, "
-                    "or choose another metric, such as 'hellinger'."
-                )
-            check_bin_order(X, similarity)
-            similarity = _checked_similarity(similarity, P.shape[1])
-        if not isinstance(metric, Kantorovich):
-            P, Q, bins = without_empty_bins(P, Q)
-            if similarity is not None:
-                similarity = _among(bins, similarity)
-        return cls(P, Q, metric, similarity, threads)
-
-    @property
-    def shape(self) -> tuple[int, int | None]:
-        return self.P.shape[0], None if self.Q is self.P else self.Q.shape[0]
-
-    def strips(self) -> Iterator[tuple[int, Strip]]:
-        if not isinstance(self.metric, Kantorovich):
-            return strips(self._distance_engine(), *self.shape, self.threads)
-        Q = None if self.Q is self.P else self.Q
-        return transport_strips(self.P, Q, self.metric, self.threads)
-
-    def distances(self) -> NDArray[np.float64]:
-        if not isinstance(self.metric, Kantorovich):
-            return filled(self._distance_engine(), *self.shape, self.threads)
-        parts = self.strips()  # first, since it refuses a run that would take days
-        matrix = np.empty((self.P.shape[0], self.Q.shape[0]))
-        for start, strip in parts:
-            place(matrix, start, strip, mirror=self.Q is self.P)
-        return matrix
-
-    def kernel_engine(self) -> Engine:
-        if not isinstance(self.metric, BinwiseMetric):
+def _checked(
+    X: Any, Y: Any, metric: MetricLike, similarity: Any, n_jobs: int | None
+) -> tuple[Metric, Pairs]:
+    metric, threads = resolve(metric), thread_count(n_jobs)
+    P = as_histograms(X)
+    Q = P if Y is None else as_histograms(Y, "Y")
+    _check_same_bins(X, Y, P.shape[1], Q.shape[1])
+    if similarity is not None:
+        if not metric.traits.structural:
             raise InputError(
-                f"The {self.metric.name} distance is not in general Hilbertian, so it has no "
-                "positive definite kernel. Use squared_distances, or a metric such as 'hellinger'."
+                f"The {metric.name} distance has no structural form. Leave out `similarity`, "
+                "or choose another metric, such as 'hellinger'."
             )
-        if self.similarity is None:
-            return plain_kernel(self.P, self.Q, self.metric)
-        return structural_kernel(self.P, self.Q, self.metric, self.similarity)
-
-    def _distance_engine(self) -> Engine:
-        if not isinstance(self.metric, BinwiseMetric):
-            chords = plain_distances(self.P, self.Q, Hellinger())
-            return lambda *strip: Geodesic.from_hellinger(chords(*strip))
-        if self.similarity is None:
-            return plain_distances(self.P, self.Q, self.metric)
-        return structural_distances(self.P, self.Q, self.metric, self.similarity, self.threads)
+        check_bin_order(X, similarity)
+        similarity = _checked_similarity(similarity, P.shape[1])
+    if metric.bins is None:
+        P, Q, bins = without_empty_bins(P, Q)
+        if similarity is not None:
+            similarity = _among(bins, similarity)
+    elif metric.bins != P.shape[1]:
+        raise InputError(
+            f"X has {P.shape[1]} bins, but the {metric.name} metric was made for {metric.bins}. "
+            "Give both the same bins, in the same order."
+        )
+    return metric, Pairs(P, Q, similarity, threads)
 
 
 def _check_same_bins(X: Any, Y: Any, in_X: int, in_Y: int) -> None:

@@ -16,10 +16,8 @@ import numpy as np
 import scipy.linalg  # noqa: F401  (loads the BLAS that numba calls, so that the limit reaches it)
 from threadpoolctl import ThreadpoolController
 
+from hilbertian.engines.layout import Engine, Pairs, Strip
 from hilbertian.errors import InputError
-from hilbertian.pairwise.layout import Engine, Strip
-
-HEIGHT = 128
 
 T = TypeVar("T")
 
@@ -37,23 +35,21 @@ def thread_count(n_jobs: int | None) -> int:
     return int(n_jobs) if n_jobs > 0 else max(joblib.cpu_count() + 1 + int(n_jobs), 1)
 
 
-def strips(
-    engine: Engine, rows: int, columns: int | None, threads: int
-) -> Iterator[tuple[int, Strip]]:
-    """(first row, strip), in order. Without `columns`, each strip ends with its diagonal block."""
-    starts = range(0, rows, HEIGHT)
-    return _in_order(lambda start: (start, _strip(engine, start, rows, columns)), starts, threads)
+def strips(engine: Engine, pairs: Pairs, height: int) -> Iterator[tuple[int, Strip]]:
+    """(first row, strip), in order. If Q is P, each strip ends with its diagonal block."""
+    starts = range(0, pairs.P.shape[0], height)
+    return _in_order(lambda top: (top, _strip(engine, pairs, top, height)), starts, pairs.threads)
 
 
-def filled(engine: Engine, rows: int, columns: int | None, threads: int) -> Strip:
-    """The whole matrix. Without `columns`, it is symmetric."""
-    matrix = np.empty((rows, columns or rows))
+def filled(engine: Engine, pairs: Pairs, height: int) -> Strip:
+    """The whole matrix."""
+    matrix = np.empty((pairs.P.shape[0], pairs.Q.shape[0]))
 
     def fill(start: int) -> None:
-        place(matrix, start, _strip(engine, start, rows, columns), mirror=columns is None)
+        place(matrix, start, _strip(engine, pairs, start, height), mirror=pairs.Q is pairs.P)
 
     # The widest strips go first: the rest reuse their memory, and the threads end together.
-    deque(_in_order(fill, range(0, rows, HEIGHT)[::-1], threads), maxlen=0)
+    deque(_in_order(fill, range(0, len(matrix), height)[::-1], pairs.threads), maxlen=0)
     return matrix
 
 
@@ -64,10 +60,10 @@ def place(matrix: Strip, start: int, strip: Strip, mirror: bool) -> None:
         matrix[:start, start:stop] = strip[:, :start].T
 
 
-def _strip(engine: Engine, start: int, rows: int, columns: int | None) -> Strip:
-    stop = min(start + HEIGHT, rows)
-    strip = engine(start, stop, columns or stop)
-    if columns is None:
+def _strip(engine: Engine, pairs: Pairs, start: int, height: int) -> Strip:
+    stop, symmetric = min(start + height, pairs.P.shape[0]), pairs.Q is pairs.P
+    strip = engine(start, stop, stop if symmetric else pairs.Q.shape[0])
+    if symmetric:
         block = strip[:, start:]
         block[:] = np.where(np.tri(len(block), dtype=bool), block, block.T)
     return strip

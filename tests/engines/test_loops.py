@@ -8,13 +8,13 @@ from numba.core.dispatcher import Dispatcher
 from scipy.sparse import csr_array
 
 from hilbertian import squared_distances
-from hilbertian.pairwise import dense, plain, sparse, structural
-from hilbertian.pairwise.logarithm import log1p
+from hilbertian.engines import dense, plain, sparse, structural
+from hilbertian.engines.logarithm import log1p
 
 JOB = """
 from ctypes import c_double
 
-from hilbertian.pairwise import loops
+from hilbertian.engines import loops
 
 def formula(x, y):
     return FACTOR * abs(x - y)

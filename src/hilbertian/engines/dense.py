@@ -5,8 +5,8 @@ from numba import njit
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from hilbertian.pairwise.layout import Lists, Strip, aligned_zeros, by_row
-from hilbertian.pairwise.loops import FUSED, Loop, Loops
+from hilbertian.engines.layout import Lists, Strip, aligned_zeros, by_row
+from hilbertian.engines.loops import FUSED, Loop, Loops
 
 _BLOCK = 128  # samples of Q at a time: their masses stay in the cache for a whole strip
 

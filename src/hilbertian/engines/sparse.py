@@ -11,8 +11,8 @@ from numba import njit
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, eye_array
 
-from hilbertian.pairwise.layout import Lists, Strip, by_column, by_row
-from hilbertian.pairwise.loops import Loop, Loops
+from hilbertian.engines.layout import Lists, Strip, by_column, by_row
+from hilbertian.engines.loops import Loop, Loops
 
 _LANES = np.uint64(8)  # work out whole vectors: a few spare terms cost less than a scalar tail
 

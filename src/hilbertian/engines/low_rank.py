@@ -14,8 +14,8 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from hilbertian.metrics.factors import STENCIL, Factors
-from hilbertian.pairwise.layout import Lists, Strip, aligned_zeros, by_column, by_row, with_values
+from hilbertian.engines.factors import STENCIL, Factors
+from hilbertian.engines.layout import Lists, Strip, aligned_zeros, by_column, by_row, with_values
 
 _BINS = 128  # at a time: one sample's field stays in the cache
 _LANES = 8

@@ -5,20 +5,20 @@ from numba import njit
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from hilbertian.metrics.base import BinwiseMetric
-from hilbertian.pairwise.dense import DenseEngine, DenseProduct
-from hilbertian.pairwise.layout import Engine, Lists, Strip, by_row, with_values
-from hilbertian.pairwise.loops import Loop, Loops
-from hilbertian.pairwise.sparse import InvertedIndex, SparseEngine, SparseProduct
+from hilbertian.engines.dense import DenseEngine, DenseProduct
+from hilbertian.engines.formula import Formula
+from hilbertian.engines.layout import Engine, Lists, Strip, by_row, with_values
+from hilbertian.engines.loops import Loop, Loops
+from hilbertian.engines.sparse import InvertedIndex, SparseEngine, SparseProduct
 
 _CANCELLED = 2.0**-12  # a d² below this share of K(P, P) + K(Q, Q) has lost too many digits
 
 
-def plain_kernel(P: csr_array, Q: csr_array, metric: BinwiseMetric) -> Engine:
+def plain_kernel(P: csr_array, Q: csr_array, metric: Formula) -> Engine:
     return _kernel(P, Q, Loops(metric, P.data, Q.data))
 
 
-def plain_distances(P: csr_array, Q: csr_array, metric: BinwiseMetric) -> Engine:
+def plain_distances(P: csr_array, Q: csr_array, metric: Formula) -> Engine:
     loops = Loops(metric, P.data, Q.data)
     kernel = _kernel(P, Q, loops)
     rows, columns = by_row(P), by_row(Q)
@@ -43,7 +43,8 @@ def _kernel(P: csr_array, Q: csr_array, loops: Loops) -> Engine:
     left = with_values(P, loops.arguments(P.data))
     right = left if Q is P else with_values(Q, loops.arguments(Q.data))
     samples, filled = Q.shape[0], np.bincount(Q.indices, minlength=Q.shape[1])
-    common = loops.cost * samples <= filled
+    cost = loops.metric.loop_cost
+    common = cost * samples <= filled
     if common.all():
         return _dense(left, right, loops)
     sparse: SparseEngine | SparseProduct
@@ -51,7 +52,7 @@ def _kernel(P: csr_array, Q: csr_array, loops: Loops) -> Engine:
         sparse = SparseProduct(_without(left, common), right)
     else:
         index = InvertedIndex.of(_without(right, common))
-        common |= loops.cost * samples <= filled + loops.cost * index.distinct_masses()
+        common |= cost * samples <= filled + cost * index.distinct_masses()
         sparse = SparseEngine(_without(left, common), index, loops)
     dense = _dense(left[:, common], right[:, common], loops) if common.any() else None
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from hilbertian.metrics.base import BinwiseMetric, Masses
+from hilbertian.engines.formula import Formula, Masses
 
 STENCIL = 8
 """φ at the position p is the polynomial through this many nodes, from ⌊p⌋ − STENCIL/2 + 1 on."""
@@ -30,7 +30,7 @@ class Factors:
         return (np.log(np.maximum(masses, _NEGLIGIBLE)) - self.origin) * _NODES_PER_UNIT
 
 
-def factorise(metric: BinwiseMetric, masses: Masses, most: int) -> Factors | None:
+def factorise(metric: Formula, masses: Masses, most: int) -> Factors | None:
     """The factors over the range of these masses, or None if more than `most` are needed."""
     low, high = (math.log(max(mass, _NEGLIGIBLE)) for mass in (masses.min(), masses.max()))
     origin = (math.floor(low * _NODES_PER_UNIT) - STENCIL) / _NODES_PER_UNIT
@@ -52,7 +52,7 @@ def factorise(metric: BinwiseMetric, masses: Masses, most: int) -> Factors | Non
     return None
 
 
-def _holds_between_nodes(factors: Factors, metric: BinwiseMetric, nodes: Masses) -> bool:
+def _holds_between_nodes(factors: Factors, metric: Formula, nodes: Masses) -> bool:
     """Fast waves can pass between the nodes, and an indefinite k̂ can pass the diagonal's test."""
     first = np.linspace(0, len(nodes) - STENCIL, 48).astype(np.intp)
     offsets = STENCIL // 2 - 1 + np.linspace(0.1, 0.9, len(first))

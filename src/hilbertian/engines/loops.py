@@ -19,11 +19,9 @@ import numpy as np
 from numba import cfunc, njit, types
 from numpy.typing import NDArray
 
-from hilbertian.metrics.base import BinwiseMetric, Masses
-from hilbertian.metrics.homogeneous import HomogeneousMetric
-from hilbertian.metrics.named import ClosedForm
-from hilbertian.pairwise.logarithm import log1p
-from hilbertian.pairwise.table import look_up, tabulate
+from hilbertian.engines.formula import Formula, Masses
+from hilbertian.engines.logarithm import log1p
+from hilbertian.engines.table import look_up, tabulate
 
 Loop = Any
 """A C function, as ctypes wraps it."""
@@ -43,23 +41,18 @@ squared: Any = None
 class Loops:
     """The loops of one metric, for use on the given masses. Each is compiled on first use."""
 
-    def __init__(self, metric: BinwiseMetric, *masses: Masses) -> None:
+    def __init__(self, metric: Formula, *masses: Masses) -> None:
         self.metric = metric
-        if isinstance(metric, HomogeneousMetric):
-            self._formula: Callable = look_up
-            self.table = tabulate(metric, np.concatenate(masses))
-        else:
-            self._formula = metric.formula
+        if metric.compiles:
+            self._formula: Callable = metric.formula
             self.table = metric.scalar([1], 0)
+        else:
+            self._formula = look_up
+            self.table = tabulate(metric, np.concatenate(masses))
 
     def arguments(self, masses: Masses) -> NDArray[np.float64]:
         """What `kernel` takes for these masses: if k̂ has rank one, its factor."""
         return np.sqrt(self.metric.formula(masses, 0 * masses)) if self.metric.rank_one else masses
-
-    @property
-    def cost(self) -> float:
-        """The time of one k̂, in units of one scattered addition."""
-        return self.metric.cost if isinstance(self.metric, ClosedForm) else 8.0
 
     @property
     def kernel(self) -> Loop:
@@ -79,7 +72,7 @@ class Loops:
         Division is the slow step of a fraction, so FUSED of them share one, unless the product
         of their denominators could underflow.
         """
-        if isinstance(self.metric, ClosedForm) and self.metric.is_fraction and (xs > 1e-60).all():
+        if self.metric.is_fraction and (xs > 1e-60).all():
             return compiled(_fraction_loop, self._formula).ctypes
         return self.panel
 

@@ -11,28 +11,24 @@ from numba import njit
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from hilbertian.metrics.base import BinwiseMetric
-from hilbertian.metrics.factors import factorise
-from hilbertian.metrics.named import TotalVariation
-from hilbertian.pairwise.layout import Engine, Lists, Strip, by_row, with_values
-from hilbertian.pairwise.loops import Loop, Loops
-from hilbertian.pairwise.low_rank import LowRankEngine
-from hilbertian.pairwise.sparse import InvertedIndex, SparseEngine
-from hilbertian.pairwise.strips import HEIGHT
-from hilbertian.pairwise.sweep import SweepEngine
+from hilbertian.engines.factors import factorise
+from hilbertian.engines.formula import Formula
+from hilbertian.engines.layout import HEIGHT, Engine, Lists, Strip, by_row, with_values
+from hilbertian.engines.loops import Loop, Loops
+from hilbertian.engines.low_rank import LowRankEngine
+from hilbertian.engines.sparse import InvertedIndex, SparseEngine
+from hilbertian.engines.sweep import SweepEngine
 
 _SMALL = 1e7  # an exact sum of this cost is done before another engine is set up
 _MOST_FACTORS = 256
 
 
-def structural_kernel(
-    P: csr_array, Q: csr_array, metric: BinwiseMetric, similarity: csr_array
-) -> Engine:
+def structural_kernel(P: csr_array, Q: csr_array, metric: Formula, similarity: csr_array) -> Engine:
     return _kernel(P, Q, Loops(metric, P.data, Q.data), similarity)
 
 
 def structural_distances(
-    P: csr_array, Q: csr_array, metric: BinwiseMetric, similarity: csr_array, threads: int = 1
+    P: csr_array, Q: csr_array, metric: Formula, similarity: csr_array, threads: int = 1
 ) -> Engine:
     loops = Loops(metric, P.data, Q.data)
     kernel = _kernel(P, Q, loops, similarity)
@@ -60,7 +56,7 @@ def _kernel(P: csr_array, Q: csr_array, loops: Loops, similarity: csr_array) -> 
     exact = 10 * links + sum(in_P[part] @ (similarity[part].astype(bool) @ in_Q) for part in parts)
     if exact > _SMALL:
         # The other engines spread each row of P along its links, then meet every entry of Q.
-        if not isinstance(loops.metric, TotalVariation):
+        if not loops.metric.is_minimum:
             each_factor = 0.25 * links + samples * (0.5 * bins + 0.05 * Q.nnz)
             most = min(int(exact / each_factor), _MOST_FACTORS)
             if factors := factorise(loops.metric, np.append(P.data, Q.data), most):

@@ -10,9 +10,8 @@ that may hold it; then for each piece its upper end, its centre, 2/width and its
 import numpy as np
 from numpy.typing import NDArray
 
+from hilbertian.engines.formula import Formula, Masses
 from hilbertian.errors import InputError
-from hilbertian.metrics.base import Masses
-from hilbertian.metrics.homogeneous import HomogeneousMetric
 
 # Unequal floats have s > 2^-54. Past 2^112, k̂ ≤ √(xy)·d²(1, 0) is below the rounding of d².
 _OCTAVES = 2.0 ** np.arange(-54, 113)
@@ -24,7 +23,7 @@ _MOST_PIECES = 2**17
 _FEW_MASSES = 100
 
 
-def tabulate(metric: HomogeneousMetric, masses: Masses) -> NDArray[np.float64]:
+def tabulate(metric: Formula, masses: Masses) -> NDArray[np.float64]:
     """The table of a metric, for use on these masses."""
     at_zero = float(metric.scalar(1, 0))
     distinct = np.unique(masses[: 10 * _FEW_MASSES])
@@ -57,7 +56,7 @@ def _constant_pieces(ends: Masses, values: Masses) -> NDArray[np.float64]:
     return np.column_stack([ends, np.zeros((len(ends), 1 + _TERMS)), values])
 
 
-def _exact_pieces(metric: HomogeneousMetric, distinct: Masses) -> NDArray[np.float64]:
+def _exact_pieces(metric: Formula, distinct: Masses) -> NDArray[np.float64]:
     """One piece for each ratio that occurs: for a few masses, that is less work than a fit."""
     smaller, larger = distinct[np.array(np.triu_indices(len(distinct), 1))]
     with np.errstate(over="ignore"):
@@ -66,7 +65,7 @@ def _exact_pieces(metric: HomogeneousMetric, distinct: Masses) -> NDArray[np.flo
     return _constant_pieces(s, metric.profile(np.log1p(s)) if len(s) else s)
 
 
-def _fitted_pieces(metric: HomogeneousMetric, at_zero: float) -> NDArray[np.float64]:
+def _fitted_pieces(metric: Formula, at_zero: float) -> NDArray[np.float64]:
     # Interpolate at Chebyshev's nodes, and check where the error peaks: between them.
     points = np.cos(np.linspace(0, np.pi, 2 * _TERMS + 1))
     fit, check = np.vander(points[1::2]), np.vander(points[::2], _TERMS)
@@ -75,8 +74,8 @@ def _fitted_pieces(metric: HomogeneousMetric, at_zero: float) -> NDArray[np.floa
     while len(centres):
         if len(centres) + sum(map(len, done)) > _MOST_PIECES:
             raise InputError(
-                f"The metric {metric.name} varies too fast with the ratio of two masses to be "
-                "computed accurately. Keep frequencies below 1000, and functions in float64."
+                "The metric varies too fast with the ratio of two masses to be computed "
+                "accurately. Keep frequencies below 1000, and functions in float64."
             )
         s = centres[:, None] + radii[:, None] * points
         values = metric.profile(np.log1p(s.ravel())).reshape(s.shape)

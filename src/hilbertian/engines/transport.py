@@ -1,22 +1,19 @@
 """The engine for Kantorovich: one network simplex for each pair, on the bins that it fills."""
 
 import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from hilbertian.engines.layout import Engine, Pairs, Strip
 from hilbertian.errors import InputError
-from hilbertian.metrics.kantorovich import Kantorovich
 
 MAX_HOURS = 24
 
-_STRIP = 64
 _TRIAL_PAIRS, _TRIAL_SECONDS = 32, 2.0
 _NO_PIVOT_LIMIT = 2**62  # at POT's default, a large problem would stop short of the optimum
 
@@ -30,22 +27,21 @@ class _Histogram:
 _Transport = Callable[[_Histogram, _Histogram], float]
 
 
-def transport_strips(
-    P: csr_array,
-    Q: csr_array | None,
-    metric: Kantorovich,
-    threads: int,
-) -> Iterator[tuple[int, NDArray[np.float64]]]:
-    """(first row, strip of d²) between rows of mass 1.
+def transport_distances(pairs: Pairs, cost: NDArray[np.float64]) -> Engine:
+    """For rows of mass 1. A run that is estimated to take over `MAX_HOURS` is refused."""
+    transport = _exact_transport(cost)
+    rows = _histograms(pairs.P)
+    columns = None if pairs.Q is pairs.P else _histograms(pairs.Q)
+    _refuse_days(transport, rows, columns, pairs.threads)
 
-    Without Q, the strip of rows a..b holds columns 0..b. A run that is estimated to take over
-    `MAX_HOURS` is refused by this call, before any strip.
-    """
-    transport = _exact_transport(metric.cost)
-    rows = _histograms(P)
-    columns = None if Q is None else _histograms(Q)
-    _refuse_days(transport, rows, columns, threads)
-    return _strips(transport, rows, columns, threads)
+    def distances(start: int, stop: int, width: int) -> Strip:
+        strip = np.zeros((stop - start, width))
+        for row in range(start, stop):
+            others = columns or rows[:row]
+            strip[row - start, : len(others)] = [transport(rows[row], other) for other in others]
+        return strip
+
+    return distances
 
 
 def _histograms(X: csr_array) -> list[_Histogram]:
@@ -97,20 +93,3 @@ def _refuse_days(
             f"sample. The limit is {MAX_HOURS} hours. Use fewer samples or bins, more cores, or "
             "another metric with a similarity of the bins."
         )
-
-
-def _strips(
-    transport: _Transport, rows: list[_Histogram], columns: list[_Histogram] | None, threads: int
-) -> Iterator[tuple[int, NDArray[np.float64]]]:
-    def fill(strip: NDArray[np.float64], first: int, row: int) -> None:
-        others = rows[:row] if columns is None else columns
-        strip[row - first, : len(others)] = [transport(rows[row], other) for other in others]
-
-    with ThreadPoolExecutor(threads) as pool:
-        for first in range(0, len(rows), _STRIP):
-            stop = min(first + _STRIP, len(rows))
-            strip = np.zeros((stop - first, stop if columns is None else len(columns)))
-            list(pool.map(partial(fill, strip, first), range(first, stop)))
-            if columns is None:
-                strip[:, first:] += strip[:, first:].T
-            yield first, strip

@@ -8,10 +8,21 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+HEIGHT = 128  # the rows of a strip
+
 Strip = NDArray[np.float64]
 
 Engine = Callable[[int, int, int], Strip]
 """(start, stop, width) -> the rows start..stop of a matrix, in its first `width` columns."""
+
+
+class Pairs(NamedTuple):
+    """What an engine is made for: each row of P with each row of Q."""
+
+    P: csr_array
+    Q: csr_array  # P itself, if the matrix is symmetric: then only its lower triangle is read
+    similarity: csr_array | None = None
+    threads: int = 1
 
 
 class Lists(NamedTuple):

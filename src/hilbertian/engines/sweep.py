@@ -11,7 +11,7 @@ from numba import njit
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from hilbertian.pairwise.layout import Lists, Strip, by_row
+from hilbertian.engines.layout import Lists, Strip, by_row
 
 _SAMPLES = 32  # rows of P at a time: the running totals of some thousand bins stay in the cache
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from hilbertian import AlphaBeta, Spectral
-from hilbertian.metrics.factors import factorise
+from hilbertian.engines.factors import factorise
 from hilbertian.metrics.registry import resolve
 
 MASSES = np.array([1e-5, 1.0])

@@ -5,14 +5,14 @@ import pytest
 from scipy import sparse
 
 from hilbertian import AlphaBeta, Spectral, gram, squared_distances
+from hilbertian.engines.low_rank import LowRankEngine
+from hilbertian.engines.sparse import SparseEngine
+from hilbertian.engines.structural import structural_kernel
+from hilbertian.engines.sweep import SweepEngine
 from hilbertian.errors import InputError
 from hilbertian.metrics.registry import resolve
 from hilbertian.pairwise.distances import filled_distances
 from hilbertian.pairwise.histograms import as_histograms
-from hilbertian.pairwise.low_rank import LowRankEngine
-from hilbertian.pairwise.sparse import SparseEngine
-from hilbertian.pairwise.structural import structural_kernel
-from hilbertian.pairwise.sweep import SweepEngine
 
 BINS = 150
 GAPS = abs(np.arange(BINS)[:, None] - np.arange(BINS))
