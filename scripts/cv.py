@@ -3,29 +3,20 @@
 from hilbertian.cache.features import load_dataset
 from hilbertian.cache.hdf5 import save
 from hilbertian.cache.notes import noting
-from hilbertian.evaluation.learners import Learner
-from hilbertian.evaluation.results import TEST
 from hilbertian.evaluation.selection import evaluate
 from hilbertian.evaluation.stored import load_folds
-from hilbertian.learning.distance import Distance
+from hilbertian.learning.grids import Grid
+from hilbertian.workflow.candidates import candidate
 from hilbertian.workflow.task import Task, perform
 
 
 def cv(task: Task) -> None:
     job, settings = task.job, task.job.parameters
     dataset, folds = load_dataset(job.input("features")), load_folds(job.input("splits"))
+    grid = Grid(settings["penalties"], settings["lambda_factors"])
+    method = candidate(settings["metric"], job.inputs, grid, settings["class_weight"])
     with noting() as notes:
-        learner = Learner(
-            Distance.load(settings["metric"], job.inputs["similarity"]),
-            job.inputs["gram"],
-            dataset,
-            folds == TEST,
-            gaussian=settings["lambda_factors"] is not None,
-            class_weight=settings["class_weight"],
-            threads=task.threads,
-        )
-    grid = settings["penalties"], settings["lambda_factors"]
-    evaluation = evaluate(learner, folds[folds != TEST], *grid, settings["scoring"])
+        evaluation = evaluate(method, dataset, folds, settings["scoring"], task.threads)
     save(job.path, "cv", settings | {"notes": notes}, vars(evaluation))
 
 

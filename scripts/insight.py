@@ -4,7 +4,7 @@ from hilbertian.cache.features import load_dataset
 from hilbertian.cache.hdf5 import save
 from hilbertian.evaluation.insight import examine
 from hilbertian.evaluation.stored import load_folds
-from hilbertian.evaluation.winner import find_winner
+from hilbertian.workflow.candidates import find_winner
 from hilbertian.workflow.task import Task, perform
 
 

@@ -1,10 +1,10 @@
 """Refit a data set's winner, to predict with."""
 
 from hilbertian.cache.features import load_dataset
-from hilbertian.evaluation.refit import refit
 from hilbertian.evaluation.stored import load_folds
-from hilbertian.evaluation.winner import find_winner
+from hilbertian.evaluation.winner import refit
 from hilbertian.model.file import save_model
+from hilbertian.workflow.candidates import find_winner
 from hilbertian.workflow.task import Task, perform
 
 

@@ -4,7 +4,8 @@ from scipy.spatial.distance import cdist
 
 from hilbertian import squared_distances
 from hilbertian.evaluation.insight import influence, landmark_mds, near_twins, twins_by_map
-from hilbertian.learning.distance import Classifier, Distance
+from hilbertian.learning.distance import Distance
+from hilbertian.learning.predictor import Member
 from hilbertian.learning.svm.machine import fit_machine
 
 
@@ -35,7 +36,7 @@ def test_influence_is_the_mean_fall_without_the_bin():
     is_test = np.arange(60) >= 45
     squared = squared_distances(counts[~is_test], metric="chi2").astype(np.float32)
     machine = fit_machine(squared, truth[~is_test], 1.0, None)
-    classifier = Classifier.of(Distance("chi2"), machine, csr_array(counts[~is_test]))
+    classifier = Member.of(Distance("chi2"), machine, csr_array(counts[~is_test]))
 
     found = influence(classifier, csr_array(counts), truth, is_test, threads=1)
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import accuracy_score, balanced_accuracy_score
 
-from hilbertian.learning.scoring import best_point, error_rate, sample_shares
+from hilbertian.learning.scoring import best_point, error_rate
 
 
 @pytest.mark.parametrize(
@@ -12,10 +12,8 @@ def test_errors_are_one_less_scikit_learns_scores(scoring, score):
     rng = np.random.default_rng(0)
     truth, predicted = rng.choice([0, 1, 3], (2, 50), p=[0.6, 0.3, 0.1])
     weights = rng.random(50)
-    wrong = truth != predicted
     assert error_rate(truth, predicted, scoring) == pytest.approx(1 - score(truth, predicted))
-    assert wrong @ sample_shares(truth, scoring) == pytest.approx(1 - score(truth, predicted))
-    assert wrong @ sample_shares(truth, scoring, weights) == pytest.approx(
+    assert error_rate(truth, predicted, scoring, weights) == pytest.approx(
         1 - score(truth, predicted, sample_weight=weights)
     )
 

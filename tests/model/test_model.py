@@ -6,7 +6,8 @@ import pytest
 
 from hilbertian import squared_distances
 from hilbertian.errors import InputError
-from hilbertian.learning.distance import Classifier, Distance
+from hilbertian.learning.distance import Distance
+from hilbertian.learning.predictor import Member, Predictor
 from hilbertian.learning.svm.machine import fit_machine
 from hilbertian.model.predictions import Model, Trained
 from hilbertian.readers.formats import read_dataset
@@ -20,10 +21,10 @@ def trained(frame, path, **keys):
     dataset = read_dataset(Source("table", path, **({"label": "site"} | keys)))
     classes, truth = np.unique(dataset.labels, return_inverse=True)
     machine = fit_machine(squared_distances(dataset.counts).astype(np.float32), truth, 10.0, None)
-    classifier = Classifier.of(Distance("js"), machine, dataset.counts)
+    predictor = Predictor((Member.of(Distance("js"), machine, dataset.counts),), temperature=1.0)
     seen = np.ones(len(dataset.bins), bool)
     return Model(
-        Trained(classes.tolist(), dataset.bins, seen, dataset.preprocessing, classifier, 1.0, {})
+        Trained(classes.tolist(), dataset.bins, seen, dataset.preprocessing, predictor, {})
     )
 
 

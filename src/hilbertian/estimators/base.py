@@ -1,8 +1,7 @@
 """What the two estimators share: reading the training data, the final fit, and prediction."""
 
 import warnings
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import psutil
@@ -17,26 +16,23 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from hilbertian.errors import InputError, listing
 from hilbertian.estimators.arguments import class_weights, sample_weights
 from hilbertian.hardware import BYTES_PER_PAIR, memory_limit
-from hilbertian.learning.one_vs_all import ClassWeight, training_weights
-from hilbertian.learning.svm.machine import fit_machine
+from hilbertian.learning.backends import ExactSVM
+from hilbertian.learning.distance import Distance
+from hilbertian.learning.one_vs_all import training_weights
+from hilbertian.learning.predictor import Predictor
+from hilbertian.learning.svm.machine import KernelMachine
+from hilbertian.learning.training import Indices, Training
 from hilbertian.metrics.registry import MetricLike, resolve
-from hilbertian.pairwise.distances import check_bin_order, distance_strips
+from hilbertian.pairwise.distances import check_bin_order
 from hilbertian.pairwise.histograms import as_histograms
 from hilbertian.pairwise.strips import place, thread_count
 from hilbertian.similarities.definiteness import check_similarity
 
 
-@dataclass(frozen=True)
-class Training:
-    histograms: csr_array
-    y: NDArray[np.intp]
-    class_weight: ClassWeight
-    sample_weight: NDArray[np.float64]
-
-    def class_totals(self, part: NDArray[np.intp]) -> NDArray:
-        """The weight that each class has when `part` is trained on."""
-        weights = training_weights(self.y, part, self.class_weight, self.sample_weight)
-        return np.bincount(self.y, weights)
+def class_totals(training: Training, part: Indices) -> NDArray:
+    """The weight that each class has when `part` is trained on."""
+    weights = training_weights(training.y, part, training.class_weight, training.sample_weight)
+    return np.bincount(training.y, weights)
 
 
 class HistogramClassifier(ClassifierMixin, BaseEstimator):
@@ -70,9 +66,7 @@ class HistogramClassifier(ClassifierMixin, BaseEstimator):
 
     def _read(self, X: Any, y: Any, sample_weight: Any) -> Training:
         self.__dict__.pop("machine_", None)  # a fit that fails must not leave half of the last one
-        self._metric = resolve(self.metric)
         check_bin_order(X, self.similarity)
-        self._similarity = None if self.similarity is None else check_similarity(self.similarity)
         histograms = self._histograms(X, reset=True)
         samples = histograms.shape[0]
         y = column_or_1d(y, warn=True)
@@ -80,16 +74,16 @@ class HistogramClassifier(ClassifierMixin, BaseEstimator):
         check_classification_targets(y)
         if len(y) != samples:
             raise InputError(f"y has {len(y)} labels, but X has {samples} samples.")
-        self.classes_, truth = np.unique(y, return_inverse=True)
+        self.classes_, y = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
             raise InputError(f"y holds one class, {listing(self.classes_)}. An SVM needs two.")
         training = Training(
             histograms,
-            truth,
+            y,
             class_weights(self.class_weight, self.classes_),
             sample_weights(sample_weight, samples),
         )
-        if np.count_nonzero(training.class_totals(np.arange(samples))) < 2:
+        if np.count_nonzero(class_totals(training, np.arange(samples))) < 2:
             raise InputError("At least two classes must have samples with a weight above zero.")
         return training
 
@@ -99,8 +93,8 @@ class HistogramClassifier(ClassifierMixin, BaseEstimator):
         validate_data(self, X, reset=reset, skip_check_array=True)
         return as_histograms(X)
 
-    def _squared(self, histograms: csr_array) -> NDArray[np.float32]:
-        samples = histograms.shape[0]
+    def _backend(self, training: Training) -> ExactSVM:
+        samples, threads = len(training.y), thread_count(self.n_jobs)
         needed = BYTES_PER_PAIR * samples**2
         available = min(psutil.virtual_memory().available, memory_limit())
         if needed > available:
@@ -108,47 +102,26 @@ class HistogramClassifier(ClassifierMixin, BaseEstimator):
                 f"An exact SVM on {samples:,} samples needs {needed / 1e9:.1f} GB, and "
                 f"{available / 1e9:.1f} GB are available. Use HilbertianFeatures and a linear SVM."
             )
-        squared = np.empty((samples, samples), np.float32)
-        for start, strip in distance_strips(
-            histograms, None, self._metric, similarity=self._similarity, n_jobs=self.n_jobs
-        ):
+        similarity = None if self.similarity is None else check_similarity(self.similarity)
+        distance = Distance(resolve(self.metric), similarity)
+        squared, largest = np.empty((samples, samples), np.float32), 0.0
+        for start, strip in distance.strips(training.counts, threads):
             place(squared, start, strip, mirror=True)
-        return squared
+            largest = max(largest, float(strip.max()))
+        return ExactSVM(distance, training, squared, largest, threads)
 
-    def _fit_machine(
-        self,
-        training: Training,
-        squared: NDArray[np.float32],
-        penalty: float,
-        gamma: float | None,
-        scale: float,
-    ) -> None:
-        self.machine_ = fit_machine(
-            squared,
-            training.y,
-            penalty,
-            gamma,
-            scale=scale,
-            class_weight=training.class_weight,
-            sample_weight=training.sample_weight,
-            threads=thread_count(self.n_jobs),
-        )
-        self.support_ = self.machine_.support
-        self.support_vectors_ = training.histograms[self.support_]
+    def _keep(self, predictor: Predictor) -> None:
+        (member,) = predictor.members
+        self._predictor, self.temperature_ = predictor, predictor.temperature
+        self.machine_ = cast(KernelMachine, member.machine)
+        self.support_, self.support_vectors_ = self.machine_.support, member.support
         problems = slice(1 if len(self.classes_) == 2 else 0, None)
         self.dual_coef_ = self.machine_.coefficients[problems]
         self.intercept_ = self.machine_.intercepts[problems]
 
     def _decisions(self, X: Any) -> NDArray[np.float64]:
         check_is_fitted(self)
-        strips = distance_strips(
-            self._histograms(X, reset=False),
-            self.support_vectors_,
-            self._metric,
-            similarity=self._similarity,
-            n_jobs=self.n_jobs,
-        )
-        return np.concatenate([self.machine_.decide(strip) for _, strip in strips])
+        return self._predictor.decide(self._histograms(X, reset=False), thread_count(self.n_jobs))
 
 
 def warn_if_unconverged(fits: int, stage: str) -> None:

@@ -8,11 +8,12 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.metaestimators import available_if
 
 from hilbertian.estimators.arguments import positive_number
-from hilbertian.estimators.base import HistogramClassifier, Training, warn_if_unconverged
-from hilbertian.learning.calibration import fit_temperature, probabilities
-from hilbertian.learning.svm.path import Split, held_out_decisions
+from hilbertian.estimators.base import HistogramClassifier, warn_if_unconverged
+from hilbertian.learning.grids import Grid
+from hilbertian.learning.predictor import Member, Predictor
+from hilbertian.learning.search import search
+from hilbertian.learning.training import Split, Training
 from hilbertian.metrics.registry import MetricLike
-from hilbertian.pairwise.strips import thread_count
 
 _CALIBRATION_FOLDS = 5
 
@@ -86,27 +87,16 @@ class HilbertianSVC(HistogramClassifier):
         penalty, scale = positive_number(self.C, "C"), positive_number(self.scale, "scale")
         gamma = None if self.gamma is None else positive_number(self.gamma, "gamma, if not None,")
         training = self._read(X, y, sample_weight)
-        squared = self._squared(training.histograms)
-        self.temperature_ = None
+        backend = self._backend(training)
+        backend.scale, backend.sigma = scale, 1.0
         if self.probability:
             splits = _calibration_splits(training)
-            (held_out,) = held_out_decisions(
-                squared,
-                training.y,
-                splits,
-                [penalty],
-                [gamma],
-                scale=scale,
-                class_weight=training.class_weight,
-                sample_weight=training.sample_weight,
-                threads=thread_count(self.n_jobs),
-            )
-            warn_if_unconverged(held_out.unconverged, "calibration")
-            order = np.concatenate([part for _, part in splits])
-            self.temperature_ = fit_temperature(
-                held_out.decisions[0], training.y[order], training.sample_weight[order]
-            )
-        self._fit_machine(training, squared, penalty, gamma, scale)
+            found = search(backend, splits, Grid([penalty], [gamma] if gamma else None))
+            warn_if_unconverged(found.unconverged, "calibration")
+            self._keep(found.predictor(training, splits))
+        else:
+            machine = backend.fit(penalty, gamma)
+            self._keep(Predictor((Member.of(backend.distance, machine, training.counts),)))
         warn_if_unconverged(self.machine_.unconverged, "the fit")
         return self
 
@@ -116,12 +106,12 @@ class HilbertianSVC(HistogramClassifier):
         decisions = self._decisions(X)
         if self.temperature_ is None:
             raise NotFittedError("This SVM was fitted with probability=False. Fit it again.")
-        return probabilities(decisions, self.temperature_)
+        return self._predictor.probabilities(decisions)
 
 
 def _calibration_splits(training: Training) -> list[Split]:
     """Deal each class's samples to the folds in turn, which works for a class of any size."""
-    used = np.flatnonzero(training.sample_weight)
+    used = np.flatnonzero(training.weights)
     dealt = used[np.argsort(training.y[used], kind="stable")]
     folds = np.arange(len(dealt)) % _CALIBRATION_FOLDS
     return [(dealt[folds != fold], dealt[folds == fold]) for fold in np.unique(folds)]

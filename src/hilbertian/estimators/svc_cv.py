@@ -13,14 +13,12 @@ from sklearn.model_selection import StratifiedGroupKFold, check_cv
 
 from hilbertian.errors import InputError, listing
 from hilbertian.estimators.arguments import ascending_grid
-from hilbertian.estimators.base import HistogramClassifier, Training, warn_if_unconverged
-from hilbertian.learning.calibration import fit_temperature, probabilities
-from hilbertian.learning.grids import LAMBDA_FACTORS, PENALTIES
-from hilbertian.learning.scaling import scale_and_sigma
-from hilbertian.learning.scoring import DECIMALS, SCORINGS, best_point, sample_shares
-from hilbertian.learning.svm.path import Split, held_out_decisions
+from hilbertian.estimators.base import HistogramClassifier, class_totals, warn_if_unconverged
+from hilbertian.learning.grids import LAMBDA_FACTORS, PENALTIES, Grid
+from hilbertian.learning.scoring import DECIMALS, SCORINGS, error_rate
+from hilbertian.learning.search import search
+from hilbertian.learning.training import Split, Training
 from hilbertian.metrics.registry import MetricLike
-from hilbertian.pairwise.strips import thread_count
 
 
 class HilbertianSVCCV(HistogramClassifier):
@@ -87,41 +85,24 @@ class HilbertianSVCCV(HistogramClassifier):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Search, and refit. Weights count in training and in scoring; `groups` go to `cv`."""
         penalties = ascending_grid(self.Cs, "Cs", PENALTIES)
-        factors: Sequence[float | None] = [None]
+        factors = None
         if self.gaussian:
             factors = ascending_grid(self.lambda_factors, "lambda_factors", LAMBDA_FACTORS)
         if self.scoring not in SCORINGS:
             raise InputError(f"scoring must be one of {listing(SCORINGS)}, not {self.scoring!r}.")
         training = self._read(X, y, sample_weight)
         splits = self._splits(training, groups)
-        squared = self._squared(training.histograms)
-        scale, sigma = scale_and_sigma(
-            self._metric, self.similarity is not None, float(squared.max())
+        backend = self._backend(training)
+        found = search(backend, splits, Grid(penalties, factors), self.scoring)
+        warn_if_unconverged(found.unconverged, "cross-validation")
+        errors, gammas, scale, (row, column) = (
+            found.errors,
+            found.gammas,
+            backend.scale,
+            found.chosen,
         )
-        gammas = [None if factor is None else factor / sigma for factor in factors]
-        path = list(
-            held_out_decisions(
-                squared,
-                training.y,
-                splits,
-                penalties,
-                gammas,
-                scale=scale,
-                class_weight=training.class_weight,
-                sample_weight=training.sample_weight,
-                threads=thread_count(self.n_jobs),
-            )
-        )
-        warn_if_unconverged(sum(each.unconverged for each in path), "cross-validation")
-
-        order = np.concatenate([held_out for _, held_out in splits])
-        truth, weights = training.y[order], training.sample_weight[order]
-        wrong = np.stack([each.decisions.argmax(axis=2) != truth for each in path], axis=1)
-        errors = wrong @ sample_shares(truth, self.scoring, weights)
-        row, column = best_point(errors)
         self.C_, self.gamma_, self.scale_ = penalties[row], gammas[column], scale
-        self.lambda_factor_ = factors[column]
-        self.temperature_ = fit_temperature(path[column].decisions[row], truth, weights)
+        self.lambda_factor_ = factors[column] if factors else None
 
         params = [{"C": C, "gamma": g, "scale": scale} for C, g in product(penalties, gammas)]
         self.cv_results_: dict[str, Any] = {
@@ -129,20 +110,21 @@ class HilbertianSVCCV(HistogramClassifier):
             "param_C": np.repeat(penalties, len(gammas)),
             "param_gamma": np.tile(np.array(gammas), len(penalties)),
             "param_lambda_factor": np.tile(np.array(factors), len(penalties)),
-            **self._split_scores(wrong.reshape(len(params), -1), training, splits),
+            **self._split_scores(found.predicted.reshape(len(params), -1), training, splits),
             "mean_test_score": 1 - errors.ravel(),
             "rank_test_score": rankdata(errors.round(DECIMALS), method="min").astype(np.int32),
         }
         self.best_index_ = row * len(gammas) + column
         self.best_params_ = params[self.best_index_]
         self.best_score_ = float(1 - errors[row, column])
-        self._fit_machine(training, squared, self.C_, self.gamma_, scale)
+        self._keep(found.predictor(training, splits))
         warn_if_unconverged(self.machine_.unconverged, "the refit")
         return self
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """One column for each of `classes_`. The likeliest class is the one predicted."""
-        return probabilities(self._decisions(X), self.temperature_)
+        decisions = self._decisions(X)
+        return self._predictor.probabilities(decisions)
 
     def _splits(self, training: Training, groups: Any) -> list[Split]:
         labels = self.classes_[training.y]
@@ -153,17 +135,17 @@ class HilbertianSVCCV(HistogramClassifier):
         samples = np.arange(len(labels))
         splits = [
             (samples[train], samples[held_out])
-            for train, held_out in splitter.split(training.histograms, labels, groups)
+            for train, held_out in splitter.split(training.counts, labels, groups)
         ]
-        if not any(training.sample_weight[held_out].any() for _, held_out in splits):
+        if not any(training.weights[held_out].any() for _, held_out in splits):
             raise InputError(
                 "cv holds out no sample of any weight. If it is a generator, it may be used up: "
                 "pass a list of splits, or the splitter itself."
             )
-        expected = training.class_totals(samples) > 0
+        expected = class_totals(training, samples) > 0
         absent = np.zeros_like(expected)
         for train, _ in splits:
-            absent |= expected & (training.class_totals(train) == 0)
+            absent |= expected & (class_totals(training, train) == 0)
         if absent.any():
             warnings.warn(
                 f"Some training folds have no sample of the class {listing(self.classes_[absent])},"
@@ -173,16 +155,14 @@ class HilbertianSVCCV(HistogramClassifier):
         return splits
 
     def _split_scores(
-        self, wrong: NDArray[np.bool_], training: Training, splits: list[Split]
+        self, predicted: NDArray[np.int32], training: Training, splits: list[Split]
     ) -> dict[str, NDArray[np.float64]]:
         """Each split's scores, which are NaN if it holds out no weight, and their spread."""
-        scores = np.full((len(splits), len(wrong)), np.nan)
-        start = 0
-        for split, (_, held_out) in enumerate(splits):
-            weights = training.sample_weight[held_out]
+        scores = np.full((len(splits), len(predicted)), np.nan)
+        ends = np.cumsum([len(held_out) for _, held_out in splits])
+        for split, part in enumerate(np.split(predicted, ends[:-1], axis=1)):
+            y, weights = training.held_out([splits[split]])
             if weights.any():
-                shares = sample_shares(training.y[held_out], self.scoring, weights)
-                scores[split] = 1 - wrong[:, start : start + len(held_out)] @ shares
-            start += len(held_out)
+                scores[split] = 1 - error_rate(y, part, self.scoring, weights)
         by_split = {f"split{split}_test_score": row for split, row in enumerate(scores)}
         return {**by_split, "std_test_score": np.nanstd(scores, axis=0)}

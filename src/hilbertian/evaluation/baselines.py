@@ -8,10 +8,9 @@ from scipy.sparse import csr_array
 
 from hilbertian.evaluation.results import TEST, Evaluation, class_numbers, fold_indices
 from hilbertian.learning.scoring import error_rate
+from hilbertian.learning.training import Indices
 from hilbertian.pairwise.histograms import as_histograms
 from hilbertian.readers.dataset import Dataset
-
-Numbers = NDArray[np.intp]
 
 # Above this share of filled bins, scikit-learn's trees grow faster on a dense array.
 _DENSE = 0.1
@@ -19,7 +18,7 @@ _DENSE = 0.1
 
 def evaluate_baseline(
     dataset: Dataset,
-    folds: Numbers,
+    folds: Indices,
     *,
     baseline: str,
     scoring: str,
@@ -31,7 +30,7 @@ def evaluate_baseline(
     y = class_numbers(dataset)[1]
     histograms = as_histograms(dataset.counts).astype(np.float32)
 
-    def decide(train: Numbers, new: Numbers) -> NDArray[np.float64]:
+    def decide(train: Indices, new: Indices) -> NDArray[np.float64]:
         if baseline == "majority":
             return np.tile(np.bincount(y[train]) / len(train), (len(new), 1))
         return _forest(histograms[train], y[train], histograms[new], class_weight, seed, threads)
@@ -57,7 +56,7 @@ def evaluate_baseline(
 
 def _forest(
     training: csr_array,
-    y: Numbers,
+    y: Indices,
     new: csr_array,
     class_weight: str | None,
     seed: int,

@@ -4,7 +4,6 @@ Each costs about as much as one Gram matrix at most, and far less than n² for l
 """
 
 from collections.abc import Callable
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,12 +13,12 @@ from scipy.sparse import csr_array, vstack
 from hilbertian.cache.gram import read_blocks
 from hilbertian.evaluation.results import TEST, Insight, class_numbers
 from hilbertian.evaluation.winner import Winner
-from hilbertian.learning.distance import Classifier
+from hilbertian.learning.predictor import Member
+from hilbertian.learning.training import Indices
 from hilbertian.pairwise.histograms import as_histograms
 from hilbertian.readers.dataset import Dataset
 
-Numbers = NDArray[np.intp]
-Between = Callable[[Numbers, Numbers], NDArray]
+Between = Callable[[Indices, Indices], NDArray]
 
 _LANDMARKS = 500
 # A near twin is closer than this share of the median d² from a test sample to its nearest.
@@ -29,29 +28,32 @@ _BINS_PER_CLASS = 20
 _MOST_EMPTIED = 6000
 
 
-def examine(winner: Winner, dataset: Dataset, folds: Numbers, threads: int) -> Insight:
+def examine(winner: Winner, dataset: Dataset, folds: Indices, threads: int) -> Insight:
     counts, is_test = dataset.counts, folds == TEST
     train, test = np.flatnonzero(~is_test), np.flatnonzero(is_test)
-    learner = winner.learner(dataset, is_test, threads)
-    classifier = learner.fit(*winner.arguments(winner.evaluations[0].chosen, learner.sigma))
-    del learner
+    candidate = winner.candidate
+    backend, _ = candidate.backend(dataset, train, train[:0], threads)
+    point = candidate.grid.at(winner.evaluations[0].chosen)
+    machine = backend.fit(point.penalties[0], point.gammas(backend.sigma)[0])
+    member = Member.of(candidate.distance, machine, backend.training.counts)
+    del backend
 
-    def between(rows: Numbers, columns: Numbers) -> NDArray:
-        if winner.gram:
-            return read_blocks(Path(winner.gram), [rows], columns)[0][0]
-        return winner.distance.between(counts[rows], counts[columns], threads)
+    def between(rows: Indices, columns: Indices) -> NDArray:
+        if candidate.gram:
+            return read_blocks(candidate.gram, [rows], columns)[0][0]
+        return candidate.distance.between(counts[rows], counts[columns], threads)
 
     landmarks = _spread(np.arange(len(folds)), _LANDMARKS)
     coordinates = landmark_mds(between(np.arange(len(folds)), landmarks), landmarks)
-    if winner.gram:
+    if candidate.gram:
         twin = near_twins(between(test, train), train)
     else:
         twin = twins_by_map(coordinates, between, train, test)
     y = class_numbers(dataset)[1]
-    return Insight(coordinates[:, :2], influence(classifier, counts, y, is_test, threads), twin)
+    return Insight(coordinates[:, :2], influence(member, counts, y, is_test, threads), twin)
 
 
-def landmark_mds(to_landmarks: NDArray, landmarks: Numbers) -> NDArray[np.float64]:
+def landmark_mds(to_landmarks: NDArray, landmarks: Indices) -> NDArray[np.float64]:
     """Classical MDS of the landmarks, with every other sample placed by its d² to them."""
     among = to_landmarks[landmarks].astype(np.float64)
     means = among.mean(axis=0)
@@ -62,15 +64,15 @@ def landmark_mds(to_landmarks: NDArray, landmarks: Numbers) -> NDArray[np.float6
     return (means @ axes - to_landmarks @ axes) / 2
 
 
-def near_twins(test_to_train: NDArray, train: Numbers) -> Numbers:
+def near_twins(test_to_train: NDArray, train: Indices) -> Indices:
     nearest = test_to_train.min(axis=1)
     is_twin = nearest <= _TWIN_SHARE * np.median(nearest)
     return np.where(is_twin, train[test_to_train.argmin(axis=1)], -1)
 
 
 def twins_by_map(
-    coordinates: NDArray[np.float64], between: Between, train: Numbers, test: Numbers
-) -> Numbers:
+    coordinates: NDArray[np.float64], between: Between, train: Indices, test: Indices
+) -> Indices:
     """Without a Gram matrix: a twin is also near on the map, so only that neighbour is checked."""
     from scipy.spatial import KDTree
 
@@ -83,9 +85,9 @@ def twins_by_map(
 
 
 def influence(
-    classifier: Classifier,
+    member: Member,
     counts: csr_array,
-    y: Numbers,
+    y: Indices,
     is_test: NDArray[np.bool_],
     threads: int,
 ) -> NDArray[np.float64]:
@@ -97,9 +99,7 @@ def influence(
     classes = y.max() + 1
     roots = as_histograms(counts).sqrt()
     # Each emptied sample meets every support vector, so n of them cost a Gram matrix or two.
-    budget = (
-        min(len(y), _MOST_EMPTIED) if classifier.distance.structure is not None else _MOST_EMPTIED
-    )
+    budget = min(len(y), _MOST_EMPTIED) if member.distance.structure is not None else _MOST_EMPTIED
     per_class = max(budget // (classes * _BINS_PER_CLASS), 3)
 
     originals, emptied, cells = [], [], []
@@ -121,14 +121,14 @@ def influence(
     result = np.zeros((classes, counts.shape[1]))
     distinct, place = np.unique(np.concatenate(originals), return_inverse=True)
     if len(distinct):
-        decisions = classifier.decide(vstack([counts[distinct], *emptied], format="csr"), threads)
+        decisions = member.decide(vstack([counts[distinct], *emptied], format="csr"), threads)
         fall = decisions[place] - decisions[len(distinct) :]
         owner, bins, share = (np.concatenate(column) for column in zip(*cells, strict=True))
         np.add.at(result, (owner, bins), share * fall[np.arange(len(fall)), owner])
     return result
 
 
-def _spread(samples: Numbers, most: int) -> Numbers:
+def _spread(samples: Indices, most: int) -> Indices:
     """At most `most` of `samples`, ascending: the same ones in every run."""
     if len(samples) <= most:
         return samples

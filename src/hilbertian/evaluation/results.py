@@ -65,7 +65,7 @@ class Insight:
     """The winning method, looked at closely on the first split."""
 
     coordinates: NDArray[np.float64]  # samples × 2: classical MDS of the winner's distances
-    influence: NDArray[np.float64]  # classes × bins; see experiment/insight.py
+    influence: NDArray[np.float64]  # classes × bins; see insight.py
     twin: NDArray[np.intp]  # for each test sample, its near twin in the training part, or -1
 
 

@@ -1,49 +1,66 @@
-"""The paper's protocol for one method on one split: search the grid, refit, meet the test part."""
+"""One method on one split: search the grid, refit, and evaluate on the test set."""
 
-from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
 from time import perf_counter
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hilbertian.evaluation.learners import Learner
-from hilbertian.evaluation.results import Evaluation, fold_indices
-from hilbertian.learning.scoring import best_point, error_rate
+from hilbertian.cache.gram import read_blocks
+from hilbertian.evaluation.results import TEST, Evaluation, class_numbers, fold_indices
+from hilbertian.learning.backends import ApproximateSVM, Backend, ExactSVM
+from hilbertian.learning.distance import Distance
+from hilbertian.learning.grids import Grid
+from hilbertian.learning.search import search
+from hilbertian.learning.training import Indices, Training
+from hilbertian.readers.dataset import Dataset
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """How one method learns: from its cached Gram matrix or, without one, approximately."""
+
+    distance: Distance
+    gram: Path | None
+    grid: Grid
+    class_weight: str | None
+
+    def backend(
+        self, dataset: Dataset, train: Indices, test: Indices, threads: int
+    ) -> tuple[Backend, NDArray[np.float32] | None]:
+        """Also d² from `test` to `train`, where the cache holds it."""
+        y = class_numbers(dataset)[1][train]
+        training = Training(dataset.counts[train], y, "balanced" if self.class_weight else None)
+        if self.gram is None:
+            gaussian = self.grid.lambda_factors is not None
+            return ApproximateSVM(self.distance, training, gaussian, threads), None
+        (squared, from_test), largest = read_blocks(self.gram, [train, test], train)
+        return ExactSVM(self.distance, training, squared, largest, threads), from_test
 
 
 def evaluate(
-    learner: Learner,
-    folds: NDArray[np.intp],
-    penalties: Sequence[float],
-    lambda_factors: Sequence[float] | None,
-    scoring: str,
+    candidate: Candidate, dataset: Dataset, folds: Indices, scoring: str, threads: int
 ) -> Evaluation:
-    """`folds` are those of the learner's training samples. No factors means direct."""
+    """`folds` gives each sample's fold, or TEST."""
+    train, test = np.flatnonzero(folds != TEST), np.flatnonzero(folds == TEST)
+    backend, from_test = candidate.backend(dataset, train, test, threads)
     started = perf_counter()
-    splits = fold_indices(folds)
-    held_y = learner.y[np.concatenate([held for _, held in splits])]
-    gammas: list[float | None] = [None]
-    if lambda_factors:
-        gammas = [factor / learner.sigma for factor in lambda_factors]
-
-    columns, unconverged = [], 0
-    for path in learner.held_out(splits, penalties, gammas):
-        columns.append(error_rate(held_y, path.decisions.argmax(axis=-1), scoring))
-        unconverged += path.unconverged
-    cv_errors = np.column_stack(columns)
-    row, column = best_point(cv_errors)
-
-    classifier = learner.fit(penalties[row], gammas[column])
-    decision = learner.decide_test(classifier)
+    found = search(backend, fold_indices(folds[train]), candidate.grid, scoring)
+    machine = found.member.machine
+    if from_test is None:
+        decision = found.member.decide(dataset.counts[test], threads)
+    else:
+        decision = machine.decide(from_test[:, machine.support])
     return Evaluation(
-        penalties=np.array(penalties),
-        lambda_factors=np.array(lambda_factors or [np.nan]),
-        cv_errors=cv_errors,
-        chosen=(row, column),
-        gamma=gammas[column] or np.nan,
-        scale=learner.scale,
+        penalties=np.array(candidate.grid.penalties),
+        lambda_factors=np.array(candidate.grid.lambda_factors or [np.nan]),
+        cv_errors=found.errors,
+        chosen=found.chosen,
+        gamma=found.gammas[found.chosen[1]] or np.nan,
+        scale=backend.scale,
         predicted=decision.argmax(axis=1),
         decision=decision,
-        unconverged=unconverged + classifier.machine.unconverged,
+        unconverged=found.unconverged + machine.unconverged,
         seconds=perf_counter() - started,
     )

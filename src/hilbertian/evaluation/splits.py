@@ -9,15 +9,14 @@ from scipy.sparse.csgraph import connected_components
 
 from hilbertian.errors import InputError, listing
 from hilbertian.evaluation.results import TEST, class_numbers
+from hilbertian.learning.training import Indices
 from hilbertian.readers.dataset import Dataset
-
-Numbers = NDArray[np.intp]
 
 # Groups that mix classes may not fall well at the first shuffle.
 _SHUFFLES = 10
 
 
-def first_copies(counts: csr_array) -> Numbers:
+def first_copies(counts: csr_array) -> Indices:
     """For each sample, the first one with the same histogram."""
     first: dict[bytes, int] = {}
     copies = np.empty(counts.shape[0], np.intp)
@@ -38,7 +37,7 @@ def split(
     duplicates: str,
     test_fraction: float = 0.2,
     outer_folds: int | None = None,
-) -> Numbers:
+) -> Indices:
     """Each sample's fold, or TEST. Every fold holds every class."""
     classes, y = class_numbers(dataset)
     if len(classes) < 2:
@@ -94,7 +93,7 @@ def _fixed_test_part(dataset: Dataset) -> NDArray[np.bool_]:
     return is_test
 
 
-def _units(ties: Sequence[Numbers], samples: int) -> Numbers:
+def _units(ties: Sequence[Indices], samples: int) -> Indices:
     """Number the sets of samples that must stay together: those joined by any chain of ties."""
     rows = np.tile(np.arange(samples), len(ties) + 1)
     leaders = [np.arange(samples)]
@@ -106,8 +105,8 @@ def _units(ties: Sequence[Numbers], samples: int) -> Numbers:
 
 
 def _deal(
-    units: Numbers, y: Numbers, shares: NDArray[np.float64], rng: np.random.Generator
-) -> Numbers:
+    units: Indices, y: Indices, shares: NDArray[np.float64], rng: np.random.Generator
+) -> Indices:
     """Each sample's part. Units come in random order, and each goes where it is most wanted.
 
     This is Sainte-Laguë's rule of apportionment, summed over the classes: it keeps
@@ -135,11 +134,11 @@ def _deal(
     return parts[units]
 
 
-def _units_by_class(units: Numbers, y: Numbers, classes: int) -> Numbers:
+def _units_by_class(units: Indices, y: Indices, classes: int) -> Indices:
     return np.bincount(np.unique(units * np.int64(classes) + y) % classes, minlength=classes)
 
 
-def _folds(units: Numbers, y: Numbers, classes: int, folds: int, seed: list[int]) -> Numbers | None:
+def _folds(units: Indices, y: Indices, classes: int, folds: int, seed: list[int]) -> Indices | None:
     if _units_by_class(units, y, classes).min() < folds:
         return None
     rng = np.random.default_rng(seed)
@@ -151,7 +150,7 @@ def _folds(units: Numbers, y: Numbers, classes: int, folds: int, seed: list[int]
 
 
 def _why_no_folds(
-    dataset: Dataset, train: Numbers, units: Numbers, folds: int, seed: list[int]
+    dataset: Dataset, train: Indices, units: Indices, folds: int, seed: list[int]
 ) -> str:
     classes, y = class_numbers(dataset)
     spread = _units_by_class(units, y[train], len(classes))

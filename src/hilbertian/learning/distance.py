@@ -1,10 +1,10 @@
-"""A metric together with the bins' structure, and an SVM that is ready for new histograms."""
+"""A metric together with the bins' structure."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,19 +12,12 @@ from scipy.sparse import block_diag, csr_array, eye_array
 
 from hilbertian.cache.hdf5 import load
 from hilbertian.metrics.base import Metric
-from hilbertian.metrics.registry import resolve
-
-if TYPE_CHECKING:
-    from hilbertian.learning.linear.learner import LinearMachine
-    from hilbertian.learning.svm.machine import Machine
-
-# New samples meet the support vectors in blocks of about this many pairs.
-_PAIRS = 2**24
+from hilbertian.metrics.registry import MetricLike, resolve
 
 
 @dataclass(frozen=True)
 class Distance:
-    spec: str | dict[str, Any]  # the metric, as a config gives it
+    spec: MetricLike
     structure: Any = None  # the bins' similarity or else what the metric's `Traits.needs` names
 
     @classmethod
@@ -58,25 +51,3 @@ class Distance:
             if similarity is not None:
                 similarity = block_diag([csr_array(similarity), eye_array(unseen)], format="csr")
         return filled_distances(new, known, self.metric, similarity=similarity, n_jobs=threads)
-
-
-@dataclass(frozen=True)
-class Classifier:
-    distance: Distance
-    machine: "Machine | LinearMachine"
-    support: csr_array | None  # the counts of the support vectors; a linear machine has none
-
-    @classmethod
-    def of(cls, distance: Distance, machine: Any, training: csr_array) -> "Classifier":
-        rows = getattr(machine, "support", None)
-        return cls(distance, machine, None if rows is None else training[rows])
-
-    def decide(self, counts: csr_array, threads: int = 1) -> NDArray[np.float64]:
-        """Samples × classes. The largest value wins."""
-        if self.support is None:
-            return self.machine.decide(counts)
-        step = max(_PAIRS // max(self.support.shape[0], 1), 1)
-        blocks = (counts[start : start + step] for start in range(0, counts.shape[0], step))
-        return np.concatenate(
-            [self.machine.decide(self.distance.between(b, self.support, threads)) for b in blocks]
-        )

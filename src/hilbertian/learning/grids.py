@@ -1,4 +1,22 @@
-"""The grids that the paper searches. λ is a factor over the metric's σ."""
+"""Grids of C and λ. Light: the Snakefile imports it."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+# The paper's
 PENALTIES = (0.01, 0.1, 1.0, 10.0, 100.0, 1e3, 1e4)
 LAMBDA_FACTORS = (2.0, 1.0, 2 / 3, 1 / 2, 2 / 5, 1 / 3, 1 / 4, 1 / 5, 1 / 7, 1 / 10)
+
+
+@dataclass(frozen=True)
+class Grid:
+    penalties: Sequence[float]  # ascending
+    lambda_factors: Sequence[float] | None = None  # ascending; None for the direct kernel
+
+    def gammas(self, sigma: float) -> list[float | None]:
+        return [factor / sigma for factor in self.lambda_factors or ()] or [None]
+
+    def at(self, point: tuple[int, int]) -> "Grid":
+        """The grid of that point alone."""
+        factors = self.lambda_factors
+        return Grid([self.penalties[point[0]]], factors and [factors[point[1]]])

@@ -9,23 +9,16 @@ SCORINGS = ("error", "balanced_error")
 DECIMALS = 12
 
 
-def sample_shares(
-    y: NDArray[np.intp], scoring: str, sample_weight: NDArray[np.float64] | None = None
-) -> NDArray[np.float64]:
-    """What a mistake on each sample adds to the error. The shares sum to 1."""
-    weight = np.ones(len(y)) if sample_weight is None else sample_weight
-    if scoring == "error":
-        return weight / weight.sum()
-    sizes = np.bincount(y, weight)
-    return weight / (np.where(sizes > 0, sizes, 1)[y] * np.count_nonzero(sizes))
-
-
-def error_rate(y: NDArray[np.intp], predicted: NDArray, scoring: str = "error") -> NDArray:
-    """The share of mistakes along the last axis, or its mean over the classes."""
+def error_rate(
+    y: NDArray[np.intp], predicted: NDArray, scoring: str = "error", weights: NDArray | None = None
+) -> NDArray:
+    """The (weighted) share of mistakes along the last axis, or its mean over the classes."""
     wrong = predicted != y
     if scoring == "error":
-        return wrong.mean(axis=-1)
-    return np.mean([wrong[..., y == c].mean(axis=-1) for c in np.unique(y)], axis=0)
+        return np.average(wrong, axis=-1, weights=weights)
+    weights = np.ones(len(y)) if weights is None else weights
+    classes = [y == c for c in np.unique(y[weights > 0])]
+    return np.mean([np.average(wrong[..., c], -1, weights[c]) for c in classes], axis=0)
 
 
 def best_point(cv_errors: NDArray[np.float64]) -> tuple[int, int]:

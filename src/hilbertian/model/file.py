@@ -6,28 +6,29 @@ from typing import Any
 
 from hilbertian.cache.hdf5 import DamagedFileError, create, opened, read_values, write_values
 from hilbertian.errors import InputError
-from hilbertian.learning.distance import Classifier, Distance
-from hilbertian.learning.svm.machine import Machine
+from hilbertian.learning.distance import Distance
+from hilbertian.learning.predictor import Member, Predictor
+from hilbertian.learning.svm.machine import KernelMachine
 from hilbertian.model.predictions import Model, Trained
 from hilbertian.readers.dataset import Preprocessing
 
 
 def save_model(path: Path, model: Trained) -> None:
-    classifier = model.classifier
+    (member,) = model.predictor.members
     description = {
         "classes": model.classes,
         "bins": model.bins,
         "seen": model.seen,
         "recipe": vars(model.preprocessing),
-        "temperature": model.temperature,
+        "temperature": model.predictor.temperature,
         "settings": model.settings,
-        "metric": classifier.distance.spec,
-        "structure": classifier.distance.structure,
-        "support": classifier.support,
+        "metric": member.distance.spec,
+        "structure": member.distance.structure,
+        "support": member.support,
     }
     with create(path, "model", model.settings) as file:
         write_values(file.create_group("model"), description)
-        write_values(file.create_group("machine"), vars(classifier.machine))
+        write_values(file.create_group("machine"), vars(member.machine))
 
 
 def load_model(path: str | os.PathLike[str]) -> Model:
@@ -43,18 +44,18 @@ def load_model(path: str | os.PathLike[str]) -> Model:
 
 
 def _trained(values: dict[str, Any], machine: dict[str, Any]) -> Trained:
-    kind: Any = Machine
+    kind: Any = KernelMachine
     if values["support"] is None:
         from hilbertian.learning.linear.learner import LinearMachine
 
         kind = LinearMachine
     distance = Distance(values["metric"], values["structure"])
+    member = Member(distance, kind(**machine), values["support"])
     return Trained(
         classes=values["classes"],
         bins=values["bins"],
         seen=values["seen"],
         preprocessing=Preprocessing(**values["recipe"]),
-        classifier=Classifier(distance, kind(**machine), values["support"]),
-        temperature=values["temperature"],
+        predictor=Predictor((member,), temperature=values["temperature"]),
         settings=values["settings"],
     )

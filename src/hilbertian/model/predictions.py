@@ -11,8 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hilbertian.errors import InputError, listing
-from hilbertian.learning.calibration import probabilities
-from hilbertian.learning.distance import Classifier
+from hilbertian.learning.predictor import Predictor
 from hilbertian.pairwise.strips import thread_count
 from hilbertian.readers.dataset import LOW_KNOWN_MASS, Batch, Preprocessing, Skipped
 
@@ -25,8 +24,7 @@ class Trained:
     bins: list[str]
     seen: NDArray[np.bool_]  # the bins that some training sample fills
     preprocessing: Preprocessing
-    classifier: Classifier
-    temperature: float
+    predictor: Predictor
     settings: dict[str, Any]
 
 
@@ -104,7 +102,7 @@ class Model:
     def _answer(self, batch: Batch, threads: int) -> Predictions:
         counts, samples, skipped = batch.counts, batch.ids, batch.skipped
         named = counts[:, : len(self.bins)]
-        metric = self._trained.classifier.distance.metric
+        metric = self._trained.predictor.members[0].distance.metric
         if not (placed := metric.known(counts).sum(axis=1) > 0).all():
             reason = f"no mass in any bin that the {metric.name} distance can place"
             skipped += tuple(Skipped(samples[row], reason) for row in np.flatnonzero(~placed))
@@ -112,13 +110,13 @@ class Model:
             counts, named, samples = counts[rows], named[rows], [samples[row] for row in rows]
         decisions = np.empty((0, len(self.classes_)))
         if samples:
-            decisions = self._trained.classifier.decide(counts, threads)
+            decisions = self._trained.predictor.decide(counts, threads)
         return Predictions(
             samples=samples,
             predicted=self.classes_[decisions.argmax(axis=1)],
             known_mass=(named @ self._trained.seen.astype(float))
             / (counts @ np.ones(counts.shape[1])),
-            probabilities=probabilities(decisions, self._trained.temperature),
+            probabilities=self._trained.predictor.probabilities(decisions),
             decisions=decisions,
             skipped=skipped,
         )

@@ -53,7 +53,7 @@ def filled(engine: Engine, pairs: Pairs, height: int) -> Strip:
     return matrix
 
 
-def place(matrix: Strip, start: int, strip: Strip, mirror: bool) -> None:
+def place(matrix: np.ndarray, start: int, strip: Strip, mirror: bool) -> None:
     stop = start + len(strip)
     matrix[start:stop, : strip.shape[1]] = strip
     if mirror:

@@ -114,7 +114,7 @@ def test_held_out_labels_change_no_bit_of_their_own_decisions(problem):
 def test_without_room_for_trails_the_answer_is_the_same(problem, monkeypatch):
     squared, truth = problem()
     warm = grid(squared, truth, folds(truth), PENALTIES, GAMMAS)
-    monkeypatch.setattr(path, "_TRAIL_BYTES", 0)
+    monkeypatch.setattr(path, "_WARM_START_BYTES", 0)
     cold = grid(squared, truth, folds(truth), PENALTIES, GAMMAS)
     assert 0 < abs(cold - warm).max() < CLOSE
 
@@ -148,7 +148,6 @@ def test_falling_penalties_are_refused(problem):
 
 
 def test_the_solver_imports_neither_scikit_learn_nor_pandas():
-    modules = ("path", "machine", "calibration", "scaling", "scoring", "protocol")
-    code = "; ".join(f"import hilbertian.svm.{name}" for name in modules)
+    code = "import hilbertian.learning.search"
     code += "; import sys; assert not {'sklearn', 'pandas'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)

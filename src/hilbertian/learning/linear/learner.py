@@ -15,8 +15,8 @@ from hilbertian.learning.linear.descent import Hyperplane, Rows, solve_c_path
 from hilbertian.learning.linear.feature_map import FeatureMap, feature_map
 from hilbertian.learning.linear.nystroem import choose_landmarks, project
 from hilbertian.learning.one_vs_all import ClassWeight, by_class, class_signs, training_weights
-from hilbertian.learning.svm.machine import Machine
-from hilbertian.learning.svm.path import HeldOut, Split
+from hilbertian.learning.svm.machine import KernelMachine
+from hilbertian.learning.training import HeldOut, Split
 from hilbertian.metrics.base import BinwiseMetric, Metric
 from hilbertian.pairwise.distances import distance_strips, filled_distances
 from hilbertian.pairwise.histograms import as_histograms
@@ -56,6 +56,8 @@ class LinearMachine:
     intercepts: NDArray[np.float64]
     unconverged: int  # two-class fits that were stopped at the limit of work
 
+    support = None
+
     def decide(self, histograms: Any) -> NDArray[np.float64]:
         """Samples × classes. Further columns are unseen bins, which only keep their mass."""
         mapping = FeatureMap(self.frequencies, self.weights, self.power)
@@ -90,6 +92,7 @@ def held_out_decisions(
     *,
     scale: float = 1.0,
     class_weight: ClassWeight = None,
+    sample_weight: NDArray[np.float64] | None = None,
     threads: int = 1,
 ) -> Iterator[HeldOut]:
     """Train one-vs-all SVMs on each split and ascending penalty; yield once for each of `gammas`.
@@ -102,7 +105,7 @@ def held_out_decisions(
     def validate(rows: Rows, factor: float, decisions: NDArray, task: tuple[int, int]) -> int:
         problem, fold = task
         train, held_out = splits[fold]
-        weights = training_weights(y, train, class_weight, None)
+        weights = training_weights(y, train, class_weight, sample_weight)
         path = solve_c_path(
             rows, signs[problem], weights, [factor * C for C in penalties], CV_TOLERANCE
         )
@@ -135,10 +138,11 @@ def fit_approximate(
     *,
     scale: float = 1.0,
     class_weight: ClassWeight = None,
+    sample_weight: NDArray[np.float64] | None = None,
     threads: int = 1,
-) -> LinearMachine | Machine:
-    """Train on all samples. A `Machine` has the landmarks as its support."""
-    weights = training_weights(y, np.arange(len(y)), class_weight, None)
+) -> LinearMachine | KernelMachine:
+    """Train on all samples. A `KernelMachine` has the landmarks as its support."""
+    weights = training_weights(y, np.arange(len(y)), class_weight, sample_weight)
 
     def fit(rows: Rows, penalty: float) -> tuple[NDArray[np.float64], NDArray[np.float64], int]:
         def separate(signs: NDArray[np.float64]) -> Hyperplane:
@@ -161,7 +165,7 @@ def fit_approximate(
     # einsum, unlike BLAS, sums in one order on any number of threads.
     coefficients = np.einsum("ld,dc->cl", projection.basis, normals)
     intercepts -= np.einsum("cl,l->c", coefficients, projection.mean)
-    return Machine(embedding.landmarks, coefficients, intercepts, gamma, scale, unconverged)
+    return KernelMachine(embedding.landmarks, coefficients, intercepts, gamma, scale, unconverged)
 
 
 def _penalty_factor(gamma: float | None, scale: float) -> float:

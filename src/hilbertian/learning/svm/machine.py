@@ -17,7 +17,7 @@ _POLISH_EFFORT = 0.05
 
 
 @dataclass(frozen=True)
-class Machine:
+class KernelMachine:
     support: NDArray[np.intp]  # the training samples that any class's SVM uses, ascending
     coefficients: NDArray[np.float64]  # classes × support: y·α
     intercepts: NDArray[np.float64]  # one for each class
@@ -42,7 +42,7 @@ def fit_machine(
     class_weight: ClassWeight = None,
     sample_weight: NDArray[np.float64] | None = None,
     threads: int = 1,
-) -> Machine:
+) -> KernelMachine:
     """Train on all samples of the unscaled d². The result does not depend on `threads`."""
     weights = training_weights(y, np.arange(len(y)), class_weight, sample_weight)
     kernel = Kernel(squared, scale, threads)
@@ -62,4 +62,6 @@ def fit_machine(
         unconverged = sum(pool.map(fit, range(len(signs))))
     support = np.flatnonzero(beta.any(axis=0))
     coefficients = by_class(beta[:, support], axis=0)
-    return Machine(support, coefficients, by_class(intercepts, axis=0), gamma, scale, unconverged)
+    return KernelMachine(
+        support, coefficients, by_class(intercepts, axis=0), gamma, scale, unconverged
+    )

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from itertools import pairwise
 from math import ceil
 
@@ -13,19 +12,10 @@ from hilbertian.learning.one_vs_all import ClassWeight, by_class, class_signs, t
 from hilbertian.learning.svm.c_path import solve_c_path
 from hilbertian.learning.svm.kernel import Kernel
 from hilbertian.learning.svm.warm_start import WarmStarts
-
-Split = tuple[NDArray[np.intp], NDArray[np.intp]]
+from hilbertian.learning.training import HeldOut, Split
 
 _BATCH = 12  # folds that are solved together: their residuals should stay in cache
-_TRAIL_BYTES = 200e6  # trails may always take this much memory, or half as much as the kernel
-
-
-@dataclass(frozen=True)
-class HeldOut:
-    """What the SVMs of one λ say of the samples that they were not trained on."""
-
-    decisions: NDArray[np.float64]  # penalties × held-out samples, split after split × classes
-    unconverged: int  # two-class fits that were stopped at the limit of work
+_WARM_START_BYTES = 200e6  # always allowed, as is half of the kernel's size
 
 
 def held_out_decisions(
@@ -50,11 +40,11 @@ def held_out_decisions(
     starts = np.cumsum([0, *(len(held_out) for _, held_out in splits)])
     kernel = Kernel(squared, scale, threads)
     decisions = np.empty((len(penalties), starts[-1], len(signs)))
-    trail_bytes = 2 * signs.nbytes * len(splits) * len(penalties)
-    keep_trails = len(gammas) > 1 and trail_bytes <= max(_TRAIL_BYTES, kernel.matrix.nbytes / 2)
+    needed = 2 * signs.nbytes * len(splits) * len(penalties)
+    keep = len(gammas) > 1 and needed <= max(_WARM_START_BYTES, kernel.matrix.nbytes / 2)
     # The evenest problems take longest and go first, so that the threads finish together.
     tasks = [
-        (problem, folds, WarmStarts() if keep_trails else None)
+        (problem, folds, WarmStarts() if keep else None)
         for problem in np.argsort(abs(signs.sum(axis=1)))
         for folds in _batches(len(splits), len(signs), threads)
     ]

@@ -8,7 +8,7 @@ Doubles = NDArray[np.float64]
 
 
 @njit(cache=True, nogil=True, fastmath={"reassoc", "nnan", "nsz"})
-def survey(
+def check_optimality(
     beta: Doubles, residual: Doubles, bound: Doubles, tolerance: float
 ) -> tuple[Doubles, Doubles, NDArray[np.bool_]]:
     """Each fold's gap from optimal, its intercept, and the samples to work on (none, if done).

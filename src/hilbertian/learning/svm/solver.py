@@ -19,7 +19,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hilbertian.learning.svm.kernel import Kernel
-from hilbertian.learning.svm.residuals import subtract_rows, survey
+from hilbertian.learning.svm.residuals import check_optimality, subtract_rows
 from hilbertian.learning.svm.smo import descend
 
 TOLERANCE = 1e-3  # LIBSVM's default
@@ -59,7 +59,7 @@ def solve(
     work_left = np.full(len(beta), int(effort * limit))
     coarse = tolerance >= TOLERANCE and kernel.depth > 1e-30
     while True:
-        gaps, intercepts, chosen = survey(beta, residual, bound, tolerance)
+        gaps, intercepts, chosen = check_optimality(beta, residual, bound, tolerance)
         chosen[work_left <= 0] = False
         members = np.flatnonzero(chosen.any(axis=0)).astype(np.uint32)
         if not len(members):
