@@ -10,26 +10,26 @@ from hilbertian.errors import InputError
 from hilbertian.readers.formats import read_dataset
 from hilbertian.readers.source import FORMATS, Source, check_keys
 
-EVERYWHERE = "format path metadata classes min_class_size min_total"
-ROLES, WORDS = "label group holdout where", "min_df stop_words token_pattern"
+EVERYWHERE = "format path metadata classes min_class_size min_total task"
+ROLES, WORDS = "label group holdout where cohort covariates", "min_df stop_words token_pattern"
 LAYOUT = "header delimiter quote encoding"
 ALONE = {
     "reuters": f"test_path {ROLES} {WORDS}",
     "webkb": f"test_path {ROLES} {WORDS}",
-    "corel1000": "test_path space bins",
-    "images": "test_path space bins",
+    "corel1000": "test_path space bins texture",
+    "images": "test_path space bins texture",
     "texts": f"test_path encoding {WORDS}",
     "npz": "test_path",
     "svmlight": "test_path",
-    "biom": f"test_path {ROLES}",
-    "table": f"test_path {ROLES} {LAYOUT} id text orientation ignore_columns",
-    "builtin": "name space bins",
+    "biom": f"test_path {ROLES} taxonomy level",
+    "table": f"test_path {ROLES} {LAYOUT} id text orientation ignore_columns taxonomy level",
+    "builtin": "name space bins texture",
 }
 
 
 def is_accepted(format, *keys):
     try:
-        check_keys(format, keys)
+        check_keys(format, dict.fromkeys(keys))
     except InputError:
         return False
     return True

@@ -96,6 +96,9 @@ properties:
         label: *column
         group: *column
         holdout: *column
+        cohort: *column
+        covariates: {type: array, items: *column}
+        task: {type: string, enum: [classification, regression]}
         text: *column
 
         where: {type: object, additionalProperties: {<<: *texts, minItems: 1}}
@@ -112,6 +115,8 @@ properties:
         encoding: *text
         orientation: {type: string, enum: [rows, columns]}
         ignore_columns: {type: array, items: *column}
+        taxonomy: *text
+        level: *text
 
         min_df: {type: integer, minimum: 1}
         stop_words: {type: [array, string], items: {type: string}}
@@ -119,3 +124,4 @@ properties:
 
         space: {type: string, enum: [rgb, lab]}
         bins: {type: integer, minimum: 2, maximum: 64}
+        texture: {type: boolean}

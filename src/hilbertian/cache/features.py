@@ -1,5 +1,6 @@
 """A data set's histograms, in the cache."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import astuple
 from itertools import pairwise
@@ -23,7 +24,13 @@ def save_dataset(path: Path, dataset: Dataset, parameters: Mapping[str, Any]) ->
         values["thumbnail_ends"] = np.cumsum([0, *map(len, dataset.thumbnails)])
     samples, bins = dataset.counts.shape
     sizes = {"samples": samples, "bins": bins, "entries": int(dataset.counts.nnz)}
-    save(path, "features", parameters, values, classes=len(set(dataset.labels)), **sizes)
+    classes = Counter(dataset.labels if dataset.task == "classification" else ())
+    sizes |= {
+        "classes": len(classes),
+        "smallest_class": min(classes.values(), default=0),
+        "cohorts": len(set(dataset.cohorts or ())),
+    }
+    save(path, "features", parameters, values, **sizes)
 
 
 def load_dataset(path: Path) -> Dataset:

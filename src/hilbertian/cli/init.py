@@ -24,7 +24,9 @@ def init_from_preset(folder: Path, preset: str) -> None:
     _write(_free_name(folder), PRESETS[preset].read_text(encoding="utf-8"))
 
 
-def init_from_data(folder: Path, data: Path, metadata: Path | None, label: str | None) -> None:
+def init_from_data(
+    folder: Path, data: Path, metadata: Path | None, label: str | None, task: str | None = None
+) -> None:
     from hilbertian.readers.survey import survey
 
     config = _free_name(folder)
@@ -34,7 +36,7 @@ def init_from_data(folder: Path, data: Path, metadata: Path | None, label: str |
             f"Choose a folder outside {data}."
         )
     column = int(label) if label and label.isdecimal() else label
-    found = survey(data, metadata=metadata, label=column)
+    found = survey(data, metadata=metadata, label=column, task=task or "classification")
     settings = {
         key: _seen_from(folder, value) if isinstance(value, Path) else value
         for key, value in found.settings.items()
@@ -78,6 +80,12 @@ def _describe(found: "Survey") -> list[str]:
     assert dataset is not None
     sizes = Counter(dataset.labels)
     samples, bins = dataset.counts.shape
+    if dataset.task == "regression":
+        low, high = min(dataset.labels, key=float), max(dataset.labels, key=float)
+        print(f"Found {samples} samples, {bins} bins, labels from {low} to {high}.")
+        for note in dataset.notes:
+            print(note)
+        return []
     print(
         f"Found {found.settings['format']}: {samples} samples, {bins} bins, {len(sizes)} classes."
     )

@@ -34,7 +34,10 @@ def parser() -> ArgumentParser:
     start.add_argument("--preset", choices=sorted(PRESETS), help="default: demo")
     start.add_argument("--from", dest="data", metavar="PATH", type=Path, help="your own data")
     init.add_argument("--metadata", metavar="FILE", type=Path, help="with --from: samples' labels")
-    init.add_argument("--label", metavar="COLUMN", help="with --from: the column of classes")
+    init.add_argument("--label", metavar="COLUMN", help="with --from: the column of labels")
+    init.add_argument(
+        "--task", choices=["classification", "regression"], help="with --from: what the labels are"
+    )
 
     run = command(
         "run",
@@ -95,9 +98,15 @@ def _dispatch(words: list[str]) -> int:
         from hilbertian.cli.init import init_from_data, init_from_preset
 
         if arguments.data:
-            init_from_data(arguments.folder, arguments.data, arguments.metadata, arguments.label)
-        elif arguments.metadata or arguments.label:
-            raise InputError("--metadata and --label describe the data of --from. Give that too.")
+            init_from_data(
+                arguments.folder,
+                arguments.data,
+                arguments.metadata,
+                arguments.label,
+                arguments.task,
+            )
+        elif arguments.metadata or arguments.label or arguments.task:
+            raise InputError("--metadata, --label and --task describe the data of --from. Add it.")
         else:
             init_from_preset(arguments.folder, arguments.preset or "demo")
     elif arguments.command == "predict":

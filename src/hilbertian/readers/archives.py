@@ -97,6 +97,21 @@ def single_file(path: Path) -> tuple[str, bytes]:
     return found[0]
 
 
+def in_artifact(place: object, data: bytes, suffix: str, kind: str) -> bytes:
+    """The file with this suffix in a QIIME 2 artifact (`UUID/data/…`). Other data pass through."""
+    if not data.startswith(b"PK\x03\x04"):
+        return data
+    with _damage_reported(place), zipfile.ZipFile(BytesIO(data)) as artifact:
+        check_zip(place, artifact)
+        names = artifact.namelist()
+        if "[Content_Types].xml" in names:  # a workbook
+            return data
+        for name in names:
+            if name.split("/")[1:2] == ["data"] and name.endswith(suffix):
+                return artifact.read(name)
+    raise InputError(f"{place} holds no {suffix} file. Give an artifact of the type {kind}.")
+
+
 def check_size(name: object, size: int, limit: int) -> None:
     if size > limit:
         raise InputError(

@@ -46,6 +46,7 @@ class Dataset:
     annotations: dict[str, list[str]] = field(default_factory=dict)
     # Where the bins are several histograms side by side, as colours and texture: each one's width.
     parts: list[int] = field(default_factory=list)
+    lineages: list[str] | None = None  # of the bins, where their names are not the lineages
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,5 @@
 """Bytes to text."""
 
-from pathlib import Path
-
-from hilbertian.errors import InputError
-
 
 def decode(data: bytes, encoding: str | None = None) -> str:
     """UTF-8, UTF-16 with a byte-order mark or Windows-1252, unless `encoding` names another."""
@@ -22,10 +18,3 @@ def decode(data: bytes, encoding: str | None = None) -> str:
 def is_binary(text: str) -> bool:
     """Real text holds a stray NUL now and then; binary files are full of them."""
     return text.count("\0") > max(8, len(text) / 500)
-
-
-def read_text(path: Path) -> str:
-    try:
-        return decode(Path(path).read_bytes())
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error

@@ -18,6 +18,7 @@ from hilbertian.readers.samples import Samples
 from hilbertian.readers.selection import chosen, with_test_part
 from hilbertian.readers.source import Source, check_keys
 from hilbertian.readers.tables.columns import check_unique
+from hilbertian.readers.tables.levels import with_taxonomy
 from hilbertian.readers.tables.metadata import joined
 
 _PACKAGES = {
@@ -71,14 +72,14 @@ def count_samples(source: Source) -> int:
 
 
 def _reader(name: str) -> ModuleType:
-    check_keys(name, ())
+    check_keys(name, {})
     return import_module(f"{__package__}.{_PACKAGES[name]}.{name}")
 
 
 def _parts(source: Source) -> list[Source]:
     """The source, and its test part if that is in other files."""
-    given = [key.name for key in fields(source) if getattr(source, key.name) != key.default]
-    check_keys(source.format, given)
+    defaults = {key.name: key.default for key in fields(source)}
+    check_keys(source.format, {k: v for k, v in vars(source).items() if v != defaults[k]})
     if source.path is None and source.format != "builtin":
         raise InputError(f"Data of the format {source.format} needs `path` or `url`.")
     try:
@@ -96,6 +97,8 @@ def _parts(source: Source) -> list[Source]:
 def _read_part(source: Source, threads: int) -> tuple[Samples, list[str]]:
     """The labelled samples, and the ids in the metadata that none of them has."""
     samples = _reader(source.format).read(source, threads)
+    if samples.preprocessing.kind == "table":
+        samples = with_taxonomy(samples, source)
     remedy = "Give each sample an id of its own; to keep related samples together, use `group`."
     check_unique(samples.ids, "sample ids", source.path, remedy)
     if source.metadata is None:

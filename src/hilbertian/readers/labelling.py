@@ -10,7 +10,8 @@ from hilbertian.errors import InputError, listing, suggestion
 from hilbertian.readers.names import folded
 from hilbertian.readers.samples import Samples
 from hilbertian.readers.source import Column, Source
-from hilbertian.readers.tables.columns import Columns, matches
+from hilbertian.readers.tables.columns import Columns, matches, position
+from hilbertian.readers.tables.numerals import column_of_numbers
 
 MISSING = {"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>"}
 _IS_TEST = {"train": False, "training": False, "test": True, "testing": True}
@@ -19,14 +20,25 @@ _IS_TEST = {"train": False, "training": False, "test": True, "testing": True}
 def labelled(samples: Samples, metadata: Columns | None, source: Source) -> Samples:
     """The samples that have all that the config asks for. `metadata` has one row for each."""
 
+    tables = [table for table in (metadata, samples.columns) if table]
+    used: dict[str, str] = {}  # the key that names each column
+
     def values(column: Column, key: str) -> list[str]:
-        tables = [table for table in (metadata, samples.columns) if table]
+        return named(column, key)[1]
+
+    def named(column: Column, key: str) -> tuple[str, list[str]]:
         if not tables:
             raise InputError(
                 f"`{key}` names a column, but {source.format} data has none. Add `metadata`."
             )
         holder = next((table for table in tables if matches(table.names, column)), tables[0])
-        return holder.values(column, key)
+        place = position(holder.names, column, key, holder)
+        name = holder.names[place]
+        if used.get(name) == "label" and key in ("covariates", "cohort"):
+            raise InputError(f"`{key}` names {name!r}, which is the label. Remove it there.")
+        if key != "where":
+            used.setdefault(name, key)
+        return name, holder.cells[place]
 
     reasons: dict[int, str] = {}
 
@@ -76,9 +88,56 @@ def labelled(samples: Samples, metadata: Columns | None, source: Source) -> Samp
                 )
         is_test = [_IS_TEST.get(side.casefold(), False) for side in sides]
 
-    samples = replace(samples, labels=labels, groups=groups, is_test=is_test, columns=None)
-    samples = samples.without(reasons)
+    cohorts = None
+    if source.cohort is not None:
+        cohorts = values(source.cohort, "cohort")
+        require(cohorts, "cohort", MISSING)
+    covariates = dict(named(column, "covariates") for column in source.covariates)
+    annotations = {
+        table.names[column]: _blanked(cells)
+        for table in reversed(tables)
+        for column, cells in table.cells.items()
+        if table.names[column] not in ("", *used)
+    }
+
+    samples = replace(
+        samples,
+        labels=labels,
+        groups=groups,
+        is_test=is_test,
+        cohorts=cohorts,
+        covariates={name: _covariate(name, _blanked(cells)) for name, cells in covariates.items()},
+        annotations=annotations,
+        columns=None,
+    ).without(reasons)
+    if source.task == "regression":
+        samples = replace(samples, labels=_numeric_labels(samples, source))
     return samples if metadata is None else samples.noting(*_bins_like_the_label(samples))
+
+
+def _blanked(cells: list[str]) -> list[str]:
+    return ["" if cell in MISSING else cell for cell in cells]
+
+
+def _covariate(name: str, cells: list[str]) -> list[str]:
+    """A column of numbers is spelt as `float` reads it."""
+    numbers = column_of_numbers(cells, f"The covariate {name!r}")
+    if any(cell and not number for cell, number in zip(cells, numbers, strict=True)):
+        return _spelt_alike(cells, "value", ())[0]
+    return numbers
+
+
+def _numeric_labels(samples: Samples, source: Source) -> list[str]:
+    labels, place = samples.labels or [], source.metadata or source.path or source.name
+    numbers = column_of_numbers(labels, str(place))
+    if "" in numbers:
+        row = numbers.index("")
+        raise InputError(
+            f"{place}: sample {samples.ids[row]!r} has the label {labels[row]!r}, which is not a "
+            "finite number, as `task: regression` needs. Correct it, or empty the cell to leave "
+            "the sample out. If the labels are classes, remove `task`."
+        )
+    return numbers
 
 
 def spelt_alike(samples: Samples, source: Source) -> Samples:
@@ -88,11 +147,10 @@ def spelt_alike(samples: Samples, source: Source) -> Samples:
         sides = samples.is_test if source.test_path and samples.is_test else [False] * len(labels)
         distinct |= {label for label, is_test in zip(labels, sides, strict=True) if not is_test}
     labels, notes = _spelt_alike(labels, "class", distinct)
-    samples = replace(samples, labels=labels).noting(*notes)
-    if samples.groups is None:
-        return samples
-    groups, notes = _spelt_alike(samples.groups, "group", ())
-    return replace(samples, groups=groups).noting(*notes)
+    groups, group_notes = _spelt_alike(samples.groups or [], "group", ())
+    cohorts, cohort_notes = _spelt_alike(samples.cohorts or [], "cohort", ())
+    samples = replace(samples, labels=labels, groups=groups or None, cohorts=cohorts or None)
+    return samples.noting(*notes, *group_notes, *cohort_notes)
 
 
 def _bins_like_the_label(samples: Samples) -> list[str]:

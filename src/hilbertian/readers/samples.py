@@ -1,9 +1,9 @@
 """What the reader of one format returns, before samples are labelled and chosen."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,6 +28,11 @@ class Samples:
     columns: Columns | None = None  # what else the file itself says of each sample
     groups: list[str] | None = None
     is_test: list[bool] | None = None
+    cohorts: list[str] | None = None
+    covariates: dict[str, list[str]] = field(default_factory=dict)
+    annotations: dict[str, list[str]] = field(default_factory=dict)
+    parts: list[int] = field(default_factory=list)
+    lineages: list[str] | None = None
     thumbnails: list[bytes] | None = None
     skipped: tuple[Skipped, ...] = ()
     notes: tuple[str, ...] = ()
@@ -44,6 +49,9 @@ class Samples:
             columns=self.columns.take(rows) if self.columns else None,
             groups=chosen(self.groups),
             is_test=chosen(self.is_test),
+            cohorts=chosen(self.cohorts),
+            covariates={k: [cells[row] for row in rows] for k, cells in self.covariates.items()},
+            annotations={k: [cells[row] for row in rows] for k, cells in self.annotations.items()},
             thumbnails=chosen(self.thumbnails),
         )
 
@@ -64,6 +72,27 @@ class Samples:
 
     def noting(self, *notes: str) -> Self:
         return replace(self, notes=self.notes + notes)
+
+    def with_options(self, **options: Any) -> Self:
+        """Record more of how the input was read, for new input to be read alike."""
+        old = self.preprocessing
+        return replace(self, preprocessing=Preprocessing(old.kind, old.options | options))
+
+    def with_bins(self, columns: Sequence[int] | NDArray) -> Self:
+        counts = self.counts[:, np.asarray(columns, dtype=np.intp)]
+        counts.sort_indices()
+        lineages = self.lineages and [self.lineages[column] for column in columns]
+        return replace(self, counts=counts, bins=[self.bins[c] for c in columns], lineages=lineages)
+
+    def added_up(self, names: Sequence[str]) -> Self:
+        """Give each bin a new name, and add those that share one."""
+        place = {name: column for column, name in enumerate(dict.fromkeys(names))}
+        columns, old = np.array([place[name] for name in names], np.int32), self.counts
+        counts = csr_array(
+            (old.data.copy(), columns[old.indices], old.indptr.copy()), (len(self.ids), len(place))
+        )
+        counts.sum_duplicates()
+        return replace(self, counts=counts, bins=list(place), lineages=None)
 
     def over(self, known: dict[str, int]) -> csr_array:
         """The counts with the `known` bins in their given columns, and all others after them."""

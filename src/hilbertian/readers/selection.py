@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from hilbertian.errors import InputError, listing, suggestion
-from hilbertian.readers.dataset import LOW_KNOWN_MASS, Dataset, Preprocessing, Skipped
+from hilbertian.readers.dataset import LOW_KNOWN_MASS, Dataset, Skipped
 from hilbertian.readers.names import respelt
 from hilbertian.readers.samples import Samples
 from hilbertian.readers.source import Source
@@ -38,6 +38,10 @@ def with_test_part(train: Samples, test: Samples) -> Samples:
     def both(first: list | None, second: list | None) -> list | None:
         return None if first is None or second is None else first + second
 
+    def shared(first: dict[str, list], second: dict[str, list]) -> dict[str, list]:
+        return {name: cells + second[name] for name, cells in first.items() if name in second}
+
+    lineage_of = dict(zip(test.bins, test.lineages or (), strict=False))
     return Samples(
         counts=sparse.vstack([counts, test.over(known)], format="csr"),
         ids=train.ids + [prefix + name for name in test.ids],
@@ -46,6 +50,10 @@ def with_test_part(train: Samples, test: Samples) -> Samples:
         labels=both(train.labels, test.labels),
         groups=both(train.groups, test.groups),
         is_test=[False] * len(train.ids) + [True] * len(test.ids),
+        covariates=shared(train.covariates, test.covariates),
+        annotations=shared(train.annotations, test.annotations),
+        parts=train.parts,
+        lineages=both(train.lineages, [lineage_of.get(name, "") for name in bins[len(known) :]]),
         thumbnails=both(train.thumbnails, test.thumbnails),
         skipped=train.skipped + tuple(Skipped(prefix + s.sample, s.reason) for s in test.skipped),
         notes=(*train.notes, *(f"Test part: {note}" for note in notes)),
@@ -80,7 +88,7 @@ def chosen(samples: Samples, source: Source) -> Dataset:
     if source.min_class_size > 1:
         samples = _in_large_classes(samples, source.min_class_size)
     if is_text:
-        samples = _with_bins(samples, np.unique(samples.counts.indices))
+        samples = samples.with_bins(np.unique(samples.counts.indices))
     _check_some_are_left(samples, source)
     assert samples.labels is not None
     return Dataset(
@@ -94,7 +102,18 @@ def chosen(samples: Samples, source: Source) -> Dataset:
         thumbnails=samples.thumbnails,
         skipped=samples.skipped,
         notes=(*samples.notes, *_unfamiliar_test_part(samples)),
+        task=source.task,
+        cohorts=samples.cohorts,
+        covariates=samples.covariates,
+        annotations={name: cells for name, cells in samples.annotations.items() if _repeats(cells)},
+        parts=samples.parts,
+        lineages=samples.lineages,
     )
+
+
+def _repeats(cells: list[str]) -> bool:
+    filled = [cell for cell in cells if cell]
+    return len(set(filled)) < len(filled)
 
 
 def _training_rows(samples: Samples) -> list[int]:
@@ -156,18 +175,8 @@ def _without_rare_words(samples: Samples, min_df: int) -> Samples:
     training = samples.counts[_training_rows(samples)]
     documents = np.bincount(training.indices, minlength=len(samples.bins))
     rare = (documents > 0) & (documents < min_df)
-    options = samples.preprocessing.options | {
-        "rare_words": [samples.bins[column] for column in np.flatnonzero(rare)]
-    }
-    return replace(
-        _with_bins(samples, np.flatnonzero(~rare)), preprocessing=Preprocessing("texts", options)
-    )
-
-
-def _with_bins(samples: Samples, columns: np.ndarray) -> Samples:
-    counts = samples.counts[:, columns]
-    counts.sort_indices()
-    return replace(samples, counts=counts, bins=[samples.bins[column] for column in columns])
+    rare_words = [samples.bins[column] for column in np.flatnonzero(rare)]
+    return samples.with_bins(np.flatnonzero(~rare)).with_options(rare_words=rare_words)
 
 
 def _check_some_are_left(samples: Samples, source: Source) -> None:

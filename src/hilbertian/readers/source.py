@@ -1,12 +1,14 @@
 """Where a data set lies and how to read it. Imports nothing heavy: the Snakefile loads it."""
 
-from collections.abc import Collection
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from hilbertian.errors import InputError, suggestion
 
-PATH_KEYS = ("path", "test_path", "metadata", "test_metadata")
+PATH_KEYS = ("path", "test_path", "metadata", "test_metadata", "taxonomy")
+RANKS = ("domain", "kingdom", "phylum", "class", "order", "family", "genus", "species", "strain")
 
 Column = str | int
 """A column's name, or its number from 1."""
@@ -20,6 +22,7 @@ class Source:
     path: Path | None = None
     name: str | None = None  # of a builtin data set
     test_path: Path | None = None
+    task: str = "classification"  # or regression
 
     # Columns
     metadata: Path | None = None
@@ -28,6 +31,8 @@ class Source:
     label: Column | None = None
     group: Column | None = None
     holdout: Column | None = None
+    cohort: Column | None = None
+    covariates: tuple[Column, ...] = ()
     text: Column | None = None
 
     # Choosing samples
@@ -44,6 +49,10 @@ class Source:
     orientation: str | None = None  # rows or columns: how the samples lie
     ignore_columns: tuple[Column, ...] = ()
 
+    # Taxa
+    taxonomy: Path | None = None
+    level: str | None = None  # one of RANKS
+
     # Text
     min_df: int = 1
     stop_words: str | tuple[str, ...] | None = None  # "english", or the words
@@ -52,6 +61,7 @@ class Source:
     # Photos
     space: str = "rgb"
     bins: int = 16
+    texture: bool = False
 
 
 FORMATS = (
@@ -66,14 +76,16 @@ _SCOPES = (
     (("test_path", "test_metadata"), _IN_FILES, False),
     (("text", "orientation", "ignore_columns"), ["table"], False),
     (("min_df", "stop_words", "token_pattern"), ["reuters", "webkb", "texts", "table"], False),
-    (("space", "bins"), ["images", "corel1000", "builtin"], False),
+    (("space", "bins", "texture"), ["images", "corel1000", "builtin"], False),
+    (("taxonomy", "level"), ["table", "biom"], False),
     (("id", "header", "delimiter", "quote"), ["table"], True),
     (("encoding",), ["table", "texts"], True),
     (("label", "group", "holdout", "where"), ["table", "biom", "reuters", "webkb"], True),
+    (("cohort", "covariates"), ["table", "biom", "reuters", "webkb"], True),
 )
 
 
-def check_keys(format: str, given: Collection[str]) -> None:
+def check_keys(format: str, given: Mapping[str, Any]) -> None:
     """Refuse a key that would have no effect. Names that `Source` lacks are passed over."""
     if format not in FORMATS:
         raise InputError(f"There is no format {format!r}. {suggestion(format, FORMATS)}")
@@ -94,7 +106,7 @@ def check_keys(format: str, given: Collection[str]) -> None:
                 f"`{key}` is for documents, and without `text` a table holds counts. "
                 f"Name the column of documents with `text`, or remove `{key}`."
             )
-    for key in ("orientation", "ignore_columns"):
+    for key in ("orientation", "ignore_columns", "taxonomy", "level"):
         if key in given and "text" in given:
             raise InputError(
                 f"`{key}` is for a table of counts. With `text`, each row is a document and no "
@@ -102,8 +114,15 @@ def check_keys(format: str, given: Collection[str]) -> None:
             )
     if "test_metadata" in given and "test_path" not in given:
         raise InputError("`test_metadata` describes the samples of `test_path`. Set that too.")
-    if "holdout" in given and "test_path" in given:
-        raise InputError("`holdout` and `test_path` both fix the test part. Keep one of them.")
+    if len(fixing := [key for key in ("holdout", "test_path", "cohort") if key in given]) > 1:
+        raise InputError(
+            f"`{fixing[0]}` and `{fixing[1]}` both fix the test part. Keep one of them."
+        )
+    for key in ("classes", "min_class_size", "positive", "class_weight"):
+        if given.get(key) and given.get("task") == "regression":
+            raise InputError(f"`{key}` is for classes, and regression has none. Remove it.")
+    if (level := given.get("level")) and level.lower() not in RANKS:
+        raise InputError(f"`level` names the unknown rank {level!r}. {suggestion(level, RANKS)}")
     shares_metadata = {"test_path", "metadata"}.issubset(given) and "test_metadata" not in given
     if shares_metadata and format in ("npz", "svmlight"):
         raise InputError("Both parts number their samples from 0, so set `test_metadata` too.")

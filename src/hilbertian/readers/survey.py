@@ -41,9 +41,17 @@ class Survey:
     group_candidates: list[str]
 
 
-def survey(path: Path, *, metadata: Path | None = None, label: Column | None = None) -> Survey:
+def survey(
+    path: Path,
+    *,
+    metadata: Path | None = None,
+    label: Column | None = None,
+    task: str = "classification",
+) -> Survey:
     path = Path(path)
-    source = Source(_format(path), path, metadata=Path(metadata) if metadata else None, label=label)
+    source = Source(
+        _format(path), path, metadata=Path(metadata) if metadata else None, label=label, task=task
+    )
     own = None
     if source.format == "table":
         sheet = read_sheet(*load(path), source)
@@ -76,9 +84,13 @@ def survey(path: Path, *, metadata: Path | None = None, label: Column | None = N
     if own and source.label is not None:
         chosen = {own.names[column] for column in matches(own.names, source.label)}
         groups = [name for name in groups if name not in chosen]
-    keys = ("format", "path", "header", "metadata", "label", "text")
+    keys = ("format", "path", "header", "metadata", "label", "task", "text")
     return Survey(
-        settings={key: getattr(source, key) for key in keys if getattr(source, key) is not None},
+        settings={
+            key: getattr(source, key)
+            for key in keys
+            if getattr(source, key) != getattr(Source, key, None)
+        },
         dataset=None if needs_label and source.label is None else read_dataset(source),
         label_candidates=labels,
         group_candidates=groups,
@@ -199,6 +211,9 @@ def _candidates(table: Columns | None, source: Source) -> tuple[list[str], list[
             or folded(name) == "taxonomy"
             or is_side
         ):
+            continue
+        if source.task == "regression" and len(sizes) > 1 and all(map(is_numeral, sizes)):
+            labels.append(name)
             continue
         if not 1 < len(sizes) < sizes.total():
             continue

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from sklearn.feature_extraction.text import CountVectorizer
 
 from hilbertian.errors import InputError
-from hilbertian.readers.decoding import read_text
+from hilbertian.readers.decoding import decode
 from hilbertian.readers.formats import read_dataset
 from hilbertian.readers.source import Source
 from hilbertian.readers.text.words import count_words, page_text, text_options
@@ -45,8 +45,8 @@ def test_bad_text_keys_are_named(keys):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-def test_usual_encodings_need_no_key(write, encoding):
-    assert read_text(write("a.txt", "“Zählung” €".encode(encoding))) == "“Zählung” €"
+def test_usual_encodings_need_no_key(encoding):
+    assert decode("“Zählung” €".encode(encoding)) == "“Zählung” €"
 
 
 def test_another_encoding_can_be_named(write, tmp_path):

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from hilbertian.errors import InputError
-from hilbertian.readers.archives import check_zip
+from hilbertian.readers.archives import check_zip, in_artifact
+from hilbertian.readers.decoding import decode
 from hilbertian.readers.names import folded
 from hilbertian.readers.source import Source
 from hilbertian.readers.tables.cells import is_numeral
@@ -40,6 +41,12 @@ def read_bin_table(path: Path) -> BinTable:
         sheet = read_sheet(place, data, Source("table", header=False), has_keys=False)
         return _pairs(sheet) if _is_long(sheet) else _wide(sheet, has_header=False)
     return _pairs(sheet) if _is_long(sheet) else _wide(sheet, has_header=True)
+
+
+def read_newick(path: Path) -> str:
+    """The text of a tree, from a plain or compressed file or a QIIME 2 artifact."""
+    place, data = load(Path(path))
+    return decode(in_artifact(place, data, ".nwk", "Phylogeny"))
 
 
 def _array(place: str, data: bytes) -> NDArray | sparse.csr_array:

@@ -14,9 +14,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from hilbertian.errors import InputError, listing, suggestion
-from hilbertian.readers.bins.files import read_bin_table
+from hilbertian.readers.bins.files import read_bin_table, read_newick
 from hilbertian.readers.dataset import Preprocessing
-from hilbertian.readers.decoding import read_text
 from hilbertian.readers.names import folded
 from hilbertian.similarities.cie94 import cie94_distances, cie94_similarity
 from hilbertian.similarities.definiteness import Similarity, check_similarity
@@ -48,12 +47,12 @@ def build_similarity(
     A bin that the similarity's file lacks is similar only to itself, with a warning.
     """
     radius, repair = settings.get("radius", DEFAULT_RADIUS), settings.get("repair")
-    described = np.arange(len(bins))
+    described = _without_texture(bins, preprocessing)
     match settings["kind"]:
         case "cie94":
             matrix = cie94_similarity(*_colour_bins(preprocessing), radius, repair=repair)
         case "grid":
-            matrix = point_similarity(_grid(settings["shape"], bins), radius, repair)
+            matrix = point_similarity(_grid(settings["shape"], len(described)), radius, repair)
         case "coordinates":
             described, points = _read_coordinates(settings["path"], bins)
             matrix = point_similarity(points, radius, repair)
@@ -75,11 +74,12 @@ def ground_distance(
     A bin that the file lacks is as far from every other as the two farthest bins are.
     """
     require_dense_size(len(bins), "Kantorovich")
+    described = _without_texture(bins, preprocessing)
     match settings["kind"]:
         case "cie94":
-            return cie94_distances(*_colour_bins(preprocessing))
+            known = cie94_distances(*_colour_bins(preprocessing))
         case "grid":
-            return point_distances(_grid(settings["shape"], bins))
+            known = point_distances(_grid(settings["shape"], len(described)))
         case "coordinates":
             described, points = _read_coordinates(settings["path"], bins)
             known = point_distances(points)
@@ -118,6 +118,11 @@ def _over_all_bins(matrix: Similarity, described: NDArray[np.intp], bins: int) -
     return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
 
 
+def _without_texture(bins: list[str], preprocessing: Preprocessing) -> NDArray[np.intp]:
+    options = preprocessing.options
+    return np.arange(options["bins"] ** 3 if options.get("texture") else len(bins))
+
+
 def _colour_bins(preprocessing: Preprocessing) -> tuple[str, int]:
     if preprocessing.kind != "images":
         raise InputError(
@@ -127,11 +132,11 @@ def _colour_bins(preprocessing: Preprocessing) -> tuple[str, int]:
     return preprocessing.options["space"], preprocessing.options["bins"]
 
 
-def _grid(shape: Sequence[int], bins: list[str]) -> NDArray[np.float64]:
-    if math.prod(shape) != len(bins):
+def _grid(shape: Sequence[int], bins: int) -> NDArray[np.float64]:
+    if math.prod(shape) != bins:
         raise InputError(
             f"A grid of shape {list(shape)} has {math.prod(shape):,} cells, but the data set has "
-            f"{len(bins):,} bins. Correct `shape`, or drop other columns with `ignore_columns`."
+            f"{bins:,} bins. Correct `shape`, or drop other columns with `ignore_columns`."
         )
     return grid_points(shape)
 
@@ -145,7 +150,7 @@ def _blaming(path: Path) -> Iterator[None]:
 
 
 def _read_tree(path: Path, bins: list[str]) -> tuple[Tips, _Match]:
-    text = read_text(path)
+    text = read_newick(path)
     with _blaming(path):
         tips = parse_newick(text)
     return tips, _match(path, tips.names, len(tips.names), bins)

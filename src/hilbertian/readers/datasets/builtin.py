@@ -36,8 +36,12 @@ def _name(source: Source) -> str:
         raise InputError(
             f"There is no builtin data set {source.name!r}. {suggestion(str(source.name), _SIZES)}"
         )
-    if source.name == "digits" and (source.space, source.bins) != (Source.space, Source.bins):
-        raise InputError("`space` and `bins` are for photos, not for digits. Remove them.")
+    if source.name == "digits" and (
+        source.texture or (source.space, source.bins) != (Source.space, Source.bins)
+    ):
+        raise InputError(
+            "`space`, `bins` and `texture` are for photos, not for digits. Remove them."
+        )
     return source.name
 
 
@@ -57,7 +61,7 @@ def _photo_tiles(source: Source) -> Samples:
 
     from hilbertian.readers.images.photos import Colours
 
-    colours, tiles = Colours(source.space, source.bins), []
+    colours, tiles = Colours(source), []
     for label, file in _PHOTOS.items():
         with (files("skimage") / "data" / file).open("rb") as stream, Image.open(stream) as photo:
             for row, column in product(range(_TILES_A_SIDE), repeat=2):

@@ -18,7 +18,7 @@ _PHOTO = re.compile(r"(?:^|/)(\d{1,3}\.jpg)$", re.IGNORECASE)
 
 def read(source: Source, threads: int) -> Samples:
     assert source.path is not None
-    colours = Colours(source.space, source.bins)
+    colours = Colours(source)
     photos = (
         replace(entry, name=match[1])
         for entry in entries(source.path)

@@ -13,7 +13,7 @@ from hilbertian.readers.source import Source
 
 
 def read(source: Source, threads: int) -> Samples:
-    colours = Colours(source.space, source.bins)
+    colours = Colours(source)
     return read_class_folders(
         source, lambda found: colours.samples(colours.measure_files(found, threads))
     )
@@ -22,9 +22,7 @@ def read(source: Source, threads: int) -> Samples:
 def read_new(
     preprocessing: Preprocessing, bins: list[str], path: Path, size: int, threads: int
 ) -> Iterator[Samples]:
-    colours = Colours(
-        preprocessing.options["space"], preprocessing.options["bins"], thumbnails=False
-    )
+    colours = Colours(Source("images", **preprocessing.options), thumbnails=False)
     found = (entry for entry in files(path) if not is_about_the_data(entry.name))
     results = colours.measure_files(found, threads)
     while batch := list(islice(results, size)):

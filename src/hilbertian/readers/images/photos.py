@@ -18,7 +18,9 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 from hilbertian.colour import bin_centres, bin_index
 from hilbertian.readers.archives import Entry
 from hilbertian.readers.dataset import Preprocessing, Skipped
+from hilbertian.readers.images.texture import TEXTURE_BINS, texture_shares
 from hilbertian.readers.samples import Samples, stack_rows
+from hilbertian.readers.source import Source
 
 MAX_PIXELS = 250_000_000
 THUMBNAIL_SIDE = 64
@@ -51,10 +53,11 @@ class Photo:
 class Colours:
     """Counts pixels by bin. It remembers each colour's bin, and so converts a colour once."""
 
-    def __init__(self, space: str, bins: int, *, thumbnails: bool = True) -> None:
-        self.space, self.bins, self.thumbnails = space, bins, thumbnails
+    def __init__(self, source: Source, *, thumbnails: bool = True) -> None:
+        self.space, self.bins, self.texture = source.space, source.bins, source.texture
+        self.thumbnails = thumbnails
         # 1 + the bin of each 24-bit colour, or 0 if not yet met. Threads that race write the same.
-        self._slot = np.zeros(2**24, np.min_scalar_type(bins**3))
+        self._slot = np.zeros(2**24, np.min_scalar_type(self.bins**3))
 
     def measure(self, name: str, image: Image.Image) -> Photo:
         image = _eight_bits(image)
@@ -63,8 +66,11 @@ class Colours:
         for top in range(0, image.height, rows):
             strip = image.crop((0, top, image.width, min(top + rows, image.height)))
             totals += np.bincount(self._slots(_visible_colours(strip)), minlength=totals.size)
-        used = np.flatnonzero(totals[1:]).astype(np.int32)
-        return Photo(name, used, totals[1:][used], _thumbnail(image) if self.thumbnails else b"")
+        counts: NDArray = totals[1:]
+        if self.texture:
+            counts = np.append(counts, counts.sum() * texture_shares(_upright(image)))
+        used = np.flatnonzero(counts).astype(np.int32)
+        return Photo(name, used, counts[used], _thumbnail(image) if self.thumbnails else b"")
 
     def measure_files(self, files: Iterable[Entry], threads: int) -> Iterator[Photo | Skipped]:
         """In the files' order, holding only a few in memory at a time."""
@@ -85,11 +91,14 @@ class Colours:
     def samples(self, results: Iterable[Photo | Skipped]) -> Samples:
         results = list(results)
         photos = [result for result in results if isinstance(result, Photo)]
+        bins = [*_bin_names(self.space, self.bins), *(TEXTURE_BINS if self.texture else ())]
+        options = {"space": self.space, "bins": self.bins, "texture": self.texture}
         return Samples(
-            counts=stack_rows([(photo.bins, photo.counts) for photo in photos], self.bins**3),
+            counts=stack_rows([(photo.bins, photo.counts) for photo in photos], len(bins)),
             ids=[photo.name for photo in photos],
-            bins=list(_bin_names(self.space, self.bins)),
-            preprocessing=Preprocessing("images", {"space": self.space, "bins": self.bins}),
+            bins=bins,
+            parts=[self.bins**3, len(TEXTURE_BINS)] if self.texture else [],
+            preprocessing=Preprocessing("images", options),
             thumbnails=[photo.thumbnail for photo in photos],
             skipped=tuple(result for result in results if isinstance(result, Skipped)),
         )
@@ -155,11 +164,16 @@ def _eight_bits(image: Image.Image) -> Image.Image:
     return image if image.mode == mode else image.convert(mode)
 
 
+def _upright(image: Image.Image) -> Image.Image:
+    with suppress(*_CORRUPTION):  # a damaged orientation tag spoils no photo
+        ImageOps.exif_transpose(image, in_place=True)
+    return image
+
+
 def _thumbnail(image: Image.Image) -> bytes:
     small = image.reduce(-(-max(image.size) // THUMBNAIL_SIDE) // 2 or 1)
     small.thumbnail((THUMBNAIL_SIDE, THUMBNAIL_SIDE), Image.Resampling.BOX)
-    with suppress(*_CORRUPTION):  # a damaged note of how the camera was held spoils no photo
-        ImageOps.exif_transpose(small, in_place=True)
+    small = _upright(small)
     page = Image.new("RGB", small.size, "white")
     page.paste(small, mask=small if small.mode == "RGBA" else None)
     buffer = BytesIO()

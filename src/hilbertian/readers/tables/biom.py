@@ -1,13 +1,11 @@
 """Format `biom`: BIOM 1 (JSON), BIOM 2 (HDF5), and a QIIME 2 artifact that holds one."""
 
 import json
-import zipfile
-import zlib
 from io import BytesIO
 from typing import Any
 
 from hilbertian.errors import InputError
-from hilbertian.readers.archives import check_zip
+from hilbertian.readers.archives import in_artifact
 from hilbertian.readers.dataset import Preprocessing
 from hilbertian.readers.decoding import decode
 from hilbertian.readers.matrices.npz import label_text
@@ -15,6 +13,7 @@ from hilbertian.readers.samples import Samples, checked_counts
 from hilbertian.readers.source import Source
 from hilbertian.readers.tables.columns import Columns, check_unique
 from hilbertian.readers.tables.sheets import load
+from hilbertian.readers.taxonomy import lineages_in
 
 _HDF5_MAGIC = b"\x89HDF\r\n\x1a\n"
 
@@ -40,9 +39,9 @@ def parse(place: str, data: bytes) -> Samples:
         raise InputError(
             f"Reading {place} needs the biom-format package: pip install 'hilbertian[biom]'."
         ) from error
-    damage = (OSError, ValueError, LookupError, TypeError, zipfile.BadZipFile, zlib.error)
+    damage = (OSError, ValueError, LookupError, TypeError)
     try:
-        table = _table(_from_artifact(place, data) if data.startswith(b"PK") else data)
+        table = _table(in_artifact(place, data, ".biom", "FeatureTable"))
     except InputError:
         raise
     except (*damage, BiomException, TableException) as error:
@@ -53,16 +52,15 @@ def parse(place: str, data: bytes) -> Samples:
     ids, bins = list(map(str, table.ids("sample"))), list(map(str, table.ids("observation")))
     check_unique(bins, "bin names", place, "Rename them, or add their counts together.")
     counts = checked_counts(table.matrix_data.T, ids, bins, place)
-    return Samples(counts, ids, bins, Preprocessing("table", {}), columns=_columns(place, table))
-
-
-def _from_artifact(place: str, data: bytes) -> bytes:
-    with zipfile.ZipFile(BytesIO(data)) as artifact:
-        check_zip(place, artifact)
-        for name in artifact.namelist():
-            if name.split("/")[1:2] == ["data"] and name.endswith(".biom"):
-                return artifact.read(name)
-    raise InputError(f"{place} holds no BIOM table. Give an artifact of the type FeatureTable.")
+    about = _metadata(table, "sample")
+    return Samples(
+        counts,
+        ids,
+        bins,
+        Preprocessing("table", {}),
+        columns=Columns(place, list(about), dict(enumerate(about.values()))) if about else None,
+        lineages=lineages_in(_metadata(table, "observation")),
+    )
 
 
 def _table(data: bytes) -> Any:
@@ -76,14 +74,14 @@ def _table(data: bytes) -> Any:
         return Table.from_hdf5(file)
 
 
-def _columns(place: str, table: Any) -> Columns | None:
-    """The sample metadata that the file itself holds."""
-    records = table.metadata(axis="sample") or ()
-    names = sorted({name for record in records for name in record or ()})
-    cells = {
-        column: [
-            "" if (value := (r or {}).get(name)) is None else label_text(value) for r in records
-        ]
-        for column, name in enumerate(names)
-    }
-    return Columns(place, names, cells) if names else None
+def _metadata(table: Any, axis: str) -> dict[str, list[str]]:
+    """What the file itself says of its samples or observations. A lineage is a list there."""
+
+    def text(value: Any) -> str:
+        if isinstance(value, list | tuple):
+            return ";".join(map(text, value))
+        return "" if value is None else label_text(value)
+
+    records = [record or {} for record in table.metadata(axis=axis) or ()]
+    names = sorted({name for record in records for name in record})
+    return {name: [text(record.get(name)) for record in records] for name in names}

@@ -30,13 +30,11 @@ class Columns:
     def take(self, rows: Sequence[int]) -> Self:
         return replace(self, cells={i: [c[row] for row in rows] for i, c in self.cells.items()})
 
-    def values(self, column: Column, key: str) -> list[str]:
-        return self.cells[position(self.names, column, key, self)]
-
 
 def roles(source: Source) -> list[tuple[str, Column]]:
     """The config's keys that name a column describing the samples, each with that column."""
     named = [("label", source.label), ("group", source.group), ("holdout", source.holdout)]
+    named += [("cohort", source.cohort), *(("covariates", column) for column in source.covariates)]
     named += [("where", column) for column, _ in source.where]
     return [(key, column) for key, column in named if column is not None]
 

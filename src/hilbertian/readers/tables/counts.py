@@ -18,6 +18,7 @@ from hilbertian.readers.tables.identifiers import check_can_join, id_columns, ro
 from hilbertian.readers.tables.metadata import describing
 from hilbertian.readers.tables.numerals import Numbers, read_numbers
 from hilbertian.readers.tables.sheets import Sheet, check_header, headerless, is_id_name
+from hilbertian.readers.taxonomy import lineages_in, shortened
 
 _NAMES_THE_BINS = re.compile(
     r"#?(otu|asv|feature|gene|taxon|taxa|taxonomy|clade|species|genus|bin|word|term)"
@@ -99,7 +100,7 @@ def samples_in_rows(
         numbers.matrix[:, columns],
         [name or f"line {line}" for name, line in zip(names, numbers.lines, strict=True)],
         [sheet.names[column] for column in columns],
-        Columns(sheet.place, sheet.names, numbers.kept, sheet.advice),
+        Columns(sheet.place, sheet.names, numbers.kept | numbers.text_columns, sheet.advice),
         sheet.names[numbering[0]] if numbering else None,
     )
     worded = [sheet.names[column] for column in numbers.text_columns]
@@ -139,6 +140,14 @@ def samples_in_columns(sheet: Sheet, source: Source, bins: Collection[str] = ())
     }
     own = Columns(sheet.place, down, {0: ids} | texts, sheet.advice)
     samples = _samples(sheet, numbers.matrix[:, columns].T, ids, numbers.kept[naming], own, None)
+    beside = {
+        sheet.names[c]: cells
+        for c, cells in (numbers.kept | numbers.text_columns).items()
+        if c != naming
+    }
+    if lineages := lineages_in(beside):
+        lineage_of = dict(zip(numbers.kept[naming], lineages, strict=True))
+        samples = replace(samples, lineages=[lineage_of[name] for name in samples.bins])
     worded = [row[naming] for row in numbers.text_rows if row[naming] not in described]
     _check_bins_are_numbers(sheet, worded, bins)
     return _described(
@@ -205,7 +214,7 @@ def _check_bins_are_numbers(sheet: Sheet, worded: Sequence[str], bins: Collectio
 
 
 def _described(samples: Samples, numbers: Numbers, lying: str, worded: list[str]) -> Samples:
-    bins = samples.bins
+    bins = shortened(samples.bins, samples.lineages)
     shown = listing(bins, 40) if len(bins) <= 40 else f"{listing(bins[:8])} … {listing(bins[-8:])}"
     advice = "`ignore_columns` drops any that is not a count."
     notes = [f"{len(bins):,} {lying} became bins: {shown}. {advice}"]

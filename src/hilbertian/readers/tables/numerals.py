@@ -1,8 +1,9 @@
 """The numbers of a sheet, however they are spelt, as a sparse matrix."""
 
+import math
 import re
 import unicodedata
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -26,7 +27,7 @@ class Numbers:
     matrix: csr_array
     lines: list[int]
     kept: dict[int, list[str]]  # the text of the columns asked for, beside the matrix's rows
-    text_columns: list[int]  # others, that turned out to hold no numbers
+    text_columns: dict[int, list[str]]  # others, that turned out to hold no numbers
     is_filled: NDArray[np.bool_]  # for each column: has it any number?
     text_rows: list[list[str]]  # left out of the matrix
     blanks: int  # empty cells among the numbers, which count as 0
@@ -45,6 +46,7 @@ def read_numbers(
     mark = _decimal_mark(sheet, active, is_text_row)
     kept: dict[int, list[str]] = {column: [] for column in keep}
     first_text: dict[int, tuple[int, str]] = {}
+    texts: dict[int, list[str]] = {}
     blanks = np.zeros(width, np.intp)
     rows: list[tuple[NDArray, NDArray]] = []
     lines, text_rows = [], []
@@ -74,6 +76,7 @@ def read_numbers(
                 first_text[column] = line, cells[column]
                 if blanks[column] < len(rows):
                     raise mixed(column)
+                texts[column] = [""] * len(rows)
                 del parsed[column]
             active = list(parsed)
             columns = np.array(active, np.int32)
@@ -81,12 +84,29 @@ def read_numbers(
         stored = np.flatnonzero(values)
         rows.append((columns[stored], values[stored]))
         lines.append(line)
-        for column, texts in kept.items():
-            texts.append(cells[column])
+        for column, above in (*kept.items(), *texts.items()):
+            above.append(cells[column])
     is_filled = np.zeros(width, bool)
     is_filled[active] = blanks[active] < len(rows)
     matrix, total = stack_rows(rows, width), int(blanks[is_filled].sum())
-    return Numbers(matrix, lines, kept, sorted(first_text), is_filled, text_rows, total)
+    return Numbers(matrix, lines, kept, dict(sorted(texts.items())), is_filled, text_rows, total)
+
+
+def column_of_numbers(cells: Sequence[str], place: str) -> list[str]:
+    """Each cell as `float` reads it, or "" if it is no finite number."""
+
+    def spelt(value: float | None) -> str:
+        return "" if value is None or not math.isfinite(value) else repr(value).removesuffix(".0")
+
+    point, comma = ([spelt(_number(cell, mark)) for cell in cells] for mark in ".,")
+    if point.count("") == comma.count(""):
+        for cell, first, second in zip(cells, point, comma, strict=True):
+            if "," in cell and first != second:
+                raise InputError(
+                    f"{place}: {cell} may be {first or cell} or {second or cell}. "
+                    "Write the column with decimal points, and without thousands separators."
+                )
+    return comma if comma.count("") < point.count("") else point
 
 
 def _plain(cells: list[str]) -> NDArray | None:

@@ -22,6 +22,7 @@ from hilbertian.readers.tables.counts import (
     samples_in_rows,
 )
 from hilbertian.readers.tables.identifiers import check_can_join, id_columns, row_ids
+from hilbertian.readers.tables.levels import at_level
 from hilbertian.readers.tables.metadata import describing, known_ids, role_names
 from hilbertian.readers.tables.sheets import Sheet, check_header, load, read_sheet
 from hilbertian.readers.text.words import count_words, text_options
@@ -54,7 +55,7 @@ def read_new(
             continue
         data = contents(entry)
         if biom.is_biom(entry.name, data):
-            samples = biom.parse(entry.name, data)
+            samples = at_level(biom.parse(entry.name, data), preprocessing.options, bins)
             yield replace(samples, bins=respelt(samples.bins, bins))
         else:
             sheet = _new_sheet(entry.name, data, preprocessing.options, bins)
@@ -158,8 +159,8 @@ def new_counts(
     sheet: Sheet, options: dict[str, Any], bins: list[str], lying: str | None
 ) -> Samples:
     """A table for a model with these `bins`. If `lying` is None, they show how its samples lie."""
-    known = set(bins)
-    lying = orientation(sheet, Source("table", orientation=lying), (), set(map(spelling, bins)))
+    known = {*bins, *(name for names in options.get("members", {}).values() for name in names)}
+    lying = orientation(sheet, Source("table", orientation=lying), (), set(map(spelling, known)))
     names = sheet.names if lying == "rows" else row_names(sheet)[1:]
     dropped = (name for key in _NEVER_BINS for name in options.get(key, ()))
     not_bins = {folded(name) for name in dropped if name}
@@ -169,4 +170,5 @@ def new_counts(
         samples = samples_in_rows(sheet, replace(source, id=_new_id(sheet, options)), (), known)
     else:
         samples = samples_in_columns(sheet, source, known)
+    samples = at_level(samples, options, bins)
     return replace(samples, bins=respelt(samples.bins, bins))

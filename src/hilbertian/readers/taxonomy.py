@@ -1,0 +1,123 @@
+"""Lineages as profilers and reference databases spell them, and short names for bins."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from hilbertian.readers.dataset import Dataset
+from hilbertian.readers.names import folded
+from hilbertian.readers.source import RANKS
+
+Lineage = tuple[tuple[int, str], ...]
+"""The taxa that are named, from the top: each one's place in `RANKS`, and its name."""
+
+SPECIES, STRAIN = RANKS.index("species"), RANKS.index("strain")
+_LETTERS = "dkpcofgst"
+# `g__` (Greengenes, GTDB, MetaPhlAn), `sk__` (MGnify), `D_5__` (SILVA 132) and `g:` (SINTAX).
+_PREFIX = re.compile(r"(?:sk|(?P<letter>[dkpcofgst])|D_(?P<depth>\d+))(?:__|:)", re.IGNORECASE)
+# R turns the separators in a header into dots.
+_SEPARATOR = re.compile(r"[;|]|\.+(?=[dkpcofgst]__)|,(?=[dkpcofgst]:)")
+_CONFIDENCE = re.compile(r"\([\d.]+\)$")
+_UNNAMED = {"", "na", "nan", "unassigned", "unclassified", "unknown", "other"}
+_LINEAGE_COLUMNS = {"taxonomy", "taxon", "lineage", "consensus lineage", "consensuslineage"}
+_LONGEST_NAME = 60
+
+
+def parse_lineage(text: str) -> Lineage:
+    return tuple((rank, name) for rank, name, _ in _taxa(text))
+
+
+def truncated(text: str, level: int) -> str:
+    """The lineage down to this rank, in its own spelling."""
+    return text[: max((end for rank, _, end in _taxa(text) if rank <= level), default=0)]
+
+
+def are_lineages(names: Sequence[str]) -> bool:
+    found = sum(bool(_PREFIX.match(name)) or name.count(";") > 1 for name in names)
+    return 2 * found > len(names)
+
+
+def rank_named(name: str) -> int | None:
+    name = folded(name).replace("superkingdom", "domain")
+    return RANKS.index(name) if name in RANKS else None
+
+
+def lineages_in(columns: Mapping[str, Sequence[str]]) -> list[str] | None:
+    """Each row's lineage, from a column of whole lineages or from a column for each rank."""
+    ranks = {
+        rank: cells for name, cells in columns.items() if (rank := rank_named(name)) is not None
+    }
+    for name, cells in columns.items():
+        if len(ranks) < 2 and (folded(name) in _LINEAGE_COLUMNS or are_lineages(cells)):
+            return list(cells)
+    order = sorted(ranks)
+    rows = zip(*(ranks[rank] for rank in order), strict=True)
+    return [_joined(zip(order, row, strict=True)) for row in rows] or None
+
+
+def short_names(dataset: Dataset) -> list[str]:
+    """A name for each bin that fits a figure. No two are the same."""
+    return shortened(dataset.bins, dataset.lineages)
+
+
+def shortened(bins: Sequence[str], lineages: Sequence[str] | None = None) -> list[str]:
+    """Each bin takes the first of its possible names that no other bin has."""
+    if lineages is None:
+        lineages = bins if are_lineages(bins) else [""] * len(bins)
+    choices = [_choices(name, text) for name, text in zip(bins, lineages, strict=True)]
+    while True:
+        names = [options[0] for options in choices]
+        uses = Counter(names)
+        clashing = [options for options in choices if uses[options[0]] > 1 and len(options) > 1]
+        if not clashing:
+            return names
+        for options in clashing:
+            del options[0]
+
+
+def _taxa(text: str) -> Iterator[tuple[int, str, int]]:
+    """Each named taxon's rank, name and end in `text`. Without a prefix, ranks go by position."""
+    rank, start = 0, 0
+    for end, following in [*(m.span() for m in _SEPARATOR.finditer(text)), (len(text), 0)]:
+        name, start = _CONFIDENCE.sub("", text[start:end].strip()).strip('"'), following
+        if prefix := _PREFIX.match(name):
+            letter, depth, name = prefix["letter"], prefix["depth"], name[prefix.end() :]
+            rank = _LETTERS.index(letter.lower()) if letter else int(depth or -1) + 1
+        elif name.lower() != "root":
+            rank += 1
+        if (name := name.replace("_", " ").strip()).lower() not in _UNNAMED:
+            yield min(rank, STRAIN), name, end
+
+
+def _joined(taxa: Iterable[tuple[int, str]]) -> str:
+    return ";".join(
+        name if _PREFIX.match(name) else f"{_LETTERS[rank]}__{name}"
+        for rank, name in taxa
+        if name.lower() not in _UNNAMED
+    )
+
+
+def _choices(name: str, text: str) -> list[str]:
+    """From the shortest to the bin's own name, which is unique."""
+    lineage = parse_lineage(text)
+    if not lineage:
+        return [_clipped(name), name]
+    taxon = _taxon(lineage)
+    if name != text:
+        return [f"{_clipped(taxon)} ({own})" for own in (_clipped(name, 12), name)] + [name]
+    within = (f"{taxon} ({above})" for _, above in lineage[-2::-1])
+    return [_clipped(taxon), taxon, *within, name]
+
+
+def _taxon(lineage: Lineage) -> str:
+    """Greengenes leaves the genus out of a species' name, and MetaPhlAn out of a strain's."""
+    rank, name = lineage[-1]
+    if len(lineage) > 1 and (
+        (rank == STRAIN and " " not in name) or name[0].islower() or name == "Incertae Sedis"
+    ):
+        return f"{_taxon(lineage[:-1])} {name}"
+    return name
+
+
+def _clipped(name: str, most: int = _LONGEST_NAME) -> str:
+    return name if len(name) <= most else name[: most - 1] + "…"
