@@ -14,20 +14,11 @@ from hilbertian.errors import InputError
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")  # the checks' classes are tiny
 
-EMPTY = "its data have an all-zero row, which is no histogram"
 NEGATIVE = "its data have negative values, despite the positive_only tag"
 TOLERANCE = "it asks for 1e-7 of an iterative solver, as SVC cannot give; tested at 1e-4 instead"
 EXCEPTIONS = {
-    "check_estimators_dtypes": EMPTY,
-    "check_sample_weights_pandas_series": EMPTY,
-    "check_sample_weights_not_an_array": EMPTY,
-    "check_estimator_sparse_tag": EMPTY,
-    "check_estimator_sparse_array": EMPTY,
-    "check_estimator_sparse_matrix": EMPTY,
-    "check_fit2d_1feature": EMPTY,
     "check_class_weight_classifiers": NEGATIVE,
     "check_decision_proba_consistency": NEGATIVE,
-    "check_positive_only_tag_during_fit": "it wants its own wording; ours names the sample and bin",
     "check_sample_weight_equivalence_on_dense_data": TOLERANCE,
     "check_sample_weight_equivalence_on_sparse_data": TOLERANCE,
 }
@@ -43,7 +34,7 @@ def test_check(estimator, check):
 
 
 @pytest.mark.parametrize("estimator", ESTIMATORS, ids=lambda each: type(each).__name__)
-@pytest.mark.parametrize("name", [n for n, why in EXCEPTIONS.items() if why in (EMPTY, NEGATIVE)])
+@pytest.mark.parametrize("name", [n for n, why in EXCEPTIONS.items() if why == NEGATIVE])
 def test_a_check_with_unfit_data_passes_once_they_are_histograms(estimator, name, monkeypatch):
     checks = estimator_checks_generator(estimator)
     check = next(check for _, check in checks if check.func.__name__ == name)

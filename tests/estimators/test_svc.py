@@ -144,7 +144,7 @@ def test_bad_settings_are_named(counts, settings, message):
 
 @pytest.mark.parametrize(
     ("value", "message"),
-    [(-1, r"'b'.*'y'.*negative"), (np.nan, r"'b'.*'y'.*NaN"), (0, r"'b'.*all zero")],
+    [(-1, r"'b'.*'y'.*negative"), (np.nan, r"'b'.*'y'.*NaN")],
 )
 def test_a_bad_count_is_named_by_sample_and_bin(value, message):
     good = pd.DataFrame([[1.0, 2], [0, 1]], index=["a", "b"], columns=["x", "y"])

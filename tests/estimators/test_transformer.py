@@ -15,12 +15,7 @@ from hilbertian.errors import InputError
 
 @parametrize_with_checks([HilbertianFeatures("chi2", order=1)])
 def test_scikit_learn_checks(estimator, check):
-    try:
-        check(estimator)
-    except (InputError, AssertionError) as error:
-        if "is all zero" not in f"{error} {error.__cause__}":
-            raise
-        pytest.xfail("the check's data hold an empty row, which is no histogram")
+    check(estimator)
 
 
 @pytest.mark.parametrize("layout", [sparse.csr_matrix, sparse.csc_array, sparse.lil_array])

@@ -23,6 +23,9 @@ EXPECTED = COUNTS / COUNTS.sum(axis=1, keepdims=True)
         lambda X: pd.DataFrame(X).astype("Int64"),
         lambda X: pd.DataFrame(X).astype(pd.SparseDtype(int, 0)),
         lambda X: pd.DataFrame(X).astype(pd.SparseDtype(int, 1)),
+        lambda X: pd.DataFrame.sparse.from_spmatrix(sparse.csr_array(X / 2)),
+        lambda X: pd.DataFrame(np.where(X, X, np.nan)).astype(pd.SparseDtype(float, np.nan)),
+        lambda X: pd.DataFrame(X).astype({0: "Sparse[int]", 1: "Int64", 3: "Sparse[bool]"}),
         lambda X: pd.DataFrame(X, columns=["sparse", "index", "columns", "isna"]),
     ],
 )
@@ -54,6 +57,15 @@ def test_tidy_input_is_not_changed_either():
     assert not np.shares_memory(P.indices, X.indices)
 
 
+def test_an_all_zero_row_is_the_zero_measure_with_a_warning():
+    with pytest.warns(UserWarning, match=r"sample 0 \(like 1 more\) is all zero"):
+        assert as_histograms([[0, 0], [1, 3], [0, 0]]).toarray().tolist() == [
+            [0, 0],
+            [0.25, 0.75],
+            [0, 0],
+        ]
+
+
 def test_totals_neither_overflow_nor_underflow():
     P = as_histograms([[1.7e308, 1.7e308], [5e-324, 5e-324], [1e300, 1e-300]])
     assert P.data.tolist() == [0.5, 0.5, 0.5, 0.5, 1]
@@ -73,7 +85,8 @@ def test_a_bad_count_is_named_by_sample_and_bin(convert, value, fault):
 @pytest.mark.parametrize(
     ("X", "message"),
     [
-        ([[1, 1], [0, 0], [0, 0]], r"sample 1 \(like 1 more\) is all zero"),
+        ([[1, -1]], "^Negative values in data"),
+        (pd.DataFrame({"a": pd.arrays.SparseArray([1]), "site": ["gut"]}), "only numbers.*'gut'"),
         (
             pd.DataFrame({"a": [1, 2], "b": [3, None]}, ["s", "t"], dtype="Int64"),
             r"sample 1 \('t'\), bin 1 \('b'\) is NaN",

@@ -62,6 +62,7 @@ def without_empty_bins(P: csr_array, Q: csr_array) -> tuple[csr_array, csr_array
     filled = P.indices if Q is P else np.concatenate([P.indices, Q.indices])
     hashed = P.shape[1] > len(filled)  # then an array as long as the width may not even fit
     bins = np.unique(filled) if hashed else np.flatnonzero(np.bincount(filled))
+    bins = bins if len(bins) else np.zeros(1, np.intp)  # the engines need one
     if len(bins) == P.shape[1]:
         return P, Q, bins
 
@@ -76,3 +77,10 @@ def without_empty_bins(P: csr_array, Q: csr_array) -> tuple[csr_array, csr_array
 def with_values(matrix: csr_array, values: NDArray[np.float64]) -> csr_array:
     """The same entries with other values."""
     return csr_array((values, matrix.indices, matrix.indptr), matrix.shape)
+
+
+def row_sums(matrix: csr_array) -> NDArray[np.float64]:
+    """As `matrix.sum(axis=1)`, which would first make an array as long as a row."""
+    sums, filled = np.zeros(matrix.shape[0]), np.diff(matrix.indptr) > 0
+    sums[filled] = np.add.reduceat(matrix.data, matrix.indptr[:-1][filled])
+    return sums

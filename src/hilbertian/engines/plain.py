@@ -7,7 +7,7 @@ from scipy.sparse import csr_array
 
 from hilbertian.engines.dense import DenseEngine, DenseProduct
 from hilbertian.engines.formula import Formula
-from hilbertian.engines.layout import Engine, Lists, Strip, by_row, with_values
+from hilbertian.engines.layout import Engine, Lists, Strip, by_row, row_sums, with_values
 from hilbertian.engines.loops import Loop, Loops
 from hilbertian.engines.sparse import InvertedIndex, SparseEngine, SparseProduct
 
@@ -78,8 +78,10 @@ def _without(P: csr_array, bins: NDArray[np.bool_]) -> csr_array:
 def _norms(P: csr_array, loops: Loops) -> NDArray[np.float64]:
     """K(P, P) = d²(P, 0) of each row."""
     if loops.metric.rank_one:
-        return np.add.reduceat(loops.arguments(P.data) ** 2, P.indptr[:-1])
-    return np.full(P.shape[0], loops.table[0])  # by homogeneity, since the mass is 1
+        return row_sums(with_values(P, loops.arguments(P.data) ** 2))
+    # By homogeneity. A histogram's mass is exactly 1, whatever the rounding of its sum.
+    masses = row_sums(P)
+    return loops.table[0] * np.where(abs(masses - 1) < 1e-13, 1, masses)
 
 
 @njit(cache=True, nogil=True)

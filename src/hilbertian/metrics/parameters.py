@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from hilbertian.errors import InputError
@@ -16,13 +16,17 @@ class Traits:
     needs: str | None = None  # `ground_distance`: how far apart the bins are
     structural: bool = True  # whether it has a form with a similarity between the bins
     hilbertian: bool = True  # whether a theorem says so; if not, a run makes Schoenberg's test
+    any_measure: bool = True  # whether it takes any positive measure, or proportions alone
+    unit_mass: bool = False  # whether it needs mass 1, and so refuses an empty sample
     cost: float = 1.0  # the time for one pair of samples, in units of a sum over their bins
 
 
+_ON_MASS_ONE = Traits(structural=False, hilbertian=False, any_measure=False, unit_mass=True)
+
 TRAITS = {
-    "geodesic": Traits(structural=False, hilbertian=False),
+    "geodesic": _ON_MASS_ONE,
     **dict.fromkeys(("chi2", "hellinger", "js", "tv", "euclidean"), Traits()),
-    "kantorovich": Traits("ground_distance", structural=False, hilbertian=False, cost=1e4),
+    "kantorovich": replace(_ON_MASS_ONE, needs="ground_distance", cost=1e4),
 }
 
 

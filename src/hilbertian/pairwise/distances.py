@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from hilbertian.engines.layout import Pairs, Strip, without_empty_bins
+from hilbertian.engines.layout import Pairs, Strip, row_sums, without_empty_bins
 from hilbertian.errors import InputError
 from hilbertian.metrics.base import Metric
 from hilbertian.metrics.registry import MetricLike, resolve
@@ -29,7 +29,8 @@ def squared_distances(
     Parameters
     ----------
     X : array, sparse matrix or DataFrame of shape (n, bins)
-        Counts. Each row is scaled to mass 1. X itself is not changed.
+        Counts. Each row is scaled to mass 1, or is the zero measure if it is all zero, with a
+        warning. X itself is not changed.
     Y : array, sparse matrix or DataFrame of shape (m, bins), optional
         X, if not given.
     metric : str, AlphaBeta, Spectral, Kantorovich or function
@@ -102,21 +103,54 @@ def distance_strips(
     return strips(metric.distance_engine(pairs), pairs, metric.strip_height)
 
 
+def measure_distances(
+    P: csr_array, Q: csr_array | None, metric: Metric, *, similarity: Any = None, threads: int = 1
+) -> NDArray[np.float64]:
+    """d² between positive measures, which are not scaled, checked, copied or changed.
+
+    P and Q are float64, with sorted indices and no stored zeros; a row may be empty. Without Q,
+    it is P. `similarity` is as `check_similarity` returns it. A metric whose `Traits.any_measure`
+    is false takes proportions.
+    """
+    pairs = _pairs(P, Q, metric, similarity, threads)
+    return filled(metric.distance_engine(pairs), pairs, metric.strip_height)
+
+
+def measure_strips(
+    P: csr_array, Q: csr_array | None, metric: Metric, *, similarity: Any = None, threads: int = 1
+) -> Iterator[tuple[int, Strip]]:
+    """`measure_distances`, in strips as `distance_strips` gives them."""
+    pairs = _pairs(P, Q, metric, similarity, threads)
+    return strips(metric.distance_engine(pairs), pairs, metric.strip_height)
+
+
 def _checked(
     X: Any, Y: Any, metric: MetricLike, similarity: Any, n_jobs: int | None
 ) -> tuple[Metric, Pairs]:
     metric, threads = resolve(metric), thread_count(n_jobs)
-    P = as_histograms(X)
-    Q = P if Y is None else as_histograms(Y, "Y")
+    P = as_histograms(X, "X", metric)
+    Q = P if Y is None else as_histograms(Y, "Y", metric)
     _check_same_bins(X, Y, P.shape[1], Q.shape[1])
     if similarity is not None:
-        if not metric.traits.structural:
-            raise InputError(
-                f"The {metric.name} distance has no structural form. Leave out `similarity`, "
-                "or choose another metric, such as 'hellinger'."
-            )
         check_bin_order(X, similarity)
         similarity = _checked_similarity(similarity, P.shape[1])
+    return metric, _pairs(P, Q, metric, similarity, threads)
+
+
+def _pairs(
+    P: csr_array, Q: csr_array | None, metric: Metric, similarity: Any, threads: int
+) -> Pairs:
+    Q = P if Q is None else Q
+    if similarity is not None and not metric.traits.structural:
+        raise InputError(
+            f"The {metric.name} distance has no structural form. Leave out `similarity`, "
+            "or choose another metric, such as 'hellinger'."
+        )
+    if metric.traits.unit_mass and not all(np.allclose(row_sums(M), 1) for M in (P, Q)):
+        raise InputError(
+            f"The {metric.name} distance needs samples of mass 1. Give it proportions, and no "
+            "empty sample, or choose another metric, such as 'hellinger'."
+        )
     if metric.bins is None:
         P, Q, bins = without_empty_bins(P, Q)
         if similarity is not None:
@@ -126,7 +160,7 @@ def _checked(
             f"X has {P.shape[1]} bins, but the {metric.name} metric was made for {metric.bins}. "
             "Give both the same bins, in the same order."
         )
-    return metric, Pairs(P, Q, similarity, threads)
+    return Pairs(P, Q, similarity, threads)
 
 
 def _check_same_bins(X: Any, Y: Any, in_X: int, in_Y: int) -> None:

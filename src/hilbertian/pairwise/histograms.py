@@ -1,18 +1,33 @@
 """Any matrix of counts, to checked histograms of mass 1."""
 
+import warnings
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array, issparse
+from scipy.sparse import csc_array, csr_array, issparse
 
 from hilbertian.errors import InputError
+from hilbertian.metrics.base import Metric
 
 
-def as_histograms(X: Any, name: str = "X") -> csr_array:
+def as_histograms(X: Any, name: str = "X", metric: Metric | None = None) -> csr_array:
     """A copy of X with rows of mass 1: float64, sorted indices, no duplicates or stored zeros.
 
     X is samples × bins: an array, a SciPy sparse matrix or a DataFrame. Messages call it `name`.
+    An all-zero row stays the zero measure, with a warning, unless `metric` needs mass 1.
     """
+    counts = as_counts(X, name)
+    if len(empty := np.flatnonzero(np.diff(counts.indptr) == 0)):
+        others = f" (like {len(empty) - 1} more)" if len(empty) > 1 else ""
+        fault = f"In {name}, sample {_label(X, 'index', empty[0])}{others} is all zero"
+        if metric and metric.traits.unit_mass:
+            raise InputError(f"{fault}, but {metric.name} needs mass 1. Leave out empty samples.")
+        warnings.warn(f"{fault}. It is taken as the zero measure.", stacklevel=2)
+    return scale_to_unit_mass(counts)
+
+
+def as_counts(X: Any, name: str = "X") -> csr_array:
+    """`as_sparse`, once every count is known to be finite and at least 0."""
     counts = as_sparse(X, name)
     valid = (counts.data > 0) & (counts.data < np.inf)
     if not valid.all():
@@ -21,22 +36,22 @@ def as_histograms(X: Any, name: str = "X") -> csr_array:
         value = counts.data[entry]
         fault = "NaN" if np.isnan(value) else "infinite" if value > 0 else f"negative ({value:g})"
         raise InputError(
+            f"{'Negative values in data. ' if value < 0 else ''}"
             f"The count in {name} at sample {_label(X, 'index', row)}, "
             f"bin {_label(X, 'columns', counts.indices[entry])} is {fault}. "
             "Counts must be finite and at least 0."
         )
+    return counts
+
+
+def scale_to_unit_mass(counts: csr_array) -> csr_array:
+    """Scale each row that is not empty, in place."""
     sizes = np.diff(counts.indptr)
-    if not sizes.all():
-        others = np.count_nonzero(sizes == 0) - 1
-        raise InputError(
-            f"In {name}, sample {_label(X, 'index', sizes.argmin())}"
-            f"{f' (like {others} more)' if others else ''} is all zero, so it cannot be scaled to "
-            "mass 1. Leave out empty samples."
-        )
-    starts = counts.indptr[:-1]
+    starts, sizes = counts.indptr[:-1][sizes > 0], sizes[sizes > 0]
     # Scaling by a power of two is exact, and keeps the total from overflowing.
     exponents = np.frexp(np.maximum.reduceat(counts.data, starts))[1]
-    np.ldexp(counts.data, np.repeat(np.minimum(960 - exponents, 0), sizes), out=counts.data)
+    if (exponents > 960).any():
+        np.ldexp(counts.data, np.repeat(np.minimum(960 - exponents, 0), sizes), out=counts.data)
     counts.data /= np.repeat(np.add.reduceat(counts.data, starts), sizes)
     counts.eliminate_zeros()
     return counts
@@ -44,8 +59,9 @@ def as_histograms(X: Any, name: str = "X") -> csr_array:
 
 def as_sparse(matrix: Any, name: str) -> csr_array:
     """A canonical float64 copy of any real matrix."""
-    if hasattr(matrix, "sparse") and all(dtype.fill_value == 0 for dtype in matrix.dtypes):
-        matrix = matrix.sparse.to_coo()
+    kinds = getattr(matrix, "dtypes", ()) if hasattr(matrix, "columns") else ()
+    if any(hasattr(kind, "fill_value") for kind in kinds):
+        matrix = _from_sparse_frame(matrix, name)
     if not issparse(matrix):
         matrix = _as_array(matrix, name)
     if matrix.dtype.kind not in "biuf":
@@ -67,6 +83,24 @@ def as_sparse(matrix: Any, name: str) -> csr_array:
     copy = csr_array((entries.data.astype(np.float64), entries.coords), shape=matrix.shape)
     copy.eliminate_zeros()
     return copy
+
+
+def _from_sparse_frame(frame: Any, name: str) -> csc_array:
+    """A fill value of NaN stands for 0: it is what pandas gives the zeros of a sparse matrix."""
+    from pandas import isna
+
+    rows, values = [], []
+    for _, column in frame.items():
+        fill = column.dtype.fill_value if hasattr(column.dtype, "fill_value") else 1
+        if column.dtype.kind in "biuf" and (isna(fill) or fill == 0):
+            rows.append(column.array.sp_index.indices)
+            values.append(column.array.sp_values)
+        else:
+            dense = _as_array(column, name)
+            rows.append(np.flatnonzero(dense))
+            values.append(dense[rows[-1]])
+    starts = np.cumsum([0, *map(len, rows)])
+    return csc_array((np.concatenate(values), np.concatenate(rows), starts), shape=frame.shape)
 
 
 def _as_array(matrix: Any, name: str) -> np.ndarray:
