@@ -1,9 +1,10 @@
-"""Plain distances beside scikit-learn, SciPy, SimSIMD and KernelBiome, and the sparse limit.
+"""Plain distances beside scikit-learn, SciPy, SimSIMD, KernelBiome and scikit-bio.
 
 A peer gets its input ready-made: scaled, rooted, dense or float32, as it needs. We start from
 counts. Only a peer's own call is timed.
 """
 
+import gzip
 import hashlib
 import sys
 from collections.abc import Callable, Iterator
@@ -14,6 +15,7 @@ from importlib.util import find_spec
 from multiprocessing import get_context
 
 import numpy as np
+import pandas as pd
 from scipy.sparse import csr_array
 from scipy.spatial.distance import pdist, squareform
 from sklearn.metrics.pairwise import additive_chi2_kernel, euclidean_distances, manhattan_distances
@@ -22,7 +24,8 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks import data
 from benchmarks.measure import Row, measure, memory_bound_mb
-from hilbertian import AlphaBeta, squared_distances
+from hilbertian import AlphaBeta, UniFrac, squared_distances
+from hilbertian.similarities.tree import branch_matrix, parse_newick
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,7 @@ def rows() -> Iterator[Row]:
             print(f"No row for {missing}: `pip install {missing}` adds it.", file=sys.stderr)
         yield from _beside("dense chi2, 2000 × 512", dense, "chi2", [_chi2(None, 10)])
         yield _alpha_beta()
+        yield _unifrac()
         for metric in ("chi2", "js"):
             yield two_cores(f"Reuters {metric}", partial(squared_distances, reuters, metric=metric))
 
@@ -190,3 +194,27 @@ def _alpha_beta() -> Row:
     )
     note = "the target is at most 10 times the cost of JS"
     return Row("WebKB alpha2_beta1", family, "our own JS", js, target=0.1, note=note)
+
+
+def _unifrac() -> Row:
+    """We start from the whole tree, parsed. The peer gets it cut down to the taxa."""
+    from skbio import TreeNode
+    from skbio.diversity import beta_diversity
+
+    table = pd.read_csv(data.archive("microbiome/ravel-otutable.txt"), sep="\t", index_col=0).T
+    counts, taxa = table.to_numpy(), list(map(str, table.columns))
+    text = gzip.decompress(data.archive("microbiome/greengenes-97.tree.gz").read_bytes()).decode()
+    tips = parse_newick(text)
+    ours = measure(
+        lambda: squared_distances(counts, metric=UniFrac(branch_matrix(tips, taxa))), runs=3
+    )
+    tree = TreeNode.read([text])
+    for node in tree.traverse():
+        node.length = node.length or 0.0  # scikit-bio refuses the one branch without a length
+    tree = tree.shear(taxa)
+    theirs = measure(
+        partial(beta_diversity, "weighted_unifrac", counts, taxa=taxa, tree=tree), runs=2
+    )
+    work = "ravel unifrac, Greengenes tree"
+    note = agreement(work, ours.value, theirs.value.data, 1e-10)
+    return Row(work, ours.seconds, "scikit-bio", theirs.seconds, target=10, note=note)

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from hilbertian.metrics.kantorovich import Kantorovich
     from hilbertian.metrics.schoenberg import check_hilbertian
     from hilbertian.metrics.spectral import Spectral
+    from hilbertian.metrics.unifrac import UniFrac, UnweightedUniFrac
     from hilbertian.model.file import load_model
     from hilbertian.pairwise.distances import gram, squared_distances
     from hilbertian.similarities.cie94 import cie94_similarity
@@ -28,6 +29,8 @@ __all__ = [
     "HilbertianSVCCV",
     "Kantorovich",
     "Spectral",
+    "UniFrac",
+    "UnweightedUniFrac",
     "check_hilbertian",
     "cie94_similarity",
     "gram",
@@ -42,6 +45,8 @@ _MODULES = {
     "HilbertianSVCCV": "estimators.svc_cv",
     "Kantorovich": "metrics.kantorovich",
     "Spectral": "metrics.spectral",
+    "UniFrac": "metrics.unifrac",
+    "UnweightedUniFrac": "metrics.unifrac",
     "check_hilbertian": "metrics.schoenberg",
     "cie94_similarity": "similarities.cie94",
     "gram": "pairwise.distances",

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hilbertian import AlphaBeta, squared_distances
+from hilbertian import AlphaBeta, check_hilbertian, squared_distances
 from hilbertian.errors import InputError
 from hilbertian.metrics.registry import resolve
 
@@ -28,6 +28,11 @@ PARAMETERS = [
     (math.inf, 0.5),
     (math.inf, 1),
     (math.inf, 1000),
+    (1, -1),
+    (3, -2.5),
+    (1000, -1000),
+    (math.inf, -1),
+    (2, -math.inf),
 ]
 
 
@@ -36,16 +41,20 @@ def textbook(alpha, beta, x, y):
     alpha, beta, x, y = map(mpmath.mpf, (alpha, beta, x, y))
 
     def mean(order):
+        if order < 0 and not x * y:
+            return 0
         return ((x**order + y**order) / 2) ** (1 / order)
 
     if x == y:
         return 0.0
     if mpmath.isinf(alpha):
-        return float(beta * (max(x, y) - mean(beta)))
+        return float(abs(beta) * (max(x, y) - mean(beta)))
+    if mpmath.isinf(beta):
+        return float(alpha * (mean(alpha) - min(x, y)))
     if alpha == beta:
         shares = (mass**beta / (x**beta + y**beta) for mass in (x, y))
         return float(mean(beta) * sum(u * mpmath.log(2 * u) for u in shares if u))
-    return float(alpha * beta / (alpha - beta) * (mean(alpha) - mean(beta)))
+    return float(abs(alpha * beta) / (alpha - beta) * (mean(alpha) - mean(beta)))
 
 
 @pytest.mark.parametrize(("alpha", "beta"), PARAMETERS)
@@ -99,8 +108,36 @@ def test_names():
 
 @pytest.mark.parametrize(
     "given",
-    [(0.9, 0.5), (2, 0.4), (1, -1), (math.inf, math.inf), (math.nan, 1), (2, math.nan), ("a", 1)],
+    [
+        (0.9, 0.5),
+        (2, 0.4),
+        (1, -0.9),
+        (1, 0),
+        (-1, -2),
+        (math.inf, -math.inf),
+        (math.inf, math.inf),
+        (math.nan, 1),
+        (2, math.nan),
+        ("a", 1),
+    ],
 )
 def test_parameters_outside_the_theorem_are_refused_with_the_range(given):
     with pytest.raises(InputError, match=r"must lie in \[1, inf\].*at least 0\.5"):
         AlphaBeta(*given)
+
+
+@pytest.mark.parametrize(("alpha", "beta"), [pair for pair in PARAMETERS if pair[1] < 0])
+def test_a_negative_beta_runs_on_the_engines_and_is_hilbertian(alpha, beta):
+    random, metric = np.random.default_rng(0), AlphaBeta(alpha, beta)
+    P = random.dirichlet([0.3] * 3, 150) * (random.random((150, 3)) < [0.8, 0.8, 1])
+    P /= P.sum(axis=1, keepdims=True)
+    found = squared_distances(P, metric=metric)
+    np.testing.assert_allclose(found, metric.scalar(P[:, None], P).sum(axis=2), atol=1e-11)
+    assert check_hilbertian(found).is_hilbertian
+    assert resolve(metric.name) == resolve(metric.spec()) == metric
+
+
+def test_one_and_minus_one_is_a_quarter_of_chi_square():
+    np.testing.assert_allclose(
+        4 * AlphaBeta(1, -1).scalar(0.3, [0, 0.1, 2]), resolve("chi2").scalar(0.3, [0, 0.1, 2])
+    )

@@ -55,8 +55,8 @@ def test_checking_parameters_does_not_import_numpy():
 @pytest.mark.parametrize(
     ("metric", "message"),
     [
-        ("helinger", "Did you mean 'hellinger'.*Expected one of 'chi2'"),
-        ("cosine", "Expected one of 'chi2'"),
+        ("helinger", "Did you mean 'hellinger'.*Expected one of 'geodesic'"),
+        ("cosine", "Expected one of 'geodesic'"),
         ("kantorovich", r"Kantorovich\(cost\)"),
         ({"alpha": 2}, "not a metric"),
         (AlphaBeta, "not a metric"),

@@ -213,7 +213,7 @@ def _metric(entry: MetricSpec) -> tuple[str, MetricSpec]:
     if spec.keys() == {"alpha", "beta"}:
         check_alpha_beta(spec["alpha"], spec["beta"])
         name = entry.get("name", alpha_beta_name(spec["alpha"], spec["beta"]))
-        return name, {key: "inf" if math.isinf(value) else value for key, value in spec.items()}
+        return name, {key: str(x) if math.isinf(x) else x for key, x in spec.items()}
     if entry.keys() == {"name", "frequencies", "weights"}:
         check_spectrum(spec["frequencies"], spec["weights"])
         return entry["name"], entry

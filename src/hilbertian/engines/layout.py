@@ -24,6 +24,11 @@ class Pairs(NamedTuple):
     similarity: csr_array | None = None
     threads: int = 1
 
+    def mapped(self, function: Callable[[csr_array], csr_array]) -> "Pairs":
+        """The same pairs, of other measures."""
+        P = function(self.P)
+        return self._replace(P=P, Q=P if self.Q is self.P else function(self.Q))
+
 
 class Lists(NamedTuple):
     """List i holds the entries starts[i]..starts[i + 1], in ascending order of index.
@@ -72,6 +77,14 @@ def without_empty_bins(P: csr_array, Q: csr_array) -> tuple[csr_array, csr_array
 
     narrow = narrowed(P)
     return narrow, narrow if Q is P else narrowed(Q), bins
+
+
+def in_bins(matrix: csr_array, bins: NDArray[np.intp]) -> csr_array:
+    """`matrix[:, bins]` for ascending bins, without SciPy's array as long as a row."""
+    places = np.searchsorted(bins, matrix.indices)
+    kept = bins.take(places, mode="clip") == matrix.indices
+    starts = np.append(0, kept.cumsum())[matrix.indptr]
+    return csr_array((matrix.data[kept], places[kept], starts), (matrix.shape[0], len(bins)))
 
 
 def with_values(matrix: csr_array, values: NDArray[np.float64]) -> csr_array:

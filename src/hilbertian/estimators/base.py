@@ -66,7 +66,7 @@ class HistogramClassifier(ClassifierMixin, BaseEstimator):
 
     def _read(self, X: Any, y: Any, sample_weight: Any) -> Training:
         self.__dict__.pop("machine_", None)  # a fit that fails must not leave half of the last one
-        check_bin_order(X, self.similarity)
+        check_bin_order(X, self.similarity, resolve(self.metric))
         histograms = self._histograms(X, reset=True)
         samples = histograms.shape[0]
         y = column_or_1d(y, warn=True)
@@ -103,7 +103,7 @@ class HistogramClassifier(ClassifierMixin, BaseEstimator):
                 f"{available / 1e9:.1f} GB are available. Use HilbertianFeatures and a linear SVM."
             )
         similarity = None if self.similarity is None else check_similarity(self.similarity)
-        distance = Distance(resolve(self.metric), similarity)
+        distance = Distance(resolve(self.metric).fit(training.counts), similarity)
         squared, largest = np.empty((samples, samples), np.float32), 0.0
         for start, strip in distance.strips(training.counts, threads):
             place(squared, start, strip, mirror=True)

@@ -18,15 +18,17 @@ class AlphaBeta(HomogeneousMetric):
 
     With the power mean M_α = ((x^α + y^α)/2)^(1/α), each bin adds
 
-        d²(x, y) = αβ/(α − β) · (M_α − M_β),
+        d²(x, y) = |αβ|/(α − β) · (M_α − M_β),
 
-    or its limit where α = β or α = ∞. (1, ½) is Hellinger, (1, 1) is Jensen-Shannon and (∞, 1) is
-    total variation.
+    or its limit where α = β or one is infinite. (1, ½) is Hellinger, (1, 1) is
+    Jensen-Shannon, (∞, 1) is total variation and (1, −1) is a quarter of χ². The negative β are
+    from Hein and Bousquet (2005).
 
     Parameters
     ----------
     alpha, beta : float
-        1 ≤ α ≤ ∞ and ½ ≤ β ≤ α, with β finite. The family is symmetric, so they may be swapped.
+        1 ≤ α ≤ ∞, and ½ ≤ β ≤ α or −∞ ≤ β ≤ −1, with one of the two finite. The family is
+        symmetric, so they may be swapped.
     """
 
     alpha: float
@@ -42,12 +44,17 @@ class AlphaBeta(HomogeneousMetric):
         return alpha_beta_name(self.alpha, self.beta)
 
     def spec(self) -> dict[str, Any]:
-        return {"alpha": "inf" if math.isinf(self.alpha) else self.alpha, "beta": self.beta}
+        values = {"alpha": self.alpha, "beta": self.beta}
+        return {key: str(value) if math.isinf(value) else value for key, value in values.items()}
 
     def profile(self, log_ratio: Masses) -> Masses:
-        # With S = log(M_α/M_β) / (1/β − 1/α), d² = M_β · S · exprel(S·(1/β − 1/α)).
         alpha, beta, t = self.alpha, self.beta, log_ratio
-        gap = 1 / beta - 1 / alpha
+        gap = abs(1 / beta - 1 / alpha)
+        if beta < 0:
+            # The means lie on either side of √(xy), since M_β·M_−β = xy: nothing cancels.
+            spread = _above_geometric(alpha, t) + _above_geometric(-beta, t)
+            return np.exp(_log_mean(alpha, t)) * -np.expm1(-spread) / gap
+        # With S = log(M_α/M_β) / (1/β − 1/α), d² = M_β · S · exprel(S·(1/β − 1/α)).
         with np.errstate(over="ignore"):
             if alpha < 1.05 * beta:
                 # S is the mean of −d log M_α / d(1/α) over the gap: a sum with no subtraction.

@@ -32,6 +32,15 @@ class Metric(ABC):
         """How many bins it was made for. None if any will do, and an empty one changes nothing."""
         return None
 
+    @property
+    def bin_names(self) -> tuple[str, ...]:
+        """The names of those bins, if it was given them."""
+        return ()
+
+    def fit(self, measures: csr_array) -> "Metric":
+        """This metric, with what it learns from training samples. A fitted one stays as it is."""
+        return self
+
     def known(self, counts: csr_array) -> csr_array:
         """New samples, without those of their further bins that this metric cannot place."""
         return counts if self.bins is None else counts[:, : self.bins]

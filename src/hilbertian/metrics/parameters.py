@@ -13,11 +13,12 @@ from hilbertian.errors import InputError
 class Traits:
     """What a metric needs and offers: all that planning a run has to know of it."""
 
-    needs: str | None = None  # `ground_distance`: how far apart the bins are
+    needs: str | None = None  # the bins' `ground_distance`, or a `tree` whose tips they are
     structural: bool = True  # whether it has a form with a similarity between the bins
     hilbertian: bool = True  # whether a theorem says so; if not, a run makes Schoenberg's test
     any_measure: bool = True  # whether it takes any positive measure, or proportions alone
     unit_mass: bool = False  # whether it needs mass 1, and so refuses an empty sample
+    learns: bool = False  # whether `Metric.fit` takes anything from the training samples
     cost: float = 1.0  # the time for one pair of samples, in units of a sum over their bins
 
 
@@ -27,17 +28,25 @@ TRAITS = {
     "geodesic": _ON_MASS_ONE,
     **dict.fromkeys(("chi2", "hellinger", "js", "tv", "euclidean"), Traits()),
     "kantorovich": replace(_ON_MASS_ONE, needs="ground_distance", cost=1e4),
+    "aitchison": Traits(structural=False, any_measure=False, learns=True),
+    **dict.fromkeys(("braycurtis", "jaccard"), Traits(structural=False)),
+    **dict.fromkeys(("unifrac", "unweighted_unifrac"), Traits("tree", structural=False, cost=5)),
 }
 
 
 def traits(spec: str | Mapping[str, Any]) -> Traits:
     """Of a metric as a config gives it. One with parameters is a sum over the bins."""
+    if isinstance(spec, Mapping) and "pseudocount" in spec:  # as `Aitchison.fit` leaves it
+        return TRAITS["aitchison"]
     return TRAITS[spec] if isinstance(spec, str) else Traits()
 
 
 def check_alpha_beta(alpha: Any, beta: Any) -> tuple[float, float]:
     """α and β as floats, the larger first: the family is symmetric in them."""
-    valid = "the larger must lie in [1, inf], and the smaller must be finite and at least 0.5"
+    valid = (
+        "the larger must lie in [1, inf], the smaller must be at least 0.5 or at most -1, "
+        "and one must be finite"
+    )
     try:
         given = float(alpha), float(beta)
     except (TypeError, ValueError):
@@ -45,10 +54,10 @@ def check_alpha_beta(alpha: Any, beta: Any) -> tuple[float, float]:
             f"alpha and beta must be numbers, not {alpha!r} and {beta!r}: {valid}."
         ) from None
     smaller, larger = sorted(given)
-    if not (larger >= 1 and 0.5 <= smaller < math.inf):
+    if not (larger >= 1 and (smaller >= 0.5 or smaller <= -1) and any(map(math.isfinite, given))):
         raise InputError(
-            f"alpha={alpha} and beta={beta} are outside the range in which the metric is "
-            f"Hilbertian, 1 <= alpha <= inf and 1/2 <= beta <= alpha. They may be swapped: {valid}."
+            f"alpha={alpha} and beta={beta} are outside the range in which the metric is known "
+            f"to be Hilbertian. They may be swapped: {valid}."
         )
     return larger, smaller
 

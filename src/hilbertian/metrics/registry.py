@@ -6,7 +6,7 @@ from typing import Any
 
 from hilbertian.engines.formula import Masses
 from hilbertian.errors import InputError, listing, suggestion
-from hilbertian.metrics import kantorovich, named
+from hilbertian.metrics import aitchison, ecological, kantorovich, named, unifrac
 from hilbertian.metrics.alpha_beta import AlphaBeta
 from hilbertian.metrics.base import Metric
 from hilbertian.metrics.homogeneous import FunctionMetric
@@ -17,7 +17,7 @@ MetricLike = Metric | str | Mapping[str, Any] | Callable[[Masses, Masses], Masse
 
 BY_NAME: dict[str, Callable[..., Metric]] = {
     kind.name: kind
-    for module in (named, kantorovich)
+    for module in (named, kantorovich, aitchison, ecological, unifrac)
     for kind in vars(module).values()
     if getattr(kind, "name", None) in TRAITS
 }
@@ -37,13 +37,16 @@ def resolve(metric: MetricLike, structure: Any = None) -> Metric:
             return AlphaBeta(**metric)
         if metric.keys() - {"name"} == {"frequencies", "weights"}:
             return Spectral(**metric)
+        if metric.keys() == {"pseudocount", "width", "filled"}:
+            return aitchison.Aitchison(**{**metric, "filled": tuple(metric["filled"])})
         if metric.keys() == {"cost"}:
             return kantorovich.Kantorovich(**metric)
     elif callable(metric) and not isinstance(metric, type):
         return FunctionMetric(metric)
     raise InputError(
-        f"{metric!r} is not a metric. Expected one of {listing(BY_NAME)}; AlphaBeta(alpha, beta), "
-        "Spectral(frequencies, weights) or Kantorovich(cost); or a function d²(x, y) of two masses."
+        f"{metric!r} is not a metric. Expected one of {listing(TRAITS, len(TRAITS))}; "
+        "AlphaBeta(alpha, beta), Spectral(frequencies, weights), Kantorovich(cost) or "
+        "UniFrac(tree, bins); or a function d²(x, y) of two masses."
     )
 
 
@@ -57,7 +60,7 @@ def _by_name(name: str, structure: Any) -> Metric:
         return kind(structure) if needs else kind()
     if parameters := alpha_beta_named(folded):
         return AlphaBeta(*parameters)
-    hint = suggestion(name, BY_NAME)
+    hint = suggestion(name, TRAITS)
     if hint.endswith("?"):
-        hint += f" Expected one of {listing(BY_NAME)}."
+        hint += f" Expected one of {listing(TRAITS, len(TRAITS))}."
     raise InputError(f"Unknown metric {name!r}. {hint}")

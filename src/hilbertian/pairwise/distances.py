@@ -32,11 +32,11 @@ def squared_distances(
         Counts. Each row is scaled to mass 1, or is the zero measure if it is all zero, with a
         warning. X itself is not changed.
     Y : array, sparse matrix or DataFrame of shape (m, bins), optional
-        X, if not given.
-    metric : str, AlphaBeta, Spectral, Kantorovich or function
-        The names are "geodesic", "chi2", "hellinger", "js", "tv" and "euclidean". A function takes
-        two arrays of bin masses and returns d²(x, y) for each pair. It must be symmetric, with
-        d²(cx, cy) = c·d²(x, y).
+        X, if not given. What a metric learns, as "aitchison" does, it learns from Y.
+    metric : str, AlphaBeta, Spectral, Kantorovich, UniFrac, UnweightedUniFrac or function
+        The names are "geodesic", "chi2", "hellinger", "js", "tv", "euclidean", "aitchison",
+        "braycurtis" and "jaccard". A function takes two arrays of bin masses and returns d²(x, y)
+        for each pair. It must be symmetric, with d²(cx, cy) = c·d²(x, y).
     similarity : array or sparse matrix of shape (bins, bins), optional
         A positive semi-definite k(a, b). With it, the result is the structural distance
         K(P, P) + K(Q, Q) − 2K(P, Q), with K as in `gram`, to about 1e-11 of K.
@@ -47,7 +47,7 @@ def squared_distances(
     -------
     ndarray of shape (n, m)
     """
-    metric, pairs = _checked(X, Y, metric, similarity, n_jobs)
+    metric, pairs = _checked(X, Y, metric, similarity, n_jobs, fit=True)
     if similarity is not None:
         check_similarity(similarity)
     return filled(metric.distance_engine(pairs), pairs, metric.strip_height)
@@ -64,8 +64,8 @@ def gram(
     """The positive definite kernel K(P, Q) = Σ_a Σ_b k(a, b)·k̂(p_a, q_b) of a metric.
 
     k̂(x, y) = ½[d²(x, 0) + d²(y, 0) − d²(x, y)], and k is `similarity` or the identity. The
-    arguments and the shape are those of `squared_distances`. The geodesic and Kantorovich
-    distances have no such kernel, and are refused.
+    arguments and the shape are those of `squared_distances`. A metric that is no sum over
+    the bins has no such kernel, and is refused.
     """
     metric, pairs = _checked(X, Y, metric, similarity, n_jobs)
     if similarity is not None:
@@ -81,7 +81,7 @@ def filled_distances(
     similarity: Any = None,
     n_jobs: int | None = None,
 ) -> NDArray[np.float64]:
-    """`squared_distances`, for a similarity that is already known to be definite."""
+    """`squared_distances`, for a fitted metric and a similarity that is known to be definite."""
     metric, pairs = _checked(X, Y, metric, similarity, n_jobs)
     return filled(metric.distance_engine(pairs), pairs, metric.strip_height)
 
@@ -125,15 +125,16 @@ def measure_strips(
 
 
 def _checked(
-    X: Any, Y: Any, metric: MetricLike, similarity: Any, n_jobs: int | None
+    X: Any, Y: Any, metric: MetricLike, similarity: Any, n_jobs: int | None, fit: bool = False
 ) -> tuple[Metric, Pairs]:
     metric, threads = resolve(metric), thread_count(n_jobs)
     P = as_histograms(X, "X", metric)
     Q = P if Y is None else as_histograms(Y, "Y", metric)
     _check_same_bins(X, Y, P.shape[1], Q.shape[1])
+    check_bin_order(X, similarity, metric)
     if similarity is not None:
-        check_bin_order(X, similarity)
         similarity = _checked_similarity(similarity, P.shape[1])
+    metric = metric.fit(Q) if fit else metric
     return metric, _pairs(P, Q, metric, similarity, threads)
 
 
@@ -170,8 +171,10 @@ def _check_same_bins(X: Any, Y: Any, in_X: int, in_Y: int) -> None:
         raise InputError("X and Y have the same columns in another order. Pass Y[X.columns].")
 
 
-def check_bin_order(X: Any, similarity: Any) -> None:
-    """A similarity is used by position, so its labels, if any, must not say otherwise."""
+def check_bin_order(X: Any, similarity: Any, metric: Metric | None = None) -> None:
+    """Bins are taken by position, so their names, if any, must not say otherwise."""
+    if metric and _reordered(getattr(X, "columns", ()), metric.bin_names):
+        raise InputError(f"{metric!r} has the bins in another order than X. Give it X.columns.")
     if hasattr(similarity, "columns"):
         bins = getattr(X, "columns", similarity.columns)
         if _reordered(bins, similarity.columns) or _reordered(

@@ -1,17 +1,10 @@
 """When two names are the same, though they are spelt differently."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-
-def folded(name: str) -> str:
-    """A name without the case and spacing in which two people's typing differs.
-
-    An underscore is a space, as in Newick files and in the headers that programs write.
-    """
-    return " ".join(unicodedata.normalize("NFKC", name).replace("_", " ").split()).casefold()
+from hilbertian.similarities.spelling import folded as folded
 
 
 def spelling(name: str) -> str:

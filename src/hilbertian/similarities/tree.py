@@ -1,18 +1,20 @@
-"""Bins that are the tips of a tree: k(a,b) = exp(−path length/radius)."""
+"""Bins that are the tips of a tree: their paths, their branches, and their similarity."""
 
 import math
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import dendropy
 import numpy as np
 from dendropy.utility.error import DataParseError
 from numpy.typing import NDArray
+from scipy.sparse import csc_array, csr_array
 
 from hilbertian.errors import InputError
-from hilbertian.similarities.limits import require_dense_size
+from hilbertian.similarities.limits import MAX_SPARSE_PAIRS, require_dense_size
+from hilbertian.similarities.matching import match_bins
 from hilbertian.similarities.points import check_radius
 
 MAX_NODES = 4_000_000
@@ -49,10 +51,7 @@ def path_lengths(tips: Tips, chosen: NDArray[np.intp]) -> NDArray[np.float64]:
     """The length of the path between each two of the chosen tips, which are distinct."""
     require_dense_size(len(chosen), "A tree", "Merge or drop the rarest taxa.")
     order = np.argsort(chosen)
-    ranked = chosen[order]
-    depths = tips.depths[ranked]
-    # Two tips part at the shallowest fork that lies between them.
-    forks = np.minimum.reduceat(tips.forks[: ranked[-1] + 1], ranked[:-1] + 1)
+    depths, forks = _pruned(tips, chosen[order])
     lengths = np.zeros((len(chosen), len(chosen)))
     for i, row in enumerate(order[:-1]):
         parting = np.minimum.accumulate(forks[i:])
@@ -62,11 +61,53 @@ def path_lengths(tips: Tips, chosen: NDArray[np.intp]) -> NDArray[np.float64]:
 
 
 def tree_similarity(tips: Tips, chosen: NDArray[np.intp], radius: float) -> NDArray[np.float64]:
-    """Positive semidefinite for every tree, as path length is conditionally negative definite."""
+    """exp(−path length/radius): definite, as path length is conditionally negative definite."""
     check_radius(radius)
     lengths = path_lengths(tips, chosen)
     lengths /= -radius
     return np.exp(lengths, out=lengths)
+
+
+def branch_matrix(tips: Tips, bins: Sequence[str], source: str = "The tree") -> csr_array:
+    """Bins × branches: the length of each branch on the way from the root to the bin.
+
+    Column 0 stands for the root, and is 1 for each bin that the tree has. Any other bin has an
+    empty row, with a warning. Messages call the tree `source`.
+    """
+    found = match_bins(source, tips.names, len(tips.names), bins, "UniFrac leaves them out.")
+    order = np.argsort(found.entries)
+    branches = [(0, len(order), 1.0), *_branches(*_pruned(tips, found.entries[order]))]
+    if len(branches) == 1:
+        raise InputError(f"{source}: every branch that leads to a bin has length 0. Give lengths.")
+    firsts, ends, lengths = map(np.array, zip(*branches, strict=True))
+    sizes = ends - firsts
+    starts = np.append(0, sizes.cumsum())
+    if starts[-1] > MAX_SPARSE_PAIRS:
+        raise InputError(
+            f"{source} is too deep: the paths from its root to the bins have {starts[-1]:,} "
+            f"branches in all, and the limit is {MAX_SPARSE_PAIRS:,}. Drop the rarest taxa."
+        )
+    rows = found.bins[order][np.arange(starts[-1]) + np.repeat(firsts - starts[:-1], sizes)]
+    return csc_array((np.repeat(lengths, sizes), rows, starts), (len(bins), len(sizes))).tocsr()
+
+
+def _pruned(tips: Tips, ranked: NDArray[np.intp]) -> tuple[NDArray, NDArray]:
+    """The depths of some tips, left to right, and those at which each parts from the next."""
+    # Two tips part at the shallowest fork that lies between them.
+    return tips.depths[ranked], np.minimum.reduceat(tips.forks[: ranked[-1] + 1], ranked[:-1] + 1)
+
+
+def _branches(depths: NDArray, forks: NDArray) -> Iterator[tuple[int, int, float]]:
+    """(first tip below, one past the last, length) of each branch whose length is positive."""
+    path = [(0.0, 0)]  # from the root to the present tip: each node's depth and first tip
+    for tip, (depth, fork) in enumerate(zip(depths.tolist(), [*forks.tolist(), 0.0], strict=True)):
+        if depth > path[-1][0]:
+            path.append((depth, tip))
+        while path[-1][0] > fork:
+            lower, first = path.pop()
+            if path[-1][0] < fork:
+                path.append((fork, first))
+            yield first, tip + 1, lower - path[-1][0]
 
 
 def _only_tree(text: str) -> dendropy.Tree:

@@ -2,10 +2,8 @@
 
 import math
 import warnings
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -16,27 +14,25 @@ from scipy import sparse
 from hilbertian.errors import InputError, listing, suggestion
 from hilbertian.readers.bins.files import read_bin_table, read_newick
 from hilbertian.readers.dataset import Preprocessing
-from hilbertian.readers.names import folded
 from hilbertian.similarities.cie94 import cie94_distances, cie94_similarity
 from hilbertian.similarities.definiteness import Similarity, check_similarity
 from hilbertian.similarities.limits import DEFAULT_RADIUS, require_dense_size
+from hilbertian.similarities.matching import Match, match_bins, pair_names, too_few
 from hilbertian.similarities.points import (
     MOSTLY_ZERO,
     grid_points,
     point_distances,
     point_similarity,
 )
-from hilbertian.similarities.tree import Tips, parse_newick, path_lengths, tree_similarity
+from hilbertian.similarities.tree import (
+    Tips,
+    branch_matrix,
+    parse_newick,
+    path_lengths,
+    tree_similarity,
+)
 
 _KINDS = ("cie94", "grid", "coordinates", "matrix", "tree")
-
-
-@dataclass(frozen=True)
-class _Match:
-    """The bins that a file describes, ascending, and the entry of the file for each."""
-
-    bins: NDArray[np.intp]
-    entries: NDArray[np.intp]
 
 
 def build_similarity(
@@ -99,6 +95,11 @@ def ground_distance(
     return distances
 
 
+def tree_branches(path: Path, bins: list[str]) -> sparse.csr_array:
+    """The structure of a metric that needs a tree."""
+    return branch_matrix(_read_tips(path), bins, str(path))
+
+
 def _over_all_bins(matrix: Similarity, described: NDArray[np.intp], bins: int) -> Similarity:
     filled = matrix.nnz if isinstance(matrix, sparse.csr_array) else np.count_nonzero(matrix)
     if filled == len(described) and np.ptp(matrix.diagonal()) == 0:
@@ -149,11 +150,15 @@ def _blaming(path: Path) -> Iterator[None]:
         raise InputError(f"{path}: {error}") from error
 
 
-def _read_tree(path: Path, bins: list[str]) -> tuple[Tips, _Match]:
+def _read_tips(path: Path) -> Tips:
     text = read_newick(path)
     with _blaming(path):
-        tips = parse_newick(text)
-    return tips, _match(path, tips.names, len(tips.names), bins)
+        return parse_newick(text)
+
+
+def _read_tree(path: Path, bins: list[str]) -> tuple[Tips, Match]:
+    tips = _read_tips(path)
+    return tips, match_bins(path, tips.names, len(tips.names), bins)
 
 
 def _read_coordinates(path: Path, bins: list[str]) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
@@ -162,7 +167,7 @@ def _read_coordinates(path: Path, bins: list[str]) -> tuple[NDArray[np.intp], ND
         rows, table = columns, table.T
     elif rows is None and Path(path).suffix.lower() not in (".npy", ".npz"):
         rows, table = _numbers_as_names(path, table, bins)
-    found = _match(path, rows, table.shape[0], bins)
+    found = match_bins(path, rows, table.shape[0], bins)
     points = sparse.csr_array(table)[found.entries].toarray().astype(np.float64)
     if not np.isfinite(points).all():
         unplaced = found.bins[~np.isfinite(points).all(axis=1)]
@@ -177,11 +182,7 @@ def _numbers_as_names(path: Path, table: Any, bins: list[str]) -> tuple[list[str
     """Only the data's bins can tell a first column of OTU numbers from a coordinate."""
     first = [f"{number:.17g}" for number in sparse.csr_array(table[:, :1]).toarray().ravel()]
     distinct = len(set(first)) == len(first)
-    if (
-        table.shape[1] < 2
-        or not distinct
-        or _too_few(len(set(first) & set(bins)), len(first), bins)
-    ):
+    if table.shape[1] < 2 or not distinct or too_few(len(set(first) & set(bins)), len(first), bins):
         return None, table
     warnings.warn(
         f"{path}: its first column is read as the bins' names, not as a coordinate. "
@@ -200,10 +201,10 @@ def _read_matrix(
             f"{path} has {table.shape[0]} rows and {table.shape[1]} columns of numbers. "
             "A similarity has one row and one column for each bin."
         )
-    found = _match(path, rows or columns, table.shape[0], bins)
+    found = match_bins(path, rows or columns, table.shape[0], bins)
     across = found.entries
     if rows and columns and rows != columns:
-        where = _pair_names(path, columns, [rows[entry] for entry in found.entries])
+        where = pair_names(path, columns, [rows[entry] for entry in found.entries])
         if len(where) < len(across):
             lone = (rows[entry] for i, entry in enumerate(found.entries) if i not in where)
             raise InputError(
@@ -215,58 +216,3 @@ def _read_matrix(
     with _blaming(path):
         names = [bins[b] for b in found.bins]
         return found.bins, check_similarity(table[found.entries][:, across], repair, names=names)
-
-
-def _match(path: Path, names: Sequence[str] | None, entries: int, bins: list[str]) -> _Match:
-    """By name or, only where the file has no names, by position."""
-    if names is None:
-        if entries != len(bins):
-            raise InputError(
-                f"{path} describes {entries:,} bins and names none, but the data set has "
-                f"{len(bins):,}. Start each row with its bin's name, such as {bins[0]!r}."
-            )
-        return _Match(np.arange(entries), np.arange(entries))
-    where = _pair_names(path, names, bins)
-    absent = [name for b, name in enumerate(bins) if b not in where]
-    if _too_few(len(where), entries, bins):
-        unused = sorted(set(range(entries)) - set(where.values()))
-        raise InputError(
-            f"{path} names only {len(where):,} of the data set's {len(bins):,} bins. It lacks "
-            f"{listing(absent, 3)}, and has {listing((names[e] for e in unused), 3) or 'no others'}"
-            ". Use the same names in both."
-        )
-    if absent:
-        warnings.warn(
-            f"{path} lacks {len(absent):,} of the {len(bins):,} bins: {listing(absent)}. "
-            "Each keeps its mass, and is similar only to itself.",
-            stacklevel=2,
-        )
-    found = sorted(where)
-    return _Match(np.array(found), np.array([where[b] for b in found]))
-
-
-def _too_few(matches: int, entries: int, bins: list[str]) -> bool:
-    """Either side may be a small part of the other: a reference tree, or a few related words."""
-    return matches < max(min(len(bins), entries) / 2, min(len(bins), 2))
-
-
-def _pair_names(path: Path, names: Sequence[str], bins: Sequence[str]) -> dict[int, int]:
-    """Bin → entry: equal names first, then those left that differ only in case or spacing."""
-    where: dict[int, int] = {}
-    for spelling in (str, folded):
-        taken = set(where.values())
-        entries, wanted = defaultdict(list), defaultdict(list)
-        for entry, name in enumerate(names):
-            if entry not in taken:
-                entries[spelling(name)].append(entry)
-        for b, name in enumerate(bins):
-            if b not in where and spelling(name) in entries:
-                wanted[spelling(name)].append(b)
-        for key, claimants in wanted.items():
-            if len(entries[key]) > 1 or len(claimants) > 1:
-                raise InputError(
-                    f"{path}: cannot match {listing(names[e] for e in entries[key])} to "
-                    f"{listing(bins[b] for b in claimants)}. Name each bin once, as the data do."
-                )
-            where[claimants[0]] = entries[key][0]
-    return where
