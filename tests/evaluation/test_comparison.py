@@ -1,86 +1,106 @@
-from types import SimpleNamespace
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from hilbertian.evaluation.comparison import compare, falling_edges
-from hilbertian.evaluation.results import TEST, Method
+from hilbertian.evaluation.comparison import SELECTED, compare, positive_class
+from hilbertian.evaluation.ranking import repeat_winners
+from hilbertian.evaluation.results import TEST, DatasetResults, Evaluation, Method
+from hilbertian.readers.dataset import Dataset
 
 JS, TV = Method("plain", "js", "direct"), Method("plain", "tv", "direct")
-FOREST = Method("plain", "random_forest", "none")
+FOREST, LASSO = Method("plain", "random_forest", "none"), Method("plain", "lasso", "none")
+Y = (np.arange(100) < 20).astype(int)
 
 
-def outcome(methods, scoring="error", groups=None):
+def evaluation(cv_error, mistakes):
+    predicted = Y ^ (np.arange(100) < mistakes)
+    errors, decision = np.array([[cv_error]]), np.eye(2)[predicted]
+    return Evaluation(None, None, errors, (0, 0), np.nan, 1, predicted, decision, 0, 0)
+
+
+def results(methods, scoring="error", groups=None, names=("a", "b"), **settings):
     """From each method's (CV error, mistakes) in each repeat, which tests 100 samples of its own.
 
-    The first 20 of every 100 samples are of class 1, and the mistakes come first.
+    The first 20 of every 100 samples are of the second class, and the mistakes come first.
     """
-    repeats = len(next(iter(methods.values())))
-    truth = (np.arange(100) < 20).astype(int)
-    return SimpleNamespace(
-        y=np.tile(truth, 5),
-        dataset=SimpleNamespace(groups=groups),
-        scoring=scoring,
-        folds=np.where(np.arange(500) // 100 == np.arange(repeats)[:, None], TEST, 0),
-        evaluations={
-            method: [
-                SimpleNamespace(cv_error=cv_error, predicted=truth ^ (np.arange(100) < mistakes))
-                for cv_error, mistakes in runs
-            ]
-            for method, runs in methods.items()
-        },
-    )
+    evaluations = {method: [evaluation(*run) for run in runs] for method, runs in methods.items()}
+    selected = repeat_winners(evaluations)
+    folds = np.where(np.arange(500) // 100 == np.arange(len(selected))[:, None], TEST, 0)
+    dataset = Dataset(None, [], [], [names[c] for c in np.tile(Y, 5)], None, groups=groups)
+    fixed = "data", "npz", dataset, scoring, None, False, False, folds, 0, evaluations, {}, {}, None
+    return DatasetResults(*fixed, selected, **settings)
 
 
 def test_the_winner_is_chosen_by_cv_error_and_is_never_a_baseline():
-    found = compare(outcome({TV: [(0.2, 2)], JS: [(0.1, 10)], FOREST: [(0.0, 9)]}))
-    assert found.winner == JS
-    assert found.selected == found.standings[JS].test
-    assert found.standings[TV].difference == pytest.approx(-0.08)
-    assert found.standings[TV].p_value == pytest.approx(2**-7)
-    assert found.standings[TV].p_adjusted == pytest.approx(2 * 2**-7)
-    assert [standing.differs for standing in found.standings.values()] == [True, False, False]
+    found = compare(results({TV: [(0.2, 2)], JS: [(0.1, 10)], FOREST: [(0.0, 9)]}))
+    assert found.winner == found.reference == JS
+    assert found.selected == found.methods[JS].test == found.estimates[SELECTED]["error"]
+    assert found.methods[TV].difference.value == pytest.approx(-0.08)
+    assert found.methods[TV].difference.p_value == pytest.approx(2**-7)
+    assert found.methods[TV].difference.p_adjusted == pytest.approx(2 * 2**-7)
+    assert [r.difference.is_significant for r in found.methods.values()] == [True, False, False]
 
 
 def test_the_quoted_error_is_that_of_each_repeats_own_winner():
-    found = compare(outcome({JS: [(0.1, 4), (0.2, 6)], TV: [(0.3, 30), (0.1, 20)]}))
-    assert (found.winner, found.repeat_winners) == (JS, [JS, TV])
-    assert found.standings[JS].test.error == pytest.approx(0.05)
-    assert found.selected.error == pytest.approx(0.12)
+    found = compare(results({JS: [(0.1, 4), (0.2, 6)], TV: [(0.3, 30), (0.1, 20)]}))
+    assert (found.winner, found.methods[TV].weight) == (JS, 0.5)
+    assert found.methods[JS].test.value == pytest.approx(0.05)
+    assert found.selected.value == pytest.approx(0.12)
 
 
 def test_a_difference_must_hold_against_each_repeats_own_winner_too():
     js = [(0.1, mistakes) for mistakes in (5, 6, 5, 7, 5)]
-    steady = compare(outcome({JS: js, TV: [(0.2, 15)] * 5})).standings[TV]
-    unsteady = compare(outcome({JS: js, TV: [(0.2, 15)] * 3 + [(0.05, 15)] * 2})).standings[TV]
+    steady, unsteady = (
+        compare(results({JS: js, TV: tv})).methods[TV].difference
+        for tv in ([(0.2, 15)] * 5, [(0.2, 15)] * 3 + [(0.05, 15)] * 2)
+    )
     assert steady.p_adjusted == steady.p_value == unsteady.p_value < 0.001
-    assert not unsteady.differs
+    assert not unsteady.is_significant
 
 
-def test_comparisons_are_measured_by_the_scoring():
-    found = compare(outcome({JS: [(0.1, 10)]}, scoring="balanced_error"))
-    assert found.selected.error == 0.25
+@pytest.mark.parametrize("scoring", ["balanced_error", "roc_auc"])
+def test_comparisons_are_measured_by_the_scorings_loss(scoring):
+    found = compare(results({JS: [(0.1, 10)]}, scoring=scoring))
+    assert (found.selected.value, found.estimates[SELECTED]["roc_auc"].value) == (0.25, 0.75)
 
 
 def test_groups_are_the_units_of_the_test():
     groups = [f"patient {i // 10}" for i in range(500)]
-    found = compare(outcome({JS: [(0.1, 0)], TV: [(0.2, 20)]}, groups=groups))
-    assert found.standings[TV].p_value == pytest.approx(0.5)
+    found = compare(results({JS: [(0.1, 0)], TV: [(0.2, 20)]}, groups=groups))
+    assert found.methods[TV].difference.p_value == pytest.approx(0.5)
+
+
+def test_recommended_tests_baselines_and_methods_against_selected_as_two_families():
+    methods = {JS: [(0.1, 2)], TV: [(0.2, 9)], FOREST: [(0, 10)], LASSO: [(0, 7)]}
+    found = compare(results(methods, protocol="recommended"))
+    adjusted = [result.difference.p_adjusted for result in found.methods.values()]
+    assert adjusted == pytest.approx([1, 2 * 2**-6, 2 * 2**-7, 2**-4])
+    assert found.baselines == {m: found.methods[m].difference for m in (FOREST, LASSO)}
+
+
+def test_three_repeats_show_signal_that_the_corrected_t_cannot():
+    methods = {JS: [(0.1, 22), (0.1, 28), (0.1, 34)], FOREST: [(0, 50)] * 3}
+    paper, recommended = (compare(results(methods, protocol=p)) for p in ("paper", "recommended"))
+    assert recommended.selected.high < 0.36 < 0.45 < paper.selected.high
+    assert paper.baselines[FOREST].p_value == recommended.baselines[FOREST].p_value
+    assert paper.baselines[FOREST].p_value < 0.001 < paper.methods[FOREST].difference.p_value
 
 
 @pytest.mark.parametrize(
-    ("cv_errors", "edges"),
+    ("names", "positive"),
     [
-        ([[3], [2], [1]], [("C", "largest")]),
-        ([[1], [2], [3]], [("C", "smallest")]),
-        ([[2], [1], [2]], []),
-        ([[1], [1], [2]], []),
-        ([[1]], []),
-        ([[4, 3], [2, 3], [3, 1]], [("C", "largest"), ("lambda_factor", "largest")]),
-        ([[3, 3], [3, 1], [1, 3]], []),
+        (("CRC", "control"), "CRC"),
+        (("Crohn", "Healthy donor"), "Crohn"),
+        (("IBD", "nonIBD"), "IBD"),
+        (("+ve", "-ve"), "+ve"),
+        (("+1", "-1"), "+1"),
+        (("adenoma", "no lesion"), "adenoma"),
+        (("Norway", "Sweden"), "Sweden"),  # the rarer
+        (("healthy", "normal"), "normal"),
     ],
 )
-def test_an_edge_counts_only_while_the_error_is_falling(cv_errors, edges):
-    cv_errors = np.array(cv_errors) / 10
-    chosen = np.unravel_index(cv_errors.argmin(), cv_errors.shape)
-    assert falling_edges(SimpleNamespace(cv_errors=cv_errors, chosen=chosen)) == edges
+def test_the_positive_class_is_not_the_controls_even_where_they_are_fewer(names, positive):
+    found = results({JS: [(0.1, 0)]}, names=names)
+    assert positive_class(found)[0] == positive
+    assert positive_class(replace(found, positive=names[1]))[0] == names[1]

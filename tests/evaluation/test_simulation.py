@@ -14,11 +14,12 @@ import pytest
 from scipy import special, stats
 
 from hilbertian.evaluation.comparison import compare
+from hilbertian.evaluation.ranking import repeat_winners
 from hilbertian.evaluation.results import TEST, DatasetResults, Evaluation, Method
 from hilbertian.evaluation.statistics import holm
 from hilbertian.readers.dataset import Dataset
 
-STUDIES = int(os.environ.get("HILBERTIAN_STUDIES", 40))
+STUDIES = int(os.environ.get("HILBERTIAN_STUDIES", 30))
 FEATURES, FOLDS = 4, 4
 NO_GRID = np.array([np.nan])
 
@@ -46,6 +47,9 @@ DESIGNS = {
     "rare errors, one split": Design(signal=2.4),
     "rare errors, 5 repeats": Design(repeats=5, signal=2.4),
 }
+if "HILBERTIAN_STUDIES" not in os.environ:
+    QUICK = "one split", "groups, one split", "5 outer folds", "skewed, 5 repeats"
+    DESIGNS = {name: DESIGNS[name] for name in QUICK}
 
 
 def split(rng, design, unit_truth):
@@ -69,7 +73,7 @@ def predict(features, weights, offsets):
 
 
 def study(rng, design, signals, shuffled=False):
-    """The comparison of one simulated data set, and each fit's true error, repeats × methods."""
+    """The comparison of one simulated data set, and the true error of the repeats' winners."""
     units = design.n // design.group_size
     unit_truth = (np.arange(units) < design.minority * units).astype(int)
     truth, signals = unit_truth.repeat(design.group_size), np.array(signals)
@@ -94,18 +98,20 @@ def study(rng, design, signals, shuffled=False):
         weights, offsets = fit(features[train], truth[train])
         answers = predict(features[test], weights, offsets)
         for m, runs in enumerate(evaluations.values()):
-            errors = cv_errors[m].reshape(1, 1)
+            errors, decision = cv_errors[m].reshape(1, 1), answers[:, m, None] == [0, 1]
             runs.append(
-                Evaluation(NO_GRID, NO_GRID, errors, (0, 0), np.nan, 1, answers[:, m], None, 0, 0)
+                Evaluation(
+                    NO_GRID, NO_GRID, errors, (0, 0), np.nan, 1, answers[:, m], 1.0 * decision, 0, 0
+                )
             )
         margins = weights[:, 0] * signals + np.outer([-1, 1], offsets)
         true_errors.append(special.ndtr(-margins / np.linalg.norm(weights, axis=1)).mean(axis=0))
 
     groups = np.arange(design.n) // design.group_size if design.group_size > 1 else None
-    outcome = DatasetResults(
+    results = DatasetResults(
         name="simulated",
         format="npz",
-        dataset=Dataset(None, [], [], truth, None, groups=groups),
+        dataset=Dataset(None, [], [], truth.astype(str), None, groups=groups),
         scoring="error" if design.minority == 0.5 else "balanced_error",
         class_weight=None,
         approximate=False,
@@ -116,8 +122,12 @@ def study(rng, design, signals, shuffled=False):
         distance_seconds={},
         schoenberg={},
         insight=None,
+        selected=repeat_winners(evaluations),
     )
-    return compare(outcome), np.full_like(true_errors, 0.5) if shuffled else np.array(true_errors)
+    weights = [[chosen.weights.get(m, 0) for m in evaluations] for chosen in results.selected]
+    return compare(results), 0.5 if shuffled else np.sum(np.multiply(weights, true_errors)) / len(
+        folds
+    )
 
 
 @dataclass(frozen=True)
@@ -142,17 +152,15 @@ def simulate(name, scenario):
     }[scenario]
     events = []
     for _ in range(STUDIES):
-        comparison, true_errors = study(rng, design, signals, scenario == "shuffled labels")
-        chosen = [list(comparison.standings).index(m) for m in comparison.repeat_winners]
-        true_error = true_errors[np.arange(design.repeats), chosen].mean()
-        standings = list(comparison.standings.values())
+        comparison, true_error = study(rng, design, signals, scenario == "shuffled labels")
+        tests = [result.difference for result in comparison.methods.values()]
         events.append(
             (
-                any(standing.differs for standing in standings),
-                holm([s.p_value for s in standings if not np.isnan(s.p_value)]).min() < 0.05,
+                any(test.is_significant for test in tests),
+                holm([s.p_value for s in tests if not np.isnan(s.p_value)]).min() < 0.05,
                 true_error > comparison.selected.high,
                 true_error < comparison.selected.low,
-                standings[-1].differs and standings[-1].difference > 0,
+                tests[-1].is_significant and tests[-1].value > 0,
             )
         )
     counts = Counts(*np.sum(events, axis=0).tolist())
@@ -200,11 +208,10 @@ def test_the_quoted_interval_covers_the_true_error(family, scenario):
     assert is_within_level(sum(misses.values()), STUDIES * len(misses)), misses
 
 
-@pytest.mark.parametrize("name", ["one split", "5 repeats", "10 repeats", "5 outer folds"])
+POWER = dict.fromkeys(["one split", "5 repeats", "10 repeats", "5 outer folds"], 0.8)
+POWER |= dict.fromkeys(["groups, 5 repeats", "skewed, 5 repeats"], 0.5)
+
+
+@pytest.mark.parametrize("name", [name for name in DESIGNS if name in POWER])
 def test_a_clearly_worse_method_is_flagged(name):
-    assert simulate(name, "a useless method").last_flagged >= 0.8 * STUDIES
-
-
-@pytest.mark.parametrize("name", ["groups, 5 repeats", "skewed, 5 repeats"])
-def test_less_information_still_flags_it_more_often_than_not(name):
-    assert simulate(name, "a useless method").last_flagged >= 0.5 * STUDIES
+    assert simulate(name, "a useless method").last_flagged >= POWER[name] * STUDIES

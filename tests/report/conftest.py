@@ -6,14 +6,31 @@ import numpy as np
 import pytest
 from PIL import Image
 from scipy.sparse import csr_array
+from scipy.special import softmax
 
-from hilbertian.evaluation.results import TEST, DatasetResults, Evaluation, Insight, Method
+from hilbertian.evaluation.ranking import repeat_winners
+from hilbertian.evaluation.results import (
+    TEST,
+    Association,
+    DatasetResults,
+    Evaluation,
+    Importance,
+    Insight,
+    Method,
+    Selected,
+)
 from hilbertian.readers.dataset import Dataset, Preprocessing, Skipped
 
 METRICS = ("geodesic", "chi2", "hellinger", "js", "tv")
 PENALTIES = 10.0 ** np.arange(-2, 5)
 FACTORS = np.array([1 / 10, 1 / 7, 1 / 5, 1 / 4, 1 / 3, 2 / 5, 1 / 2, 2 / 3, 1, 2])
 NO_GRID = np.array([np.nan])
+MEMBERS = (
+    Method("plain", "hellinger", "gaussian", "root"),
+    Method("plain", "tv", "gaussian", "quantile"),
+    Method("plain", "tv", "gaussian", "quantile", "relevance"),
+    Method("plain", "aitchison", "gaussian"),
+)
 
 
 def _thumbnail(colour):
@@ -22,13 +39,15 @@ def _thumbnail(colour):
     return file.getvalue()
 
 
-def _evaluation(rng, method, truth, n_classes):
-    """Noisy decision values, and a bowl of CV errors whose bottom is inside the grid."""
-    decision = rng.normal(size=(len(truth), n_classes))
+def _evaluation(rng, method, y, n_classes):
+    """Noisy decision values, and a bowl of CV errors whose bottom is inside the grid.
+
+    One class stands for a regression.
+    """
+    signal = y[:, None] if n_classes == 1 else (1 + np.log(n_classes)) * np.eye(n_classes)[y]
+    decision = signal + rng.normal(size=signal.shape)
     if method.metric == "majority":
         decision[:] = np.arange(n_classes) == 0
-    else:
-        decision[np.arange(len(truth)), truth] += 1 + np.log(n_classes)
     penalties = NO_GRID if method.is_baseline else PENALTIES
     factors = FACTORS if method.transform == "gaussian" else NO_GRID
     row, column = len(penalties) // 2, len(factors) // 2
@@ -40,14 +59,14 @@ def _evaluation(rng, method, truth, n_classes):
         chosen=(row, column),
         gamma=factors[column] / 0.7,
         scale=np.nan if method.is_baseline else 1.0,
-        predicted=decision.argmax(axis=1),
+        predicted=decision[:, 0] if n_classes == 1 else decision.argmax(axis=1),
         decision=decision,
         unconverged=0,
         seconds=rng.uniform(0.1, 9),
     )
 
 
-def _outcome(
+def _results(
     name="data",
     classes=("a", "b", "c"),
     n=150,
@@ -55,63 +74,117 @@ def _outcome(
     metrics=METRICS,
     transforms=("direct", "gaussian"),
     similarities=("plain",),
+    methods=None,
     baselines=(),
     photos=False,
     prefix="",
     **changes,
 ):
-    rng = np.random.default_rng(0)
-    truth = np.arange(n) % len(classes)
-    folds = np.array([(np.arange(n) // len(classes) + r) % 5 - 1 for r in range(repeats)])
+    rng, width = np.random.default_rng(0), max(len(classes), 1)
+    y = np.arange(n) % width if classes else rng.normal(1, 2, n).round(2)
+    strata = np.arange(n) % width
+    folds = np.array([(np.arange(n) // width + r) % 5 - 1 for r in range(repeats)])
     colours = rng.integers(256, size=(30, 3)).tolist()
     dataset = Dataset(
-        counts=csr_array(rng.poisson(3 + truth[:, None] % 3, (n, 30)) + 1.0),
+        counts=csr_array(rng.poisson(3 + strata[:, None] % 3, (n, 30)) + 1.0),
         ids=[f"{prefix}sample{i}" for i in range(n)],
         bins=[
             f"#{bytes(colour).hex()} ({i},0,0)" if photos else f"{prefix}bin{i}"
             for i, colour in enumerate(colours)
         ],
-        labels=[sorted(classes)[c] for c in truth],
+        labels=[sorted(classes)[c] for c in y] if classes else [str(value) for value in y],
         preprocessing=Preprocessing("images", {"space": "lab", "bins": 16})
         if photos
         else Preprocessing("table", {}),
         thumbnails=[_thumbnail(colours[i % 30]) for i in range(n)] if photos else None,
         skipped=(Skipped(f"{prefix}lost", "empty"),),
+        task="classification" if classes else "regression",
     )
-    methods = [Method(*cell) for cell in product(similarities, metrics, transforms)]
-    methods += [Method("plain", baseline, "none") for baseline in baselines]
+    methods = methods or [Method(*cell) for cell in product(similarities, metrics, transforms)]
+    evaluations = {
+        method: [_evaluation(rng, method, y[f == TEST], width) for f in folds]
+        for method in [*methods, *(Method("plain", baseline, "none") for baseline in baselines)]
+    }
     twin = np.full(np.count_nonzero(folds[0] == TEST), -1)
     twin[::4] = np.flatnonzero(folds[0] != TEST)[: len(twin[::4])]
-    centres = rng.normal(scale=3, size=(len(classes), 2))
-    outcome = DatasetResults(
+    centres = rng.normal(scale=3, size=(width, 2))
+    results = DatasetResults(
         name=name,
         format="images" if photos else "table",
         dataset=dataset,
-        scoring="error",
+        scoring="error" if classes else "mse",
         class_weight=None,
         approximate=False,
         outer_folds=False,
         folds=folds,
         duplicates=2,
-        evaluations={
-            method: [_evaluation(rng, method, truth[f == TEST], len(classes)) for f in folds]
-            for method in methods
-        },
+        evaluations=evaluations,
         distance_seconds=dict.fromkeys(product(similarities, metrics), 0.4),
         schoenberg={},
         insight=Insight(
-            coordinates=centres[truth] + rng.normal(size=(n, 2)),
-            influence=rng.normal(scale=0.02, size=(len(classes), 30)),
+            coordinates=centres[strata] + rng.normal(size=(n, 2)),
+            influence=rng.normal(scale=0.02, size=(width, 30)),
             twin=twin,
         ),
+        selected=repeat_winners(evaluations),
     )
-    return replace(outcome, **changes)
+    return replace(results, **changes)
+
+
+def _recommended(name="gut", classes=("cancer", "control"), cohorts=False, **changes):
+    baselines = ["majority", "random_forest", "covariates"]
+    results = _results(name, classes, repeats=5, methods=MEMBERS, baselines=baselines)
+    rng, shape = np.random.default_rng(1), results.insight.influence.shape
+    selected = []
+    for repeat in range(5):
+        weights = dict(zip(MEMBERS, rng.dirichlet([9, 7, 5, 3]).tolist(), strict=True))
+        decision = sum(w * results.evaluations[m][repeat].decision for m, w in weights.items())
+        answers = decision.argmax(axis=1) if classes else decision[:, 0]
+        chances = softmax(3 * decision, axis=1) if classes else None
+        selected.append(Selected(weights, answers, decision, chances))
+    dataset = replace(
+        results.dataset,
+        bins=[f"k__Bacteria|g__Genus{i}|s__Genus{i}_species" for i in range(30)],
+        covariates={"age": ["50"] * 150, "sex": ["f"] * 150},
+        cohorts=[f"study {r}" for r in results.folds.argmin(axis=0)] if cohorts else None,
+    )
+    settings = {
+        "dataset": dataset,
+        # The loss ranks the methods in the opposite order to the error.
+        "evaluations": {
+            method: [replace(run, cv_losses=run.cv_errors + 1 - 2 * run.cv_error) for run in runs]
+            for method, runs in results.evaluations.items()
+        },
+        "selected": selected,
+        "scoring": "roc_auc" if classes else "mse",
+        "importance": Importance(
+            rng.normal(0.5, size=shape).clip(0), rng.choice([-1, 1], shape), rng.random(shape)
+        ),
+        "associations": [
+            Association("plain", "hellinger", "root", 0.021, 0.03),
+            Association("plain", "tv", "quantile", 0.034, 0.002),
+            Association("plain", "omnibus", "", np.nan, 0.004),
+        ],
+    }
+    protocol = {
+        "protocol": "recommended",
+        "learner": "ridge",
+        "ensemble": True,
+        "outer_folds": True,
+    }
+    return replace(results, **settings | protocol | changes)
 
 
 @pytest.fixture(scope="session")
-def make_outcome():
-    """Builds an `DatasetResults` from seeded noise, with no SVM behind it."""
-    return _outcome
+def make_results():
+    """Builds `DatasetResults` from seeded noise, with no learner behind them."""
+    return _results
+
+
+@pytest.fixture(scope="session")
+def make_recommended():
+    """The same for an ensemble on five outer folds. With no classes, it is a regression."""
+    return _recommended
 
 
 @pytest.fixture(scope="session")

@@ -7,18 +7,16 @@ import pandas as pd
 import pytest
 from sklearn import metrics
 
-from hilbertian.evaluation.results import Method
-from hilbertian.report import scores
 from hilbertian.report.tables import write_tables
 
 METHOD = ["dataset", "similarity", "metric", "transform"]
 
 
 @pytest.fixture(scope="module")
-def outcomes(make_outcome):
+def datasets(make_results):
     return [
-        make_outcome("three", repeats=3, similarities=["plain", "grid"], baselines=["majority"]),
-        make_outcome(
+        make_results("three", repeats=3, similarities=["plain", "grid"], baselines=["majority"]),
+        make_results(
             "two",
             classes=["-1", "+1"],
             n=101,
@@ -31,9 +29,9 @@ def outcomes(make_outcome):
 
 
 @pytest.fixture(scope="module")
-def folder(outcomes, tmp_path_factory):
+def folder(datasets, tmp_path_factory):
     folder = tmp_path_factory.mktemp("tables")
-    write_tables(outcomes, folder)
+    write_tables(datasets, folder)
     return folder
 
 
@@ -42,28 +40,118 @@ def read(path):
     return pd.read_csv(path, dtype=text)
 
 
-@pytest.mark.parametrize(
-    ("name", "columns"),
-    [
-        ("cv", "dataset,similarity,metric,transform,repeat,C,lambda_factor,cv_error"),
-        ("splits", "dataset,repeat,sample,label,fold"),
-        ("predictions", "dataset,similarity,metric,transform,repeat,sample,label,predicted"),
-        ("skipped", "dataset,sample,reason"),
-        (
-            "comparisons",
-            "dataset,similarity,metric,transform,winner,test_error,ci_low,ci_high,difference,"
-            "p_value,p_adjusted",
+@pytest.fixture(scope="module")
+def mixed(make_results, make_recommended, tmp_path_factory):
+    """Data sets of every protocol and task, in one run."""
+    folder = tmp_path_factory.mktemp("mixed")
+    datasets = [
+        make_recommended("gut", cohorts=True),
+        make_recommended("sites", classes="abc"),
+        make_recommended("age", classes=()),
+        make_results("old", metrics=["js"]),
+    ]
+    write_tables(datasets, folder)
+    return folder
+
+
+NAMED, VARIANT = ",".join(METHOD), "representation,bin_weights"
+COLUMNS = {
+    "cv": f"{NAMED},repeat,C,lambda_factor,cv_error,{VARIANT},cv_loss",
+    "splits": "dataset,repeat,sample,label,fold",
+    "predictions": f"{NAMED},repeat,sample,label,predicted,{VARIANT}",
+    "skipped": "dataset,sample,reason",
+    "comparisons": f"{NAMED},winner,test_error,ci_low,ci_high,difference,p_value,p_adjusted,"
+    f"{VARIANT},p_selected",
+    "summary": f"{NAMED},repeat,C,lambda_factor,lambda,scale,scoring,cv_error,test_error,n_train,"
+    "n_test,balanced_error,macro_f1,roc_auc,approximate,unconverged,is_hilbertian,min_eigenvalue,"
+    f"{VARIANT},cv_loss",
+    "estimates": "dataset,method,measure,value,ci_low,ci_high",
+    "scores": "dataset,repeat,sample,label,class,score,probability",
+}
+OPTIONAL = {
+    "cohorts": "dataset,cohort,n,measure,value,ci_low,ci_high",
+    "importance": "dataset,class,bin,rank,importance,direction,stability",
+    "association": "dataset,similarity,metric,representation,r2,p_value",
+    "ensemble": f"{NAMED},repeat,weight,{VARIANT}",
+}
+
+
+def test_files_and_columns_keep_to_the_contract(folder, mixed):
+    for written, expected in ((folder, COLUMNS), (mixed, COLUMNS | OPTIONAL)):
+        assert {path.stem: ",".join(read(path)) for path in written.glob("*.csv")} == expected
+
+
+def test_estimates_follow_from_the_scores(mixed):
+    scores = pd.read_csv(mixed / "scores.csv", dtype={"label": str})
+    estimates = read(mixed / "estimates.csv").set_index(["dataset", "method", "measure"])
+    assert estimates.value.between(estimates.ci_low, estimates.ci_high).all()
+
+    def mean(rows, by, score, column="score"):
+        parts = [part for _, part in rows.groupby(by)]
+        return np.mean([score(part.label == part["class"], part[column]) for part in parts])
+
+    cancer = scores.query("dataset == 'gut' and `class` == 'cancer'")
+    sites, age = scores.query("dataset == 'sites'"), scores.query("dataset == 'age'")
+    expected = {
+        ("gut", "brier"): mean(cancer, "repeat", metrics.brier_score_loss, "probability"),
+        ("gut", "roc_auc"): mean(cancer, "repeat", metrics.roc_auc_score, "probability"),
+        ("gut", "average_precision"): mean(
+            cancer, "repeat", metrics.average_precision_score, "probability"
         ),
-        (
-            "summary",
-            "dataset,similarity,metric,transform,repeat,C,lambda_factor,lambda,scale,scoring,"
-            "cv_error,test_error,n_train,n_test,balanced_error,macro_f1,roc_auc,approximate,"
-            "unconverged,is_hilbertian,min_eigenvalue",
-        ),
-    ],
-)
-def test_columns_keep_to_the_contract(folder, name, columns):
-    assert list(read(folder / f"{name}.csv")) == columns.split(",")
+        ("sites", "roc_auc"): mean(sites, ["repeat", "class"], metrics.roc_auc_score),
+        ("age", "r2"): metrics.r2_score(age.label.astype(float), age.score),
+        ("age", "rmse"): metrics.root_mean_squared_error(age.label.astype(float), age.score),
+    }
+    found = {
+        (name, measure): estimates.value[name, "selected", measure] for name, measure in expected
+    }
+    assert found == pytest.approx(expected)
+    assert age[["class", "probability"]].isna().all(axis=None)
+    assert ("old", "selected", "brier") not in estimates.index
+
+
+def test_the_estimate_over_cohorts_is_the_mean_of_theirs(mixed):
+    cohorts = read(mixed / "cohorts.csv")
+    estimates = read(mixed / "estimates.csv").query("dataset == 'gut' and method == 'selected'")
+    means = cohorts.groupby("measure", sort=False).value.mean()
+    assert means.to_dict() == pytest.approx(
+        dict(zip(estimates.measure, estimates.value, strict=True))
+    )
+    assert set(zip(cohorts.cohort, cohorts.n, strict=True)) == {
+        (f"study {i}", 30) for i in range(5)
+    }
+
+
+def test_recommended_compares_losses_with_the_ensembles(mixed):
+    rows = read(mixed / "comparisons.csv").query("dataset == 'gut'")
+    auc = read(mixed / "estimates.csv").query("dataset == 'gut' and measure == 'roc_auc'")
+    losses = rows.set_index("metric").test_error
+    np.testing.assert_allclose(losses[auc.method], 1 - auc.value)
+    np.testing.assert_allclose(rows.difference, losses - losses["selected"])
+    summary = read(mixed / "summary.csv").query("dataset == 'gut' and transform != 'none'")
+    key = ["metric", "representation", "bin_weights"]
+    assert tuple(rows[rows.winner][key].iloc[0]) == summary.groupby(key).cv_loss.mean().idxmin()
+    weights = read(mixed / "ensemble.csv").groupby(["dataset", "repeat"]).weight.sum()
+    np.testing.assert_allclose(weights, np.ones(15))
+
+
+def test_a_regressions_summary_follows_from_its_predictions(mixed):
+    query = "dataset == 'age' and metric == 'aitchison' and repeat == 2"
+    found = read(mixed / "predictions.csv").query(query)[["label", "predicted"]].astype(float)
+    (test_error,) = read(mixed / "summary.csv").query(query).test_error
+    assert test_error == pytest.approx(metrics.mean_squared_error(found.label, found.predicted))
+
+
+def test_bins_are_ranked_within_each_class_under_their_full_names(mixed, make_recommended):
+    results = make_recommended()
+    rows = read(mixed / "importance.csv").query("dataset == 'gut' and `class` == 'control'")
+    columns = [results.dataset.bins.index(name) for name in rows["bin"]]
+    assert list(rows["rank"]) == list(
+        range(1, np.count_nonzero(results.importance.importance[1]) + 1)
+    )
+    assert rows.importance.is_monotonic_decreasing
+    for name, values in vars(results.importance).items():
+        np.testing.assert_allclose(rows[name], values[1, columns])
 
 
 def test_the_summary_follows_from_the_other_files(folder):
@@ -109,21 +197,18 @@ def test_comparisons_follow_from_the_summary(folder):
     assert rows.test_error.between(rows.ci_low, rows.ci_high).all()
 
 
-def test_roc_auc_equals_scikit_learns_with_ties():
-    rng = np.random.default_rng(0)
-    truth = rng.integers(2, size=80)
-    score = rng.integers(5, size=80) + truth
-    decision = np.column_stack([-score, score])
-    assert scores.roc_auc(truth, decision) == pytest.approx(metrics.roc_auc_score(truth, score))
-    assert np.isnan(scores.roc_auc(np.ones(80, int), decision))
+def test_the_summarys_auc_is_the_estimates(folder):
+    rows = read(folder / "summary.csv").query("dataset == 'two'")
+    (auc,) = read(folder / "estimates.csv").query("dataset == 'two' and measure == 'roc_auc'").value
+    assert rows.roc_auc[rows.cv_error.idxmin()] == pytest.approx(auc)
 
 
-def test_times_do_not_reach_the_tables(outcomes, folder, tmp_path):
-    def slowed(outcome):
-        runs = {m: [replace(r, seconds=99) for r in rs] for m, rs in outcome.evaluations.items()}
-        return replace(outcome, evaluations=runs, distance_seconds={})
+def test_times_do_not_reach_the_tables(datasets, folder, tmp_path):
+    def slowed(results):
+        runs = {m: [replace(r, seconds=99) for r in rs] for m, rs in results.evaluations.items()}
+        return replace(results, evaluations=runs, distance_seconds={})
 
-    write_tables([slowed(outcome) for outcome in outcomes], tmp_path)
+    write_tables([slowed(results) for results in datasets], tmp_path)
     assert {p.name: p.read_bytes() for p in tmp_path.iterdir()} == {
         p.name: p.read_bytes() for p in folder.iterdir()
     }
@@ -135,10 +220,10 @@ def test_tables_need_no_heavy_library():
     assert not {"matplotlib", "pandas", "sklearn", "numba", "scipy.stats"} & set(loaded)
 
 
-def test_the_papers_figures_stand_beside_ours_only_for_its_data(make_outcome, folder, tmp_path):
+def test_the_papers_figures_stand_beside_ours_only_for_its_data(make_results, folder, tmp_path):
     assert not (folder / "paper.md").exists()
-    corel = make_outcome(photos=True, format="corel1000", similarities=["plain", "cie94"])
-    write_tables([corel, make_outcome("news", format="reuters"), make_outcome("mine")], tmp_path)
+    corel = make_results(photos=True, format="corel1000", similarities=["plain", "cie94"])
+    write_tables([corel, make_results("news", format="reuters"), make_results("mine")], tmp_path)
     text = (tmp_path / "paper.md").read_text()
     rows = [line for line in text.splitlines() if line.startswith("|")][2:]
     js = [row.split("|")[7].split()[1] for row in rows]
@@ -146,58 +231,9 @@ def test_the_papers_figures_stand_beside_ours_only_for_its_data(make_outcome, fo
     assert "stands in for the paper’s Corel14" in text
 
 
-def test_awkward_names_stay_text(make_outcome, awkward_names, tmp_path):
-    write_tables([make_outcome("=name", classes=awkward_names, prefix="@\r")], tmp_path)
+def test_awkward_names_stay_text(make_results, awkward_names, tmp_path):
+    write_tables([make_results("=name", classes=awkward_names, prefix="@\r")], tmp_path)
     splits = read(tmp_path / "splits.csv")
     assert set(splits.dataset) == {"'=name"}
     assert splits["sample"][0] == "'@\rsample0"
     assert set(splits.label) > {"'=SUM(A1)", *awkward_names[1:6]}
-
-
-def verdict(outcome, folder):
-    write_tables([outcome], folder)
-    return (folder / "verdict.txt").read_text()
-
-
-def altered(outcome, method, **changes):
-    runs = [replace(run, **changes) for run in outcome.evaluations[method]]
-    return replace(outcome, evaluations=outcome.evaluations | {method: runs})
-
-
-JS = Method("plain", "js", "direct")
-
-
-@pytest.fixture
-def quiet(make_outcome):
-    outcome = make_outcome(metrics=["js", "tv"], transforms=["direct"], baselines=["majority"])
-    no_twins = replace(outcome.insight, twin=np.full(30, -1))
-    outcome = altered(outcome, JS, cv_errors=abs(np.arange(7.0) - 3)[:, None] / 10)
-    return replace(outcome, insight=no_twins)
-
-
-def test_the_verdict_names_the_winner_the_error_and_the_ties(quiet, tmp_path):
-    text = verdict(quiet, tmp_path)
-    row = read(tmp_path / "comparisons.csv").iloc[-1]
-    assert "data: The winner by cross-validation is js direct." in text
-    assert f"{row.test_error:.3f} (95% interval {row.ci_low:.3f} to {row.ci_high:.3f}" in text
-    assert "Significantly worse: majority. It cannot be told apart from tv direct." in text
-    assert "Skipped 1 sample;" in text
-    assert "2 duplicates" in text
-    assert "Warning" not in text
-
-
-def test_the_verdict_warns(quiet, tmp_path):
-    falling = altered(quiet, JS, cv_errors=np.arange(7.0)[::-1, None] / 10, chosen=(6, 0))
-    guessing = altered(quiet, JS, predicted=np.zeros(30, int))
-    right = quiet.evaluations[JS][0].predicted == np.arange(30) % 3
-    twins = replace(quiet.insight, twin=np.where(right, 3, -1))
-    for outcome, words in [
-        (falling, "the largest C, for js direct (the winner). Add larger values to grid.C"),
-        (guessing, "no better than always guessing"),
-        (guessing, "Significantly better on the test samples: tv direct"),
-        (altered(quiet, JS, unconverged=3), "3 fits stopped at the solver’s iteration limit"),
-        (replace(quiet, schoenberg={("plain", "tv"): (False, -0.03)}), "tv fails Schoenberg"),
-        (replace(quiet, approximate=True), "results are approximate"),
-        (replace(quiet, insight=twins), f"{right.mean():.0%} of the test samples have a near twin"),
-    ]:
-        assert words in verdict(outcome, tmp_path)

@@ -24,9 +24,9 @@ def test_markdown_shows_any_name_as_it_is(parser, name):
     ]
 
 
-def test_the_markdown_table_has_a_cell_for_each_method(parser, make_outcome, tmp_path):
-    outcomes = [make_outcome("a|b"), make_outcome(metrics=["alpha2_beta1"], transforms=["direct"])]
-    write_tables(outcomes, tmp_path)
+def test_the_markdown_table_has_a_cell_for_each_method(parser, make_results, tmp_path):
+    datasets = [make_results("a|b"), make_results(metrics=["alpha2_beta1"], transforms=["direct"])]
+    write_tables(datasets, tmp_path)
     page = parser.render((tmp_path / "table.md").read_text())
     assert (page.count("<tr>"), page.count("<strong>"), page.count("<td>a|b</td>")) == (4, 2, 2)
     assert (page.count(" (10)</td>"), page.count(" (10, 2/5)</td>")) == (6, 5)
@@ -43,30 +43,30 @@ def typeset(folder, name):
     return run.stdout, text
 
 
-def test_the_latex_table_compiles_with_awkward_names(make_outcome, awkward_names, tmp_path):
+def test_the_latex_table_compiles_with_awkward_names(make_results, awkward_names, tmp_path):
     names = [*awkward_names, "ßæÆœŒøØłŁı–—‘’“”°±×µ", "àáâãāăȧäåőčç", "αβγδεζηθικλμνξοπρςσΓΛΩ"]
-    outcomes = [make_outcome(name, metrics=["js"], baselines=["majority"]) for name in names]
-    outcomes.append(make_outcome(metrics=awkward_names[2:4], similarities=["a_b&c"]))
-    write_tables(outcomes, tmp_path)
+    datasets = [make_results(name, metrics=["js"], baselines=["majority"]) for name in names]
+    datasets.append(make_results(metrics=awkward_names[2:4], similarities=["a_b&c"]))
+    write_tables(datasets, tmp_path)
     _, text = typeset(tmp_path, "table")
     for shown in ("=SUM(A1)", "50% & $x", "\\input{b}", "<b>bold</b>", "[U+65E5]", "{{ 7 * 7 }}"):
         assert shown in text
 
 
-def test_a_large_latex_table_fits_its_pages(make_outcome, tmp_path):
+def test_a_large_latex_table_fits_its_pages(make_results, tmp_path):
     metrics = ["geodesic", "chi2", "hellinger", "js", "tv", "euclidean", "alpha2_beta1"]
-    outcomes = [
-        make_outcome(f"data set {i}", metrics=metrics, similarities=["plain", "cie94"])
+    datasets = [
+        make_results(f"data set {i}", metrics=metrics, similarities=["plain", "cie94"])
         for i in range(20)
     ]
-    write_tables(outcomes, tmp_path)
+    write_tables(datasets, tmp_path)
     log, text = typeset(tmp_path, "table")
     assert "Overfull" not in log
     assert text.count("data set 19 + cie94") == 2
 
 
-def test_the_latex_table_can_be_input_by_a_paper(make_outcome, tmp_path):
-    write_tables([make_outcome()], tmp_path)
+def test_the_latex_table_can_be_input_by_a_paper(make_results, tmp_path):
+    write_tables([make_results()], tmp_path)
     (tmp_path / "paper.tex").write_text(
         r"\documentclass{article}\begin{document}Before"
         r"\begin{table}[h]\input{table}\caption{Errors}\end{table} After\end{document}"

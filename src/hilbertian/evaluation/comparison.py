@@ -1,111 +1,245 @@
-"""Which method wins on a data set, which cannot be told apart from it, and the error to quote."""
+"""How well the saved model predicts, and how it compares with the baselines and other methods."""
 
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
-from hilbertian.evaluation.ranking import winner
-from hilbertian.evaluation.results import TEST, DatasetResults, Evaluation, Method
-from hilbertian.evaluation.statistics import (
-    LEVEL,
-    Estimate,
-    HeldOut,
-    Mistakes,
-    estimate,
-    holm,
-    p_value,
+from hilbertian.evaluation import estimates, ranking, statistics
+from hilbertian.evaluation.measures import MEASURES, QUOTED, REPORTED, Loss, Predictions, pool
+from hilbertian.evaluation.results import TEST, DatasetResults, Evaluation, Method, Selected
+from hilbertian.evaluation.statistics import LEVEL, Estimate, Mistakes, OuterSplit
+
+SELECTED = Method("plain", "selected", "none")
+"""Stands for the saved model's procedure: the ensemble, or each repeat's own winner."""
+
+ERROR_RATES = ("error", "balanced_error")
+_CONTROL = re.compile(
+    r"(?<![a-z])(controls?|ctrl?|healthy|normal|benign|negative|neg|unaffected|untreated|placebo"
+    r"|wild.?type|no|not|non)(?![a-z])|^(non.*|h|hc|n|wt|ham|absent|false|0|0\.0|-|-1|-ve)$"
 )
 
 
 @dataclass(frozen=True)
-class Standing:
-    """A method beside its data set's winner. The winner's own p-values are NaN."""
+class Difference:
+    """A paired test of one method's loss less another's."""
 
-    cv_error: float
-    test: Estimate
-    difference: float  # its test error less the winner's
+    value: float
     p_value: float
     p_adjusted: float
 
     @property
-    def differs(self) -> bool:
+    def is_significant(self) -> bool:
         return self.p_adjusted < LEVEL
 
 
 @dataclass(frozen=True)
-class Comparison:
-    """The methods of one data set. Errors are means over the repeats, measured by `scoring`."""
+class MethodResult:
+    """Means over the repeats."""
 
-    winner: Method
-    standings: dict[Method, Standing]  # in the config's order
-    repeat_winners: list[Method]
-    selected: Estimate  # the test error of each repeat's own winner: the one to quote
+    cv_error: float
+    cv_loss: float
+    weight: float  # in the saved model's procedure
+    test: Estimate  # the loss that `scoring` names
+    difference: Difference  # from the reference, whose own p-values are NaN
+
+
+@dataclass(frozen=True)
+class Cohort:
+    name: str
+    samples: int
+    estimates: dict[str, Estimate]  # by measure
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The statistics of one data set."""
+
+    winner: Method  # the lowest mean CV loss
+    reference: Method  # what `methods` are tested against: the winner, or SELECTED
+    methods: dict[Method, MethodResult]  # in the config's order
+    selected: Estimate  # the loss that `scoring` names
+    baselines: dict[Method, Difference]  # from SELECTED, adjusted over the baselines alone
+    measure: str  # the one to quote
+    headlines: dict[Method, Estimate]  # that measure, for SELECTED and each method
+    estimates: dict[Method, dict[str, Estimate]]  # for SELECTED and each baseline, by measure
+    cohorts: list[Cohort]
 
 
 def compare(results: DatasetResults) -> Comparison:
-    """Choose the winner by CV error, and test every other method against it."""
-    parts, y = held_out(results), results.y
-    mistakes: dict[Method, list[Mistakes]] = {
-        method: [run.predicted != y[part.samples] for run, part in zip(runs, parts, strict=True)]
-        for method, runs in results.evaluations.items()
-    }
-    cv_errors = {m: [run.cv_error for run in runs] for m, runs in results.evaluations.items()}
-    mean_cv_errors = {method: float(np.mean(errors)) for method, errors in cv_errors.items()}
-    best = winner(mean_cv_errors)
+    runs = results.evaluations
+    cv_losses = {method: float(np.mean([run.cv_loss for run in runs[method]])) for method in runs}
+    winner = ranking.winner(cv_losses)
+    scorer = _Scorer(results, range(len(results.folds)))
+    baselines = scorer.differences([m for m in runs if m.is_baseline], SELECTED)
 
-    # One repeat trains on another's test samples, so the overall winner was chosen partly for its
-    # luck on them. Each repeat's own winner was not: it gives the error to quote, and a
-    # difference counts only if it holds against those winners too.
-    repeat_winners = [
-        winner({method: errors[repeat] for method, errors in cv_errors.items()})
-        for repeat in range(len(parts))
-    ]
-    selected = [mistakes[method][repeat] for repeat, method in enumerate(repeat_winners)]
-    raw = {m: p_value(parts, mistakes[m], mistakes[best]) for m in mistakes if m != best}
-    guarded = list(raw.values())
-    if set(repeat_winners) != {best}:
-        guarded = [max(p, p_value(parts, mistakes[m], selected)) for m, p in raw.items()]
-    adjusted = dict(zip(raw, holm(guarded).tolist(), strict=True))
-
-    tests = {method: estimate(parts, wrong) for method, wrong in mistakes.items()}
-    standings = {
-        method: Standing(
-            cv_error=mean_cv_errors[method],
-            test=test,
-            difference=test.error - tests[best].error,
-            p_value=raw.get(method, np.nan),
-            p_adjusted=adjusted.get(method, np.nan),
+    if results.protocol == "recommended" or results.ensemble:
+        reference = SELECTED
+        differences = baselines | scorer.differences(
+            [m for m in runs if m not in baselines], SELECTED
         )
-        for method, test in tests.items()
+    else:
+        reference = winner
+        differences = scorer.differences_from_winner(winner)
+
+    methods = {
+        method: MethodResult(
+            cv_error=float(np.mean([run.cv_error for run in runs[method]])),
+            cv_loss=cv_losses[method],
+            weight=float(np.mean([s.weights.get(method, 0) for s in results.selected])),
+            test=scorer.loss_interval(method, results.scoring),
+            difference=differences[method],
+        )
+        for method in runs
     }
-    return Comparison(best, standings, repeat_winners, estimate(parts, selected))
+    cohorts = []
+    if names := results.dataset.cohorts:
+        for repeat, folds in enumerate(results.folds):
+            tested = np.flatnonzero(folds == TEST)
+            found = _Scorer(results, [repeat]).estimates(SELECTED)
+            cohorts.append(Cohort(names[tested[0]], len(tested), found))
+    measure = QUOTED.get(results.scoring, results.scoring)
+    return Comparison(
+        winner=winner,
+        reference=reference,
+        methods=methods,
+        selected=scorer.loss_interval(SELECTED, results.scoring),
+        baselines=baselines,
+        measure=measure,
+        headlines={method: scorer.estimate(method, measure) for method in (SELECTED, *runs)},
+        estimates={method: scorer.estimates(method) for method in (SELECTED, *baselines)},
+        cohorts=cohorts,
+    )
 
 
-def held_out(results: DatasetResults) -> list[HeldOut]:
-    """The test part of each repeat."""
-    y, names = results.y, results.dataset.groups
-    strata = y if results.scoring == "balanced_error" else np.zeros_like(y)
-    groups = None if names is None else np.unique(names, return_inverse=True)[1]
-    parts = []
-    for folds in results.folds:
-        test = np.flatnonzero(folds == TEST)
-        test_groups = None if groups is None else groups[test]
-        parts.append(HeldOut(test, strata[test], test_groups, len(folds) - len(test)))
-    return parts
+def predictions(results: DatasetResults) -> dict[Method, list[Predictions]]:
+    """The answers of each method, and of SELECTED, in each repeat."""
+    y, positive = results.y, positive_class(results)
+    labels = [y[folds == TEST] for folds in results.folds]
+    place = 1 if positive is None else results.classes.tolist().index(positive[0])
+    answers: dict[Method, Sequence[Evaluation | Selected]] = dict(results.evaluations)
+    answers[SELECTED] = results.selected
+    return {
+        method: [
+            Predictions(tested, run.predicted, run.decision, run.probabilities, place)
+            for tested, run in zip(labels, runs, strict=True)
+        ]
+        for method, runs in answers.items()
+    }
 
 
-def falling_edges(evaluation: Evaluation) -> list[tuple[str, str]]:
-    """The edges of the grid where the chosen point lies with the CV error still falling.
+def positive_class(results: DatasetResults) -> tuple[str, str] | None:
+    """Of two classes, the one that the curves and average precision are about, and why."""
+    if results.selected[0].decision.shape[1] != 2:
+        return None
+    if results.positive is not None:
+        return results.positive, "as the config says"
+    classes = results.classes.tolist()
+    cases = [name for name in classes if not _CONTROL.search(name.strip().lower())]
+    if len(cases) == 1:
+        return cases[0], "since the other is named like a control"
+    sizes = np.bincount(results.y)
+    if sizes[0] != sizes[1]:
+        return classes[sizes.argmin()], "since it is the rarer one"
+    return classes[1], "since it is the last in sorted order"
 
-    Each is a key of the config's `grid`, and `smallest` or `largest`.
+
+class _Scorer:
+    """Intervals and tests over some of a data set's repeats, by the formulas that suit them.
+
+    Error rates on one split have exact formulas. Over several, the paper's protocol takes the
+    corrected t. All else works from influence values.
     """
-    edges = []
-    for axis, key in enumerate(("C", "lambda_factor")):
-        # The other parameter is free, so a ridge that only runs along the edge does not count.
-        profile = evaluation.cv_errors.min(axis=1 - axis)
-        if len(profile) == 1:
-            continue
-        for end, at, inside in (("smallest", 0, 1), ("largest", len(profile) - 1, -2)):
-            if evaluation.chosen[axis] == at and profile[at] < profile[inside] - 1e-12:
-                edges.append((key, end))
-    return edges
+
+    def __init__(self, results: DatasetResults, repeats: Sequence[int]) -> None:
+        self._results, dataset = results, results.dataset
+        self._predictions = {
+            method: [splits[repeat] for repeat in repeats]
+            for method, splits in predictions(results).items()
+        }
+        self._design = estimates.Design(
+            is_test=results.folds[list(repeats)] == TEST,
+            groups=None if dataset.groups is None else np.unique_inverse(dataset.groups)[1],
+            by_cohort=dataset.cohorts is not None,
+        )
+        self._is_one_split = len(repeats) == 1
+        self._is_paper = results.protocol == "paper" and not self._design.by_cohort
+        self._splits = {name: self._outer_splits(name) for name in ERROR_RATES}
+        self._loss = cache(self._compute_loss)
+        self.loss_interval = cache(self._compute_interval)
+
+    def estimates(self, method: Method) -> dict[str, Estimate]:
+        """Each measure of the task that is defined here."""
+        found = {name: self.estimate(method, name) for name in REPORTED[self._results.dataset.task]}
+        return {name: estimate for name, estimate in found.items() if not np.isnan(estimate.value)}
+
+    def estimate(self, method: Method, measure: str) -> Estimate:
+        loss = self.loss_interval(method, measure)
+        if MEASURES[measure].higher_is_better:
+            return Estimate(1 - loss.value, 1 - loss.high, 1 - loss.low)
+        return loss
+
+    def _compute_interval(self, method: Method, measure: str) -> Estimate:
+        if measure in ERROR_RATES and (self._is_one_split or self._is_paper):
+            return statistics.error_interval(self._splits[measure], self._mistakes(method))
+        return estimates.interval(self._design, self._loss(method, measure))
+
+    def differences(self, methods: Sequence[Method], reference: Method) -> dict[Method, Difference]:
+        p_values = [self._test(method, reference, self._is_one_split) for method in methods]
+        return self._adjusted(methods, reference, p_values, p_values)
+
+    def differences_from_winner(self, winner: Method) -> dict[Method, Difference]:
+        """One repeat trains on another's test samples, so the overall winner was chosen partly
+        for its luck on them. Each repeat's own winner was not, so a difference counts only if it
+        holds against those winners too."""
+        others = [method for method in self._results.evaluations if method != winner]
+        by_counts = self._is_one_split or self._is_paper
+        guarded = p_values = [self._test(method, winner, by_counts) for method in others]
+        if any(not selected.weights.get(winner) for selected in self._results.selected):
+            guarded = list(map(max, p_values, (self._test(m, SELECTED, by_counts) for m in others)))
+        own = Difference(0.0, np.nan, np.nan)
+        return {winner: own} | self._adjusted(others, winner, p_values, guarded)
+
+    def _adjusted(
+        self,
+        methods: Sequence[Method],
+        reference: Method,
+        p_values: Iterable[float],
+        family: Sequence[float],
+    ) -> dict[Method, Difference]:
+        base = self.loss_interval(reference, self._results.scoring).value
+        return {
+            method: Difference(
+                self.loss_interval(method, self._results.scoring).value - base, p, holm
+            )
+            for method, p, holm in zip(
+                methods, p_values, statistics.holm(family).tolist(), strict=True
+            )
+        }
+
+    def _test(self, one: Method, other: Method, by_counts: bool) -> float:
+        scoring = self._results.scoring
+        if scoring in ERROR_RATES and by_counts:
+            splits = self._splits[scoring]
+            return statistics.error_test(splits, self._mistakes(one), self._mistakes(other))
+        losses = self._loss(one, scoring), self._loss(other, scoring)
+        return estimates.paired_test(self._design, *losses)
+
+    def _compute_loss(self, method: Method, measure: str) -> Loss:
+        splits = self._predictions[method]
+        if MEASURES[measure].is_pooled and not self._design.by_cohort:
+            splits = [pool(splits)]
+        return MEASURES[measure].loss(splits)
+
+    def _mistakes(self, method: Method) -> list[Mistakes]:
+        return [split.predicted != split.y for split in self._predictions[method]]
+
+    def _outer_splits(self, measure: str) -> list[OuterSplit]:
+        groups, splits = self._design.groups, []
+        for is_test, tested in zip(self._design.is_test, self._predictions[SELECTED], strict=True):
+            strata = tested.y if measure == "balanced_error" else np.zeros_like(tested.y)
+            units = None if groups is None else groups[is_test]
+            splits.append(OuterSplit(np.flatnonzero(is_test), strata, units, int((~is_test).sum())))
+        return splits

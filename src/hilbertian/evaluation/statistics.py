@@ -1,4 +1,4 @@
-"""Intervals for an error, and tests of the difference between two, on held-out samples."""
+"""Intervals and tests for error rates: exact ones for one split, the corrected t for several."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,26 +11,26 @@ from scipy import special  # scipy.stats would add most of a second to each job'
 LEVEL = 0.05
 """Differences are declared at this level, and intervals miss this often."""
 
-_Z = -float(special.ndtri(LEVEL / 2))
+Z = -float(special.ndtri(LEVEL / 2))
 _BOOTSTRAP_DRAWS = 1000
 _SIGN_FLIPS = 19_999
 
 Mistakes = NDArray[np.bool_]
-"""Whether each sample of a test part was misclassified."""
+"""Whether each sample of a test set was misclassified."""
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """An error, with its 95% interval."""
+    """A measure, with its 95% interval."""
 
-    error: float
+    value: float
     low: float
     high: float
 
 
 @dataclass(frozen=True)
-class HeldOut:
-    """The test part of one split.
+class OuterSplit:
+    """The test set of one split.
 
     An error is the mean, over the strata, of their shares of mistakes. The plain error has one
     stratum; the balanced error has one for each class.
@@ -52,35 +52,37 @@ class HeldOut:
         return float(errors.sum() / len(errors))
 
 
-def estimate(parts: Sequence[HeldOut], mistakes: Sequence[Mistakes]) -> Estimate:
+def error_interval(splits: Sequence[OuterSplit], mistakes: Sequence[Mistakes]) -> Estimate:
     """A method's mean error over one or more splits, with its interval.
 
     A few splits can agree by luck, and most often do when their errors are luckily low. So the
     corrected t interval reaches at least as far as one split of all the tested samples would.
     """
-    errors = np.array([part.error(wrong) for part, wrong in zip(parts, mistakes, strict=True)])
-    pooled, first = _pool(parts)
+    errors = np.array([split.error(wrong) for split, wrong in zip(splits, mistakes, strict=True)])
+    pooled, first = _pool(splits)
     wrong = np.concatenate(mistakes)[first]
     low, high = _one_split_interval(pooled, wrong)
     below, above = max(pooled.error(wrong) - low, 0), max(high - pooled.error(wrong), 0)
-    if len(parts) > 1:
-        reach = t_quantile(len(parts) - 1) * _corrected_standard_error(parts, errors)
+    if len(splits) > 1:
+        reach = t_quantile(len(splits) - 1) * _corrected_standard_error(splits, errors)
         below, above = max(below, reach), max(above, reach)
     mean = float(errors.mean())
     return Estimate(mean, float(max(mean - below, 0)), float(min(mean + above, 1)))
 
 
-def p_value(parts: Sequence[HeldOut], one: Sequence[Mistakes], other: Sequence[Mistakes]) -> float:
+def error_test(
+    splits: Sequence[OuterSplit], one: Sequence[Mistakes], other: Sequence[Mistakes]
+) -> float:
     """The two-sided test of whether two methods, on the same splits, have the same error."""
     differences = np.array(
-        [part.error(a) - part.error(b) for part, a, b in zip(parts, one, other, strict=True)]
+        [split.error(a) - split.error(b) for split, a, b in zip(splits, one, other, strict=True)]
     )
-    if _has_spread(parts, differences):
-        t = differences.mean() / _corrected_standard_error(parts, differences)
-        return float(2 * special.stdtr(len(parts) - 1, -abs(t)))
+    if _has_spread(splits, differences):
+        t = differences.mean() / _corrected_standard_error(splits, differences)
+        return float(2 * special.stdtr(len(splits) - 1, -abs(t)))
     if not differences.any():
         return 1.0
-    pooled, first = _pool(parts)
+    pooled, first = _pool(splits)
     excess = (np.concatenate(one).astype(int) - np.concatenate(other))[first] * pooled.shares
     return sign_flip(excess if pooled.groups is None else np.bincount(pooled.groups, excess))
 
@@ -122,7 +124,7 @@ def holm(p_values: ArrayLike) -> NDArray[np.float64]:
 
 def wilson(error: ArrayLike, n: ArrayLike) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Wilson's score interval. Unlike SciPy's, it takes an effective, fractional sample size."""
-    p, pull = np.asarray(error), _Z**2 / np.asarray(n)
+    p, pull = np.asarray(error), Z**2 / np.asarray(n)
     reach = np.sqrt(pull * p * (1 - p) + pull**2 / 4)
     return (p + pull / 2 - reach) / (1 + pull), (p + pull / 2 + reach) / (1 + pull)
 
@@ -140,48 +142,52 @@ def _fair_binomial(tosses: int) -> NDArray[np.float64]:
     )
 
 
-def _corrected_standard_error(parts: Sequence[HeldOut], values: NDArray[np.float64]) -> float:
+def _corrected_standard_error(splits: Sequence[OuterSplit], values: NDArray[np.float64]) -> float:
     """Nadeau and Bengio (2003): splits share training samples, so 1/J understates the variance."""
-    overlap = sum(len(part.samples) for part in parts) / sum(part.n_train for part in parts)
-    return float(np.sqrt((1 / len(parts) + overlap) * values.var(ddof=1)))
+    overlap = sum(len(split.samples) for split in splits) / sum(split.n_train for split in splits)
+    return float(np.sqrt((1 / len(splits) + overlap) * values.var(ddof=1)))
 
 
-def _has_spread(parts: Sequence[HeldOut], values: NDArray[np.float64]) -> bool:
+def _has_spread(splits: Sequence[OuterSplit], values: NDArray[np.float64]) -> bool:
     """Splits that agree to within half a mistake would give a t-test certainty by accident."""
-    return bool(np.ptp(values) > min(part.shares.min() for part in parts) / 2)
+    return bool(np.ptp(values) > min(split.shares.min() for split in splits) / 2)
 
 
-def _pool(parts: Sequence[HeldOut]) -> tuple[HeldOut, NDArray[np.intp]]:
-    """Each tested sample once, as one test part, and where its first test lies among all tests."""
-    samples, first = np.unique(np.concatenate([part.samples for part in parts]), return_index=True)
-    strata = np.concatenate([part.strata for part in parts])[first]
-    groups = [part.groups for part in parts if part.groups is not None]
-    pooled = HeldOut(
-        samples, strata, np.concatenate(groups)[first] if groups else None, parts[0].n_train
+def _pool(splits: Sequence[OuterSplit]) -> tuple[OuterSplit, NDArray[np.intp]]:
+    """Each tested sample once, as one test set, and where its first test lies among all tests."""
+    samples, first = np.unique(
+        np.concatenate([split.samples for split in splits]), return_index=True
+    )
+    strata = np.concatenate([split.strata for split in splits])[first]
+    groups = [split.groups for split in splits if split.groups is not None]
+    pooled = OuterSplit(
+        samples, strata, np.concatenate(groups)[first] if groups else None, splits[0].n_train
     )
     return pooled, first
 
 
-def _stratum_errors(part: HeldOut, wrong: Mistakes) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
-    sizes = np.bincount(part.strata)
+def _stratum_errors(
+    split: OuterSplit, wrong: Mistakes
+) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
+    sizes = np.bincount(split.strata)
     present = sizes > 0
-    return np.bincount(part.strata, wrong)[present] / sizes[present], sizes[present]
+    return np.bincount(split.strata, wrong)[present] / sizes[present], sizes[present]
 
 
-def _one_split_interval(part: HeldOut, wrong: Mistakes) -> tuple[float, float]:
+def _one_split_interval(split: OuterSplit, wrong: Mistakes) -> tuple[float, float]:
     # The strata's Wilson intervals, added in quadrature on each side (Zou and Donner's MOVER).
-    errors, sizes = _stratum_errors(part, wrong)
+    errors, sizes = _stratum_errors(split, wrong)
     lows, highs = wilson(errors, sizes)
     low = float(errors.mean() - np.linalg.norm(errors - lows) / len(errors))
     high = float(errors.mean() + np.linalg.norm(highs - errors) / len(errors))
-    if part.groups is None:
+    if split.groups is None:
         return low, high
-    group_low, group_high = _group_interval(part, part.groups, wrong)
+    group_low, group_high = _group_interval(split, split.groups, wrong)
     return min(low, group_low), max(high, group_high)
 
 
 def _group_interval(
-    part: HeldOut, groups: NDArray[np.intp], wrong: Mistakes
+    split: OuterSplit, groups: NDArray[np.intp], wrong: Mistakes
 ) -> tuple[float, float]:
     """Wilson's interval at the sample size that a bootstrap over the groups implies.
 
@@ -189,14 +195,14 @@ def _group_interval(
     with no mistakes. The effective size, with its t correction, follows Korn and Graubard (1998).
     """
     groups = np.unique(groups, return_inverse=True)[1]
-    n_groups, error = int(groups.max()) + 1, part.error(wrong)
+    n_groups, error = int(groups.max()) + 1, split.error(wrong)
     if n_groups == 1:
         return 0.0, 1.0
     size = float(n_groups)
     if 0 < error < 1:
-        tested, missed = np.zeros((2, n_groups, part.strata.max() + 1))
-        np.add.at(tested, (groups, part.strata), 1)
-        np.add.at(missed, (groups, part.strata), wrong)
+        tested, missed = np.zeros((2, n_groups, split.strata.max() + 1))
+        np.add.at(tested, (groups, split.strata), 1)
+        np.add.at(missed, (groups, split.strata), wrong)
         # Drawing one group fewer makes the variance unbiased (Rao and Wu, 1988).
         draws = np.random.default_rng(0).multinomial(
             n_groups - 1, np.full(n_groups, 1 / n_groups), _BOOTSTRAP_DRAWS
@@ -204,6 +210,6 @@ def _group_interval(
         with np.errstate(invalid="ignore"):
             variance = np.nanmean((draws @ missed) / (draws @ tested), axis=1).var()
         size = error * (1 - error) / max(variance, error * (1 - error) / len(wrong))
-        size *= (_Z / t_quantile(n_groups - 1)) ** 2
+        size *= (Z / t_quantile(n_groups - 1)) ** 2
     low, high = wilson(error, size)
     return float(low), float(high)

@@ -11,6 +11,7 @@ from hilbertian.cache.features import load_dataset
 from hilbertian.cache.gram import gram_attributes
 from hilbertian.cache.hdf5 import load
 from hilbertian.cache.notes import read_notes
+from hilbertian.evaluation.ranking import repeat_winners
 from hilbertian.evaluation.results import DatasetResults, Evaluation, Insight, Method
 
 
@@ -54,4 +55,5 @@ def load_results(study: dict[str, Any]) -> DatasetResults:
         distance_seconds=seconds,
         schoenberg=schoenberg,
         insight=Insight(**load(Path(study["insight"]), "insight")),
+        selected=repeat_winners(evaluations),
     )

@@ -20,6 +20,9 @@ _LATEX = {
     "|": r"\textbar{}",
     '"': r"\texttt{\char34}",
     "`": r"\textasciigrave{}",
+    "−": "$-$",
+    "²": "$^2$",
+    "∞": r"$\infty$",
     # Braces keep these from forming a ligature, or an argument of the `\\` before them.
     **{sign: "{" + sign + "}" for sign in "-'[]*"},
 }
@@ -44,7 +47,7 @@ def latex(text: str) -> str:
 
 
 def _latex_character(character: str) -> str:
-    if character.isascii() or character in _LATIN:
+    if character.isascii() or character in _LATIN or character in _LATEX:
         return _LATEX.get(character, character)
     if character in _GREEK or character in "λΛ":
         name = unicodedata.name(character).split()[-1].replace("LAMDA", "LAMBDA")

@@ -1,48 +1,57 @@
-"""A closer look at a data set and its winner: mistakes, near twins, influential bins, totals."""
+"""A closer look at a data set and its saved model: mistakes, near twins, bins and totals."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hilbertian.evaluation.comparison import Comparison, Standing
-from hilbertian.evaluation.results import TEST, DatasetResults, Method
-from hilbertian.learning.scoring import error_rate
-from hilbertian.report import scores
+from hilbertian.evaluation.comparison import SELECTED, Comparison, MethodResult, predictions
+from hilbertian.evaluation.measures import MEASURES, Floats, Predictions
+from hilbertian.evaluation.results import TEST, DatasetResults, Evaluation, Method
+from hilbertian.report.tasks import task_of
 
 MAJORITY = Method("plain", "majority", "none")
 
-_MISTAKES, _TWINS, _BINS, _CONFUSIONS, _REASONS = 12, 6, 8, 8, 10
+_MISTAKES, _TWINS, _CONFUSIONS, _REASONS = 12, 6, 8, 10
 
 
 @dataclass(frozen=True)
 class Mistake:
     sample: int
-    predicted: str
-    margin: float  # the predicted class's decision value, less the true class's
+    predicted: str | float
+    size: float  # the predicted class's lead over the true one, or the absolute residual
 
 
 @dataclass(frozen=True)
 class Twins:
-    """The first split's test samples that have a near twin in the training part."""
+    """The first split's test samples that have a near twin in the training set."""
 
     count: int
     tested: int
-    error_with: float  # among those that have one
-    error_without: float | None  # among the rest, if there are any
+    measure: str
+    losses: list[float]  # among those that have one, and among the rest if there are any
     examples: list[tuple[int, int]]  # a test sample and its twin
 
     @property
-    def flatter(self) -> bool:
-        """Whether they are many enough, and easier than the rest, to lower the error."""
-        is_easier = self.error_without is not None and self.error_with < self.error_without
-        return is_easier and self.count >= self.tested / 10
+    def lower_the_loss(self) -> bool:
+        """Whether they are many, and easier than the rest."""
+        return self.losses[0] < self.losses[-1] and self.count >= self.tested / 10
+
+
+@dataclass(frozen=True)
+class Bin:
+    column: int
+    name: str
+    importance: float
+    direction: int = 1
+    stability: float | None = None
 
 
 @dataclass(frozen=True)
 class Totals:
-    """The row totals of one class, before rows are scaled to mass 1."""
+    """The row totals of samples with like labels, before rows are scaled to mass 1."""
 
     label: str
     samples: int
@@ -51,82 +60,100 @@ class Totals:
     upper_quartile: float
 
 
-def ranked(comparison: Comparison) -> list[tuple[Method, Standing]]:
-    """The winner, the other methods by CV error, and then the baselines."""
+def loss_surface(run: Evaluation) -> Floats:
+    """What selection minimised, over the grid."""
+    return run.cv_errors if run.cv_losses is None else run.cv_losses
+
+
+def ranked(comparison: Comparison) -> list[tuple[Method, MethodResult]]:
+    """The winner, and the other methods by CV loss. Baselines are left out."""
     return sorted(
-        comparison.standings.items(),
-        key=lambda item: (item[0] != comparison.winner, item[0].is_baseline, item[1].cv_error),
+        (item for item in comparison.methods.items() if not item[0].is_baseline),
+        key=lambda item: (item[0] != comparison.winner, item[1].cv_loss),
     )
 
 
-def confusion(results: DatasetResults, method: Method) -> NDArray:
-    """The confusion matrix, summed over the repeats."""
-    y = results.y[np.nonzero(results.folds == TEST)[1]]
-    predicted = np.concatenate([run.predicted for run in results.evaluations[method]])
-    return scores.confusion(y, predicted, len(results.classes))
+def members(results: DatasetResults, comparison: Comparison) -> list[Method]:
+    """The methods that make up the saved model."""
+    weighted = [method for method, result in comparison.methods.items() if result.weight > 0]
+    return weighted if results.ensemble else [comparison.winner]
 
 
-def commonest_confusions(results: DatasetResults, method: Method) -> list[tuple[str, str, int]]:
+def confusion(results: DatasetResults) -> NDArray:
+    """Counts over all repeats, with a row for each true class and a column for each answer."""
+    y, n_classes = results.y[np.nonzero(results.folds == TEST)[1]], len(results.classes)
+    predicted = np.concatenate([selected.predicted for selected in results.selected])
+    return np.bincount(y * n_classes + predicted, minlength=n_classes**2).reshape(n_classes, -1)
+
+
+def commonest_confusions(results: DatasetResults) -> list[tuple[str, str, int]]:
     """True class, predicted class and count."""
-    counts, classes = confusion(results, method), results.classes.tolist()
+    counts, classes = confusion(results), results.classes.tolist()
     np.fill_diagonal(counts, 0)
     cells = (divmod(cell, len(classes)) for cell in _largest(counts.ravel(), _CONFUSIONS))
     return [(classes[row], classes[column], int(counts[row, column])) for row, column in cells]
 
 
-def roc_curves(results: DatasetResults, method: Method) -> list[tuple[NDArray, NDArray]]:
-    y = results.y
-    curves = (
-        scores.roc_curve(y[folds == TEST], run.decision)
-        for folds, run in zip(results.folds, results.evaluations[method], strict=True)
-    )
-    return [curve for curve in curves if curve is not None]
-
-
-def worst_mistakes(results: DatasetResults, method: Method) -> list[Mistake]:
-    """The first split's mistakes that the method was surest of."""
-    run, tested = results.evaluations[method][0], np.flatnonzero(results.folds[0] == TEST)
-    y, classes = results.y[tested], results.classes.tolist()
-    wrong = np.flatnonzero(run.predicted != y)
-    margins = run.decision[wrong, run.predicted[wrong]] - run.decision[wrong, y[wrong]]
+def worst_mistakes(results: DatasetResults) -> list[Mistake]:
+    """The samples that were furthest wrong, each at its first test."""
+    task, splits = task_of(results), predictions(results)[SELECTED]
+    samples, first = np.unique(np.nonzero(results.folds == TEST)[1], return_index=True)
+    sizes = np.concatenate([task.misses(split) for split in splits])[first]
+    predicted = [answer for split in splits for answer in task.predicted(split)]
     return [
-        Mistake(int(tested[wrong[i]]), classes[run.predicted[wrong[i]]], float(margins[i]))
-        for i in np.argsort(-margins, kind="stable")[:_MISTAKES]
+        Mistake(int(samples[i]), predicted[first[i]], float(sizes[i]))
+        for i in np.argsort(-sizes, kind="stable")[:_MISTAKES]
+        if sizes[i] > -np.inf
     ]
 
 
-def near_twins(results: DatasetResults, method: Method) -> Twins | None:
+def near_twins(results: DatasetResults) -> Twins | None:
     twin, tested = results.insight.twin, np.flatnonzero(results.folds[0] == TEST)
     has_twin = twin >= 0
     if not has_twin.any():
         return None
-    y, predicted = results.y[tested], results.evaluations[method][0].predicted
-
-    def error(among: NDArray[np.bool_]) -> float:
-        return float(error_rate(y[among], predicted[among], results.scoring))
-
+    y, selected = results.y[tested], results.selected[0]
+    is_balanced = results.scoring == "balanced_error"
+    measure = results.scoring if is_balanced else task_of(results).plain_measure
+    subsets = [
+        Predictions(y[among], selected.predicted[among], selected.decision[among])
+        for among in (has_twin, ~has_twin)
+        if among.any()
+    ]
     return Twins(
         count=int(has_twin.sum()),
         tested=len(tested),
-        error_with=error(has_twin),
-        error_without=None if has_twin.all() else error(~has_twin),
+        measure=measure,
+        losses=[MEASURES[measure].loss([subset]).value for subset in subsets],
         examples=[(int(tested[i]), int(twin[i])) for i in np.flatnonzero(has_twin)[:_TWINS]],
     )
 
 
-def influential_bins(results: DatasetResults) -> dict[str, list[tuple[str, float]]]:
-    """For each class, the bins whose removal lowers its decision value most, and by how much."""
+def ranked_bins(
+    results: DatasetResults, names: Sequence[str], most: int | None = None
+) -> dict[str | None, list[Bin]]:
+    """Each class's bins in order of importance or, without that, of their influence."""
+    classes, found = task_of(results).classes, results.importance
+    if found is None:
+        return {
+            label: [Bin(b, names[b], float(falls[b])) for b in _largest(falls, most)]
+            for label, falls in zip(classes, results.insight.influence, strict=True)
+        }
+    rows = zip(classes, found.importance, found.direction, found.stability, strict=True)
     return {
-        label: [(results.dataset.bins[b], float(falls[b])) for b in _largest(falls, _BINS)]
-        for label, falls in zip(results.classes.tolist(), results.insight.influence, strict=True)
+        label: [
+            Bin(b, names[b], float(importance[b]), int(direction[b]), float(stability[b]))
+            for b in _largest(importance, most)
+        ]
+        for label, importance, direction, stability in rows
     }
 
 
-def totals_by_class(results: DatasetResults) -> list[Totals]:
-    totals, y = results.dataset.counts.sum(axis=1), results.y
+def totals_by_label(results: DatasetResults) -> list[Totals]:
+    totals = results.dataset.counts.sum(axis=1)
     return [
-        Totals(label, int((y == c).sum()), *np.percentile(totals[y == c], [25, 50, 75]))
-        for c, label in enumerate(results.classes.tolist())
+        Totals(label, int(among.sum()), *np.percentile(totals[among], [25, 50, 75]))
+        for label, among in task_of(results).strata()
     ]
 
 
@@ -138,7 +165,7 @@ def skipped_by_reason(results: DatasetResults) -> list[tuple[str, list[str]]]:
     return sorted(samples.items(), key=lambda item: -len(item[1]))[:_REASONS]
 
 
-def _largest(values: NDArray, most: int) -> list[int]:
+def _largest(values: NDArray, most: int | None) -> list[int]:
     """The places of the largest positive values, in falling order."""
     positive = np.flatnonzero(values > 0)
     return positive[np.argsort(-values[positive], kind="stable")[:most]].tolist()

@@ -3,6 +3,7 @@
 import base64
 import json
 import re
+import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,9 +12,11 @@ import jinja2
 from markupsafe import Markup
 
 from hilbertian import __version__
-from hilbertian.evaluation.comparison import compare
+from hilbertian.evaluation.comparison import SELECTED, compare
 from hilbertian.evaluation.results import DatasetResults
-from hilbertian.report import escape, findings, verdict, wording
+from hilbertian.readers.taxonomy import short_names
+from hilbertian.report import caveats, escape, findings, verdict, wording
+from hilbertian.report.csv_files import csv_files
 from hilbertian.report.figures import draw_figures
 from hilbertian.report.paragraph import methods_paragraph
 from hilbertian.report.published import CITATION
@@ -24,10 +27,10 @@ def write_report(
     datasets: Sequence[DatasetResults], provenance: Mapping[str, Any], folder: Path
 ) -> None:
     """Write report.html and figures/*.svg."""
-    comparisons = [compare(results) for results in datasets]
+    compared = [(results, compare(results)) for results in datasets]
     (folder / "figures").mkdir(exist_ok=True)
     sections = []
-    for number, (results, comparison) in enumerate(zip(datasets, comparisons, strict=True), 1):
+    for number, (results, comparison) in enumerate(compared, 1):
         # The number tells apart names that differ only in case, or in what is replaced here.
         slug = "-".join([str(number), *re.findall("[a-z0-9_]+", results.name.lower()[:40])])
         figures = draw_figures(results, comparison)
@@ -37,7 +40,10 @@ def write_report(
 
     template = _environment().get_template("report.html")
     page = template.render(
-        sections=sections, table=table_one(datasets, comparisons), provenance=provenance
+        sections=sections,
+        table=table_one(compared),
+        csv_files=csv_files(datasets),
+        provenance=provenance,
     )
     (folder / "report.html").write_text(page, encoding="utf-8")
 
@@ -52,18 +58,22 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.globals.update(
+        SELECTED=SELECTED,
+        caveats=caveats.caveats,
         citation=CITATION,
         findings=findings,
         methods_paragraph=methods_paragraph,
+        short_names=short_names,
         verdict=verdict,
         version=__version__,
         wording=wording,
     )
     environment.filters.update(
         data_uri=_data_uri,
-        fixed="{:.3f}".format,
         json_lines=lambda value: json.dumps(value, indent=2, ensure_ascii=False).split("\n"),
+        number=wording.number,
         quantity=lambda value: f"{value:,.0f}" if value >= 100 else f"{value:.3g}",
+        shell=shlex.quote,
         swatch=lambda name: name[:7] if re.match("#[0-9a-fA-F]{6} ", name) else None,
     )
     return environment

@@ -34,6 +34,7 @@ def published_error(results: DatasetResults, method: Method) -> float | None:
     """The paper's figure for this cell, if it has one. It reports no balanced errors."""
     space = results.dataset.preprocessing.options.get("space")
     row = _ERRORS.get((results.format, space, method.similarity, method.transform))
-    if row is None or results.scoring != "error":
+    is_papers = (method.representation, method.bin_weights) == ("proportion", "none")
+    if row is None or results.scoring != "error" or not is_papers:
         return None
     return dict(zip(_METRICS, row, strict=True)).get(method.metric)

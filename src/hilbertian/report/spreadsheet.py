@@ -18,9 +18,15 @@ def write_csv(file: TextIO, header: Iterable[str], rows: Iterable[Iterable[objec
     writer.writerows(map(_cell, row) for row in rows)
 
 
+def is_formula(text: str) -> bool:
+    """Whether a spreadsheet would run it, so that it is written with an apostrophe in front."""
+    return bool(_FORMULA.match(text)) and not _HARMLESS.fullmatch(text)
+
+
 def _cell(value: object) -> object:
     if isinstance(value, str):
-        return f"'{value}" if _FORMULA.match(value) and not _HARMLESS.fullmatch(value) else value
+        # Most text starts with a letter or a digit, and that test is far quicker.
+        return value if value[:1].isalnum() or not is_formula(value) else f"'{value}"
     if isinstance(value, bool | np.bool_):
         return "true" if value else "false"
     return None if value != value else value

@@ -1,13 +1,19 @@
-"""Table 1 as plain text, Markdown and LaTeX."""
+"""The table of results as plain text, Markdown and LaTeX."""
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import astuple
 
 from hilbertian.report import escape, wording
 from hilbertian.report.published import CITATION
-from hilbertian.report.table_one import Cell, Row, Table
+from hilbertian.report.table_one import Cell, Entry, Row, Table
 
 _HEADINGS = ["data set", "similarity", "transform"]
+_LIST_HEADINGS = ["data set", "method", "measure", "test", "95% interval", "p", "weight"]
+_LIST_KEY = (
+    "p is the adjusted, paired test against the saved model. "
+    "A weight is a method’s mean share in the ensemble."
+)
 _LATEX_METRICS = {
     "geodesic": "Geodesic",
     "chi2": r"$\chi^2$",
@@ -36,11 +42,20 @@ _LATEX_START = r"""% Compile this file by itself, or \input it. It needs no pack
 
 def plain_text(table: Table) -> str:
     def show(cell: Cell) -> str:
-        return f"{cell.error:.3f}{'*' if cell.is_winner else ''}"
+        return f"{cell.error}{'*' if cell.is_winner else ''}"
 
-    lines = ["  ".join(line).rstrip() for line in _grid(table, table.rows, show, escape.printable)]
-    key = "Test errors. * marks the winner, chosen by cross-validation."
-    return "\n".join([*lines, "", key, *map(escape.printable, table.notes)]) + "\n"
+    def block(lines: list[list[str]], notes: Sequence[str]) -> str:
+        rows = ["  ".join(line).rstrip() for line in _padded(lines)]
+        return "\n".join([*rows, "", *map(escape.printable, notes)]) + "\n"
+
+    blocks = []
+    if table.entries:
+        lines = [[*map(escape.printable, astuple(entry))] for entry in table.entries]
+        blocks.append(block([_LIST_HEADINGS, *lines], [_LIST_KEY, *table.entry_notes]))
+    if table.rows:
+        key = "Test errors. * marks the winner, chosen by cross-validation."
+        blocks.append(block(_grid(table, table.rows, show, escape.printable), [key, *table.notes]))
+    return "\n".join(blocks)
 
 
 def markdown(table: Table) -> str:
@@ -48,11 +63,18 @@ def markdown(table: Table) -> str:
         factor = "" if cell.lambda_factor is None else f", {wording.factor(cell.lambda_factor)}"
         return f"{_markdown_error(cell)} ({cell.penalty:g}{factor})"
 
-    key = (
-        "Test errors, with the C and the factor of λ that cross-validation chose most often. "
-        "Bold marks the winner by cross-validation."
-    )
-    return _markdown(table, table.rows, show, [key, *table.notes])
+    blocks = []
+    if table.entries:
+        lines = [_list_line(entry, escape.markdown, "**{}**") for entry in table.entries]
+        blocks.append(_markdown([_LIST_HEADINGS, *lines], [_LIST_KEY, *table.entry_notes]))
+    if table.rows:
+        key = (
+            f"Test errors, with the C and the factor of λ {table.point_key}. "
+            "Bold marks the winner by cross-validation."
+        )
+        lines = _grid(table, table.rows, show, escape.markdown)
+        blocks.append(_markdown(lines, [key, *table.notes, *table.summaries]))
+    return "\n".join(blocks)
 
 
 def markdown_beside_paper(table: Table) -> str:
@@ -61,47 +83,70 @@ def markdown_beside_paper(table: Table) -> str:
 
     rows = [row for row in table.rows if any(cell.published for cell in row.cells.values())]
     key = "Test errors, with the paper’s in brackets. Bold marks the winner by cross-validation."
-    return _markdown(table, rows, show, [key, *table.published_notes, *table.notes, CITATION])
+    notes = [key, *table.published_notes, *table.notes, *table.summaries, CITATION]
+    return _markdown(_grid(table, rows, show, escape.markdown), notes)
 
 
 def latex(table: Table) -> str:
     lines = [_LATEX_START]
-    for left in range(0, len(table.metrics), _LATEX_COLUMNS):
-        metrics = table.metrics[left : left + _LATEX_COLUMNS]
-        rows = [row for row in table.rows if not row.cells.keys().isdisjoint(metrics)]
-        for top in range(0, len(rows), _LATEX_ROWS):
-            lines += _tabular(metrics, rows[top : top + _LATEX_ROWS])
-    key = (
-        r"\noindent Test errors, with the $C$ and the factor $\lambda\sigma$ that cross-validation "
-        "chose most often. Bold marks the winner by cross-validation."
-    )
-    lines += [key, *map(escape.latex, table.notes), r"\par\endgroup", r"\hilbertianend"]
-    return "\n".join(lines) + "\n"
+    if table.entries:
+        for top in range(0, len(table.entries), _LATEX_ROWS):
+            lines += _list_tabular(table.entries[top : top + _LATEX_ROWS])
+        lines += [r"\noindent", *map(escape.latex, [_LIST_KEY, *table.entry_notes]), r"\par"]
+    if table.rows:
+        for metrics, rows in table.blocks(_LATEX_COLUMNS):
+            for top in range(0, len(rows), _LATEX_ROWS):
+                lines += _tabular(metrics, rows[top : top + _LATEX_ROWS])
+        lines += [
+            r"\noindent Test errors, with the $C$ and the factor $\lambda\sigma$ "
+            f"{table.point_key}. Bold marks the winner by cross-validation.",
+            *map(escape.latex, [*table.notes, *table.summaries]),
+        ]
+    return "\n".join([*lines, r"\par\endgroup", r"\hilbertianend"]) + "\n"
 
 
 def _grid(
     table: Table, rows: Sequence[Row], show: Callable[[Cell], str], quote: Callable[[str], str]
 ) -> list[list[str]]:
-    """The headings and the rows, each column padded to one width."""
     lines = [[*_HEADINGS, *map(quote, table.metrics)]]
     for row in rows:
         cells = [show(row.cells[metric]) if metric in row.cells else "" for metric in table.metrics]
         lines.append([quote(row.dataset), quote(row.similarity), row.transform, *cells])
+    return lines
+
+
+def _list_line(entry: Entry, quote: Callable[[str], str], bold: str) -> list[str]:
+    dataset, method, measure, value, *rest = map(quote, astuple(entry))
+    if entry.is_selected:
+        method, value = bold.format(method), bold.format(value)
+    return [dataset, method, measure, value, *rest]
+
+
+def _padded(lines: Sequence[Sequence[str]]) -> list[list[str]]:
     widths = [max(3, *map(len, column)) for column in zip(*lines, strict=True)]
     return [[text.ljust(width) for text, width in zip(line, widths, strict=True)] for line in lines]
 
 
-def _markdown(
-    table: Table, rows: Sequence[Row], show: Callable[[Cell], str], notes: Sequence[str]
-) -> str:
-    headings, *body = _grid(table, rows, show, escape.markdown)
+def _markdown(lines: Sequence[Sequence[str]], notes: Sequence[str]) -> str:
+    headings, *body = _padded(lines)
     rule = ["-" * len(heading) for heading in headings]
     grid = "\n".join(f"| {' | '.join(line)} |" for line in (headings, rule, *body))
     return "\n\n".join([grid, *map(escape.markdown, notes)]) + "\n"
 
 
 def _markdown_error(cell: Cell) -> str:
-    return f"**{cell.error:.3f}**" if cell.is_winner else f"{cell.error:.3f}"
+    return f"**{cell.error}**" if cell.is_winner else cell.error
+
+
+def _list_tabular(entries: Sequence[Entry]) -> list[str]:
+    lines = [
+        r"\begin{center}\begin{tabular}{lllrcrr}\hline",
+        " & ".join(map(escape.latex, _LIST_HEADINGS)) + r" \\",
+    ]
+    for entry in entries:
+        lines += [r"\hline"] * entry.is_selected
+        lines.append(" & ".join(_list_line(entry, escape.latex, r"\textbf{{{}}}")) + r" \\")
+    return [*lines, r"\hline\end{tabular}\end{center}"]
 
 
 def _tabular(metrics: Sequence[str], rows: Sequence[Row]) -> list[str]:
@@ -127,7 +172,7 @@ def _tabular(metrics: Sequence[str], rows: Sequence[Row]) -> list[str]:
 
 
 def _latex_cell(cell: Cell) -> str:
-    error = rf"\textbf{{{cell.error:.3f}}}" if cell.is_winner else f"{cell.error:.3f}"
+    error = (r"\textbf{{{}}}" if cell.is_winner else "{}").format(escape.latex(cell.error))
     power = round(math.log10(cell.penalty))
     is_power = abs(power) >= 2 and math.isclose(cell.penalty, 10.0**power)
     penalty = f"$10^{{{power}}}$" if is_power else f"{cell.penalty:g}"

@@ -1,64 +1,100 @@
 """What a data set's results come to, in plain sentences."""
 
-from collections import defaultdict
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from hilbertian.evaluation.comparison import Comparison, falling_edges
+from hilbertian.evaluation.comparison import SELECTED, Comparison, positive_class
 from hilbertian.evaluation.results import DatasetResults, Method
-from hilbertian.report import findings, wording
-from hilbertian.report.wording import counted, method_name, series
+from hilbertian.evaluation.statistics import LEVEL
+from hilbertian.report import wording
+from hilbertian.report.findings import MAJORITY
+from hilbertian.report.wording import counted, method_name, number, p_clause, series
 
 
 @dataclass(frozen=True)
-class Caveat:
-    """A reason to doubt some of the results, and what to do about it."""
-
-    text: str
-    concerns_winner: bool
+class Answer:
+    question: str
+    answer: str  # a word or two
+    evidence: str
 
 
 def headline(results: DatasetResults, comparison: Comparison) -> str:
+    model = f"The saved model is {saved_model(results, comparison)}."
+    title, estimate = wording.title(comparison.measure), comparison.headlines[SELECTED]
+    if math.isnan(estimate.value):
+        return f"{model} Its {title} is undefined, since each test set has a single label."
     return (
-        f"The winner by cross-validation is {method_name(comparison.winner)}. "
-        f"The {wording.error_name(results)} to quote is {comparison.selected.error:.3f} "
-        f"(95% interval {wording.interval(comparison.selected)}; {wording.splits(results)})."
+        f"{model} Its test {title} is {number(estimate.value)} "
+        f"(95% interval {wording.interval(estimate)}; {tested_on(results)})."
     )
 
 
-def rivals(comparison: Comparison) -> str:
-    """Which methods cannot be told apart from the winner, and which can."""
-    others = {m: s for m, s in comparison.standings.items() if m != comparison.winner}
-    tied = [m for m, s in others.items() if not s.differs]
-    worse = [m for m, s in others.items() if s.differs and s.difference > 0]
-    better = [m for m, s in others.items() if s.differs and s.difference < 0]
-    if not others:
-        return "No other method was tried."
-    if len(worse) == len(others):
-        return "Every other method is significantly worse."
-    if len(tied) == len(others) > 1:
-        return f"None of the other {len(others)} methods can be told apart from it."
-    sentences = []
+def tested_on(results: DatasetResults) -> str:
+    """Says why the figure to quote may not be the winner's own."""
+    winners = {method for selected in results.selected for method in selected.weights}
+    differ = not results.ensemble and len(winners) > 1
+    return wording.splits(results) + ", each with its own winner" * differ
+
+
+def saved_model(results: DatasetResults, comparison: Comparison) -> str:
+    members = sum(not method.is_baseline for method in comparison.methods)
+    if results.ensemble and members > 1:
+        return f"an ensemble of {members} methods"
+    return method_name(comparison.winner)
+
+
+def answers(results: DatasetResults, comparison: Comparison) -> list[Answer]:
+    """One for each question that the run can answer."""
+    baselines = sorted(comparison.baselines, key=lambda method: method != MAJORITY)
+    return [
+        *(_against(results, comparison, baseline) for baseline in baselines),
+        *_across_cohorts(comparison),
+        *_association(results),
+    ]
+
+
+def methods(results: DatasetResults, comparison: Comparison) -> str:
+    """The best method, and which of the others differ from it or from the saved model."""
+    tested = {
+        method: result.difference
+        for method, result in comparison.methods.items()
+        if not method.is_baseline and method != comparison.reference
+    }
+    winner = method_name(comparison.winner)
+    opening, subject = f"The winner by cross-validation is {winner}.", "it"
+    if comparison.reference == SELECTED:
+        subject = "the saved model"
+    if results.ensemble:
+        heaviest = max(tested, key=lambda method: comparison.methods[method].weight)
+        weight = comparison.methods[heaviest].weight
+        opening = f"The member of most weight is {method_name(heaviest)}, at {weight:.0%}."
+    if tested.keys() <= {comparison.winner}:
+        return f"{opening} No other method was tried."
+
+    tied = [m for m, difference in tested.items() if not difference.is_significant]
+    worse = [m for m in tested if m not in tied and tested[m].value > 0]
+    better = [m for m in tested if m not in tied and m not in worse]
+    sentences = [opening]
     if better:
-        sentences.append(f"Significantly better on the test samples: {_names(better)}.")
+        sentences.append(f"Significantly better than {subject} in the tests: {_names(better)}.")
     if worse:
-        sentences.append(f"Significantly worse: {_names(worse)}.")
-    if len(tied) > max(6, len(worse)):
-        sentences.append(f"The other {len(tied)} methods cannot be told apart from it.")
+        sentences.append(f"Significantly worse than {subject}: {_names(worse)}.")
+    if len(tied) == len(tested) > 1:
+        others = "other " * (comparison.reference != SELECTED)
+        sentences.append(f"None of the {len(tied)} {others}methods can be told from {subject}.")
     elif tied:
-        sentences.append(f"It cannot be told apart from {_names(tied)}.")
+        names = f"The other {len(tied)} methods" if len(tied) > 3 else _names(tied)
+        sentences.append(f"{names} cannot be told from {subject}.")
     return " ".join(sentences)
 
 
-def caveats(results: DatasetResults, comparison: Comparison) -> list[Caveat]:
-    """Those that concern the winner come first."""
-    best = comparison.winner
-    found = [
-        *(Caveat(text, True) for text in _doubts_of_the_error(results, comparison)),
-        *_grid_edges(results, best),
-        *_solver_trouble(results, best),
-    ]
-    return sorted(found, key=lambda caveat: not caveat.concerns_winner)
+def positive(results: DatasetResults) -> str | None:
+    """Which of two classes is the positive one."""
+    if (found := positive_class(results)) is None:
+        return None
+    advice = "" if results.positive is not None else " The key `positive` names another."
+    return f"The positive class is “{found[0]}”, {found[1]}.{advice}"
 
 
 def notes(results: DatasetResults) -> list[str]:
@@ -73,63 +109,58 @@ def notes(results: DatasetResults) -> list[str]:
     return found
 
 
-def _doubts_of_the_error(results: DatasetResults, comparison: Comparison) -> Iterator[str]:
-    guessing = comparison.standings.get(findings.MAJORITY)
-    # This is one question, asked in advance, so it needs no adjustment for the other methods.
-    if guessing and comparison.selected.high >= guessing.test.error:
-        yield (
-            "The winner may be no better than always guessing the commonest class: "
-            "there may be no signal, or too few samples or splits to show it."
-        )
-    twins = findings.near_twins(results, comparison.winner)
-    if twins and twins.flatter:
-        yield (
-            f"{twins.count / twins.tested:.0%} of the test samples have a near twin in the "
-            f"training part. The winner’s {wording.error_name(results)} is {twins.error_with:.3f} "
-            f"on them and {twins.error_without:.3f} on the rest. If they are related, keep them "
-            "together with `group`."
-        )
-    if results.approximate:
-        yield "These results are approximate, since they come from `solver: features`."
+def _against(results: DatasetResults, comparison: Comparison, baseline: Method) -> Answer:
+    name, difference = wording.baseline_name(results, baseline), comparison.baselines[baseline]
+    ours, theirs = (number(comparison.headlines[method].value) for method in (SELECTED, baseline))
+    question = {
+        "majority": "Is there signal?",
+        "covariates": "Do the histograms add to the covariates?",
+    }.get(baseline.metric, f"Does it beat {name}?")
+    if not difference.is_significant:
+        answer, relation = "Not shown.", "cannot be told from"
+    elif difference.value > 0:
+        answer, relation = "Yes.", "is better than"
+    else:
+        # Histograms that predict less than the covariates do may still know something else.
+        answer = "Not shown." if baseline.metric == "covariates" else "No."
+        relation = "is worse than"
+    return Answer(
+        question,
+        answer,
+        f"Its {wording.title(comparison.measure)} of {ours} {relation} the {theirs} of {name} "
+        f"({p_clause(difference.p_adjusted)}).",
+    )
 
 
-def _solver_trouble(results: DatasetResults, best: Method) -> Iterator[Caveat]:
-    stalled = {m: sum(run.unconverged for run in runs) for m, runs in results.evaluations.items()}
-    if any(stalled.values()):
-        yield Caveat(
-            f"{counted(sum(stalled.values()), 'fit')} stopped at the solver’s iteration limit, for "
-            f"{_names([m for m in stalled if stalled[m]])}. Large values in grid.C are the usual "
-            "cause.",
-            stalled[best] > 0,
+def _across_cohorts(comparison: Comparison) -> Iterator[Answer]:
+    measure = comparison.measure
+    values = sorted(
+        (cohort.estimates[measure].value, cohort.name)
+        for cohort in comparison.cohorts
+        if measure in cohort.estimates
+    )
+    if values:
+        (low, first), (high, last) = values[0], values[-1]
+        yield Answer(
+            "How much do the cohorts differ?",
+            f"By {number(high - low)}.",
+            f"Its {wording.title(measure)} runs from {number(low)} in {first} to {number(high)} "
+            f"in {last}.",
         )
-    for (similarity, metric), (passed, eigenvalue) in results.schoenberg.items():
-        if not passed:
-            yield Caveat(
-                f"{wording.distance_name(similarity, metric)} fails Schoenberg’s test here (its "
-                f"least eigenvalue is {eigenvalue:.2g} times its largest), so it is not "
-                "Hilbertian. Its errors are real, but its SVMs may be local optima.",
-                (similarity, metric) == (best.similarity, best.metric),
+
+
+def _association(results: DatasetResults) -> Iterator[Answer]:
+    distances = sum(test.metric != "omnibus" for test in results.associations)
+    covariates = list(results.dataset.covariates)
+    adjusted = f", adjusted for {series(covariates)}," if covariates else ""
+    for test in results.associations:
+        if test.metric == "omnibus":
+            yield Answer(
+                "Are the histograms associated with the label?",
+                "Yes." if test.p_value < LEVEL else "Not shown.",
+                f"PERMANOVA over {counted(distances, 'distance')}{adjusted} gives "
+                f"{p_clause(test.p_value)}.",
             )
-
-
-def _grid_edges(results: DatasetResults, best: Method) -> Iterator[Caveat]:
-    # The winner's grid matters in any repeat; another method's, where it is more than a fluke.
-    at_edge = defaultdict(list)
-    for method, runs in results.evaluations.items():
-        edges = [edge for run in runs for edge in falling_edges(run)]
-        for edge in dict.fromkeys(edges):
-            if method == best or 2 * edges.count(edge) >= len(runs):
-                at_edge[edge].append(method)
-    for (key, end), methods in sorted(at_edge.items()):
-        names = [f"{method_name(best)} (the winner)"] if best in methods else []
-        others = [method_name(method) for method in methods if method != best]
-        names += others if len(others) <= 3 else [*others[:2], f"{len(others) - 2} more"]
-        yield Caveat(
-            f"The CV error is still falling at the edge of the grid, the {end} {key}, for "
-            f"{series(names)}. Add {'larger' if end == 'largest' else 'smaller'} values to "
-            f"grid.{key}.",
-            best in methods,
-        )
 
 
 def _names(methods: Sequence[Method]) -> str:

@@ -1,32 +1,89 @@
 """How methods, numbers and lists are written, the same in every table, sentence and figure."""
 
+import math
 from collections.abc import Sequence
 from fractions import Fraction
 
+from hilbertian.evaluation.comparison import SELECTED
+from hilbertian.evaluation.measures import MEASURES
 from hilbertian.evaluation.results import DatasetResults, Method
 from hilbertian.evaluation.statistics import Estimate
+from hilbertian.report.tasks import task_of
+
+_BASELINES = {
+    "random_forest": "a random forest",
+    "lasso": "a lasso",
+    "tfidf_svm": "a linear SVM on TF-IDF",
+}
 
 
 def distance_name(similarity: str, metric: str) -> str:
     return metric if similarity == "plain" else f"{metric}+{similarity}"
 
 
+def variant(method: Method) -> list[str]:
+    """The representation and the bin weights, where they are not the paper's."""
+    names = method.representation, method.bin_weights
+    return [name for name in names if name not in ("proportion", "none")]
+
+
 def method_name(method: Method) -> str:
-    """`js direct`, `js+cie94 gaussian` or `majority`, in the words of the config."""
-    distance = distance_name(method.similarity, method.metric)
-    return distance if method.is_baseline else f"{distance} {method.transform}"
+    """`js+cie94 direct`, `tv gaussian (quantile)` or `majority`, in the words of the config."""
+    if method == SELECTED:
+        return "saved model"
+    if method.is_baseline:
+        return method.metric
+    name = f"{distance_name(method.similarity, method.metric)} {method.transform}"
+    return f"{name} ({', '.join(variant(method))})" if variant(method) else name
 
 
-def error_name(results: DatasetResults) -> str:
-    return results.scoring.replace("_", " ")
+def baseline_name(results: DatasetResults, method: Method) -> str:
+    """A baseline, as a sentence names it."""
+    if method.metric == "covariates":
+        return f"{series(list(results.dataset.covariates) or ['the covariates'])} alone"
+    if method.metric == "majority":
+        return f"always guessing {task_of(results).guess}"
+    return _BASELINES.get(method.metric, method.metric)
 
 
-def interval(estimate: Estimate) -> str:
-    return f"{estimate.low:.3f} to {estimate.high:.3f}"
+def title(measure: str) -> str:
+    return MEASURES[measure].title
+
+
+def loss_title(measure: str) -> str:
+    return f"1 − {title(measure)}" if MEASURES[measure].higher_is_better else title(measure)
+
+
+def cv_loss_title(results: DatasetResults) -> str:
+    """What selection minimised."""
+    is_smooth = any(runs[0].cv_losses is not None for runs in results.evaluations.values())
+    return loss_title("mse" if is_smooth else results.scoring)
+
+
+def number(value: float, measure: str = "error") -> str:
+    """Three decimals; in the labels' own unit, three significant digits."""
+    decimals = 3
+    if MEASURES[measure].has_unit and value != 0 and math.isfinite(value):
+        decimals = max(2 - math.floor(math.log10(abs(value))), 0)
+    return f"{value:z,.{decimals}f}".replace("-", "−").replace("inf", "∞").replace("nan", "n/a")
+
+
+def interval(estimate: Estimate, measure: str = "error") -> str:
+    return f"{number(estimate.low, measure)} to {number(estimate.high, measure)}"
+
+
+def p_value(value: float) -> str:
+    return "< 0.001" if value < 0.001 else f"{value:.3f}"
+
+
+def p_clause(value: float) -> str:
+    return f"p {'' if value < 0.001 else '= '}{p_value(value)}"
 
 
 def splits(results: DatasetResults) -> str:
     repeats = len(results.folds)
+    if results.dataset.cohorts is not None:
+        return f"{repeats} held-out cohorts"
     if results.outer_folds:
         return f"{repeats} outer folds"
     return "one split" if repeats == 1 else f"{repeats} splits"
@@ -38,9 +95,9 @@ def factor(value: float) -> str:
     return str(fraction) if abs(fraction - value) < 1e-9 * value else f"{value:.3g}"
 
 
-def counted(number: int, noun: str) -> str:
+def counted(count: int, noun: str) -> str:
     plural = "es" if noun.endswith("s") else "s"
-    return f"{number:,} {noun}{'' if number == 1 else plural}"
+    return f"{count:,} {noun}{'' if count == 1 else plural}"
 
 
 def series(words: Sequence[str]) -> str:

@@ -1,0 +1,238 @@
+"""The columns and rows of each CSV file."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import astuple, dataclass
+from itertools import product
+
+import numpy as np
+
+from hilbertian.evaluation.comparison import SELECTED, Comparison, predictions
+from hilbertian.evaluation.results import TEST, DatasetResults, Method
+from hilbertian.report.findings import loss_surface, ranked_bins
+from hilbertian.report.tasks import task_of
+
+Rows = Iterator[tuple[object, ...]]
+
+
+@dataclass(frozen=True)
+class CsvFile:
+    name: str
+    contents: str
+    columns: str  # after `dataset`
+    rows: Callable[[DatasetResults, Comparison], Rows]
+    applies_to: Callable[[DatasetResults], object] = lambda results: True
+
+
+def csv_files(datasets: Sequence[DatasetResults]) -> list[CsvFile]:
+    """The files that a run of these data sets writes."""
+    return [file for file in _FILES if any(map(file.applies_to, datasets))]
+
+
+def _method(method: Method) -> tuple[str, ...]:
+    return method.similarity, method.metric, method.transform
+
+
+def _variant(method: Method) -> tuple[str, ...]:
+    return ("none", "none") if method.is_baseline else (method.representation, method.bin_weights)
+
+
+def _tested(results: DatasetResults, repeat: int) -> list[tuple[str, str]]:
+    """The id and label of each test sample."""
+    samples, dataset = np.flatnonzero(results.folds[repeat] == TEST).tolist(), results.dataset
+    return [(dataset.ids[sample], dataset.labels[sample]) for sample in samples]
+
+
+def _estimates(results: DatasetResults, comparison: Comparison) -> Rows:
+    for method, estimates in comparison.estimates.items():
+        for measure, estimate in estimates.items():
+            yield method.metric, measure, *astuple(estimate)
+
+
+def _comparisons(results: DatasetResults, comparison: Comparison) -> Rows:
+    for method, result in comparison.methods.items():
+        against_selected = comparison.baselines.get(method)
+        yield (
+            *_method(method),
+            method == comparison.winner,
+            *astuple(result.test),
+            *astuple(result.difference),
+            *_variant(method),
+            against_selected and against_selected.p_adjusted,
+        )
+    selected, reference = comparison.selected, comparison.methods.get(comparison.reference)
+    difference = selected.value - reference.test.value if reference else 0.0
+    yield (
+        *_method(SELECTED),
+        False,
+        *astuple(selected),
+        *(difference, None, None),
+        *_variant(SELECTED),
+        None,
+    )
+
+
+def _summary(results: DatasetResults, comparison: Comparison) -> Rows:
+    task, answers = task_of(results), predictions(results)
+    for method, runs in results.evaluations.items():
+        for repeat, (run, split) in enumerate(zip(runs, answers[method], strict=True)):
+            test_error, *other_measures = task.summary(split)
+            yield (
+                *_method(method),
+                repeat,
+                run.penalties[run.chosen[0]],
+                run.lambda_factors[run.chosen[1]],
+                run.gamma,
+                run.scale,
+                results.scoring,
+                run.cv_error,
+                test_error,
+                results.folds.shape[1] - len(split.y),
+                len(split.y),
+                *other_measures,
+                results.approximate and not method.is_baseline,
+                run.unconverged,
+                *results.schoenberg.get((method.similarity, method.metric), (None, None)),
+                *_variant(method),
+                run.cv_loss,
+            )
+
+
+def _grid_points(results: DatasetResults, comparison: Comparison) -> Rows:
+    for method, runs in results.evaluations.items():
+        name, variant = _method(method), _variant(method)
+        for repeat, run in enumerate(runs):
+            points = product(run.penalties.tolist(), run.lambda_factors.tolist())
+            errors, losses = run.cv_errors.ravel().tolist(), loss_surface(run).ravel().tolist()
+            for point, error, loss in zip(points, errors, losses, strict=True):
+                yield *name, repeat, *point, error, *variant, loss
+
+
+def _splits(results: DatasetResults, comparison: Comparison) -> Rows:
+    dataset = results.dataset
+    for repeat, folds in enumerate(results.folds.tolist()):
+        for sample, label, fold in zip(dataset.ids, dataset.labels, folds, strict=True):
+            yield repeat, sample, label, "test" if fold == TEST else fold
+
+
+def _predictions(results: DatasetResults, comparison: Comparison) -> Rows:
+    task, answers = task_of(results), predictions(results)
+    tested = [_tested(results, repeat) for repeat in range(len(results.folds))]
+    # An ensemble's answers are none of its members'.
+    for method in [*results.evaluations, *[SELECTED] * results.ensemble]:
+        name, variant = _method(method), _variant(method)
+        for repeat, split in enumerate(answers[method]):
+            for sample, predicted in zip(tested[repeat], task.predicted(split), strict=True):
+                yield *name, repeat, *sample, predicted, *variant
+
+
+def _scores(results: DatasetResults, comparison: Comparison) -> Rows:
+    classes = task_of(results).classes
+    for repeat, selected in enumerate(results.selected):
+        scores, probabilities = selected.decision, selected.probabilities
+        if probabilities is None:
+            probabilities = np.broadcast_to(np.nan, scores.shape)
+        for sample, *rows in zip(_tested(results, repeat), scores, probabilities, strict=True):
+            for cells in zip(classes, *(row.tolist() for row in rows), strict=True):
+                yield repeat, *sample, *cells
+
+
+def _cohorts(results: DatasetResults, comparison: Comparison) -> Rows:
+    for cohort in comparison.cohorts:
+        for measure, estimate in cohort.estimates.items():
+            yield cohort.name, cohort.samples, measure, *astuple(estimate)
+
+
+def _importance(results: DatasetResults, comparison: Comparison) -> Rows:
+    for label, bins in ranked_bins(results, results.dataset.bins).items():
+        for rank, found in enumerate(bins, 1):
+            yield label, found.name, rank, found.importance, found.direction, found.stability
+
+
+def _association(results: DatasetResults, comparison: Comparison) -> Rows:
+    for test in results.associations:
+        yield test.similarity, test.metric, test.representation, test.r2, test.p_value
+
+
+def _ensemble(results: DatasetResults, comparison: Comparison) -> Rows:
+    for repeat, selected in enumerate(results.selected):
+        for method, weight in selected.weights.items():
+            yield *_method(method), repeat, weight, *_variant(method)
+
+
+def _skipped(results: DatasetResults, comparison: Comparison) -> Rows:
+    for skipped in results.dataset.skipped:
+        yield skipped.sample, skipped.reason
+
+
+_METHOD, _VARIANT = "similarity,metric,transform", "representation,bin_weights"
+_FILES = (
+    CsvFile(
+        "estimates.csv",
+        "each measure of the saved model and the baselines, with its interval",
+        "method,measure,value,ci_low,ci_high",
+        _estimates,
+    ),
+    CsvFile(
+        "comparisons.csv",
+        "the paired tests",
+        f"{_METHOD},winner,test_error,ci_low,ci_high,difference,p_value,p_adjusted,{_VARIANT},"
+        "p_selected",
+        _comparisons,
+    ),
+    CsvFile(
+        "scores.csv",
+        "the held-out scores behind the curves",
+        "repeat,sample,label,class,score,probability",
+        _scores,
+    ),
+    CsvFile(
+        "cohorts.csv",
+        "each measure in each held-out cohort",
+        "cohort,n,measure,value,ci_low,ci_high",
+        _cohorts,
+        lambda results: results.dataset.cohorts,
+    ),
+    CsvFile(
+        "importance.csv",
+        "the bins that matter",
+        "class,bin,rank,importance,direction,stability",
+        _importance,
+        lambda results: results.importance,
+    ),
+    CsvFile(
+        "association.csv",
+        "PERMANOVA for each distance, and the omnibus test",
+        "similarity,metric,representation,r2,p_value",
+        _association,
+        lambda results: results.associations,
+    ),
+    CsvFile(
+        "ensemble.csv",
+        "each member’s weight in each split",
+        f"{_METHOD},repeat,weight,{_VARIANT}",
+        _ensemble,
+        lambda results: results.ensemble,
+    ),
+    CsvFile(
+        "summary.csv",
+        "each method in each split",
+        f"{_METHOD},repeat,C,lambda_factor,lambda,scale,scoring,cv_error,test_error,n_train,n_test,"
+        "balanced_error,macro_f1,roc_auc,approximate,unconverged,is_hilbertian,min_eigenvalue,"
+        f"{_VARIANT},cv_loss",
+        _summary,
+    ),
+    CsvFile(
+        "predictions.csv",
+        "each method’s answer for each test sample",
+        f"{_METHOD},repeat,sample,label,predicted,{_VARIANT}",
+        _predictions,
+    ),
+    CsvFile(
+        "cv.csv",
+        "each point of each grid",
+        f"{_METHOD},repeat,C,lambda_factor,cv_error,{_VARIANT},cv_loss",
+        _grid_points,
+    ),
+    CsvFile("splits.csv", "each sample’s fold", "repeat,sample,label,fold", _splits),
+    CsvFile("skipped.csv", "the samples that were left out", "sample,reason", _skipped),
+)
