@@ -4,11 +4,22 @@ from snakemake.utils import min_version
 
 min_version("9.27")
 
+from hilbertian.cache.keys import CACHE_STAGES
 from hilbertian.workflow.ending import print_failures, print_verdict
-from hilbertian.workflow.wiring import Wiring
+from hilbertian.workflow.results_folder import REPORT, TABLES
+from hilbertian.workflow.run import Run
 
-# Checks the config, and names each job's file after a hash of all that decides its content.
-plan = Wiring(workflow, config)
+# Checks the config, plans the entries of the cache, and deals them into jobs by their cost.
+experiment = Run(
+    workflow, checkpoints, config, module=workflow.snakefile != workflow.main_snakefile
+)
+WORK, LOGS, RESULTS = experiment.work, experiment.logs, experiment.results
+ENVIRONMENT = "../../envs/hilbertian.yaml"
+
+
+wildcard_constraints:
+    dataset=r"[\w-]+",
+    key="[0-9a-f]+",
 
 
 include: "workflow/rules/features.smk"
@@ -20,17 +31,24 @@ include: "workflow/rules/results.smk"
 rule all:
     default_target: True
     input:
-        plan.missing,
-        plan.tables,
-        plan.report,
+        experiment.protocols,
+        # Asked for by name: while the tables are current, Snakemake would not miss an entry.
+        experiment.every(*CACHE_STAGES),
+        experiment.claimed,
+        rules.tables.output,
+        rules.report.output,
         rules.publish.output,
 
 
+onstart:
+    experiment.start()
+
+
 onsuccess:
-    if plan.announces:
-        print_verdict(plan)
+    if experiment.announces:
+        print_verdict(experiment)
 
 
 onerror:
-    if plan.announces:
-        print_failures(plan)
+    if experiment.announces:
+        print_failures(experiment)

@@ -1,17 +1,24 @@
-"""One baseline on one split."""
+"""The baselines, on each split."""
 
-from hilbertian.cache.features import load_dataset
-from hilbertian.cache.hdf5 import save
-from hilbertian.evaluation.baselines import evaluate_baseline
-from hilbertian.evaluation.stored import load_folds
-from hilbertian.workflow.task import Task, perform
+from pathlib import Path
 
+from hilbertian.workflow.task import running
 
-def baseline(task: Task) -> None:
-    job = task.job
-    dataset, folds = load_dataset(job.input("features")), load_folds(job.input("splits"))
-    evaluation = evaluate_baseline(dataset, folds, **job.parameters, threads=task.threads)
-    save(job.path, "cv", job.parameters, vars(evaluation))
+with running(snakemake) as entries:
+    from hilbertian.cache.features import load_dataset
+    from hilbertian.cache.hdf5 import save
+    from hilbertian.evaluation.baselines import evaluate_baseline
+    from hilbertian.evaluation.stored import load_folds
 
-
-perform(baseline)
+    dataset, params = load_dataset(Path(snakemake.input.features)), snakemake.params
+    for entry in entries:
+        result = evaluate_baseline(
+            dataset,
+            load_folds(entry.splits.path),
+            baseline=params.baseline[entry.key],
+            scoring=params.scoring,
+            class_weight=params.class_weight,
+            seed=params.seed,
+            threads=snakemake.threads,
+        )
+        save(entry.path, "cv", entry.parameters, vars(result))

@@ -1,23 +1,22 @@
-"""One method on one split: cross-validate the whole grid, refit, and meet the test part."""
+"""For each method and split: cross-validate the grid, refit, and evaluate on the test set."""
 
-from hilbertian.cache.features import load_dataset
-from hilbertian.cache.hdf5 import save
-from hilbertian.cache.notes import noting
-from hilbertian.evaluation.selection import evaluate
-from hilbertian.evaluation.stored import load_folds
-from hilbertian.learning.grids import Grid
-from hilbertian.workflow.candidates import candidate
-from hilbertian.workflow.task import Task, perform
+from pathlib import Path
 
+from hilbertian.workflow.task import running
 
-def cv(task: Task) -> None:
-    job, settings = task.job, task.job.parameters
-    dataset, folds = load_dataset(job.input("features")), load_folds(job.input("splits"))
-    grid = Grid(settings["penalties"], settings["lambda_factors"])
-    method = candidate(settings["metric"], job.inputs, grid, settings["class_weight"])
-    with noting() as notes:
-        evaluation = evaluate(method, dataset, folds, settings["scoring"], task.threads)
-    save(job.path, "cv", settings | {"notes": notes}, vars(evaluation))
+with running(snakemake) as entries:
+    from hilbertian.cache.features import load_dataset
+    from hilbertian.cache.hdf5 import save
+    from hilbertian.cache.notes import noting
+    from hilbertian.evaluation.selection import evaluate
+    from hilbertian.evaluation.stored import load_folds
+    from hilbertian.learning.grids import Grid
+    from hilbertian.workflow.candidates import candidate
 
-
-perform(cv)
+    dataset, params = load_dataset(Path(snakemake.input.features)), snakemake.params
+    for entry in entries:
+        grid = Grid(params.penalties, params.lambda_factors[entry.key])
+        method, folds = candidate(entry, grid, params.class_weight), load_folds(entry.splits.path)
+        with noting() as notes:
+            evaluation = evaluate(method, dataset, folds, params.scoring, snakemake.threads)
+        save(entry.path, "cv", entry.parameters | {"notes": notes}, vars(evaluation))

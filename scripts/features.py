@@ -1,16 +1,12 @@
 """Raw files to labelled histograms."""
 
-from hilbertian.cache.features import save_dataset
-from hilbertian.readers.formats import read_dataset
-from hilbertian.workflow.sources import source_from
-from hilbertian.workflow.task import Task, perform
+from hilbertian.workflow.task import require_unchanged, running
 
+with running(snakemake) as entries:
+    from hilbertian.cache.features import save_dataset
+    from hilbertian.readers.formats import read_dataset
 
-def features(task: Task) -> None:
-    job = task.job
-    dataset = read_dataset(source_from(job.context["source"]), threads=task.threads)
-    task.require_unchanged_data()
-    save_dataset(job.path, dataset, job.parameters)
-
-
-perform(features)
+    for entry in entries:
+        dataset = read_dataset(snakemake.params.source, threads=snakemake.threads)
+        require_unchanged(entry.files.values(), snakemake.params.job)
+        save_dataset(entry.path, dataset, entry.parameters)

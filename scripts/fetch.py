@@ -1,11 +1,9 @@
 """Download a data set's file."""
 
-from hilbertian.workflow.download import download
-from hilbertian.workflow.task import Task, perform
+from hilbertian.workflow.task import running
 
+with running(snakemake) as entries:
+    from hilbertian.workflow.download import download
 
-def fetch(task: Task) -> None:
-    download(**task.job.parameters, path=task.job.path)
-
-
-perform(fetch)
+    for entry in entries:
+        download(snakemake.params.url, snakemake.params.sha256, entry.path)

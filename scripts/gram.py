@@ -1,22 +1,22 @@
 """The squared distance of every pair of samples."""
 
-from hilbertian.cache.features import load_dataset
-from hilbertian.cache.gram import record_schoenberg_test, write_gram
-from hilbertian.cache.hdf5 import create
-from hilbertian.learning.distance import Distance
-from hilbertian.workflow.capacity import require_room
-from hilbertian.workflow.task import Task, perform
+from pathlib import Path
 
+from hilbertian.workflow.task import running
 
-def gram(task: Task) -> None:
-    job = task.job
-    dataset = load_dataset(job.input("features"))
-    require_room(len(dataset.ids), task.manifest.matrices(job.inputs["features"]))
-    distance = Distance.load(job.parameters["metric"], job.inputs["similarity"])
-    with create(job.path, "gram", job.parameters) as file:
-        write_gram(file, distance.strips(dataset.counts, task.threads), dataset.ids)
-        if not distance.metric.traits.hilbertian:
-            record_schoenberg_test(file)
+with running(snakemake) as entries:
+    from hilbertian.cache.features import load_dataset
+    from hilbertian.cache.gram import record_schoenberg_test, write_gram
+    from hilbertian.cache.hdf5 import create
+    from hilbertian.learning.distance import Distance
+    from hilbertian.workflow.resources import require_room
+    from hilbertian.workflow.stages import path_of
 
-
-perform(gram)
+    dataset, params = load_dataset(Path(snakemake.input.features)), snakemake.params
+    require_room(len(dataset.ids), params.matrices)
+    for entry in entries:
+        distance = Distance.load(params.metric[entry.key], path_of(entry.similarity))
+        with create(entry.path, "gram", entry.parameters) as file:
+            write_gram(file, distance.strips(dataset.counts, snakemake.threads), dataset.ids)
+            if not distance.metric.traits.hilbertian:
+                record_schoenberg_test(file)

@@ -1,17 +1,18 @@
 """Refit a data set's winner, to predict with."""
 
-from hilbertian.cache.features import load_dataset
-from hilbertian.evaluation.stored import load_folds
-from hilbertian.evaluation.winner import refit
-from hilbertian.model.file import save_model
-from hilbertian.workflow.candidates import find_winner
-from hilbertian.workflow.task import Task, perform
+from pathlib import Path
 
+from hilbertian.workflow.task import running
 
-def model(task: Task) -> None:
-    job = task.job
-    dataset, folds = load_dataset(job.input("features")), load_folds(job.input("splits"))
-    save_model(job.path, refit(find_winner(job), dataset, folds, task.threads))
+with running(snakemake) as entries:
+    from hilbertian.cache.features import load_dataset
+    from hilbertian.evaluation.stored import load_folds
+    from hilbertian.evaluation.winner import refit
+    from hilbertian.model.file import save_model
+    from hilbertian.workflow.candidates import find_winner
 
-
-perform(model)
+    dataset, params = load_dataset(Path(snakemake.input.features)), snakemake.params
+    for entry in entries:
+        winner = find_winner(params.candidates)
+        folds = load_folds(entry.splits.path)
+        save_model(entry.path, refit(winner, dataset, folds, snakemake.threads))

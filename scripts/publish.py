@@ -2,15 +2,12 @@
 
 import shutil
 
-from hilbertian.workflow.results_folder import publishing
-from hilbertian.workflow.task import Task, perform
+from hilbertian.workflow.task import running
 
+with running(snakemake):
+    from hilbertian.workflow.results_folder import publishing
 
-def publish(task: Task) -> None:
-    with publishing(task.job.path, "models") as folder:
+    with publishing(snakemake.params.job.folders.results, "models") as folder:
         (folder / "models").mkdir()
-        for study in task.manifest.studies:
-            shutil.copyfile(study["model"], folder / "models" / f"{study['name']}.h5")
-
-
-perform(publish)
+        for name, path in snakemake.params.models.items():
+            shutil.copyfile(path, folder / "models" / f"{name}.h5")

@@ -1,17 +1,24 @@
-"""One repeat's test part and folds."""
+"""Each repeat's test set and folds."""
 
-from hilbertian.cache.features import load_dataset
-from hilbertian.cache.hdf5 import save
-from hilbertian.evaluation.splits import first_copies, split
-from hilbertian.workflow.task import Task, perform
+from pathlib import Path
 
+from hilbertian.workflow.task import running
 
-def splits(task: Task) -> None:
-    job = task.job
-    dataset = load_dataset(job.input("features"))
-    folds = split(dataset, **job.parameters)
-    duplicates = len(folds) - len(set(first_copies(dataset.counts)))
-    save(job.path, "splits", job.parameters, {"folds": folds, "duplicates": duplicates})
+with running(snakemake) as entries:
+    from hilbertian.cache.features import load_dataset
+    from hilbertian.cache.hdf5 import save
+    from hilbertian.evaluation.splits import first_copies, split
 
-
-perform(splits)
+    dataset, params = load_dataset(Path(snakemake.input.features)), snakemake.params
+    duplicates = len(dataset.ids) - len(set(first_copies(dataset.counts)))
+    for entry in entries:
+        folds = split(
+            dataset,
+            test_fraction=params.test_fraction,
+            outer_folds=params.outer_folds,
+            folds=params.folds,
+            duplicates=params.duplicates,
+            seed=params.seed,
+            repeat=entry.repeat,
+        )
+        save(entry.path, "splits", entry.parameters, {"folds": folds, "duplicates": duplicates})

@@ -1,11 +1,6 @@
-"""Move the last run's results aside, and record the key of this run's."""
+"""Move the last run's results aside, and tell the cache which files this run uses."""
 
-from hilbertian.workflow import results_folder
-from hilbertian.workflow.task import Task, perform
+from hilbertian.workflow.task import running
 
-
-def start(task: Task) -> None:
-    results_folder.start(task.job.path, task.manifest.key)
-
-
-perform(start)
+with running(snakemake):
+    snakemake.params.claim.make()

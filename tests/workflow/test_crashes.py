@@ -51,9 +51,12 @@ def caught_at(project, stage):
 
 
 def find_job(run, stage):
-    for child in psutil.Process(run.pid).children():
+    for child in psutil.Process(run.pid).children(recursive=True):
         with suppress(psutil.Error):
-            if any(word.endswith(f"scripts/{stage}.py") for word in child.cmdline()):
+            if (
+                any(word.endswith(f".{stage}.py") for word in child.cmdline())
+                and child.name() != "bash"
+            ):
                 return child
     return None
 
@@ -114,7 +117,9 @@ def test_ctrl_c_stops_a_long_job_without_a_traceback(finished, send):
     finished.configure(grid={"C": [1e4 + step for step in range(20)]}, split={"folds": 100})
     with caught_at(finished, "cv") as (run, job):
         job.resume()
-        while not any(log.read_text() == "cv: toy chi2 direct\n" for log in logs(finished, "cv")):
+        while not any(
+            log.read_text().endswith("direct, repeat 0\n") for log in logs(finished, "cv")
+        ):
             time.sleep(0.05)
         send(run.pid, signal.SIGINT)
         screen = run.communicate(timeout=30)[0]
@@ -129,7 +134,7 @@ def test_ctrl_c_stops_a_long_job_without_a_traceback(finished, send):
 
 
 def logs(project, stage):
-    return project.results.glob(f"logs/{stage}/*.log")
+    return project.results.glob(f"logs/toy/{stage}/*.log")
 
 
 @contextmanager
@@ -176,10 +181,10 @@ def test_truncated_files_are_computed_again_and_alike_on_two_threads(finished, u
         (path,) = finished.cache.glob(f"{stage}/*.h5")
         os.truncate(path, int(share * path.stat().st_size))
 
-    done = finished.run("--set-threads", "gram=2", "cv=2", "--printshellcmds")
+    done = finished.run("--set-threads", "gram=2", "cv=2")
 
     assert done.computed == {"gram": 1, "cv": 1}
-    assert len(re.findall(r"(?:gram|cv)\.py .* 2 >", done.screen)) == 2
+    assert re.search(r"^gram +1$", done.screen, re.M)
     assert finished.tables() == undisturbed.tables()
 
 

@@ -10,7 +10,7 @@ from hilbertian.cache.fingerprints import Fingerprints
 from hilbertian.cache.keys import ALGORITHM_VERSIONS
 from hilbertian.config.settings import parse_config
 from hilbertian.errors import InputError
-from hilbertian.workflow.plan import CACHE_STAGES, make_plan
+from hilbertian.workflow.plan import Plan
 
 TREE = {"kind": "tree", "path": "taxa.nwk", "radius": 1}
 WINNER = {"model": 1, "insight": 1}
@@ -29,7 +29,7 @@ def plan(tmp_path):
         entry = {key: value for key, value in entry.items() if value is not None}
         values = {"datasets": {name: entry}, "metrics": ["js"], "baselines": ["majority"]}
         fingerprints = Fingerprints(tmp_path / "memory.json")
-        made = make_plan(parse_config(values, tmp_path), fingerprints)
+        made = Plan(parse_config(values, tmp_path), fingerprints)
         fingerprints.remember()
         return made
 
@@ -37,8 +37,8 @@ def plan(tmp_path):
 
 
 def new_jobs(before, after):
-    added = (job.stage for key, job in after.jobs.items() if key not in before.jobs)
-    return Counter(stage for stage in added if stage in CACHE_STAGES)
+    added = set(after.cache_files()) - set(before.cache_files())
+    return Counter(path.parent.name for path in added)
 
 
 @pytest.mark.parametrize(
@@ -111,11 +111,11 @@ def test_raw_files_count_by_name_and_content(plan, tmp_path, monkeypatch):
 def test_a_local_copy_stands_in_for_a_download(plan, tmp_path, monkeypatch):
     remote = {"path": None, "url": "http://localhost/x/taxa.nwk?version=2", "sha256": "0" * 64}
     monkeypatch.delenv("HILBERTIAN_DATA", raising=False)
-    assert "fetch" in {job.stage for job in plan(**remote).jobs.values()}
+    assert plan(**remote).sources["words"].fetch
     monkeypatch.setenv("HILBERTIAN_DATA", str(tmp_path))
     local = plan(**remote)
     assert not new_jobs(plan(path="taxa.nwk"), local)
-    assert "differs from the sha256" in local.warnings[0]
+    assert "differs from the sha256" in local.sources["words"].warning
 
 
 def test_results_inside_the_data_are_refused(plan):

@@ -33,7 +33,7 @@ def checkout(tmp_path_factory):
     folder = tmp_path_factory.mktemp("checkout")
     shutil.copy(ROOT / "Snakefile", folder)
     shutil.copy(ROOT / "config.yaml", folder)
-    for name in ("workflow", "envs"):
+    for name in ("workflow", "envs", "scripts"):
         shutil.copytree(ROOT / name, folder / name)
     return folder
 
@@ -79,7 +79,7 @@ def test_a_relative_profile_is_found_with_another_directory(project, checkout):
 def test_config_on_the_command_line_overrides_the_file(finished, checkout):
     change = ("--config", "metrics=[chi2,tv]", "grid={C: [1e0, 1e2]}")
     screen = snakemake(finished, "-n", "--configfile", finished.config, *change, cwd=checkout)
-    assert re.findall(r"(?:gram|cv): toy (.*)", screen) == ["tv", "tv direct"]
+    assert set(re.findall(r"(?:gram|cv): toy (.*)", screen)) == {"tv", "tv direct, repeat 0"}
 
 
 def test_forceall_and_dag_see_the_finished_jobs(finished, checkout):
@@ -109,7 +109,7 @@ def test_a_dry_run_shows_the_jobs_and_the_disk_and_changes_nothing(project):
 
     screen = project.run("-n").screen
 
-    assert "gram: toy tv" in screen
+    assert "gram: toy chi2, tv" in screen
     assert "2 gram, 2 cv" in screen
     assert "about 16.0 MB" in screen
     assert files_of(project) == before

@@ -1,48 +1,51 @@
 rule similarity:
     """The similarity k(a, b) of the bins, such as CIE94 for colours. It must be definite."""
     input:
-        plan.inputs,
+        features=experiment.input("features"),
     output:
-        plan.cached("similarity"),
+        WORK / "{dataset}/similarity/{similarity}.{key}",
     log:
-        plan.log("similarity/{key}"),
-    wildcard_constraints:
-        key=plan.pending("similarity"),
+        LOGS / "{dataset}/similarity/{similarity}.{key}.log",
+    group:
+        experiment.group
     conda:
-        "../../envs/hilbertian.yaml"
-    threads: plan.threads
+        ENVIRONMENT
+    threads: experiment.threads
     resources:
-        mem_mb=plan.mem_mb,
-        runtime=plan.runtime,
+        mem_mb=experiment.mem_mb,
+        runtime=experiment.runtime,
     params:
-        script=plan.script("similarity"),
-        title=plan.title,
+        settings=experiment.each("settings"),
+        job=experiment.job,
     message:
-        "{params.title}"
-    shell:
-        "{params.script} {wildcards.key} {threads} >{log:q} 2>&1"
+        "{params.job}"
+    script:
+        "../../scripts/similarity.py"
 
 
 rule gram:
-    """One metric's d² for every pair of samples: structural, if there is a similarity."""
+    """d² for every pair of samples. It waits for the splits, which may refuse the data."""
     input:
-        plan.inputs,
+        features=experiment.input("features"),
+        similarity=experiment.input("similarity"),
+        splits=experiment.input("splits"),
     output:
-        plan.cached("gram"),
+        WORK / "{dataset}/gram/{distance}.{key}",
     log:
-        plan.log("gram/{key}"),
-    wildcard_constraints:
-        key=plan.pending("gram"),
+        LOGS / "{dataset}/gram/{distance}.{key}.log",
+    group:
+        experiment.group
     conda:
-        "../../envs/hilbertian.yaml"
-    threads: plan.threads
+        ENVIRONMENT
+    threads: experiment.threads
     resources:
-        mem_mb=plan.mem_mb,
-        runtime=plan.runtime,
+        mem_mb=experiment.mem_mb,
+        runtime=experiment.runtime,
     params:
-        script=plan.script("gram"),
-        title=plan.title,
+        metric=experiment.each("metric"),
+        matrices=experiment.matrices,
+        job=experiment.job,
     message:
-        "{params.title}"
-    shell:
-        "{params.script} {wildcards.key} {threads} >{log:q} 2>&1"
+        "{params.job}"
+    script:
+        "../../scripts/gram.py"

@@ -1,43 +1,51 @@
 rule fetch:
     """Download a data set, and check its checksum. Cluster nodes often have no network."""
     output:
-        plan.cached("fetch"),
+        WORK / "{dataset}/fetch/{file}.{key}",
     log:
-        plan.log("fetch/{key}"),
-    wildcard_constraints:
-        key=plan.pending("fetch"),
+        LOGS / "{dataset}/fetch/{file}.{key}.log",
     localrule: True
     conda:
-        "../../envs/hilbertian.yaml"
+        ENVIRONMENT
     params:
-        script=plan.script("fetch"),
-        title=plan.title,
+        url=experiment.setting("url"),
+        sha256=experiment.setting("sha256"),
+        job=experiment.job,
     message:
-        "{params.title}"
-    shell:
-        "{params.script} {wildcards.key} {threads} >{log:q} 2>&1"
+        "{params.job}"
+    script:
+        "../../scripts/fetch.py"
 
 
 rule features:
     """Turn each raw sample into a histogram: of its words, its colours or its taxa."""
     input:
-        plan.inputs,
+        fetch=experiment.input("fetch"),
     output:
-        plan.cached("features"),
+        WORK / "{dataset}/features/{key}",
     log:
-        plan.log("features/{key}"),
-    wildcard_constraints:
-        key=plan.pending("features"),
+        LOGS / "{dataset}/features/{key}.log",
     conda:
-        "../../envs/hilbertian.yaml"
-    threads: plan.threads
+        ENVIRONMENT
+    threads: experiment.threads
     resources:
-        mem_mb=plan.mem_mb,
-        runtime=plan.runtime,
+        mem_mb=experiment.mem_mb,
+        runtime=experiment.runtime,
     params:
-        script=plan.script("features"),
-        title=plan.title,
+        source=experiment.setting("source"),
+        job=experiment.job,
     message:
-        "{params.title}"
-    shell:
-        "{params.script} {wildcards.key} {threads} >{log:q} 2>&1"
+        "{params.job}"
+    script:
+        "../../scripts/features.py"
+
+
+checkpoint protocol:
+    """An adaptive data set's methods and splits depend on its features, so its plan waits here."""
+    input:
+        features=WORK / "{dataset}/features/{key}",
+    output:
+        touch(WORK / "{dataset}/protocol/{key}"),
+    localrule: True
+    message:
+        "protocol: {wildcards.dataset}"

@@ -1,66 +1,81 @@
 rule start:
-    """Move results of another config or other data aside, before any job can fail."""
+    """Move the results of another config or other data aside, and register with the cache."""
     output:
-        plan.stamp,
+        touch(experiment.claimed),
     log:
-        plan.log("start"),
+        LOGS / "start.log",
     priority: 100
     localrule: True
     conda:
-        "../../envs/hilbertian.yaml"
+        ENVIRONMENT
     params:
-        script=plan.script("start"),
-    shell:
-        "{params.script} start {threads} >{log:q} 2>&1"
+        claim=experiment.claim,
+        job=experiment.results_job("start"),
+    script:
+        "../../scripts/start.py"
 
 
 rule tables:
     """The paper's Table 1, the comparisons with each winner, and the verdict."""
     input:
-        plan.inputs_of("tables"),
+        ancient(experiment.claimed),
+        experiment.protocols,
+        cv=experiment.every("cv"),
+        baseline=experiment.every("baseline"),
+        insight=experiment.every("insight"),
     output:
-        plan.tables,
+        [RESULTS / name for name in TABLES],
     log:
-        plan.log("tables"),
+        LOGS / "tables.log",
     localrule: True
     conda:
-        "../../envs/hilbertian.yaml"
+        ENVIRONMENT
     params:
-        script=plan.script("tables"),
-    shell:
-        "{params.script} tables {threads} >{log:q} 2>&1"
+        datasets=experiment.datasets,
+        job=experiment.results_job("tables"),
+    script:
+        "../../scripts/tables.py"
 
 
 rule report:
     """One page with the verdict, the figures and the provenance."""
     input:
-        plan.inputs_of("report"),
+        ancient(experiment.claimed),
+        experiment.protocols,
+        cv=experiment.every("cv"),
+        baseline=experiment.every("baseline"),
+        insight=experiment.every("insight"),
     output:
-        plan.report,
+        [RESULTS / name for name in REPORT],
     log:
-        plan.log("report"),
+        LOGS / "report.log",
     localrule: True
     conda:
-        "../../envs/hilbertian.yaml"
+        ENVIRONMENT
     params:
-        script=plan.script("report"),
-    shell:
-        "{params.script} report {threads} >{log:q} 2>&1"
+        datasets=experiment.datasets,
+        origin=experiment.origin,
+        job=experiment.results_job("report"),
+    script:
+        "../../scripts/report.py"
 
 
 rule publish:
     """Give each model its data set's name."""
     input:
-        plan.inputs_of("publish"),
+        ancient(experiment.claimed),
+        experiment.protocols,
+        model=experiment.every("model"),
     output:
-        plan.models,
-        touch(f"{plan.stamp}.models"),
+        experiment.model_files,
+        touch(RESULTS / ".run/models"),
     log:
-        plan.log("publish"),
+        LOGS / "publish.log",
     localrule: True
     conda:
-        "../../envs/hilbertian.yaml"
+        ENVIRONMENT
     params:
-        script=plan.script("publish"),
-    shell:
-        "{params.script} publish {threads} >{log:q} 2>&1"
+        models=experiment.models,
+        job=experiment.results_job("publish"),
+    script:
+        "../../scripts/publish.py"

@@ -1,124 +1,142 @@
 rule splits:
-    """Hold out a test part, and cut the rest into folds. All methods get the same ones."""
+    """Hold out a test set, and cut the rest into folds. All methods get the same ones."""
     input:
-        plan.inputs,
+        features=experiment.input("features"),
     output:
-        plan.cached("splits"),
+        WORK / "{dataset}/splits/{key}",
     log:
-        plan.log("splits/{key}"),
-    wildcard_constraints:
-        key=plan.pending("splits"),
+        LOGS / "{dataset}/splits/{key}.log",
     localrule: True
     conda:
-        "../../envs/hilbertian.yaml"
-    threads: plan.threads
+        ENVIRONMENT
+    threads: experiment.threads
     resources:
-        mem_mb=plan.mem_mb,
-        runtime=plan.runtime,
+        mem_mb=experiment.mem_mb,
+        runtime=experiment.runtime,
     params:
-        script=plan.script("splits"),
-        title=plan.title,
+        test_fraction=experiment.setting("test_fraction"),
+        outer_folds=experiment.setting("outer_folds"),
+        folds=experiment.setting("folds"),
+        duplicates=experiment.setting("duplicates"),
+        seed=experiment.setting("seed"),
+        job=experiment.job,
     message:
-        "{params.title}"
-    shell:
-        "{params.script} {wildcards.key} {threads} >{log:q} 2>&1"
+        "{params.job}"
+    script:
+        "../../scripts/splits.py"
 
 
 rule cv:
     """Choose C, and λ for the Gaussian transform, by cross-validation. Refit, and test once."""
     input:
-        plan.inputs,
+        features=experiment.input("features"),
+        similarity=experiment.input("similarity"),
+        gram=experiment.input("gram"),
+        splits=experiment.input("splits"),
     output:
-        plan.cached("cv"),
+        WORK / "{dataset}/cv/{distance}.{key}",
     log:
-        plan.log("cv/{key}"),
-    wildcard_constraints:
-        key=plan.pending("cv"),
+        LOGS / "{dataset}/cv/{distance}.{key}.log",
+    group:
+        experiment.group
     conda:
-        "../../envs/hilbertian.yaml"
-    threads: plan.threads
+        ENVIRONMENT
+    threads: experiment.threads
     resources:
-        mem_mb=plan.mem_mb,
-        runtime=plan.runtime,
+        mem_mb=experiment.mem_mb,
+        runtime=experiment.runtime,
     params:
-        script=plan.script("cv"),
-        title=plan.title,
+        lambda_factors=experiment.each("lambda_factors"),
+        penalties=experiment.setting("penalties"),
+        scoring=experiment.setting("scoring"),
+        class_weight=experiment.setting("class_weight"),
+        job=experiment.job,
     message:
-        "{params.title}"
-    shell:
-        "{params.script} {wildcards.key} {threads} >{log:q} 2>&1"
+        "{params.job}"
+    script:
+        "../../scripts/cv.py"
 
 
 rule baseline:
     """The majority class or a random forest, on the same splits."""
     input:
-        plan.inputs,
+        features=experiment.input("features"),
+        splits=experiment.input("splits"),
     output:
-        plan.cached("baseline"),
+        WORK / "{dataset}/baseline/{baseline}.{key}",
     log:
-        plan.log("baseline/{key}"),
-    wildcard_constraints:
-        key=plan.pending("baseline"),
+        LOGS / "{dataset}/baseline/{baseline}.{key}.log",
     conda:
-        "../../envs/hilbertian.yaml"
-    threads: plan.threads
+        ENVIRONMENT
+    threads: experiment.threads
     resources:
-        mem_mb=plan.mem_mb,
-        runtime=plan.runtime,
+        mem_mb=experiment.mem_mb,
+        runtime=experiment.runtime,
     params:
-        script=plan.script("baseline"),
-        title=plan.title,
+        baseline=experiment.each("baseline"),
+        scoring=experiment.setting("scoring"),
+        class_weight=experiment.setting("class_weight"),
+        seed=experiment.setting("seed"),
+        job=experiment.job,
     message:
-        "{params.title}"
-    shell:
-        "{params.script} {wildcards.key} {threads} >{log:q} 2>&1"
+        "{params.job}"
+    script:
+        "../../scripts/baseline.py"
 
 
 rule model:
     """Refit the method with the lowest CV error, and calibrate its probabilities."""
     input:
-        plan.inputs,
+        features=experiment.input("features"),
+        similarity=experiment.input("similarity"),
+        gram=experiment.input("gram"),
+        splits=experiment.input("splits"),
+        cv=experiment.input("cv"),
     output:
-        plan.cached("model"),
+        WORK / "{dataset}/model/{key}",
     log:
-        plan.log("model/{key}"),
-    wildcard_constraints:
-        key=plan.pending("model"),
+        LOGS / "{dataset}/model/{key}.log",
+    group:
+        experiment.group
     conda:
-        "../../envs/hilbertian.yaml"
-    threads: plan.threads
+        ENVIRONMENT
+    threads: experiment.threads
     resources:
-        mem_mb=plan.mem_mb,
-        runtime=plan.runtime,
+        mem_mb=experiment.mem_mb,
+        runtime=experiment.runtime,
     params:
-        script=plan.script("model"),
-        title=plan.title,
+        candidates=experiment.setting("candidates"),
+        job=experiment.job,
     message:
-        "{params.title}"
-    shell:
-        "{params.script} {wildcards.key} {threads} >{log:q} 2>&1"
+        "{params.job}"
+    script:
+        "../../scripts/model.py"
 
 
 rule insight:
-    """Look closely at that method, for the report."""
+    """A map of the samples under that method, its influential bins, and near twins."""
     input:
-        plan.inputs,
+        features=experiment.input("features"),
+        similarity=experiment.input("similarity"),
+        gram=experiment.input("gram"),
+        splits=experiment.input("splits"),
+        cv=experiment.input("cv"),
     output:
-        plan.cached("insight"),
+        WORK / "{dataset}/insight/{key}",
     log:
-        plan.log("insight/{key}"),
-    wildcard_constraints:
-        key=plan.pending("insight"),
+        LOGS / "{dataset}/insight/{key}.log",
+    group:
+        experiment.group
     conda:
-        "../../envs/hilbertian.yaml"
-    threads: plan.threads
+        ENVIRONMENT
+    threads: experiment.threads
     resources:
-        mem_mb=plan.mem_mb,
-        runtime=plan.runtime,
+        mem_mb=experiment.mem_mb,
+        runtime=experiment.runtime,
     params:
-        script=plan.script("insight"),
-        title=plan.title,
+        candidates=experiment.setting("candidates"),
+        job=experiment.job,
     message:
-        "{params.title}"
-    shell:
-        "{params.script} {wildcards.key} {threads} >{log:q} 2>&1"
+        "{params.job}"
+    script:
+        "../../scripts/insight.py"

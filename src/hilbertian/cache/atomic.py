@@ -60,14 +60,14 @@ def sweep(folder: Path) -> None:
         _, host, pid = draft.stem.rsplit("@", 2)
         with suppress(FileNotFoundError, PermissionError):
             if host == socket.gethostname():
-                dead = not _is_running(int(pid))
+                dead = not is_running(int(pid))
             else:
                 dead = time.time() - draft.stat().st_mtime > _ABANDONED_AFTER_SECONDS
             if dead:
                 _remove(draft)
 
 
-def _is_running(pid: int) -> bool:
+def is_running(pid: int) -> bool:
     import psutil
 
     try:

@@ -21,40 +21,40 @@ class Fingerprints:
         self._memory = memory
         self._known: dict[str, list] = {}
         self._used: dict[str, list] = {}
-        self.bytes_seen = 0
         with suppress(FileNotFoundError, ValueError):
             self._known = json.loads(memory.read_bytes())
 
-    def of(self, path: Path) -> str:
+    def of(self, path: Path) -> tuple[str, int]:
+        """The hash, and the size in bytes."""
         if not path.is_dir():
             return self._of_file(str(path))
-        digest = hashlib.sha256()
+        digest, total = hashlib.sha256(), 0
         for file in _files(str(path), frozenset()):
             try:
-                content = "" if file.endswith("/") else self._of_file(file)
+                content, size = ("", 0) if file.endswith("/") else self._of_file(file)
             except OSError:  # the reader will list it as unreadable
-                content = "unreadable"
+                content, size = "unreadable", 0
             digest.update(os.fsencode(f"{file.removeprefix(str(path))}\0{content}"))
-        return digest.hexdigest()
+            total += size
+        return digest.hexdigest(), total
 
     def remember(self) -> None:
         if self._used != self._known:
             with atomically(self._memory) as draft:
                 draft.write_text(json.dumps(self._used))
 
-    def _of_file(self, path: str) -> str:
+    def _of_file(self, path: str) -> tuple[str, int]:
         status = os.stat(path)  # noqa: PTH116 (a Path for each of 100,000 files is slow)
         state = [status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino]
-        self.bytes_seen += status.st_size
         entry = self._used.get(path) or self._known.get(path)
         if entry is None or entry[:-1] != state:
             settled = time.time_ns() - status.st_ctime_ns > _SETTLED_NANOSECONDS
             with Path(path).open("rb") as file:
                 entry = [*state, hashlib.file_digest(file, "sha256").hexdigest()]
             if not settled:
-                return entry[-1]
+                return entry[-1], status.st_size
         self._used[path] = entry
-        return entry[-1]
+        return entry[-1], status.st_size
 
 
 def _files(folder: str, above: frozenset[str]) -> Iterator[str]:

@@ -18,6 +18,6 @@ def noting() -> Iterator[list[str]]:
     notes += [str(warning.message) for warning in caught if warning.category is UserWarning]
 
 
-def read_notes(path: str, content: str) -> list[str]:
-    with opened(Path(path), content) as file:
+def read_notes(path: Path, content: str) -> list[str]:
+    with opened(path, content) as file:
         return json.loads(file.attrs.get("notes", "[]"))

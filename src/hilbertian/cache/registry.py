@@ -1,7 +1,9 @@
 """A cache that projects share: who uses which files, and removing those that none uses."""
 
 import json
+import os
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,9 +15,9 @@ from hilbertian.errors import InputError
 
 @dataclass(frozen=True)
 class Project:
-    """A project's entry under `projects/` in the cache."""
+    """A project's record under `projects/` in the cache."""
 
-    entry: Path
+    record: Path
     results: Path
     files: frozenset[Path]
 
@@ -24,38 +26,50 @@ class Project:
         return not self.results.is_dir()
 
 
-def register(cache: Path, results: Path, files: Iterable[str]) -> None:
-    """Record that the project which writes to `results` uses `files`, and no others."""
+def register(cache: Path, results: Path, files: Iterable[Path], *, complete: bool = True) -> None:
+    """Record that the project which writes to `results` uses `files`: if `complete`, no others."""
     with locked(cache / "projects", wait=True):
-        _write_entry(cache, results, files)
+        _write_record(cache, results, files, complete)
 
 
-def _write_entry(cache: Path, results: Path, files: Iterable[str]) -> None:
-    inside = cache.resolve().is_relative_to(results.resolve())
+def registered(cache: Path, results: Path) -> frozenset[Path]:
+    with suppress(FileNotFoundError, InputError):
+        return _read_record(cache, _record_of(cache, results)[0]).files
+    return frozenset()
+
+
+def _record_of(cache: Path, results: Path) -> tuple[Path, str]:
+    """The project's record, and its name there."""
     # A cache inside the results moves with them, so there the project has a relative name.
-    depth = len(cache.resolve().parts) - len(results.resolve().parts)
-    name = "/".join([".."] * depth or ["."]) if inside else str(results.resolve())
-    used = sorted(str(Path(file).relative_to(cache)) for file in files)
-    text = json.dumps({"format_version": 1, "results": name, "files": used}).encode()
-    entry = cache / "projects" / f"{digest(name)}.json"
-    if not (entry.exists() and entry.read_bytes() == text):
-        with atomically(entry) as draft:
-            draft.write_bytes(text)
+    inside = cache.resolve().is_relative_to(results.resolve())
+    name = os.path.relpath(results.resolve(), cache.resolve()) if inside else str(results.resolve())
+    return cache / "projects" / f"{digest(name)}.json", name
+
+
+def _write_record(cache: Path, results: Path, files: Iterable[Path], complete: bool) -> None:
+    before = registered(cache, results)
+    used = set(files) if complete else before.union(files)
+    if used != before:
+        record, name = _record_of(cache, results)
+        names = sorted(str(file.relative_to(cache)) for file in used)
+        with atomically(record) as draft:
+            draft.write_text(json.dumps({"format_version": 1, "results": name, "files": names}))
+
+
+def _read_record(cache: Path, record: Path) -> Project:
+    try:
+        values = json.loads(record.read_bytes())
+        files = frozenset(cache / file for file in values["files"])
+        return Project(record, (cache / values["results"]).resolve(), files)
+    except (ValueError, KeyError):
+        raise InputError(
+            f"{record} is damaged, so what its project uses is unknown. Delete it, and run "
+            "each project that shares this cache once more."
+        ) from None
 
 
 def projects(cache: Path) -> list[Project]:
-    found = []
-    for entry in sorted(cache.glob("projects/*.json")):
-        try:
-            values = json.loads(entry.read_bytes())
-            files = frozenset(cache / file for file in values["files"])
-            found.append(Project(entry, (cache / values["results"]).resolve(), files))
-        except (ValueError, KeyError):
-            raise InputError(
-                f"{entry} is damaged, so what its project uses is unknown. Delete it, and run "
-                "each project that shares this cache once more."
-            ) from None
-    return found
+    return [_read_record(cache, record) for record in sorted(cache.glob("projects/*.json"))]
 
 
 def stored_files(cache: Path, stage: str) -> list[Path]:
@@ -63,17 +77,17 @@ def stored_files(cache: Path, stage: str) -> list[Path]:
     return sorted((cache / stage).glob("[0-9a-f]" * len(digest("")) + ".h5"))
 
 
-def prune(cache: Path, results: Path, ours: list[str], *, forget_missing: bool) -> tuple[int, int]:
+def prune(cache: Path, results: Path, ours: set[Path], *, forget_missing: bool) -> tuple[int, int]:
     """Remove the files that no project uses. Gives their number and their bytes.
 
     `ours` are the files that the project which writes to `results` uses now.
     """
     files = size = 0
     with locked(cache / "projects", wait=True):
-        used = set(map(Path, ours))
+        used = set(ours)
         for project in projects(cache):
             if forget_missing and project.is_missing:
-                project.entry.unlink()
+                project.record.unlink()
             elif project.results != results.resolve():
                 used |= project.files
         for stage in CACHE_STAGES:
@@ -81,5 +95,5 @@ def prune(cache: Path, results: Path, ours: list[str], *, forget_missing: bool) 
             for path in set(stored_files(cache, stage)) - used:
                 files, size = files + 1, size + path.stat().st_size
                 path.unlink()
-        _write_entry(cache, results, ours)  # last, since the disk may have been full
+        _write_record(cache, results, ours, True)  # last, since the disk may have been full
     return files, size

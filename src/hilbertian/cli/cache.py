@@ -4,13 +4,14 @@ from pathlib import Path
 
 from hilbertian.cache import registry
 from hilbertian.cache.fingerprints import Fingerprints
+from hilbertian.cache.keys import CACHE_STAGES
 from hilbertian.cache.locks import locked
 from hilbertian.config.file import read_config
 from hilbertian.config.settings import parse_config
 from hilbertian.errors import InputError
-from hilbertian.workflow.capacity import size_text
-from hilbertian.workflow.manifest import FINGERPRINTS, state_folder
-from hilbertian.workflow.plan import CACHE_STAGES, make_plan
+from hilbertian.workflow.jobs import Folders
+from hilbertian.workflow.plan import Plan
+from hilbertian.workflow.resources import size_text
 
 
 def manage_cache(path: Path, prune: bool, forget_missing: bool) -> None:
@@ -18,8 +19,10 @@ def manage_cache(path: Path, prune: bool, forget_missing: bool) -> None:
         raise InputError("--forget-missing changes what --prune removes. Give that too.")
     folder = path.absolute().parent
     config = parse_config(read_config(path), folder)
-    fingerprints = Fingerprints(state_folder(folder, config.results) / FINGERPRINTS)
-    ours = make_plan(config, fingerprints).cache_files()
+    plan = Plan(config, Fingerprints(Folders.of(folder, config.results, config.cache).fingerprints))
+    ours = set(plan.cache_files())
+    if not plan.is_complete:  # the rest may be what it used before
+        ours |= registry.registered(config.cache, config.results)
     if prune:
         with locked(config.results, wait=False):
             files, size = registry.prune(
@@ -28,7 +31,7 @@ def manage_cache(path: Path, prune: bool, forget_missing: bool) -> None:
         print(f"Removed {files} file(s), {size_text(size)}.\n")
 
     others = [p for p in registry.projects(config.cache) if p.results != config.results.resolve()]
-    _print_sizes(config.cache, set(map(Path, ours)), {file for p in others for file in p.files})
+    _print_sizes(config.cache, ours, {file for p in others for file in p.files})
     for project in others:
         gone = " (not found; --prune --forget-missing drops it)" if project.is_missing else ""
         print(f"Shared with {project.results}{gone}")

@@ -1,5 +1,6 @@
 """The `hilbertian` command."""
 
+import gc
 import os
 import sys
 from argparse import ArgumentParser
@@ -61,6 +62,8 @@ def parser() -> ArgumentParser:
 
 
 def main() -> int:
+    # At its default of 700, the collector would walk the heap of modules hundreds of times.
+    gc.set_threshold(100_000)
     if isinstance(sys.stdout, TextIOWrapper):  # the result files' encoding, whatever the locale
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:

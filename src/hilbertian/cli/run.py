@@ -8,24 +8,27 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
+from subprocess import call
 
 import psutil
 from snakemake.cli import args_to_api, parse_args
 from snakemake.exceptions import CliException, WorkflowError
 from snakemake.logging import logger
 
+from hilbertian.cache.fingerprints import Fingerprints
 from hilbertian.cli.progress import Progress
 from hilbertian.config.file import read_config
+from hilbertian.config.settings import parse_config
 from hilbertian.errors import InputError
 from hilbertian.hardware import memory_limit
 from hilbertian.installation import ROOT
 from hilbertian.workflow import ending
-from hilbertian.workflow.invocation import CONFIG_VARIABLE
-from hilbertian.workflow.session import sweep_drafts
-from hilbertian.workflow.wiring import Wiring
+from hilbertian.workflow.jobs import Folders
+from hilbertian.workflow.plan import Plan
+from hilbertian.workflow.run import CONFIG_VARIABLE, Run
 
 _PROFILES = ROOT / "workflow/profiles"
 
@@ -42,8 +45,9 @@ def run(config: Path, cores: str | None, options: list[str]) -> int:
         local = ["--cores", cores] if cores else []
     sys.argv = [
         *("snakemake", *local, "--snakefile", str(ROOT / "Snakefile")),
-        *("--directory", str(config.parent), "--scheduler", "greedy"),
-        *("--nolock", "--rerun-incomplete", "--keep-going", *options),
+        *("--scheduler", "greedy"),
+        *("--nolock", "--rerun-incomplete", "--keep-going", "--rerun-triggers", "mtime"),
+        *("--directory", str(config.parent), *options),
     ]
     with _explaining_bad_options():
         parser, arguments = parse_args(sys.argv[1:])
@@ -55,24 +59,41 @@ def run(config: Path, cores: str | None, options: list[str]) -> int:
     ):
         arguments.max_jobs_per_timespan = None
 
-    progress = Progress()
-    if not options:
-        logger.addFilter(progress)
+    # Snakemake applies --until and --omit-from only to the jobs that it knows before a checkpoint.
+    bounds = {*(arguments.until or ()), *(arguments.omit_from or ())}
+    if bounds and not (bounds & {"fetch", "features"} or arguments.dryrun or _is_planned(config)):
+        first = ["run", str(config), *(["--cores", cores] if cores else []), *options]
+        if status := call([sys.executable, "-m", "hilbertian", *first, "--until", "features"]):
+            return status
+
+    progress = Progress(quiet=not options)
+    logger.addFilter(progress)
     logging.raiseExceptions = False  # Snakemake's own log may be on a full disk
-    Wiring.announces = False
-    with _stopping_jobs_on_interrupt(), _explaining_bad_options():
+    Run.announces = False
+    with _stopping_jobs_on_interrupt(), _explaining_bad_options(), closing(progress):
         succeeded = args_to_api(arguments, parser)
     os.chdir(config.parent)
 
-    if not Wiring.opened or not succeeded:
-        if not (Wiring.opened and ending.print_failures(Wiring.opened[0])):
+    if not succeeded:
+        if not any(ending.print_failures(run) for run in Run.opened):
             progress.print_errors()
-        return int(not succeeded)
-    if arguments.dryrun:
-        ending.print_forecast(Wiring.opened[0].manifest)
-    elif Wiring.opened[0].executes:
-        ending.print_verdict(Wiring.opened[0])
+        return 1
+    for run in Run.opened:
+        if arguments.dryrun:
+            ending.print_forecast(run)
+        elif run.started or progress.idle:
+            ending.print_verdict(run)
     return 0
+
+
+def _is_planned(path: Path) -> bool:
+    """False if an adaptive data set waits for its features. The run itself reports any fault."""
+    with suppress(InputError):
+        config = parse_config(read_config(path), path.parent)
+        memory = Folders.of(path.parent, config.results, config.cache).fingerprints
+        if any(dataset.adaptive for dataset in config.studies):
+            return Plan(config, Fingerprints(memory)).is_complete
+    return True
 
 
 @contextmanager
@@ -100,9 +121,9 @@ def _stopping_jobs_on_interrupt() -> Iterator[None]:
     try:
         yield
     finally:
-        for run in Wiring.opened:
-            if run.executes:
-                sweep_drafts(run.manifest)
+        for run in Run.opened:
+            if run.started:
+                run.sweep()
     if stopper.is_alive():
         raise KeyboardInterrupt
 
@@ -110,9 +131,9 @@ def _stopping_jobs_on_interrupt() -> Iterator[None]:
 def _keep_stopping_jobs() -> None:
     """More than once, since Snakemake's threads may be starting one just now."""
     while True:
-        for child in psutil.Process().children():
+        for child in psutil.Process().children(recursive=True):
             with suppress(psutil.Error):
-                if any(str(run.manifest_path) in child.cmdline() for run in Wiring.opened):
+                if " ".join(child.cmdline()).endswith(".py"):
                     child.terminate()
         time.sleep(0.1)
 

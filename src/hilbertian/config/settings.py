@@ -65,6 +65,11 @@ class DatasetConfig:
     sha256: str | None
     similarities: dict[str, dict[str, Any]]
     protocol: Protocol
+    adaptive: bool = False  # whether its protocol depends on its features
+
+    def protocol_for(self, facts: Mapping[str, int]) -> Protocol:
+        """The protocol of an adaptive data set, from the facts in the seal of its features."""
+        return self.protocol
 
     def distances(self) -> list[tuple[str, str]]:
         """The (similarity, metric) pairs that exist, in the order of the table."""

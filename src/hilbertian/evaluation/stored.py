@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,47 +10,46 @@ from hilbertian.cache.features import load_dataset
 from hilbertian.cache.gram import gram_attributes
 from hilbertian.cache.hdf5 import load
 from hilbertian.cache.notes import read_notes
+from hilbertian.evaluation.files import DatasetFiles
 from hilbertian.evaluation.results import DatasetResults, Evaluation, Insight, Method
 
 
-def load_folds(path: str | Path) -> NDArray[np.intp]:
-    return load(Path(path), "splits")["folds"]
+def load_folds(path: Path) -> NDArray[np.intp]:
+    return load(path, "splits")["folds"]
 
 
-def load_evaluation(path: str | Path) -> Evaluation:
-    values = load(Path(path), "cv")
+def load_evaluation(path: Path) -> Evaluation:
+    values = load(path, "cv")
     values["chosen"] = tuple(values["chosen"])
     return Evaluation(**values)
 
 
-def load_results(study: dict[str, Any]) -> DatasetResults:
-    """`study` is an entry of `Plan.studies`."""
-    dataset = load_dataset(Path(study["features"]))
+def load_results(files: DatasetFiles) -> DatasetResults:
+    dataset = load_dataset(files.features)
     evaluations, seconds, schoenberg, notes = {}, {}, {}, list(dataset.notes)
-    for entry in study["methods"]:
-        method, files = Method(*entry["method"]), entry["files"]
-        evaluations[method] = [load_evaluation(path) for path in files["cv"]]
-        notes += read_notes(files["cv"][0], "cv")
-        if files.get("similarity"):
-            notes += read_notes(files["similarity"], "similarity")
-        if files.get("gram"):
-            pair, facts = (method.similarity, method.metric), gram_attributes(Path(files["gram"]))
+    for each in files.methods:
+        method = Method(*each.method)
+        evaluations[method] = [load_evaluation(path) for path in each.cv]
+        notes += read_notes(each.cv[0], "cv")
+        if each.similarity:
+            notes += read_notes(each.similarity, "similarity")
+        if each.gram:
+            pair, facts = (method.similarity, method.metric), gram_attributes(each.gram)
             seconds[pair] = float(facts["seconds"])
             if "is_hilbertian" in facts:
                 schoenberg[pair] = (bool(facts["is_hilbertian"]), float(facts["eigenvalue_ratio"]))
-    protocol = study["protocol"]
     return DatasetResults(
-        name=study["name"],
-        format=study["format"],
+        name=files.name,
+        format=files.format,
         dataset=replace(dataset, notes=tuple(dict.fromkeys(notes))),
-        scoring=protocol["scoring"],
-        class_weight=protocol["class_weight"],
-        approximate=protocol["solver"] == "features",
-        outer_folds=protocol["outer_folds"],
-        folds=np.array([load_folds(path) for path in study["splits"]]),
-        duplicates=load(Path(study["splits"][0]), "splits")["duplicates"],
+        scoring=files.scoring,
+        class_weight=files.class_weight,
+        approximate=files.approximate,
+        outer_folds=files.outer_folds,
+        folds=np.array([load_folds(path) for path in files.splits]),
+        duplicates=load(files.splits[0], "splits")["duplicates"],
         evaluations=evaluations,
         distance_seconds=seconds,
         schoenberg=schoenberg,
-        insight=Insight(**load(Path(study["insight"]), "insight")),
+        insight=Insight(**load(files.insight, "insight")),
     )

@@ -21,8 +21,8 @@ class Distance:
     structure: Any = None  # the bins' similarity or else what the metric's `Traits.needs` names
 
     @classmethod
-    def load(cls, spec: str | dict[str, Any], structure: str | None) -> "Distance":
-        return cls(spec, load(Path(structure), "similarity")["matrix"] if structure else None)
+    def load(cls, spec: str | dict[str, Any], structure: Path | None) -> "Distance":
+        return cls(spec, load(structure, "similarity")["matrix"] if structure else None)
 
     @cached_property
     def metric(self) -> Metric:

@@ -1,7 +1,6 @@
-"""A data set's methods, from the files of their jobs."""
+"""From the entries of a data set's methods to what the library evaluates and refits."""
 
-from pathlib import Path
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -12,20 +11,18 @@ from hilbertian.evaluation.stored import load_evaluation
 from hilbertian.evaluation.winner import Winner
 from hilbertian.learning.distance import Distance
 from hilbertian.learning.grids import Grid
-from hilbertian.workflow.job import Job
+from hilbertian.workflow.stages import CV, MethodEntries, path_of
 
 
-def candidate(metric: Any, files: dict[str, Any], grid: Grid, weight: str | None) -> Candidate:
-    gram = Path(files["gram"]) if files["gram"] else None
-    return Candidate(Distance.load(metric, files["similarity"]), gram, grid, weight)
+def candidate(entry: CV, grid: Grid, class_weight: str | None) -> Candidate:
+    distance = Distance.load(entry.metric, path_of(entry.similarity))
+    return Candidate(distance, path_of(entry.gram), grid, class_weight)
 
 
-def find_winner(job: Job) -> Winner:
-    methods = [Method(*names) for names in job.parameters["methods"]]
-    files = dict(zip(methods, job.inputs["candidates"], strict=True))
-    runs = {m: [load_evaluation(path) for path in files[m]["cv"]] for m in methods}
-    best = ranking.winner({m: float(np.mean([run.cv_error for run in runs[m]])) for m in methods})
-    metric, first = job.parameters["metrics"][methods.index(best)], runs[best][0]
-    factors = first.lambda_factors.tolist() if best.transform == "gaussian" else None
-    grid, weight = Grid(first.penalties.tolist(), factors), job.parameters["class_weight"]
-    return Winner(best, candidate(metric, files[best], grid, weight), runs[best])
+def find_winner(candidates: Sequence[MethodEntries]) -> Winner:
+    entries = {Method(*each.method): each.cv for each in candidates}
+    runs = {method: [load_evaluation(e.path) for e in cv] for method, cv in entries.items()}
+    best = ranking.winner({m: float(np.mean([run.cv_error for run in runs[m]])) for m in runs})
+    first = entries[best][0]
+    grid = Grid(first.penalties, first.lambda_factors)
+    return Winner(best, candidate(first, grid, first.class_weight), runs[best])

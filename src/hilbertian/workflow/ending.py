@@ -4,45 +4,48 @@ import os
 import shutil
 import sys
 from collections import Counter
-from pathlib import Path
 
 from hilbertian.cache.seal import read_seal
 from hilbertian.errors import InputError, listing
 from hilbertian.hardware import memory_limit
-from hilbertian.workflow.capacity import size_text
-from hilbertian.workflow.job import DONE, FAILED, Job
-from hilbertian.workflow.manifest import Manifest
-from hilbertian.workflow.resources import exact_solver_mb, gram_bytes
-from hilbertian.workflow.sources import source_from
-from hilbertian.workflow.wiring import Wiring
+from hilbertian.workflow.jobs import Job
+from hilbertian.workflow.plan import plan_dataset
+from hilbertian.workflow.resources import exact_solver_mb, gram_bytes, size_text
+from hilbertian.workflow.run import Run
+from hilbertian.workflow.stages import Features
+from hilbertian.workflow.task import DONE, FAILED
+
+_RESULTS = {"start": "results folder", "tables": "tables", "report": "report", "publish": "models"}
 
 
-def print_verdict(run: Wiring) -> None:
-    results = Path(run.manifest.results)
-    if Path(run.stamp).exists() and (results / "verdict.txt").exists():
+def print_verdict(run: Run) -> None:
+    results = run.folders.results
+    if (results / "verdict.txt").exists() and run.claim().is_held():
         print(f"\nThe report, tables and models are in {results}\n")
         print((results / "verdict.txt").read_text(encoding="utf-8").rstrip(), flush=True)
 
 
-def print_failures(run: Wiring) -> bool:
+def print_failures(run: Run) -> bool:
     """Say why each job that this run started did not end well. False if there is none."""
+    if not run.plan:
+        return False
     causes: dict[str, list[Job]] = {}
-    for job in run.manifest.jobs.values():
-        log = run.log_of(job)
-        if not log.exists() or log.stat().st_mtime < run.started:
+    for job in (*run.schedule.jobs.values(), *map(run.results_job, _RESULTS)):
+        if not job.log.exists() or job.log.stat().st_mtime < run.began:
             continue
-        text = os.fsdecode(log.read_bytes()).strip()
+        text = os.fsdecode(job.log.read_bytes()).strip()
+        if text.endswith(DONE):
+            continue
+        cause = "It stopped without a message: it was killed, or ran out of memory or disk."
         if FAILED in text:
-            causes.setdefault(f"\n{text}".rpartition(f"\n{FAILED}")[2], []).append(job)
-        elif not text.endswith(DONE):
-            cause = "It stopped without a message: it was killed, or ran out of memory or disk."
-            if text.startswith("Traceback"):  # before its work began, as when a library is missing
-                cause = text.rpartition("\n")[2]
-            causes.setdefault(cause, []).append(job)
+            cause = f"\n{text}".rpartition(f"\n{FAILED}")[2]
+        causes.setdefault(cause, []).append(job)
     for cause, (first, *others) in causes.items():
+        what = f"The {_RESULTS.get(first.stage)} could not be written"
+        if first.entries:
+            what = "Error in " + first.title(first.pending()[:1]).replace(":", " for", 1)
         also = f" (and {len(others)} more)" if others else ""
-        print(f"\nError in {first.stage} for {first.title}{also}:\n  {cause}", file=sys.stderr)
-        print(f"  Log: {run.log_of(first).resolve()}", file=sys.stderr)
+        print(f"\n{what}{also}:\n  {cause}\n  Log: {first.log}", file=sys.stderr)
     if causes:
         print(
             "\nFinished jobs are kept: once the cause is mended, the same command goes on.",
@@ -51,22 +54,32 @@ def print_failures(run: Wiring) -> bool:
     return bool(causes)
 
 
-def print_forecast(manifest: Manifest) -> None:
-    to_do = {*manifest.missing, *manifest.forced}
-    jobs = [job for key, job in manifest.jobs.items() if key in to_do]
-    stages = Counter(job.stage for job in jobs)
-    print(f"\nTo compute: {', '.join(f'{n} {stage}' for stage, n in stages.items()) or 'nothing'}.")
-    matrices = Counter(job.inputs["features"] for job in jobs if job.stage == "gram")
+def print_forecast(run: Run) -> None:
+    plan, pending = run.schedule.plan, run.schedule.pending
+    entries = {entry.key: entry for part in pending.values() for entry in part}
     total, unknown, too_large = 0, [], []
-    for features, count in matrices.items():
-        job = manifest.jobs[Path(features).stem]
-        if (samples := _samples(job)) is None:
-            unknown.append(job.title)
-        else:
+    waiting = [dataset for dataset in plan.config.studies if dataset.name not in plan.datasets]
+    for dataset in plan.config.studies:
+        source = plan.sources[dataset.name]
+        if source.fetch and source.features.key not in entries:
+            entries.pop(source.fetch.key, None)
+        planned = plan.datasets.get(dataset.name) or plan_dataset(dataset, source)
+        if dataset in waiting:
+            entries |= {entry.key: entry for entry in planned.entries if not entry.is_stored()}
+        if count := sum(e.stage == "gram" and e.key in entries for e in planned.entries):
+            if (samples := _samples(source.features)) is None:
+                unknown.append(dataset.name)
+                continue
             total += count * gram_bytes(samples)
-            if (needed := exact_solver_mb(samples) * 1e6) > memory_limit():
-                too_large.append(f"{job.title} needs {size_text(needed)} of memory")
-    cache = Path(manifest.cache)
+            needed = exact_solver_mb(samples) * 1e6
+            if needed > memory_limit() and dataset not in waiting:
+                too_large.append(f"{dataset.name} needs {size_text(needed)} of memory")
+    stages = Counter(entry.stage for entry in entries.values())
+    print(f"\nTo compute: {', '.join(f'{n} {stage}' for stage, n in stages.items()) or 'nothing'}.")
+    if waiting:
+        names = listing(dataset.name for dataset in waiting)
+        print(f"For {names} this is an estimate: the plan is settled once the features exist.")
+    cache = run.folders.cache
     free = shutil.disk_usage(next(path for path in (cache, *cache.parents) if path.exists())).free
     print(f"Disk: about {size_text(total)} for new Gram matrices; {size_text(free)} is free.")
     if total > free:
@@ -80,12 +93,12 @@ def print_forecast(manifest: Manifest) -> None:
         print(f"That leaves out {listing(unknown)}, whose samples cannot be counted yet.")
 
 
-def _samples(features: Job) -> int | None:
+def _samples(features: Features) -> int | None:
     if sizes := read_seal(features.path):
         return sizes["samples"]
     from hilbertian.readers.formats import count_samples
 
-    source = source_from(features.context["source"])
+    source = features.source
     try:
         return count_samples(source) if source.path is None or source.path.exists() else None
     except InputError:

@@ -1,248 +1,209 @@
-"""The experiment as jobs, each writing one file whose name is the hash of what decides it."""
+"""The experiment that a config asks for, as entries of the cache."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 from hilbertian import __version__
 from hilbertian.cache.fingerprints import Fingerprints
-from hilbertian.cache.keys import CACHE_STAGES, stage_key
+from hilbertian.cache.keys import ALGORITHM_VERSIONS, stage_key
+from hilbertian.cache.seal import read_seal
 from hilbertian.config.settings import Config, DatasetConfig
+from hilbertian.evaluation.files import DatasetFiles, MethodFiles
 from hilbertian.metrics.parameters import traits
-from hilbertian.workflow.job import Job, leaves
-from hilbertian.workflow.results_folder import stamp
-from hilbertian.workflow.sources import fingerprint, locate, source_values
+from hilbertian.workflow.sources import ResolvedSource, resolve
+from hilbertian.workflow.stages import (
+    CV,
+    Baseline,
+    Entry,
+    Gram,
+    Insight,
+    MethodEntries,
+    Model,
+    Similarity,
+    Splits,
+    entries_in,
+    path_of,
+)
 
 
-@dataclass
+@dataclass(frozen=True)
+class DatasetPlan:
+    dataset: DatasetConfig
+    splits: tuple[Splits, ...]
+    candidates: tuple[MethodEntries, ...]
+    baselines: dict[str, tuple[Baseline, ...]]  # by name; one for each repeat
+    model: Model
+    insight: Insight
+
+    @cached_property
+    def entries(self) -> list[Entry]:
+        """Each once, and after its inputs."""
+        baselines = tuple(self.baselines.values())
+        parts = (self.model.features, self.splits, self.candidates, baselines)
+        found = entries_in((*parts, self.model, self.insight))
+        return list({entry.key: entry for entry in found}.values())
+
+    def by_split(self) -> list[Entry]:
+        """The CV entries, with those of one distance and split side by side."""
+        distances = groupby(self.candidates, lambda each: each.method[:2])
+        splits = (zip(*(each.cv for each in same), strict=True) for _, same in distances)
+        return [entry for distance in splits for split in distance for entry in split]
+
+    def files(self) -> DatasetFiles:
+        methods = [
+            MethodFiles(m.method, [e.path for e in m.cv], path_of(m.similarity), path_of(m.gram))
+            for m in self.candidates
+        ]
+        for name, entries in self.baselines.items():
+            methods.append(MethodFiles(("plain", name, "none"), [entry.path for entry in entries]))
+        protocol = self.dataset.protocol
+        return DatasetFiles(
+            name=self.dataset.name,
+            format=self.dataset.source.format,
+            scoring=protocol.scoring,
+            class_weight=protocol.class_weight,
+            approximate=protocol.solver == "features",
+            outer_folds=protocol.outer_folds,
+            features=self.model.features.path,
+            splits=[entry.path for entry in self.splits],
+            methods=methods,
+            insight=self.insight.path,
+        )
+
+
 class Plan:
-    """Data sets that ask for the same work share one job."""
+    """An adaptive data set is planned once its features exist, and any other at once."""
 
-    cache: Path
-    jobs: dict[str, Job] = field(default_factory=dict)  # by key; a job follows its inputs
-    studies: list[dict[str, Any]] = field(default_factory=list)  # what `outcomes.py` reads
-    data: dict[str, dict[str, str]] = field(default_factory=dict)  # fingerprints, by data set
-    warnings: list[str] = field(default_factory=list)
-    key: str = ""  # of the results, whose names are fixed
+    def __init__(self, config: Config, fingerprints: Fingerprints) -> None:
+        self.config = config
+        self.sources = {each.name: resolve(each, config, fingerprints) for each in config.studies}
+        self._planned: dict[str, DatasetPlan] = {}
+        for dataset in config.studies:
+            self.extend(dataset)
+        self.key = self._results_key()
 
-    def add(
-        self,
-        stage: str,
-        title: str,
-        parameters: dict[str, Any],
-        inputs: dict[str, Any],
-        context: dict[str, Any] | None = None,
-        after: list[str] | None = None,
-    ) -> str:
-        """Add a job, and give the path of its output."""
-        key = stage_key(stage, parameters, [Path(path).stem for path in leaves(inputs)])
-        output = str(self.cache / stage / f"{key}.h5")
-        job = Job(stage, key, title, output, parameters, inputs, context or {}, after or [])
-        return self.jobs.setdefault(key, job).output
+    def extend(self, dataset: DatasetConfig) -> None:
+        """Plan `dataset`, unless it has to wait for its features."""
+        source = self.sources[dataset.name]
+        if dataset.adaptive:
+            if (facts := read_seal(source.features.path)) is None:
+                return
+            dataset = replace(dataset, protocol=dataset.protocol_for(facts))
+        self._planned[dataset.name] = plan_dataset(dataset, source)
 
-    def cache_files(self) -> list[str]:
-        return [job.output for job in self.jobs.values() if job.stage in CACHE_STAGES]
+    @property
+    def datasets(self) -> dict[str, DatasetPlan]:
+        """Those that are planned, in the config's order."""
+        return {name: self._planned[name] for name in self.sources if name in self._planned}
 
+    @property
+    def is_complete(self) -> bool:
+        return len(self._planned) == len(self.sources)
 
-def make_plan(config: Config, fingerprints: Fingerprints) -> Plan:
-    plan = Plan(config.cache)
-    for study in config.studies:
-        features = _add_features(plan, study, config, fingerprints)
-        splits = _add_splits(plan, study, features)
-        candidates = []
-        for similarity, metric in study.distances():
-            structure = None
-            if similarity != "plain":
-                structure = _add_similarity(
-                    plan, study, similarity, metric, features, config, fingerprints
-                )
-            candidates += _add_methods(plan, study, similarity, metric, features, structure, splits)
-        _add_results(plan, study, features, splits, candidates)
-    files = [Path(path).stem for path in plan.cache_files()]
-    names = [[study["name"], [m["method"] for m in study["methods"]]] for study in plan.studies]
-    plan.key = stage_key("results", [__version__, config.values, names], files)
-    _add_fixed_names(plan, config.results)
-    return plan
+    def entries_of(self, name: str) -> list[Entry]:
+        planned = self._planned.get(name)
+        return planned.entries if planned else [self.sources[name].features]
 
+    def cache_files(self) -> list[Path]:
+        return list({entry.path: None for name in self.sources for entry in self.entries_of(name)})
 
-def _add_fixed_names(plan: Plan, results: Path) -> None:
-    """The jobs that write into `results`. Each has its stage as its key."""
-    started = [str(stamp(results, plan.key))]
-    models = [study["model"] for study in plan.studies]
-    findings = [file for file in plan.cache_files() if file not in models]
-    for stage, title, after in (
-        ("start", "the results folder", []),
-        ("tables", "and the verdict", started + findings),
-        ("report", "and its figures", started + findings),
-        ("publish", "the models", started + models),
-    ):
-        plan.jobs[stage] = Job(stage, stage, title, str(results), after=after)
+    def fingerprints(self) -> dict[str, dict[str, str]]:
+        return {
+            name: {key: file.fingerprint for key, file in source.files.items()}
+            for name, source in self.sources.items()
+        }
+
+    def _results_key(self) -> str:
+        """The same before and after an adaptive data set's features exist: they decide the rest."""
+        names: list[Any] = []
+        keys: dict[str, None] = {}
+        for dataset in self.config.studies:
+            if dataset.adaptive:
+                names.append([dataset.name, self.fingerprints()[dataset.name], ALGORITHM_VERSIONS])
+                keys[self.sources[dataset.name].features.key] = None
+            else:
+                plan = self._planned[dataset.name]
+                names.append([dataset.name, [each.method for each in plan.files().methods]])
+                keys |= dict.fromkeys(entry.key for entry in plan.entries)
+        return stage_key("results", [__version__, self.config.values, names], list(keys))
 
 
-def _add_features(
-    plan: Plan, study: DatasetConfig, config: Config, fingerprints: Fingerprints
-) -> str:
-    seen_before = fingerprints.bytes_seen
-    origin = locate(study, config, fingerprints)
-    plan.data[study.name] = origin.fingerprints
-    if origin.warning:
-        plan.warnings.append(origin.warning)
-    if origin.fetch:
-        plan.jobs.setdefault(origin.fetch.key, origin.fetch)
-    source = source_values(origin.source)
-    contents = {key: _content(source[key], value) for key, value in origin.fingerprints.items()}
-    local = {
-        source[key]: value
-        for key, value in origin.fingerprints.items()
-        if not (origin.fetch and key == "path")
-    }
-    size = fingerprints.bytes_seen - seen_before
-    context = {"source": source, "fingerprints": local, "bytes": size}
-    after = [origin.fetch.output] if origin.fetch else []
-    return plan.add("features", study.name, source | contents, {}, context, after)
-
-
-def _content(path: str, fingerprint: str) -> str:
-    """What stands for a file in a key: its hash, and the ending that says how to read it."""
-    return fingerprint + ("" if Path(path).is_dir() else Path(path).suffix.lower())
-
-
-def _add_splits(plan: Plan, study: DatasetConfig, features: str) -> list[str]:
-    protocol = study.protocol
-    parameters: dict[str, Any] = {
-        "folds": protocol.folds,
-        "seed": protocol.seed,
-        "duplicates": protocol.duplicates,
-    }
-    if protocol.outer_folds:
-        parameters["outer_folds"] = protocol.repeats
-    else:
-        parameters["test_fraction"] = protocol.test_fraction
-    return [
-        plan.add(
-            "splits",
-            f"{study.name}, repeat {repeat}",
-            {**parameters, "repeat": repeat},
-            {"features": features},
+def plan_dataset(dataset: DatasetConfig, source: ResolvedSource) -> DatasetPlan:
+    protocol, features, cache = dataset.protocol, source.features, source.features.cache
+    splits = tuple(
+        Splits(
+            cache,
+            "",
+            features,
+            folds=protocol.folds,
+            seed=protocol.seed,
+            duplicates=protocol.duplicates,
+            test_fraction=protocol.test_fraction,
+            outer_folds=protocol.repeats if protocol.outer_folds else None,
+            repeat=repeat,
         )
         for repeat in range(protocol.repeats)
-    ]
-
-
-def _add_similarity(
-    plan: Plan,
-    study: DatasetConfig,
-    name: str,
-    metric: str,
-    features: str,
-    config: Config,
-    fingerprints: Fingerprints,
-) -> str:
-    settings, context = dict(study.similarities[name]), {}
-    if path := settings.get("path"):
-        value = fingerprint(study, f"similarities.{name}.path", path, config, fingerprints)
-        plan.data[study.name][f"similarities.{name}"] = value
-        settings["path"] = _content(path, value)
-        context = {"path": str(path), "fingerprints": {str(path): value}}
-    title = f"{study.name} {name}"
-    if traits(study.protocol.metrics[metric]).needs == "ground_distance":
-        # The ground distance is what the radius is applied to, so it has none itself.
-        settings = {key: settings[key] for key in settings.keys() - {"radius", "repair"}}
-        settings["ground_distance"] = True
-        title += " (ground distance)"
-    return plan.add("similarity", title, settings, {"features": features}, context)
-
-
-def _add_methods(
-    plan: Plan,
-    study: DatasetConfig,
-    similarity: str,
-    metric: str,
-    features: str,
-    structure: str | None,
-    splits: list[str],
-) -> list[dict[str, Any]]:
-    """The Gram matrix and the cross-validations of one distance."""
-    protocol = study.protocol
-    spec = protocol.metrics[metric]
-    title = " ".join(part for part in (study.name, similarity, metric) if part != "plain")
-    inputs = {"features": features, "similarity": structure}
-    gram = None
-    if protocol.solver == "exact":
-        # The splits come first, so that folds that cannot work stop the run before it costs.
-        gram = plan.add("gram", title, {"metric": spec}, inputs, after=splits)
-    methods = []
-    for transform in protocol.transforms:
-        parameters = {
-            "metric": spec,
-            "solver": protocol.solver,
-            "penalties": protocol.penalties,
-            "lambda_factors": protocol.lambda_factors if transform == "gaussian" else None,
-        }
-        runs = _add_cv(
-            plan, study, f"{title} {transform}", parameters, inputs | {"gram": gram}, splits
-        )
-        files = {"similarity": structure, "gram": gram, "cv": runs}
-        methods.append({"method": [similarity, metric, transform], "metric": spec, "files": files})
-    return methods
-
-
-def _add_cv(
-    plan: Plan,
-    study: DatasetConfig,
-    title: str,
-    parameters: dict[str, Any],
-    inputs: dict[str, Any],
-    splits: list[str],
-) -> list[str]:
-    shared = {"scoring": study.protocol.scoring, "class_weight": study.protocol.class_weight}
-    return [
-        plan.add(
-            "baseline" if "baseline" in parameters else "cv",
-            f"{title}, repeat {repeat}" if len(splits) > 1 else title,
-            parameters | shared,
-            inputs | {"splits": split},
-            {"folds": study.protocol.folds},
-        )
-        for repeat, split in enumerate(splits)
-    ]
-
-
-def _add_results(
-    plan: Plan,
-    study: DatasetConfig,
-    features: str,
-    splits: list[str],
-    candidates: list[dict[str, Any]],
-) -> None:
-    """The baselines, and the jobs that take up whichever candidate wins."""
-    protocol = study.protocol
-    baselines = []
-    for name in protocol.baselines:
-        parameters = {"baseline": name, "seed": protocol.seed}
-        title = f"{study.name} {name}"
-        runs = _add_cv(plan, study, title, parameters, {"features": features}, splits)
-        baselines.append({"method": ["plain", name, "none"], "files": {"cv": runs}})
-    winner_parameters = {
-        "solver": protocol.solver,
-        "class_weight": protocol.class_weight,
-        "methods": [candidate["method"] for candidate in candidates],
-        "metrics": [candidate["metric"] for candidate in candidates],
-    }
-    inputs = {
-        "features": features,
-        "splits": splits[0],
-        "candidates": [candidate["files"] for candidate in candidates],
-    }
-    plan.studies.append(
-        {
-            "name": study.name,
-            "format": study.source.format,
-            "protocol": vars(protocol),
-            "features": features,
-            "splits": splits,
-            "methods": candidates + baselines,
-            "model": plan.add("model", study.name, winner_parameters, inputs),
-            "insight": plan.add("insight", study.name, winner_parameters, inputs),
-        }
     )
+    candidates = tuple(
+        candidate
+        for similarity, metric in dataset.distances()
+        for candidate in _candidates(dataset, source, similarity, metric, splits)
+    )
+    shared = protocol.seed, protocol.scoring, protocol.class_weight
+    baselines = {
+        name: tuple(Baseline(cache, name, features, split, name, *shared) for split in splits)
+        for name in protocol.baselines
+    }
+    selected = cache, "", features, splits[0], candidates, protocol.solver, protocol.class_weight
+    return DatasetPlan(dataset, splits, candidates, baselines, Model(*selected), Insight(*selected))
+
+
+def _candidates(
+    dataset: DatasetConfig,
+    source: ResolvedSource,
+    similarity_name: str,
+    metric_name: str,
+    splits: tuple[Splits, ...],
+) -> list[MethodEntries]:
+    """One distance, under each transform."""
+    protocol, features, cache = dataset.protocol, source.features, source.features.cache
+    metric, label, similarity = protocol.metrics[metric_name], metric_name, None
+    if similarity_name != "plain":
+        label, settings = f"{similarity_name} {metric_name}", dataset.similarities[similarity_name]
+        if traits(metric).needs == "ground_distance":
+            # The ground distance is what the radius is applied to, so it has none itself.
+            settings = {key: settings[key] for key in settings if key not in ("radius", "repair")}
+            settings["ground_distance"] = True
+        file = source.files.get(f"similarities.{similarity_name}")
+        similarity = Similarity(cache, similarity_name, features, settings, file)
+    gram = Gram(cache, label, features, similarity, metric) if protocol.solver == "exact" else None
+
+    def cv(transform: str, split: Splits) -> CV:
+        return CV(
+            cache,
+            label,
+            features,
+            similarity,
+            gram,
+            split,
+            metric=metric,
+            solver=protocol.solver,
+            penalties=protocol.penalties,
+            lambda_factors=protocol.lambda_factors if transform == "gaussian" else None,
+            scoring=protocol.scoring,
+            class_weight=protocol.class_weight,
+        )
+
+    return [
+        MethodEntries(
+            (similarity_name, metric_name, transform),
+            metric,
+            similarity,
+            gram,
+            tuple(cv(transform, split) for split in splits),
+        )
+        for transform in protocol.transforms
+    ]

@@ -1,35 +1,61 @@
-"""The threads, memory, time and disk that a job needs, from the size of its data.
+"""The threads, memory, time and disk that an entry needs, from the size of its data.
 
 The factors were measured on the paper's data sets and rounded up. A cluster job that outgrows
 them is tried again with more.
 """
 
 import math
-from dataclasses import dataclass
+import shutil
+from contextlib import suppress
+from dataclasses import dataclass, fields
 from pathlib import Path
+from typing import Any
 
+from hilbertian.cache.atomic import drafts
 from hilbertian.cache.seal import read_seal
-from hilbertian.hardware import BYTES_PER_PAIR
+from hilbertian.errors import InputError
+from hilbertian.hardware import BYTES_PER_PAIR, memory_limit
 from hilbertian.metrics.parameters import traits
-from hilbertian.workflow.job import Job
+from hilbertian.workflow.stages import CV, Baseline, Entry, Features, Gram, Selected, Similarity
 
 _INTERPRETER_MB = 500
 _LANDMARKS = 1024
+_PHOTOS = ("images", "corel1000")
+_BYTES_PER_SAMPLE = {"npz": 100, **dict.fromkeys(_PHOTOS, 20_000)}
 
 
 @dataclass(frozen=True)
 class Size:
-    """The defaults stand in until the features exist, which is before a job is started."""
-
-    samples: int = 1000
-    bins: int = 1000
-    entries: int = 100_000
-    classes: int = 2
+    samples: int
+    bins: int
+    entries: int  # the counts that are not zero
+    classes: int
 
 
-def size_of(job: Job) -> Size:
-    features = job.inputs.get("features")
-    return Size(**(read_seal(Path(features)) or {})) if features else Size()
+def size_of(entry: Entry) -> Size:
+    """Of its data set: exact once the features exist, which is before any later job starts."""
+    features: Any = getattr(entry, "features", entry)
+    if facts := read_seal(features.path):
+        return Size(*(facts[field.name] for field in fields(Size)))
+    samples = max(_guess_samples(features), 1)
+    return Size(samples, bins=1000, entries=100 * samples, classes=2)
+
+
+def _guess_samples(features: Features) -> int:
+    source = features.source
+    file = features.files.get("metadata") or features.files.get("path")
+    if file is None or file.size is None:
+        return 2000 if file is None else 5000
+    if file.path.is_file() and (source.metadata or source.format in ("table", "svmlight")):
+        with file.path.open("rb") as lines:
+            start = lines.read(2**20)
+        return start.count(b"\n") * file.size // max(len(start), 1)
+    return _raw_bytes(features) // _BYTES_PER_SAMPLE.get(source.format, 1500)
+
+
+def _raw_bytes(features: Features) -> int:
+    files = features.files.values()
+    return sum(f.size or (f.path.stat().st_size if f.path.is_file() else 0) for f in files)
 
 
 def gram_bytes(samples: int) -> int:
@@ -40,65 +66,85 @@ def exact_solver_mb(samples: int) -> int:
     return _INTERPRETER_MB + math.ceil(BYTES_PER_PAIR * samples**2 / 1e6)
 
 
-def useful_threads(job: Job) -> int:
-    if job.stage == "features":
-        return 4 if job.parameters["format"] in ("images", "corel1000") else 1
-    if job.stage in ("splits", "similarity"):
+def threads(entry: Entry, size: Size) -> int:
+    """As many as it can put to good use."""
+    if isinstance(entry, Features):
+        return 4 if entry.source.format in _PHOTOS else 1
+    if not isinstance(entry, Gram | CV | Baseline | Selected):
         return 1
-    samples = size_of(job).samples
-    if job.stage == "gram" and job.inputs["similarity"]:
-        samples *= 8
-    return min(max(samples // 2000, 1), 8)
+    structural = isinstance(entry, Gram) and entry.similarity
+    return min(max(size.samples * (8 if structural else 1) // 2000, 1), 8)
 
 
-def memory_mb(job: Job) -> int:
-    size = size_of(job)
-    if job.stage == "features":
+def memory_mb(entry: Entry, size: Size) -> int:
+    if isinstance(entry, Features):
         # Photos are reduced one by one; anything else unpacks to many times its size.
-        photos = job.parameters["format"] in ("images", "corel1000")
-        megabytes = _raw_bytes(job) / 1e6
-        return 2 * _INTERPRETER_MB + math.ceil(
-            min(20 * megabytes, 4000) if photos else 60 * megabytes
-        )
-    total = _INTERPRETER_MB + (120 * size.entries + 200 * size.bins) / 1e6
-    exact = job.parameters.get("solver") == "exact"
-    if _has_structure(job):
-        total += 48 * min(size.bins, 8192) ** 2 / 1e6
-    if job.stage == "gram":
-        total += 32 * min(size.samples, 2048) * size.samples / 1e6
-        if not traits(job.parameters["metric"]).hilbertian:  # for Schoenberg's test
-            total += 4 * size.samples**2 / 1e6
-    elif exact:
-        total += exact_solver_mb(size.samples) - _INTERPRETER_MB
-    elif "solver" in job.parameters:
-        total += (16 * _LANDMARKS * size.samples + 100 * size.entries) / 1e6
-    elif job.stage == "baseline":
-        total += 200 * size.samples * (8 + size.classes) * 8 / 1e6
-    return math.ceil(total)
+        raw = _raw_bytes(entry) / 1e6
+        unpacked = min(20 * raw, 4000) if entry.source.format in _PHOTOS else 60 * raw
+        return 2 * _INTERPRETER_MB + math.ceil(unpacked)
+    total = 120 * size.entries + 200 * size.bins
+    if any(isinstance(each, Similarity) for each in (entry, *entry.inputs)):
+        total += 48 * min(size.bins, 8192) ** 2
+    match entry:
+        case Gram():
+            total += 32 * min(size.samples, 2048) * size.samples
+            if not traits(entry.metric).hilbertian:  # for Schoenberg's test
+                total += 4 * size.samples**2
+        case CV(solver="exact") | Selected(solver="exact"):
+            total += BYTES_PER_PAIR * size.samples**2
+        case CV() | Selected():
+            total += 16 * _LANDMARKS * size.samples + 100 * size.entries
+        case Baseline():
+            total += 1600 * size.samples * (8 + size.classes)
+    return _INTERPRETER_MB + math.ceil(total / 1e6)
 
 
-def minutes(job: Job) -> int:
-    """On one core, with a margin of about ten times."""
-    size = size_of(job)
-    pairs = size.samples**2 if job.parameters.get("solver") != "features" else size.samples * 4096
+def seconds(entry: Entry, size: Size) -> float:
+    """On one core, without the start of its process."""
+    exact = getattr(entry, "solver", "exact") == "exact"
+    pairs = size.samples * (size.samples if exact else 4096)
     filled = size.entries / size.samples
-    seconds = 0.0
-    if job.stage == "features":
-        seconds = _raw_bytes(job) / 2e5
-    elif job.stage in ("gram", "insight"):
-        cost = traits(job.parameters.get("metric", {})).cost
-        seconds = pairs * (1e-6 + 1e-8 * filled * max(cost, 100 if _has_structure(job) else 1))
-    elif job.stage in ("cv", "baseline", "model"):
-        paths = len(job.parameters.get("lambda_factors") or [0]) * job.context.get("folds", 10)
-        seconds = pairs * size.classes * paths * 1e-8
-    return 10 + math.ceil(seconds / 60)
+    machines = size.classes if size.classes > 2 else 1
+    work = 0.0
+    match entry:
+        case Features():
+            work = _raw_bytes(entry) / 2e6
+        case Gram():
+            cost = max(traits(entry.metric).cost, 100 if entry.similarity else 1)
+            work = pairs * (3e-8 + 3e-10 * filled * cost)
+        case CV():
+            paths = len(entry.lambda_factors or [0]) * entry.splits.folds * machines
+            work = paths * (8e-4 + 1e-9 * pairs)
+        case Baseline(baseline="random_forest"):
+            work = (entry.splits.folds + 1) * (0.15 + 1e-3 * size.samples)
+        case Selected():
+            work = pairs * (1e-7 + 1e-9 * filled + 1e-8 * machines)
+    return 0.01 + work
 
 
-def _has_structure(job: Job) -> bool:
-    parts = [job.inputs, *job.inputs.get("candidates", [])]
-    return job.stage == "similarity" or any(part.get("similarity") for part in parts)
+def require_room(samples: int, matrices: list[Path]) -> None:
+    """Refuse the exact solver where it cannot fit. `matrices` are a data set's Gram files."""
+    folder = matrices[0].parent
+    folder.mkdir(parents=True, exist_ok=True)
+    missing = sum(not path.exists() for path in matrices)
+    memory, disk = exact_solver_mb(samples) * 1e6, missing * gram_bytes(samples)
+    free = shutil.disk_usage(folder).free
+    for draft in drafts(folder):  # the missing matrices that other jobs are writing now
+        with suppress(FileNotFoundError):
+            free += draft.stat().st_size
+    if memory > memory_limit() or disk > free:
+        raise InputError(
+            f"Not enough {'memory' if memory > memory_limit() else 'disk'}. "
+            f"The exact solver needs {size_text(memory)} of memory for {samples:,} samples, and "
+            f"{size_text(disk)} of disk for the Gram matrices. There are "
+            f"{size_text(memory_limit())} of memory, and {size_text(free)} of free disk under "
+            f"{folder.parent}. Set `solver: features`, which needs no n × n matrix"
+            + (", or free some space, or move `cache`." if disk > free else ".")
+        )
 
 
-def _raw_bytes(job: Job) -> int:
-    downloads = sum(Path(file).stat().st_size for file in job.after if Path(file).exists())
-    return job.context["bytes"] + downloads
+def size_text(size: float) -> str:
+    for unit, factor in (("TB", 1e12), ("GB", 1e9), ("MB", 1e6)):
+        if size >= factor:
+            return f"{size / factor:.1f} {unit}"
+    return f"{size / 1e3:.0f} kB"

@@ -4,12 +4,16 @@ It also records which files the runs wrote. Any other is the user's, and is neve
 """
 
 import json
+import sys
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
+from hilbertian.cache import registry
 from hilbertian.cache.atomic import atomically, draft_of
+from hilbertian.errors import InputError
 
 TABLES = (
     "summary.csv",
@@ -30,9 +34,37 @@ def stamp(results: Path, key: str) -> Path:
 
 
 def start(results: Path, key: str) -> None:
-    retire(results)
-    stamp(results, key).parent.mkdir(parents=True, exist_ok=True)
-    stamp(results, key).touch()
+    """Make way for the results of `key`."""
+    if not stamp(results, key).exists():
+        if retire(results):
+            print(f"The last run's results have moved to {results / 'previous'}", file=sys.stderr)
+        stamp(results, key).parent.mkdir(parents=True, exist_ok=True)
+        stamp(results, key).touch()
+
+
+@dataclass(frozen=True)
+class Claim:
+    """What a run takes for itself before its first job."""
+
+    cache: Path
+    results: Path
+    files: list[Path]  # of the cache
+    complete: bool  # false while an adaptive data set waits for its features
+    key: str
+    refusal: str | None  # why the run cannot be planned
+
+    def is_held(self) -> bool:
+        registered = registry.registered(self.cache, self.results)
+        return stamp(self.results, self.key).exists() and registered.issuperset(self.files)
+
+    def register(self) -> None:
+        registry.register(self.cache, self.results, self.files, complete=self.complete)
+
+    def make(self) -> None:
+        start(self.results, self.key)
+        if self.refusal:
+            raise InputError(self.refusal)
+        self.register()
 
 
 @contextmanager

@@ -1,5 +1,6 @@
-"""What every script under scripts/ shares: its arguments, and how it fails or is stopped."""
+"""What every script under scripts/ shares: its log, and how it ends, fails or is stopped."""
 
+import gc
 import os
 import select
 import signal
@@ -7,54 +8,80 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, NoReturn
 
-from hilbertian.cache.atomic import abandon_drafts, atomically, full_disk_in
+from hilbertian.cache.atomic import abandon_drafts, full_disk_in, is_running
 from hilbertian.cache.fingerprints import Fingerprints
 from hilbertian.errors import InputError
-from hilbertian.workflow.job import DONE, FAILED, Job
-from hilbertian.workflow.manifest import Manifest, is_stored
+from hilbertian.workflow.jobs import Folders, Job
+from hilbertian.workflow.stages import InputFile
+
+PARENT_VARIABLE = "HILBERTIAN_SNAKEMAKE_PID"
+
+# How the last message in a job's log begins.
+DONE = "Done."
+FAILED = "Failed: "
+
+# Threads come from the engines' own pools. A threaded BLAS would add to them, and would make
+# the last bits of a result depend on the number of cores.
+_BLAS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 
-@dataclass(frozen=True)
-class Task:
-    job: Job
-    threads: int
-    manifest: Manifest
+@contextmanager
+def running(snakemake: Any) -> Iterator[Iterator[Any]]:
+    """Gives the entries that the job has to write, and ends the process with the block.
 
-    def require_unchanged_data(self) -> None:
-        """Call after reading raw files: a cache file must hold what its key says it does."""
-        fingerprints = Fingerprints(self.manifest.fingerprints)
-        for path, expected in self.job.context.get("fingerprints", {}).items():
-            if fingerprints.of(Path(path)) != expected:
-                raise InputError(f"{path} changed while the run was under way. Run again.")
-
-
-def perform(work: Callable[[Task], None]) -> None:
-    """Run `work` for the arguments MANIFEST PARENT KEY THREADS. Output goes to the job's log."""
-    manifest_path, parent, key, threads = sys.argv[1:]
-    _exit_when_stopped(int(parent))
-    manifest = Manifest.read(Path(manifest_path))
-    job, started = manifest.jobs[key], time.time()
+    Import libraries inside the block. BLAS then has its settings, a missing library is reported
+    like any failure, and a job with nothing to write ends before it pays for them.
+    """
+    job, started = snakemake.params.job, time.time()
+    _exit_when_stopped(int(os.environ[PARENT_VARIABLE]))
+    os.environ.update(dict.fromkeys(_BLAS, "1"))
+    # At its default of 700, the collector would walk the heap of modules hundreds of times.
+    gc.set_threshold(100_000)
     try:
-        _log(f"{job.stage}: {job.title}")
-        # Another project that shares the cache may have done the job meanwhile.
-        if not (key in manifest.missing and is_stored(job)):
-            work(Task(job, int(threads), manifest))
-        if key != job.stage:
-            with atomically(manifest.link(job.stage, key)) as draft:
-                draft.symlink_to(job.path)
+        with job.log.open("wb") as log:
+            os.dup2(log.fileno(), 1)
+            os.dup2(log.fileno(), 2)
+        _log(job.title(job.entries))
+        if job.entries and not job.pending():
+            _finish(job)
+        yield _pending(job)
+        _finish(job)
     except Exception as error:
-        _log(f"{FAILED}{_cause(error, manifest, started)}")
+        _log(f"{FAILED}{_cause(error, job.folders, started)}")
         # Not sys.exit: HDF5 can crash while it closes a file that it could not write.
         os._exit(1)
+
+
+def _pending(job: Job) -> Iterator[Any]:
+    for entry in job.entries:
+        # Asked only now: another project that shares the cache may have written it meanwhile.
+        if entry.key in job.forced or not entry.is_stored():
+            _log(f"{entry.key} {entry.detail}".rstrip())
+            pointer = job.folders.results / "logs" / job.stage / f"{entry.key}.log"
+            pointer.parent.mkdir(exist_ok=True)
+            pointer.write_text(f"{job.title([entry])}\nSee logs/{job.name}.log\n", "utf-8")
+            yield entry
+
+
+def _finish(job: Job) -> NoReturn:
+    if job.entries:
+        job.write_output()
+    sys.stdout.flush()
     _log(DONE)
     # Every file is closed, and taking numba's modules down one by one would take a sixth of a job.
-    sys.stdout.flush()
     os._exit(0)
+
+
+def require_unchanged(files: Iterable[InputFile], job: Job) -> None:
+    """Call after reading users' files: an entry must hold what its key says it does."""
+    fingerprints = Fingerprints(job.folders.fingerprints)
+    for file in files:
+        if file.size is not None and fingerprints.of(file.path)[0] != file.fingerprint:
+            raise InputError(f"{file.path} changed while the run was under way. Run again.")
 
 
 def _log(line: str) -> None:
@@ -74,7 +101,7 @@ def _exit_when_stopped(parent: int) -> None:
         signal.signal(number, lambda *_: None)
 
     def check(seconds: float) -> None:
-        if select.select([signals], [], [], seconds)[0] or os.getppid() != parent:
+        if select.select([signals], [], [], seconds)[0] or not is_running(parent):
             abandon_drafts()
             os._exit(130)
 
@@ -86,14 +113,15 @@ def _exit_when_stopped(parent: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def _cause(error: Exception, manifest: Manifest, started: float) -> str:
+def _cause(error: Exception, folders: Folders, started: float) -> str:
     from hilbertian.cache.hdf5 import DamagedFileError
 
-    if isinstance(error, DamagedFileError) and error.path.is_relative_to(manifest.cache):
+    if isinstance(error, DamagedFileError):
+        path = error.path.resolve()
         with suppress(FileNotFoundError):
             # A newer file is not the one that we read: another project has replaced it.
-            if error.path.stat().st_mtime < started:
-                error.path.unlink()
+            if path.is_relative_to(folders.cache.resolve()) and path.stat().st_mtime < started:
+                path.unlink()
         return f"{error} It has been removed: run again, and it will be computed anew."
     if isinstance(error, InputError):
         return str(error)
@@ -103,7 +131,7 @@ def _cause(error: Exception, manifest: Manifest, started: float) -> str:
     account = "".join(traceback.format_exception(error))
     if cause := full_disk_in(account):
         return (
-            f"{cause}: the disk that holds {manifest.cache} or {manifest.results} is full. Free "
+            f"{cause}: the disk that holds {folders.cache} or {folders.results} is full. Free "
             "some space (`hilbertian cache CONFIG --prune` may help) and run again."
         )
     _log(account)

@@ -10,6 +10,7 @@ slurm-init-seconds-before-status-checks: 10
 seconds-between-status-checks: 10
 
 scheduler: greedy
+rerun-triggers: mtime # the cache keys already cover parameters and inputs
 keep-going: true # one failing data set does not stop the others
 rerun-incomplete: true
 nolock: true # the workflow has a lock of its own, which clears itself after a crash

@@ -1,0 +1,82 @@
+"""A plan's entries, dealt into jobs, and which of those are still to do."""
+
+import json
+from collections import defaultdict
+from collections.abc import Collection
+from contextlib import suppress
+
+from hilbertian.cache.atomic import atomically
+from hilbertian.cache.keys import CACHE_STAGES, digest
+from hilbertian.workflow import resources
+from hilbertian.workflow.jobs import Folders, Job, batches
+from hilbertian.workflow.plan import Plan
+from hilbertian.workflow.resources import Size
+from hilbertian.workflow.stages import Entry
+
+# A data set whose distances and CV take less than this would wait longer in a cluster's queue.
+_GROUP_SECONDS = 6
+_GROUPED = ("similarity", "gram", "cv", "model", "insight")
+
+
+class Schedule:
+    """Data sets that ask for the same entry share its job."""
+
+    def __init__(self, plan: Plan, folders: Folders, forced_stages: Collection[str]) -> None:
+        self.plan, self._folders, self._forced_stages = plan, folders, forced_stages
+        self.jobs: dict[str, Job] = {}  # by key
+        self.pending: dict[str, list[Entry]] = {}  # by job's key, as when it was scheduled
+        self._writers: dict[str, Job] = {}  # by entry's key
+        self._forced: set[str] = set()
+
+    def extend(self, name: str) -> list[Job]:
+        """Schedule as much of a data set as is planned. Gives the jobs that are new."""
+        entries, fetch = self.plan.entries_of(name), self.plan.sources[name].fetch
+        stages: dict[str, list[Entry]] = defaultdict(list)
+        planned = self.plan.datasets.get(name)
+        ordered = [*([fetch] if fetch else []), *(planned.by_split() if planned else []), *entries]
+        for key, entry in {entry.key: entry for entry in ordered}.items():
+            if key not in self._writers:
+                stages[entry.stage].append(entry)
+        size = self._size(entries)
+        seconds = {e.key: resources.seconds(e, size) for part in stages.values() for e in part}
+        small = sum(seconds[e.key] for stage in _GROUPED for e in stages[stage]) < _GROUP_SECONDS
+        # Jobs that wait for files that they do not read: folds that cannot work should stop a run
+        # before it costs, and a download's key is among the features' parameters.
+        waits: dict[str, list[Entry]] = {
+            "gram": [entry for entry in entries if entry.stage == "splits"],
+            "features": [fetch] if fetch else [],
+        }
+        new = []
+        for stage in ("fetch", *CACHE_STAGES):
+            group = entries[0].key if small and stage in _GROUPED else None
+            for batch in batches(stages[stage], [seconds[entry.key] for entry in stages[stage]]):
+                new.append(self._add(name, batch, waits.get(stage, []), group))
+        return new
+
+    def jobs_of(self, entries: Collection[Entry]) -> list[Job]:
+        writers = (self._writers[entry.key] for entry in entries)
+        return list({job.key: job for job in writers}.values())
+
+    def _add(self, name: str, batch: list[Entry], waits: list[Entry], group: str | None) -> Job:
+        stage = batch[0].stage
+        for entry in batch:
+            if stage in self._forced_stages or any(e.key in self._forced for e in entry.inputs):
+                self._forced.add(entry.key)
+        inputs: dict[str, dict[str, str]] = defaultdict(dict)
+        for other in self.jobs_of([*(e for entry in batch for e in entry.inputs), *waits]):
+            inputs[other.stage][other.key] = other.name
+        forced = frozenset(entry.key for entry in batch if entry.key in self._forced)
+        job = Job(stage, self._folders, name, batch, dict(inputs), forced, group)
+        self.jobs[job.key], self.pending[job.key] = job, job.pending()
+        self._writers |= dict.fromkeys((entry.key for entry in batch), job)
+        return job
+
+    def _size(self, entries: list[Entry]) -> Size:
+        """As first estimated for these entries, so that each run has the same jobs."""
+        path = self._folders.state / "sizes" / digest([entry.key for entry in entries])
+        with suppress(FileNotFoundError):
+            return Size(**json.loads(path.read_bytes()))
+        size = resources.size_of(entries[0])
+        with atomically(path) as draft:
+            draft.write_text(json.dumps(vars(size)))
+        return size
