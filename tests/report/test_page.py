@@ -1,17 +1,22 @@
 import shutil
+import subprocess
 from dataclasses import replace
+from urllib.parse import unquote
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 from playwright.sync_api import sync_playwright
+from sklearn.calibration import calibration_curve
 
 from hilbertian.evaluation.comparison import compare
 from hilbertian.evaluation.ranking import repeat_winners
 from hilbertian.evaluation.results import TEST, Method
 from hilbertian.report import escape, findings
+from hilbertian.report.figures.classification import calibration_points
 from hilbertian.report.page import write_report
 from hilbertian.report.paragraph import methods_paragraph
+from hilbertian.report.tables import write_tables
 
 PROVENANCE = {"config": {"path": "</pre><b>x"}, "versions": {"numpy": "2.0"}, "platform": "Linux"}
 JS = Method("plain", "js", "direct")
@@ -25,28 +30,154 @@ def browser():
         yield playwright.chromium.launch(executable_path=chromium)
 
 
+def opened(browser, datasets, folder):
+    """Opens a report, and checks what must hold for every one."""
+    write_report(datasets, PROVENANCE, folder)
+    address, requests, errors = (folder / "report.html").as_uri(), [], []
+    page = browser.new_page(viewport={"width": 1200, "height": 800}, offline=True)
+    page.on("request", lambda request: requests.append(request.url))
+    page.on("console", lambda message: errors.append(message.text))
+    page.on("pageerror", errors.append)
+    page.goto(address)
+    assert errors == []
+    assert [url for url in requests if not url.startswith("data:")] == [address]
+    assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 1200
+    assert page.locator("section").first.get_attribute("id") == "verdict"
+    assert page.locator("figure img").count() == len(list(folder.glob("figures/*.svg")))
+    return page
+
+
 @pytest.fixture
 def show(browser, tmp_path):
-    """Opens a report, and checks what must hold for every one."""
+    return lambda *datasets: opened(browser, datasets, tmp_path)
 
-    def show(*datasets):
-        write_report(datasets, PROVENANCE, tmp_path)
-        address, requests, errors = (tmp_path / "report.html").as_uri(), [], []
-        page = browser.new_page(viewport={"width": 1200, "height": 800}, offline=True)
-        page.on("request", lambda request: requests.append(request.url))
-        page.on("console", lambda message: errors.append(message.text))
-        page.on("pageerror", errors.append)
-        page.goto(address)
-        page.evaluate("document.querySelectorAll('details').forEach(d => d.open = true)")
-        assert errors == []
-        assert [url for url in requests if not url.startswith("data:")] == [address]
-        assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
-        assert page.evaluate("document.documentElement.scrollWidth") <= 1200
-        assert page.locator("section").first.get_attribute("id") == "verdict"
-        assert page.locator("figure img").count() == len(list(tmp_path.glob("figures/*.svg")))
-        return page
 
-    return show
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("mixed")
+
+
+@pytest.fixture(scope="module")
+def datasets(make_results, make_recommended):
+    old = make_results(
+        "my news",
+        metrics=["geodesic", "chi2", "hellinger", "js", "tv", "euclidean", "alpha2_beta1"],
+        format="reuters",
+        schoenberg={("plain", "geodesic"): (False, -0.1)},
+    )
+    old = replace(old, dataset=replace(old.dataset, notes=("The rows of rank species are bins.",)))
+    return [
+        make_recommended(cohorts=True, subjects="host"),
+        make_recommended("age", classes=()),
+        old,
+    ]
+
+
+@pytest.fixture(scope="module")
+def mixed_page(browser, datasets, folder):
+    write_tables(datasets, folder)
+    return opened(browser, datasets, folder)
+
+
+@pytest.fixture
+def mixed(mixed_page):
+    """A report on cohorts, a regression and the paper's protocol."""
+    mixed_page.set_viewport_size({"width": 1200, "height": 800})
+    mixed_page.emulate_media(media="screen")
+    return mixed_page
+
+
+def test_the_card_answers_each_question_and_tabulates_the_headline(mixed, datasets):
+    card, comparison = mixed.locator(".verdict").first, compare(datasets[0])
+    assert card.locator(".answer").count() == 5
+    assert card.locator(".warning code").all_inner_texts() == ["group: host"]
+    assert "The positive class is “cancer”" in card.inner_text()
+    shown = [row.split() for row in card.locator("tbody td:nth-child(2)").all_inner_texts()]
+    aucs = [estimates["roc_auc"] for estimates in comparison.estimates.values()]
+    assert shown == [[f"{a.value:.3f}", f"{a.low:.3f}", "to", f"{a.high:.3f}"] for a in aucs]
+    assert card.locator(".quote").inner_text() == shown[0][0]
+    assert "geodesic fails Schoenberg" in mixed.inner_text("#table .warning")
+    assert "rank species" in mixed.inner_text("main")
+    assert "rank species" not in mixed.inner_text("#verdict")
+
+
+def test_the_page_links_every_file_with_a_command(mixed, folder):
+    links = mixed.eval_on_selector_all("a", "links => links.map(a => a.getAttribute('href'))")
+    files = {str(path.relative_to(folder)) for path in folder.rglob("*.*")} - {"report.html"}
+    models = {f"models/{name}.h5" for name in ("gut", "age", "my news")}
+    assert {unquote(link) for link in links if link[0] != "#"} == files | models
+    assert all(mixed.locator(link).count() == 1 for link in links if link[0] == "#")
+    assert "hilbertian predict 'models/my news.h5' NEW_INPUT" in mixed.inner_text("#files")
+
+
+def test_each_task_has_its_own_figures_bins_and_members(mixed, datasets, folder):
+    def figures(slug):
+        return {path.stem.removeprefix(slug) for path in folder.glob(f"figures/{slug}*")}
+
+    shared = {"errors", "cv", "map"}
+    curves = {"roc", "precision-recall", "calibration"}
+    assert figures("1-gut-") == shared | curves | {"confusion", "cohorts"}
+    assert figures("2-age-") == shared | {"predicted"}
+
+    for section, results in zip(mixed.locator(".dataset").all(), datasets[:2], strict=False):
+        found = results.importance
+        top = found.importance[0].argmax()
+        assert section.locator(".bins li").first.inner_text().split() == [
+            "▲" if found.direction[0, top] > 0 else "▼",
+            *(f"Genus{top}", "species", f"{found.stability[0, top]:.0%}"),
+        ]
+        assert section.locator(".association .winner").inner_text().split() == ["omnibus", "0.004"]
+        weights = map(float, section.locator(".weight").all_inner_texts())
+        assert sum(weights) == pytest.approx(1, abs=0.02)
+
+
+@pytest.mark.parametrize("paper", ["A4", "Letter"])
+def test_every_column_and_warning_survives_printing(mixed, paper, tmp_path):
+    if not shutil.which("pdftotext"):
+        pytest.skip("pdftotext is not installed")
+    tables = ".estimates tr, .results tr, .comparisons tr, .warning"
+    rows = mixed.locator(tables).all_inner_texts()
+    mixed.emulate_media(media="print")
+    mixed.evaluate("document.querySelectorAll('details').forEach(d => d.open = false)")
+    mixed.pdf(path=tmp_path / "page.pdf", format=paper, margin={"left": "2cm", "right": "2cm"})
+    mixed.evaluate("document.querySelectorAll('details').forEach(d => d.open = true)")
+    text = subprocess.check_output(["pdftotext", "-raw", tmp_path / "page.pdf", "-"], text=True)
+    printed = "".join(text.split())
+    assert "Schoenberg" in printed
+    assert [row for row in rows if "".join(row.split()) not in printed] == []
+
+
+def test_on_a_phone_numbers_show_and_row_labels_stay(mixed):
+    mixed.set_viewport_size({"width": 390, "height": 800})
+    assert mixed.evaluate("document.documentElement.scrollWidth") <= 390
+    for table in mixed.locator(".wide:not(.tall)").all():
+        row = table.locator("tbody tr:not(.first)").first
+        number = row.locator("td").first.bounding_box()
+        assert number["x"] + number["width"] < 390
+        table.evaluate("table => table.scrollLeft = 1000")
+        assert row.locator("th").bounding_box()["x"] > 0
+
+
+def test_forced_dark_mode_leaves_the_confusion_matrix_as_it_is(mixed, folder):
+    assert "<image" not in (folder / "figures/1-gut-confusion.svg").read_text()
+    figure = mixed.locator("figure:has(img[alt^='Confusion'])").first
+    light, browser = figure.screenshot(), mixed.context.new_cdp_session(mixed)
+    browser.send("Emulation.setAutoDarkModeOverride", {"enabled": True})
+    mixed.emulate_media(color_scheme="dark")
+    dark = figure.screenshot()
+    mixed.evaluate("document.documentElement.style.colorScheme = 'light'")
+    unguarded = figure.screenshot()
+    browser.send("Emulation.setAutoDarkModeOverride", {"enabled": False})
+    assert light == dark != unguarded
+
+
+def test_the_calibration_points_are_scikit_learns(datasets):
+    results = datasets[0]
+    is_cancer = results.y[np.nonzero(results.folds == TEST)[1]] == 0
+    stated = np.concatenate([selected.probabilities[:, 0] for selected in results.selected])
+    expected = calibration_curve(is_cancer, stated, n_bins=7, strategy="quantile")
+    np.testing.assert_allclose(calibration_points(results), expected[::-1])
 
 
 def test_photos_get_thumbnails_swatches_and_the_papers_figures(show, make_results):
@@ -72,12 +203,12 @@ def test_names_stay_text_and_files_stay_in_their_folder(
         metrics=awkward_names[1:3],
         similarities=[awkward_names[6]],
     )
-    page = show(results, make_results("../A", metrics=["js"]), make_results("a", metrics=["js"]))
+    page = show(results, make_results("../A", metrics=["js"], transforms=["direct"]))
     assert page.locator("b, img[src=x]").count() == 0
     assert page.locator(".verdict h3").first.inner_text() == awkward_names[1]
     shown = page.locator(".bins h4").all_inner_texts()
     assert set(shown) > {escape.printable(name) for name in awkward_names}
-    assert len(list(tmp_path.glob("figures/*"))) == 12
+    assert len(list(tmp_path.glob("figures/*"))) == 8
     (sample_map,) = tmp_path.glob("figures/1-*-map.svg")
     legend = "".join(ElementTree.parse(sample_map).getroot().itertext())
     assert "_hidden" in legend
@@ -111,15 +242,6 @@ def test_one_perfect_method_on_two_classes_with_nothing_to_show(show, make_resul
         assert words in page.inner_text("main")
 
 
-def test_only_the_winners_warnings_stand_in_the_verdict(show, make_results):
-    results = make_results(metrics=["js", "tv"], transforms=["direct"])
-    failed = {("plain", "js"): (False, -0.1), ("plain", "tv"): (False, -0.1)}
-    page = show(replace(results, schoenberg=failed))
-    ours, others = (f"{part} .warning:has-text('Schoenberg')" for part in (".verdict", "#table"))
-    assert f"{compare(results).winner.metric} fails" in page.inner_text(ours)
-    assert page.locator(others).count() == 1
-
-
 def test_findings_equal_a_count_by_hand(make_results):
     results = make_results(metrics=["js"], transforms=["direct"])
     run, tested = results.evaluations[JS][0], np.flatnonzero(results.folds[0] == TEST)
@@ -143,7 +265,7 @@ def test_findings_equal_a_count_by_hand(make_results):
     assert findings.totals_by_label(results)[2].median == np.median(totals)
 
 
-def test_the_methods_paragraph_describes_what_was_run(make_results):
+def test_the_methods_paragraph_describes_what_was_run(make_results, datasets):
     plain = make_results(transforms=["direct"])
     grouped = replace(plain.dataset, groups=[str(i // 3) for i in range(150)])
     fixed = replace(plain.dataset, is_test=list(plain.folds[0] == TEST))
@@ -153,6 +275,20 @@ def test_the_methods_paragraph_describes_what_was_run(make_results):
         (replace(plain, dataset=grouped), ["50 groups", "sign-flip", "bootstrap"], ["McNemar"]),
         (replace(plain, dataset=fixed), ["fixed set of 30 samples"], ["random"]),
         (replace(plain, scoring="balanced_error"), ["test balanced error"], ["McNemar"]),
+        (
+            datasets[0],
+            [
+                "5 cohorts",
+                "kernel ridge",
+                "500 trees",
+                "Brier",
+                "test AUC",
+                "was cancer",
+                "within cohorts",
+            ],
+            ["Nadeau", "support vector"],
+        ),
+        (datasets[1], ["numeric label", "test R²", "PERMANOVA"], ["stratified", "class"]),
     ]:
         text = methods_paragraph(results, compare(results))
         assert [words for words in said + unsaid if words in text] == said

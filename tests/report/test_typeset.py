@@ -1,3 +1,4 @@
+import re
 import shutil
 import subprocess
 
@@ -43,14 +44,18 @@ def typeset(folder, name):
     return run.stdout, text
 
 
-def test_the_latex_table_compiles_with_awkward_names(make_results, awkward_names, tmp_path):
+def test_the_latex_table_compiles_with_awkward_names(
+    make_results, make_recommended, awkward_names, tmp_path
+):
     names = [*awkward_names, "ßæÆœŒøØłŁı–—‘’“”°±×µ", "àáâãāăȧäåőčç", "αβγδεζηθικλμνξοπρςσΓΛΩ"]
     datasets = [make_results(name, metrics=["js"], baselines=["majority"]) for name in names]
     datasets.append(make_results(metrics=awkward_names[2:4], similarities=["a_b&c"]))
+    datasets.append(make_recommended("5% & age", classes=()))
     write_tables(datasets, tmp_path)
     _, text = typeset(tmp_path, "table")
     for shown in ("=SUM(A1)", "50% & $x", "\\input{b}", "<b>bold</b>", "[U+65E5]", "{{ 7 * 7 }}"):
         assert shown in text
+    assert re.search(r"5% & age +saved model +R2 +0\.9\d\d +0\.\d+ to 0\.\d+", text)
 
 
 def test_a_large_latex_table_fits_its_pages(make_results, tmp_path):

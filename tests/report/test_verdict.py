@@ -79,7 +79,7 @@ def test_the_verdict_warns(verdict, quiet, make_results):
     for results, words in [
         (falling, "the largest C, for js direct (the winner). Add larger values to grid.C"),
         (guessing, "no better than always guessing"),
-        (guessing, "Is there signal? Not shown."),
+        (guessing, "Is there signal? Not clearly."),
         (guessing, "Significantly better than it in the tests: tv direct"),
         (altered(quiet, JS, unconverged=3), "3 fits stopped at the solver’s iteration limit"),
         (replace(quiet, schoenberg={("plain", "tv"): (False, -0.03)}), "tv fails Schoenberg"),

@@ -1,6 +1,7 @@
 """report.html: one file that opens offline. Its figures are also saved on their own."""
 
 import base64
+import html
 import json
 import re
 import shlex
@@ -12,7 +13,7 @@ import jinja2
 from markupsafe import Markup
 
 from hilbertian import __version__
-from hilbertian.evaluation.comparison import SELECTED, compare
+from hilbertian.evaluation.comparison import SELECTED, compare, positive_class
 from hilbertian.evaluation.results import DatasetResults
 from hilbertian.readers.taxonomy import short_names
 from hilbertian.report import caveats, escape, findings, verdict, wording
@@ -63,12 +64,14 @@ def _environment() -> jinja2.Environment:
         citation=CITATION,
         findings=findings,
         methods_paragraph=methods_paragraph,
+        positive_class=positive_class,
         short_names=short_names,
         verdict=verdict,
         version=__version__,
         wording=wording,
     )
     environment.filters.update(
+        code_spans=_code_spans,
         data_uri=_data_uri,
         json_lines=lambda value: json.dumps(value, indent=2, ensure_ascii=False).split("\n"),
         number=wording.number,
@@ -82,6 +85,12 @@ def _environment() -> jinja2.Environment:
 def _printable(value: object) -> object:
     is_text = isinstance(value, str) and not isinstance(value, Markup)
     return escape.printable(str(value)) if is_text else value
+
+
+def _code_spans(text: str) -> Markup:
+    """A message's `keys` as code."""
+    escaped = html.escape(escape.printable(text))
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escaped))
 
 
 def _data_uri(content: str | bytes, media_type: str) -> Markup:

@@ -115,20 +115,16 @@ def _selection(results: DatasetResults) -> Iterator[str]:
     choices.append(f"the penalty C ({_grid(first.penalties)})")
     widths = [run.lambda_factors for m, run in runs.items() if m.transform == "gaussian"]
     choices += [f"the factor of λ ({_grid(factors)})" for factors in widths[:1]]
-    scheme = f"{results.folds.max() + 1}-fold"
-    learns = results.ensemble and any(m.bin_weights == "relevance" for m in runs)
-    if results.learner == "ridge" and not (learns or results.approximate):
-        scheme = "leave-one-out" if results.dataset.groups is None else "leave-group-out"
     loss = wording.cv_loss_title(results)
     yield (
         f"Within {'the' if len(results.folds) == 1 else 'each'} training set, {series(choices)} "
-        f"{'were' if len(choices) > 1 else 'was'} chosen by the {loss} of {scheme} "
-        "cross-validation."
+        f"{'were' if len(choices) > 1 else 'was'} chosen by the {loss} of "
+        f"{results.folds.max() + 1}-fold cross-validation."
     )
     if results.ensemble:
         yield (
-            f"The predictions of the {counted(len(runs), 'method')} were averaged, with weights "
-            "that fall with each one’s cross-validated loss."
+            f"The calibrated predictions of the {counted(len(runs), 'method')} were averaged, with "
+            "weights that fall as a power of each one’s cross-validated loss."
         )
     if positive := positive_class(results):
         yield f"The positive class was {positive[0]}."

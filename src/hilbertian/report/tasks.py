@@ -16,6 +16,7 @@ from hilbertian.learning.scoring import error_rate
 class Task(Protocol):
     guess: str  # what the baseline `majority` predicts
     plain_measure: str  # a loss that any handful of samples has
+    smooth_loss: str  # what `Evaluation.cv_losses` holds
 
     @property
     def classes(self) -> list[str | None]:
@@ -47,6 +48,7 @@ def roc_curve(is_positive: NDArray[np.bool_], scores: Floats) -> tuple[Floats, F
 class _Classification:
     guess = "the commonest class"
     plain_measure = "error"
+    smooth_loss = "brier"
 
     def __init__(self, results: DatasetResults) -> None:
         self._results = results
@@ -91,6 +93,7 @@ class _Classification:
 class _Regression:
     guess = "the mean"
     plain_measure = "mae"
+    smooth_loss = "mse"
 
     def __init__(self, results: DatasetResults) -> None:
         self._results = results

@@ -117,12 +117,12 @@ def _against(results: DatasetResults, comparison: Comparison, baseline: Method) 
         "covariates": "Do the histograms add to the covariates?",
     }.get(baseline.metric, f"Does it beat {name}?")
     if not difference.is_significant:
-        answer, relation = "Not shown.", "cannot be told from"
+        answer, relation = "Not clearly.", "cannot be told from"
     elif difference.value > 0:
         answer, relation = "Yes.", "is better than"
     else:
         # Histograms that predict less than the covariates do may still know something else.
-        answer = "Not shown." if baseline.metric == "covariates" else "No."
+        answer = "Not clearly." if baseline.metric == "covariates" else "No."
         relation = "is worse than"
     return Answer(
         question,
@@ -157,7 +157,7 @@ def _association(results: DatasetResults) -> Iterator[Answer]:
         if test.metric == "omnibus":
             yield Answer(
                 "Are the histograms associated with the label?",
-                "Yes." if test.p_value < LEVEL else "Not shown.",
+                "Yes." if test.p_value < LEVEL else "Not clearly.",
                 f"PERMANOVA over {counted(distances, 'distance')}{adjusted} gives "
                 f"{p_clause(test.p_value)}.",
             )

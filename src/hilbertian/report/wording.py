@@ -57,7 +57,7 @@ def loss_title(measure: str) -> str:
 def cv_loss_title(results: DatasetResults) -> str:
     """What selection minimised."""
     is_smooth = any(runs[0].cv_losses is not None for runs in results.evaluations.values())
-    return loss_title("mse" if is_smooth else results.scoring)
+    return loss_title(task_of(results).smooth_loss if is_smooth else results.scoring)
 
 
 def number(value: float, measure: str = "error") -> str:

@@ -56,7 +56,6 @@ def svg(axes: Axes) -> str:
     # `bbox_inches="tight"` would draw the figure twice.
     box = figure.get_tightbbox().padded(0.1)
     figure.savefig(file, format="svg", dpi=200, bbox_inches=box, metadata=metadata)
-    # A browser's forced dark mode would lighten the text, but not the shading behind it.
     return file.getvalue().replace("<svg ", '<svg style="color-scheme: only light" ', 1)
 
 
@@ -80,7 +79,13 @@ def finish_map(axes: Axes, dot_size: float) -> Axes:
 
 
 def heat_map(axes: Axes, shades: NDArray, texts: NDArray | None, size: float) -> None:
-    axes.imshow(shades, cmap="Blues", vmin=0, vmax=1.1, aspect="auto", interpolation="none")
+    colours: dict[str, Any] = {"cmap": "Blues", "vmin": 0, "vmax": 1.1}
+    if texts is None:
+        axes.imshow(shades, aspect="auto", interpolation="none", **colours)
+    else:
+        # Forced dark modes treat a bitmap unlike the text on it, so these cells are shapes.
+        axes.pcolormesh(*(np.arange(n + 1) - 0.5 for n in shades.shape[::-1]), shades, **colours)
+        axes.invert_yaxis()
     axes.spines[:].set_visible(False)
     axes.tick_params(length=0)
     for (row, column), text in np.ndenumerate([] if texts is None else texts):
