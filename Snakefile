@@ -6,14 +6,14 @@ min_version("9.27")
 
 from hilbertian.cache.keys import CACHE_STAGES
 from hilbertian.workflow.ending import print_failures, print_verdict
+from hilbertian.workflow.jobs import Job
+from hilbertian.workflow.plan import Plan
 from hilbertian.workflow.results_folder import REPORT, TABLES
 from hilbertian.workflow.run import Run
 
 # Checks the config, plans the entries of the cache, and deals them into jobs by their cost.
-experiment = Run(
-    workflow, checkpoints, config, module=workflow.snakefile != workflow.main_snakefile
-)
-WORK, LOGS, RESULTS = experiment.work, experiment.logs, experiment.results
+experiment = Run(workflow, config, module=workflow.snakefile != workflow.main_snakefile)
+WORK, RESULTS, LOGS = experiment.work, experiment.results, experiment.results / "logs"
 ENVIRONMENT = "../../envs/hilbertian.yaml"
 
 
@@ -22,6 +22,7 @@ wildcard_constraints:
     key="[0-9a-f]+",
 
 
+include: "workflow/rules/common.smk"
 include: "workflow/rules/features.smk"
 include: "workflow/rules/distances.smk"
 include: "workflow/rules/selection.smk"
@@ -31,9 +32,9 @@ include: "workflow/rules/results.smk"
 rule all:
     default_target: True
     input:
-        experiment.protocols,
+        PROTOCOLS,
         # Asked for by name: while the tables are current, Snakemake would not miss an entry.
-        experiment.every(*CACHE_STAGES),
+        every(*CACHE_STAGES),
         experiment.claimed,
         rules.tables.output,
         rules.report.output,

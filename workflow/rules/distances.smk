@@ -1,22 +1,22 @@
 rule similarity:
     """The similarity k(a, b) of the bins, such as CIE94 for colours. It must be definite."""
     input:
-        features=experiment.input("features"),
+        features=inputs("features"),
     output:
         WORK / "{dataset}/similarity/{similarity}.{key}",
     log:
         LOGS / "{dataset}/similarity/{similarity}.{key}.log",
     group:
-        experiment.group
+        group_of
     conda:
         ENVIRONMENT
-    threads: experiment.threads
+    threads: useful_threads
     resources:
-        mem_mb=experiment.mem_mb,
-        runtime=experiment.runtime,
+        mem_mb=memory_mb,
+        runtime=minutes,
     params:
-        settings=experiment.each("settings"),
-        job=experiment.job,
+        settings=each("settings"),
+        job=job,
     message:
         "{params.job}"
     script:
@@ -26,25 +26,25 @@ rule similarity:
 rule gram:
     """d² for every pair of samples. It waits for the splits, which may refuse the data."""
     input:
-        features=experiment.input("features"),
-        similarity=experiment.input("similarity"),
-        splits=experiment.input("splits"),
+        features=inputs("features"),
+        similarity=inputs("similarity"),
+        splits=inputs("splits"),
     output:
         WORK / "{dataset}/gram/{distance}.{key}",
     log:
         LOGS / "{dataset}/gram/{distance}.{key}.log",
     group:
-        experiment.group
+        group_of
     conda:
         ENVIRONMENT
-    threads: experiment.threads
+    threads: useful_threads
     resources:
-        mem_mb=experiment.mem_mb,
-        runtime=experiment.runtime,
+        mem_mb=memory_mb,
+        runtime=minutes,
     params:
-        metric=experiment.each("metric"),
-        matrices=experiment.matrices,
-        job=experiment.job,
+        metric=each("metric"),
+        matrices=matrices,
+        job=job,
     message:
         "{params.job}"
     script:

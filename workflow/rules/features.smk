@@ -8,9 +8,9 @@ rule fetch:
     conda:
         ENVIRONMENT
     params:
-        url=experiment.setting("url"),
-        sha256=experiment.setting("sha256"),
-        job=experiment.job,
+        url=setting("url"),
+        sha256=setting("sha256"),
+        job=job,
     message:
         "{params.job}"
     script:
@@ -20,20 +20,20 @@ rule fetch:
 rule features:
     """Turn each raw sample into a histogram: of its words, its colours or its taxa."""
     input:
-        fetch=experiment.input("fetch"),
+        fetch=inputs("fetch"),
     output:
         WORK / "{dataset}/features/{key}",
     log:
         LOGS / "{dataset}/features/{key}.log",
     conda:
         ENVIRONMENT
-    threads: experiment.threads
+    threads: useful_threads
     resources:
-        mem_mb=experiment.mem_mb,
-        runtime=experiment.runtime,
+        mem_mb=memory_mb,
+        runtime=minutes,
     params:
-        source=experiment.setting("source"),
-        job=experiment.job,
+        source=setting("source"),
+        job=job,
     message:
         "{params.job}"
     script:

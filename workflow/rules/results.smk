@@ -10,7 +10,7 @@ rule start:
         ENVIRONMENT
     params:
         claim=experiment.claim,
-        job=experiment.results_job("start"),
+        job=Job("start", experiment.folders),
     script:
         "../../scripts/start.py"
 
@@ -19,10 +19,10 @@ rule tables:
     """The paper's Table 1, the comparisons with each winner, and the verdict."""
     input:
         ancient(experiment.claimed),
-        experiment.protocols,
-        cv=experiment.every("cv"),
-        baseline=experiment.every("baseline"),
-        insight=experiment.every("insight"),
+        PROTOCOLS,
+        cv=every("cv"),
+        baseline=every("baseline"),
+        insight=every("insight"),
     output:
         [RESULTS / name for name in TABLES],
     log:
@@ -31,8 +31,8 @@ rule tables:
     conda:
         ENVIRONMENT
     params:
-        datasets=experiment.datasets,
-        job=experiment.results_job("tables"),
+        datasets=planned(Plan.files),
+        job=Job("tables", experiment.folders),
     script:
         "../../scripts/tables.py"
 
@@ -41,10 +41,10 @@ rule report:
     """One page with the verdict, the figures and the provenance."""
     input:
         ancient(experiment.claimed),
-        experiment.protocols,
-        cv=experiment.every("cv"),
-        baseline=experiment.every("baseline"),
-        insight=experiment.every("insight"),
+        PROTOCOLS,
+        cv=every("cv"),
+        baseline=every("baseline"),
+        insight=every("insight"),
     output:
         [RESULTS / name for name in REPORT],
     log:
@@ -53,9 +53,9 @@ rule report:
     conda:
         ENVIRONMENT
     params:
-        datasets=experiment.datasets,
-        origin=experiment.origin,
-        job=experiment.results_job("report"),
+        datasets=planned(Plan.files),
+        origin=planned(lambda plan: (plan.key, plan.config.values, plan.fingerprints())),
+        job=Job("report", experiment.folders),
     script:
         "../../scripts/report.py"
 
@@ -64,8 +64,8 @@ rule publish:
     """Give each model its data set's name."""
     input:
         ancient(experiment.claimed),
-        experiment.protocols,
-        model=experiment.every("model"),
+        PROTOCOLS,
+        model=every("model"),
     output:
         experiment.model_files,
         touch(RESULTS / ".run/models"),
@@ -75,7 +75,7 @@ rule publish:
     conda:
         ENVIRONMENT
     params:
-        models=experiment.models,
-        job=experiment.results_job("publish"),
+        models=planned(Plan.models),
+        job=Job("publish", experiment.folders),
     script:
         "../../scripts/publish.py"

@@ -1,7 +1,7 @@
 rule splits:
     """Hold out a test set, and cut the rest into folds. All methods get the same ones."""
     input:
-        features=experiment.input("features"),
+        features=inputs("features"),
     output:
         WORK / "{dataset}/splits/{key}",
     log:
@@ -9,17 +9,17 @@ rule splits:
     localrule: True
     conda:
         ENVIRONMENT
-    threads: experiment.threads
+    threads: useful_threads
     resources:
-        mem_mb=experiment.mem_mb,
-        runtime=experiment.runtime,
+        mem_mb=memory_mb,
+        runtime=minutes,
     params:
-        test_fraction=experiment.setting("test_fraction"),
-        outer_folds=experiment.setting("outer_folds"),
-        folds=experiment.setting("folds"),
-        duplicates=experiment.setting("duplicates"),
-        seed=experiment.setting("seed"),
-        job=experiment.job,
+        test_fraction=setting("test_fraction"),
+        outer_folds=setting("outer_folds"),
+        folds=setting("folds"),
+        duplicates=setting("duplicates"),
+        seed=setting("seed"),
+        job=job,
     message:
         "{params.job}"
     script:
@@ -29,28 +29,28 @@ rule splits:
 rule cv:
     """Choose C, and λ for the Gaussian transform, by cross-validation. Refit, and test once."""
     input:
-        features=experiment.input("features"),
-        similarity=experiment.input("similarity"),
-        gram=experiment.input("gram"),
-        splits=experiment.input("splits"),
+        features=inputs("features"),
+        similarity=inputs("similarity"),
+        gram=inputs("gram"),
+        splits=inputs("splits"),
     output:
         WORK / "{dataset}/cv/{distance}.{key}",
     log:
         LOGS / "{dataset}/cv/{distance}.{key}.log",
     group:
-        experiment.group
+        group_of
     conda:
         ENVIRONMENT
-    threads: experiment.threads
+    threads: useful_threads
     resources:
-        mem_mb=experiment.mem_mb,
-        runtime=experiment.runtime,
+        mem_mb=memory_mb,
+        runtime=minutes,
     params:
-        lambda_factors=experiment.each("lambda_factors"),
-        penalties=experiment.setting("penalties"),
-        scoring=experiment.setting("scoring"),
-        class_weight=experiment.setting("class_weight"),
-        job=experiment.job,
+        lambda_factors=each("lambda_factors"),
+        penalties=setting("penalties"),
+        scoring=setting("scoring"),
+        class_weight=setting("class_weight"),
+        job=job,
     message:
         "{params.job}"
     script:
@@ -60,24 +60,24 @@ rule cv:
 rule baseline:
     """The majority class or a random forest, on the same splits."""
     input:
-        features=experiment.input("features"),
-        splits=experiment.input("splits"),
+        features=inputs("features"),
+        splits=inputs("splits"),
     output:
         WORK / "{dataset}/baseline/{baseline}.{key}",
     log:
         LOGS / "{dataset}/baseline/{baseline}.{key}.log",
     conda:
         ENVIRONMENT
-    threads: experiment.threads
+    threads: useful_threads
     resources:
-        mem_mb=experiment.mem_mb,
-        runtime=experiment.runtime,
+        mem_mb=memory_mb,
+        runtime=minutes,
     params:
-        baseline=experiment.each("baseline"),
-        scoring=experiment.setting("scoring"),
-        class_weight=experiment.setting("class_weight"),
-        seed=experiment.setting("seed"),
-        job=experiment.job,
+        baseline=each("baseline"),
+        scoring=setting("scoring"),
+        class_weight=setting("class_weight"),
+        seed=setting("seed"),
+        job=job,
     message:
         "{params.job}"
     script:
@@ -87,26 +87,26 @@ rule baseline:
 rule model:
     """Refit the method with the lowest CV error, and calibrate its probabilities."""
     input:
-        features=experiment.input("features"),
-        similarity=experiment.input("similarity"),
-        gram=experiment.input("gram"),
-        splits=experiment.input("splits"),
-        cv=experiment.input("cv"),
+        features=inputs("features"),
+        similarity=inputs("similarity"),
+        gram=inputs("gram"),
+        splits=inputs("splits"),
+        cv=inputs("cv"),
     output:
         WORK / "{dataset}/model/{key}",
     log:
         LOGS / "{dataset}/model/{key}.log",
     group:
-        experiment.group
+        group_of
     conda:
         ENVIRONMENT
-    threads: experiment.threads
+    threads: useful_threads
     resources:
-        mem_mb=experiment.mem_mb,
-        runtime=experiment.runtime,
+        mem_mb=memory_mb,
+        runtime=minutes,
     params:
-        candidates=experiment.setting("candidates"),
-        job=experiment.job,
+        candidates=setting("candidates"),
+        job=job,
     message:
         "{params.job}"
     script:
@@ -116,26 +116,26 @@ rule model:
 rule insight:
     """A map of the samples under that method, its influential bins, and near twins."""
     input:
-        features=experiment.input("features"),
-        similarity=experiment.input("similarity"),
-        gram=experiment.input("gram"),
-        splits=experiment.input("splits"),
-        cv=experiment.input("cv"),
+        features=inputs("features"),
+        similarity=inputs("similarity"),
+        gram=inputs("gram"),
+        splits=inputs("splits"),
+        cv=inputs("cv"),
     output:
         WORK / "{dataset}/insight/{key}",
     log:
         LOGS / "{dataset}/insight/{key}.log",
     group:
-        experiment.group
+        group_of
     conda:
         ENVIRONMENT
-    threads: experiment.threads
+    threads: useful_threads
     resources:
-        mem_mb=experiment.mem_mb,
-        runtime=experiment.runtime,
+        mem_mb=memory_mb,
+        runtime=minutes,
     params:
-        candidates=experiment.setting("candidates"),
-        job=experiment.job,
+        candidates=setting("candidates"),
+        job=job,
     message:
         "{params.job}"
     script:

@@ -51,14 +51,6 @@ def run(config: Path, cores: str | None, options: list[str]) -> int:
     ]
     with _explaining_bad_options():
         parser, arguments = parse_args(sys.argv[1:])
-    # Under a rate limit, each finished job leaves Snakemake one more timer that wakes its scheduler
-    # every second for ever. Our jobs never come near the default limit of 100 a second.
-    if (arguments.max_jobs_per_timespan.max_jobs, arguments.max_jobs_per_timespan.timespan) == (
-        100,
-        1,
-    ):
-        arguments.max_jobs_per_timespan = None
-
     # Snakemake applies --until and --omit-from only to the jobs that it knows before a checkpoint.
     bounds = {*(arguments.until or ()), *(arguments.omit_from or ())}
     if bounds and not (bounds & {"fetch", "features"} or arguments.dryrun or _is_planned(config)):

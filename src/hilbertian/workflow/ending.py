@@ -30,7 +30,7 @@ def print_failures(run: Run) -> bool:
     if not run.plan:
         return False
     causes: dict[str, list[Job]] = {}
-    for job in (*run.schedule.jobs.values(), *map(run.results_job, _RESULTS)):
+    for job in (*run.schedule.jobs.values(), *(Job(stage, run.folders) for stage in _RESULTS)):
         if not job.log.exists() or job.log.stat().st_mtime < run.began:
             continue
         text = os.fsdecode(job.log.read_bytes()).strip()
@@ -43,7 +43,9 @@ def print_failures(run: Run) -> bool:
     for cause, (first, *others) in causes.items():
         what = f"The {_RESULTS.get(first.stage)} could not be written"
         if first.entries:
-            what = "Error in " + first.title(first.pending()[:1]).replace(":", " for", 1)
+            what = "Error in " + first.title(
+                [*filter(first.must_write, first.entries)][:1]
+            ).replace(":", " for", 1)
         also = f" (and {len(others)} more)" if others else ""
         print(f"\n{what}{also}:\n  {cause}\n  Log: {first.log}", file=sys.stderr)
     if causes:
@@ -55,8 +57,8 @@ def print_failures(run: Run) -> bool:
 
 
 def print_forecast(run: Run) -> None:
-    plan, pending = run.schedule.plan, run.schedule.pending
-    entries = {entry.key: entry for part in pending.values() for entry in part}
+    plan = run.schedule.plan
+    entries = {entry.key: entry for job in run.schedule.jobs.values() for entry in job.to_do}
     total, unknown, too_large = 0, [], []
     waiting = [dataset for dataset in plan.config.studies if dataset.name not in plan.datasets]
     for dataset in plan.config.studies:

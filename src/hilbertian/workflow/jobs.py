@@ -42,8 +42,9 @@ class Job:
     folders: Folders
     dataset: str = ""
     entries: Sequence[Entry] = ()
-    inputs: dict[str, dict[str, str]] = field(default_factory=dict)  # jobs' names by stage and key
+    inputs: dict[str, list[str]] = field(default_factory=dict)  # other jobs' keys, by stage
     forced: frozenset[str] = frozenset()  # the keys of entries to write even if they are stored
+    to_do: Sequence[Entry] = ()  # those that were missing or forced when it was scheduled
     group: str | None = None  # the jobs of a group share one allocation on a cluster
 
     @cached_property
@@ -67,17 +68,17 @@ class Job:
     def log(self) -> Path:
         return self.folders.results / "logs" / f"{self.name}.log"
 
-    def pending(self) -> list[Entry]:
-        return [each for each in self.entries if each.key in self.forced or not each.is_stored()]
+    def must_write(self, entry: Entry) -> bool:
+        return entry.key in self.forced or not entry.is_stored()
 
     def title(self, entries: Sequence[Entry]) -> str:
         labels = list(dict.fromkeys(entry.label for entry in entries))
-        detail = entries[0].detail if len(entries) == 1 else ", ".join(labels)
+        detail = str(entries[0]) if len(entries) == 1 else ", ".join(labels)
         count = f" ({len(entries)} entries)" if len(entries) > len(labels) else ""
         return f"{self.stage}: {self.dataset} {detail}".rstrip(": ") + count
 
     def __str__(self) -> str:
-        return self.title(self.pending() or self.entries)
+        return self.title(self.to_do or self.entries)
 
     def write_output(self) -> None:
         """A link to its only entry, or a list of them."""

@@ -110,6 +110,12 @@ class Plan:
     def cache_files(self) -> list[Path]:
         return list({entry.path: None for name in self.sources for entry in self.entries_of(name)})
 
+    def files(self) -> list[DatasetFiles]:
+        return [each.files() for each in self.datasets.values()]
+
+    def models(self) -> dict[str, Path]:
+        return {name: each.model.path for name, each in self.datasets.items()}
+
     def fingerprints(self) -> dict[str, dict[str, str]]:
         return {
             name: {key: file.fingerprint for key, file in source.files.items()}
@@ -141,7 +147,7 @@ def plan_dataset(dataset: DatasetConfig, source: ResolvedSource) -> DatasetPlan:
             folds=protocol.folds,
             seed=protocol.seed,
             duplicates=protocol.duplicates,
-            test_fraction=protocol.test_fraction,
+            test_fraction=None if protocol.outer_folds else protocol.test_fraction,
             outer_folds=protocol.repeats if protocol.outer_folds else None,
             repeat=repeat,
         )

@@ -1,6 +1,7 @@
 """A plan's entries, dealt into jobs, and which of those are still to do."""
 
 import json
+import pickle
 from collections import defaultdict
 from collections.abc import Collection
 from contextlib import suppress
@@ -24,12 +25,13 @@ class Schedule:
     def __init__(self, plan: Plan, folders: Folders, forced_stages: Collection[str]) -> None:
         self.plan, self._folders, self._forced_stages = plan, folders, forced_stages
         self.jobs: dict[str, Job] = {}  # by key
-        self.pending: dict[str, list[Entry]] = {}  # by job's key, as when it was scheduled
         self._writers: dict[str, Job] = {}  # by entry's key
         self._forced: set[str] = set()
+        for name in plan.sources:
+            self.extend(name)
 
-    def extend(self, name: str) -> list[Job]:
-        """Schedule as much of a data set as is planned. Gives the jobs that are new."""
+    def extend(self, name: str) -> None:
+        """Schedule as much of a data set as is planned."""
         entries, fetch = self.plan.entries_of(name), self.plan.sources[name].fetch
         stages: dict[str, list[Entry]] = defaultdict(list)
         planned = self.plan.datasets.get(name)
@@ -46,30 +48,36 @@ class Schedule:
             "gram": [entry for entry in entries if entry.stage == "splits"],
             "features": [fetch] if fetch else [],
         }
-        new = []
         for stage in ("fetch", *CACHE_STAGES):
             group = entries[0].key if small and stage in _GROUPED else None
             for batch in batches(stages[stage], [seconds[entry.key] for entry in stages[stage]]):
-                new.append(self._add(name, batch, waits.get(stage, []), group))
-        return new
+                self._add(name, batch, waits.get(stage, []), group)
 
     def jobs_of(self, entries: Collection[Entry]) -> list[Job]:
         writers = (self._writers[entry.key] for entry in entries)
         return list({job.key: job for job in writers}.values())
 
-    def _add(self, name: str, batch: list[Entry], waits: list[Entry], group: str | None) -> Job:
+    def _add(self, name: str, batch: list[Entry], waits: list[Entry], group: str | None) -> None:
         stage = batch[0].stage
         for entry in batch:
             if stage in self._forced_stages or any(e.key in self._forced for e in entry.inputs):
                 self._forced.add(entry.key)
-        inputs: dict[str, dict[str, str]] = defaultdict(dict)
+        inputs: dict[str, list[str]] = defaultdict(list)
         for other in self.jobs_of([*(e for entry in batch for e in entry.inputs), *waits]):
-            inputs[other.stage][other.key] = other.name
+            inputs[other.stage].append(other.key)
         forced = frozenset(entry.key for entry in batch if entry.key in self._forced)
-        job = Job(stage, self._folders, name, batch, dict(inputs), forced, group)
-        self.jobs[job.key], self.pending[job.key] = job, job.pending()
+        missing = [entry for entry in batch if not entry.is_stored()]
+        to_do = list(dict.fromkeys([entry for entry in batch if entry.key in forced] + missing))
+        job = Job(stage, self._folders, name, batch, dict(inputs), forced, to_do, group)
+        self.jobs[job.key] = job
         self._writers |= dict.fromkeys((entry.key for entry in batch), job)
-        return job
+        with atomically(self._folders.state / "jobs" / job.key) as draft:
+            draft.write_bytes(pickle.dumps(job))
+        # Its output says what the cache holds, whoever filled or pruned it.
+        if missing:
+            job.output.unlink(missing_ok=True)
+        else:
+            job.write_output()
 
     def _size(self, entries: list[Entry]) -> Size:
         """As first estimated for these entries, so that each run has the same jobs."""

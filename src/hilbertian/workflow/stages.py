@@ -1,18 +1,21 @@
 """The stages of the experiment. An instance of one specifies one entry of the cache.
 
-A field that holds entries is an input. An entry's key is a hash of its stage, its `parameters`
-and its inputs' keys, in the order of the fields.
+Its fields are its inputs and its parameters. Its key is a hash of the stage, the parameters and
+the inputs' keys, in the order of the fields. A parameter that equals its default is left out, so
+a new one changes no key.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, dataclass_transform
 
 from hilbertian.cache.keys import stage_key
 from hilbertian.cache.seal import read_seal
 from hilbertian.readers.source import Source
+
+_INPUTS = ("features", "similarity", "gram", "splits", "candidates")
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,7 @@ class InputFile:
         return self.fingerprint + ("" if self.path.is_dir() else self.path.suffix.lower())
 
 
+@dataclass_transform(frozen_default=True, eq_default=False)
 @dataclass(frozen=True, eq=False)
 class Entry:
     stage: ClassVar[str]  # also the name of its rule, its script and its folder in the cache
@@ -36,13 +40,13 @@ class Entry:
     cache: Path
     label: str  # its distance, or what else tells it from its data set's other entries
 
-    @property
-    def parameters(self) -> dict[str, Any]:
-        raise NotImplementedError
+    def __init_subclass__(cls) -> None:
+        cls.stage = cls.__name__.lower()
+        dataclass(cls, frozen=True, eq=False)
 
     @property
-    def detail(self) -> str:
-        return self.label
+    def parameters(self) -> dict[str, Any]:
+        return _given(self, but=("cache", "label", *_INPUTS))
 
     @cached_property
     def inputs(self) -> list["Entry"]:
@@ -59,28 +63,15 @@ class Entry:
     def is_stored(self) -> bool:
         return read_seal(self.path) is not None
 
-
-def entries_in(value: object) -> Iterator[Entry]:
-    if isinstance(value, Entry):
-        yield value
-    elif isinstance(value, MethodEntries):
-        yield from entries_in((value.similarity, value.gram, value.cv))
-    elif isinstance(value, tuple):
-        for item in value:
-            yield from entries_in(item)
+    def __str__(self) -> str:
+        return self.label
 
 
-@dataclass(frozen=True, eq=False)
 class Fetch(Entry):
     """Kept in the user's cache folder, under its own name, whose ending tells its format."""
 
-    stage = "fetch"
     url: str
     sha256: str | None
-
-    @property
-    def parameters(self) -> dict[str, Any]:
-        return {"url": self.url, "sha256": self.sha256}
 
     @cached_property
     def key(self) -> str:
@@ -94,44 +85,29 @@ class Fetch(Entry):
         return self.path.exists()
 
 
-@dataclass(frozen=True, eq=False)
 class Features(Entry):
-    stage = "features"
     source: Source
     files: dict[str, InputFile]  # by key of the config; a download's fingerprint is its key
 
     @property
     def parameters(self) -> dict[str, Any]:
-        """Only what differs from its default, so that a setting added later changes no key."""
-        defaults = vars(Source(format=""))
-        given = {name: item for name, item in vars(self.source).items() if item != defaults[name]}
-        return given | {name: file.content for name, file in self.files.items()}
+        return _given(self.source) | {name: file.content for name, file in self.files.items()}
 
 
-@dataclass(frozen=True, eq=False)
 class Splits(Entry):
-    stage = "splits"
     features: Features
     folds: int
     seed: int
     duplicates: str
-    test_fraction: float
-    outer_folds: int | None  # in place of the test fraction
     repeat: int
+    test_fraction: float | None = None
+    outer_folds: int | None = None  # in place of the test fraction
 
-    @property
-    def parameters(self) -> dict[str, Any]:
-        test = "outer_folds" if self.outer_folds else "test_fraction"
-        return _named(self, "folds", "seed", "duplicates", test, "repeat")
-
-    @property
-    def detail(self) -> str:
+    def __str__(self) -> str:
         return f"repeat {self.repeat}"
 
 
-@dataclass(frozen=True, eq=False)
 class Similarity(Entry):
-    stage = "similarity"
     features: Features
     settings: dict[str, Any]
     file: InputFile | None
@@ -141,21 +117,13 @@ class Similarity(Entry):
         return self.settings | ({"path": self.file.content} if self.file else {})
 
 
-@dataclass(frozen=True, eq=False)
 class Gram(Entry):
-    stage = "gram"
     features: Features
     similarity: Similarity | None
     metric: str | dict[str, Any]
 
-    @property
-    def parameters(self) -> dict[str, Any]:
-        return {"metric": self.metric}
 
-
-@dataclass(frozen=True, eq=False)
 class CV(Entry):
-    stage = "cv"
     features: Features
     similarity: Similarity | None
     gram: Gram | None  # None where the job works out its own distances
@@ -167,20 +135,11 @@ class CV(Entry):
     scoring: str
     class_weight: str | None
 
-    @property
-    def parameters(self) -> dict[str, Any]:
-        grid = "penalties", "lambda_factors"
-        return _named(self, "metric", "solver", *grid, "scoring", "class_weight")
-
-    @property
-    def detail(self) -> str:
-        transform = "gaussian" if self.lambda_factors else "direct"
-        return f"{self.label} {transform}, {self.splits.detail}"
+    def __str__(self) -> str:
+        return f"{self.label} {'gaussian' if self.lambda_factors else 'direct'}, {self.splits}"
 
 
-@dataclass(frozen=True, eq=False)
 class Baseline(Entry):
-    stage = "baseline"
     features: Features
     splits: Splits
     baseline: str
@@ -188,18 +147,13 @@ class Baseline(Entry):
     scoring: str
     class_weight: str | None
 
-    @property
-    def parameters(self) -> dict[str, Any]:
-        return _named(self, "baseline", "seed", "scoring", "class_weight")
-
-    @property
-    def detail(self) -> str:
-        return f"{self.label}, {self.splits.detail}"
+    def __str__(self) -> str:
+        return f"{self.label}, {self.splits}"
 
 
 @dataclass(frozen=True)
 class MethodEntries:
-    """A method that may win, with its entries."""
+    """A method that may win."""
 
     method: tuple[str, str, str]  # similarity, metric and transform, as the tables name them
     metric: str | dict[str, Any]
@@ -208,7 +162,6 @@ class MethodEntries:
     cv: tuple[CV, ...]  # one for each repeat
 
 
-@dataclass(frozen=True, eq=False)
 class Selected(Entry):
     """Work on whichever candidate cross-validation selects."""
 
@@ -220,23 +173,34 @@ class Selected(Entry):
 
     @property
     def parameters(self) -> dict[str, Any]:
-        return _named(self, "solver", "class_weight") | {
+        return super().parameters | {
             "methods": [candidate.method for candidate in self.candidates],
             "metrics": [candidate.metric for candidate in self.candidates],
         }
 
 
 class Model(Selected):
-    stage = "model"
+    """The winner, refitted and calibrated."""
 
 
 class Insight(Selected):
-    stage = "insight"
+    """What the report shows of the winner."""
+
+
+def entries_in(value: object) -> Iterator[Entry]:
+    if isinstance(value, Entry):
+        yield value
+    elif isinstance(value, MethodEntries):
+        yield from entries_in((value.similarity, value.gram, value.cv))
+    elif isinstance(value, tuple):
+        for item in value:
+            yield from entries_in(item)
 
 
 def path_of(entry: Entry | None) -> Path | None:
     return entry.path if entry else None
 
 
-def _named(entry: Entry, *names: str) -> dict[str, Any]:
-    return {name: getattr(entry, name) for name in names}
+def _given(spec: Any, but: tuple[str, ...] = ()) -> dict[str, Any]:
+    values = ((field, getattr(spec, field.name)) for field in fields(spec))
+    return {f.name: value for f, value in values if f.name not in but and value != f.default}

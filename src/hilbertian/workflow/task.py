@@ -46,7 +46,7 @@ def running(snakemake: Any) -> Iterator[Iterator[Any]]:
             os.dup2(log.fileno(), 1)
             os.dup2(log.fileno(), 2)
         _log(job.title(job.entries))
-        if job.entries and not job.pending():
+        if job.entries and not any(map(job.must_write, job.entries)):
             _finish(job)
         yield _pending(job)
         _finish(job)
@@ -59,8 +59,8 @@ def running(snakemake: Any) -> Iterator[Iterator[Any]]:
 def _pending(job: Job) -> Iterator[Any]:
     for entry in job.entries:
         # Asked only now: another project that shares the cache may have written it meanwhile.
-        if entry.key in job.forced or not entry.is_stored():
-            _log(f"{entry.key} {entry.detail}".rstrip())
+        if job.must_write(entry):
+            _log(f"{entry.key} {entry}".rstrip())
             pointer = job.folders.results / "logs" / job.stage / f"{entry.key}.log"
             pointer.parent.mkdir(exist_ok=True)
             pointer.write_text(f"{job.title([entry])}\nSee logs/{job.name}.log\n", "utf-8")

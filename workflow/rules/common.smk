@@ -1,0 +1,99 @@
+# What the rules ask about their jobs. A job's `key` wildcard says which one it is.
+
+import math
+from functools import partial
+
+from hilbertian.workflow import resources as estimates
+from hilbertian.workflow.jobs import slug
+
+# On a cluster, two Snakemake processes share each job's allocation.
+SNAKEMAKE_MB = 300
+
+
+def job(wildcards):
+    return experiment.job(wildcards.key)
+
+
+def output_of(job):
+    """Entries are content-addressed, so modification times are ignored unless it is forced."""
+    return str(WORK / job.name) if job.forced else ancient(str(WORK / job.name))
+
+
+def inputs(stage):
+    """The outputs of that stage that a job reads."""
+
+    def outputs(wildcards):
+        jobs = map(experiment.job, job(wildcards).inputs.get(stage, []))
+        finished = not job(wildcards).to_do  # and so it waits for nothing
+        paths = [output_of(other) for other in jobs if not (finished and other.to_do)]
+        return paths[0] if len(paths) == 1 else paths
+
+    return outputs
+
+
+def every(*stages):
+    """The outputs of those stages, for all data sets."""
+    return lambda wildcards: sorted(map(output_of, experiment.jobs(*stages)))
+
+
+def protocol_of(dataset, wildcards):
+    """An input that holds its rule back until an adaptive data set is planned."""
+    if dataset.name not in experiment.plan.datasets:
+        (first,) = experiment.schedule.jobs_of(experiment.plan.entries_of(dataset.name))
+        checkpoints.protocol.get(dataset=slug(first.dataset), key=first.key)
+        experiment.extend(dataset)
+    return []
+
+
+PROTOCOLS = [partial(protocol_of, dataset) for dataset in experiment.datasets]
+
+
+def setting(name):
+    """A field of the stage that all of a job's entries share."""
+    return lambda wildcards: getattr(job(wildcards).entries[0], name)
+
+
+def each(name):
+    """A field that differs among a job's entries, by their keys."""
+    return lambda wildcards: {e.key: getattr(e, name) for e in job(wildcards).entries}
+
+
+def matrices(wildcards):
+    """The Gram files of the job's data set. A cluster node knows only of its own."""
+    this = job(wildcards)
+    jobs = [other for other in experiment.jobs("gram") if other.dataset == this.dataset]
+    return [entry.path for other in jobs or [this] for entry in other.entries]
+
+
+def planned(question):
+    """A parameter of the results, which is asked of the plan once that is complete."""
+    return lambda wildcards: experiment.plan and question(experiment.plan)
+
+
+def group_of(wildcards):
+    return job(wildcards).group
+
+
+def needs(wildcards, estimate):
+    entries = job(wildcards).entries
+    size = estimates.size_of(entries[0])
+    return [estimate(entry, size) for entry in entries]
+
+
+def useful_threads(wildcards):
+    """On one machine, whole jobs side by side use the cores better than threads do."""
+    useful = max(needs(wildcards, estimates.threads))
+    waiting = sum(bool(other.to_do) for other in experiment.jobs(job(wildcards).stage))
+    if waiting and workflow.local_exec:
+        return min(useful, max((workflow.resource_settings.cores or 1) // waiting, 1))
+    return useful
+
+
+def memory_mb(wildcards, attempt):
+    needed = max(needs(wildcards, estimates.memory_mb))
+    return (needed + (0 if workflow.local_exec else SNAKEMAKE_MB)) * 2 ** (attempt - 1)
+
+
+def minutes(wildcards, attempt):
+    seconds = sum(needs(wildcards, estimates.seconds))
+    return (10 + math.ceil(10 * seconds / 60)) * 3 ** (attempt - 1)
