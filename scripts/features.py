@@ -4,9 +4,10 @@ from hilbertian.workflow.task import require_unchanged, running
 
 with running(snakemake) as entries:
     from hilbertian.cache.features import save_dataset
-    from hilbertian.readers.formats import read_dataset
+    from hilbertian.readers.formats import check_learnable, read_dataset
 
     for entry in entries:
         dataset = read_dataset(snakemake.params.source, threads=snakemake.threads)
+        check_learnable(dataset)
         require_unchanged(entry.files.values(), snakemake.params.job)
         save_dataset(entry.path, dataset, entry.parameters)

@@ -1,10 +1,16 @@
+import json
 import shutil
+from collections import Counter
 from io import BytesIO
 from pathlib import Path
 
 import pytest
 from PIL import Image
 
+from hilbertian.cli.init import init_from_data
+from hilbertian.config.file import read_config
+from hilbertian.config.settings import parse_config
+from hilbertian.readers.dataset import Preprocessing
 from hilbertian.readers.formats import read_batches, read_dataset
 from hilbertian.readers.source import Source
 
@@ -90,3 +96,36 @@ def predict():
         return rows
 
     return predict
+
+
+@pytest.fixture
+def init(tmp_path_factory, capsys):
+    """The data set that `init`'s config gives, that config's source, and what it printed."""
+
+    def init(data, metadata=None, label=None, task=None):
+        folder = tmp_path_factory.mktemp("project")
+        init_from_data(folder, data, metadata, label, task)
+        (entry,) = parse_config(read_config(folder / "config.yaml"), folder).studies
+        return read_dataset(entry.source), entry.source, capsys.readouterr().out
+
+    return init
+
+
+@pytest.fixture(scope="session")
+def predicts_itself():
+    """A model gives each sample of its training file one row, with the training counts."""
+
+    def check(dataset, path, unlabelled=0):
+        options = json.loads(json.dumps(dataset.preprocessing.options))
+        stored, width = Preprocessing(dataset.preprocessing.kind, options), len(dataset.bins)
+        rows = [
+            r for batch in read_batches(stored, dataset.bins, path) for r in batch.counts.toarray()
+        ]
+        assert len(rows) == len(dataset.ids) + unlabelled
+        assert not any(row[width:].any() for row in rows)
+        trained, predicted = (
+            Counter(tuple(r[:width]) for r in x) for x in (dataset.counts.toarray(), rows)
+        )
+        assert trained <= predicted
+
+    return check

@@ -17,12 +17,14 @@ ALONE = {
     "reuters": f"test_path {ROLES} {WORDS}",
     "webkb": f"test_path {ROLES} {WORDS}",
     "corel1000": "test_path space bins texture",
-    "images": "test_path space bins texture",
-    "texts": f"test_path encoding {WORDS}",
+    "images": "test_path space bins texture bit_depth holdout",
+    "texts": f"test_path holdout encoding {WORDS}",
     "npz": "test_path",
     "svmlight": "test_path",
-    "biom": f"test_path {ROLES} taxonomy level",
-    "table": f"test_path {ROLES} {LAYOUT} id text orientation ignore_columns taxonomy level",
+    "biom": f"test_path {ROLES} layout taxonomy level",
+    "mtx": "test_path layout taxonomy level",
+    "table": f"test_path {ROLES} {LAYOUT} id text orientation ignore_columns taxonomy level"
+    " layout bin_columns value",
     "builtin": "name space bins texture",
 }
 

@@ -1,14 +1,14 @@
-"""Public data sets, as they are downloaded, with the format and keys that a survey finds."""
+"""Public data sets, as they are downloaded, with the format and keys that `init` finds."""
 
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from hilbertian.readers.datasets.corel1000 import CLASSES
 from hilbertian.readers.formats import read_dataset
-from hilbertian.readers.source import Source
-from hilbertian.readers.survey import survey
+from hilbertian.readers.inspection import inspect_data
 
 SIZES = {
     "reuters21578.tar.gz": {"earn": 3931, "acq": 2327, "money-fx": 712, "grain": 576, "crude": 539},
@@ -29,7 +29,7 @@ SIZES = {
 
 @pytest.mark.parametrize("name", SIZES)
 def test_class_sizes(real_data, name):
-    dataset = survey(real_data / name).dataset
+    dataset = inspect_data(real_data / name).dataset
     assert Counter(dataset.labels) == SIZES[name]
     assert len(set(dataset.ids)) == len(dataset.ids)
     assert dataset.counts.has_canonical_format
@@ -37,9 +37,8 @@ def test_class_sizes(real_data, name):
 
 def test_kostics_pairs_and_how_little_ravel_shares_with_them(real_data, predict):
     folder = real_data / "microbiome"
-    found = survey(folder / "kostic-otutable.txt")
-    assert found.group_candidates == ["ControlVar"]
-    kostic = read_dataset(Source(**found.settings, group="ControlVar"))
+    found = inspect_data(folder / "kostic-otutable.txt")
+    kostic = read_dataset(replace(found.source, group="ControlVar"))
     assert set(Counter(kostic.groups).values()) == {2}
     ravel = predict(kostic, folder / "ravel-otutable.txt")
     assert len(ravel) == 394

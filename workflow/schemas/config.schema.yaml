@@ -82,7 +82,7 @@ properties:
         <<: *protocol
         format:
           type: string
-          enum: [reuters, webkb, corel1000, images, texts, npz, table, biom, svmlight, builtin]
+          enum: [reuters, webkb, corel1000, images, texts, npz, table, biom, mtx, svmlight, builtin]
         path: *text
         url: {type: string, pattern: "^(https?|ftp)://", title: "an http, https or ftp address"}
         sha256: {type: string, pattern: "^[0-9a-fA-F]{64}$", title: 64 hexadecimal digits}
@@ -115,6 +115,9 @@ properties:
         encoding: *text
         orientation: {type: string, enum: [rows, columns]}
         ignore_columns: {type: array, items: *column}
+        layout: *text
+        bin_columns: {type: array, items: *column}
+        value: *column
         taxonomy: *text
         level: *text
 
@@ -125,3 +128,4 @@ properties:
         space: {type: string, enum: [rgb, lab]}
         bins: {type: integer, minimum: 2, maximum: 64}
         texture: {type: boolean}
+        bit_depth: {type: integer, minimum: 8, maximum: 16}

@@ -10,7 +10,7 @@ CACHE_STAGES = ("features", "similarity", "splits", "gram", "cv", "baseline", "m
 # after it are then computed again; files under the old keys stay until they are pruned.
 ALGORITHM_VERSIONS = {
     "fetch": 1,
-    "features": 1,
+    "features": 2,
     "similarity": 1,
     "splits": 1,
     "gram": 1,

@@ -13,11 +13,23 @@ from hilbertian.errors import InputError, listing
 from hilbertian.installation import PRESETS
 
 if TYPE_CHECKING:
-    from hilbertian.readers.survey import Survey
+    from hilbertian.readers.dataset import Dataset
+    from hilbertian.readers.inspection import Inspection
 
-_FOLDS = 10
-# The share of a class that reaches the training part, less a little for uneven groups.
-_TRAINING_SHARE = 0.75
+_CONFIG = """\
+# Relative paths start at this file's folder.
+
+datasets:
+  {name}:
+{entry}"""
+_SMALLEST_CLASS = 4
+_HINTS = {
+    "layout": "says what is read and what is left out",
+    "orientation": "what a sample is",
+    "holdout": "the data's own test part",
+    "bit_depth": "the bits that the photos fill; check it against the camera's",
+    "level": "the rank of the bins",
+}
 
 
 def init_from_preset(folder: Path, preset: str) -> None:
@@ -27,84 +39,93 @@ def init_from_preset(folder: Path, preset: str) -> None:
 def init_from_data(
     folder: Path, data: Path, metadata: Path | None, label: str | None, task: str | None = None
 ) -> None:
-    from hilbertian.readers.survey import survey
+    from hilbertian.readers.inspection import inspect_data
 
     config = _free_name(folder)
+    _check_outside(folder, data)
+    column = int(label) if label and label.isdecimal() else label
+    found = inspect_data(data, metadata=metadata, label=column, task=task or "classification")
+    _check_outside(folder, found.source.path or data)
+    lines = [
+        _line(key, _seen_from(folder, value) if isinstance(value, Path) else value)
+        + (f" # {_HINTS[key]}" if key in _HINTS else "")
+        for key, value in found.source.given().items()
+    ]
+    if found.dataset is None:
+        lines += _ask_for_label(found)
+    else:
+        lines += _describe(found.dataset, found.source.format)
+        if found.source.label is None and found.label_candidates:
+            print("The classes are the data's own. To take them from the metadata, set `label`.")
+    if (test := data.parent / data.name.replace("train", "test")) != data and test.exists():
+        print(f"If {test.name} is the test part, set `test_path`.")
+        lines += [f"# {_line('test_path', _seen_from(folder, test))}"]
+    name = re.sub(r"\W+", "_", data.resolve().name.partition(".")[0]).strip("_")[:50] or "data"
+    entry = "".join(f"    {line}\n" for line in lines)
+    protocol = PRESETS["demo"].read_text(encoding="utf-8").partition("\n# A data set may")
+    _write(config, _CONFIG.format(name=name, entry=entry) + "".join(protocol[1:]))
+
+
+def _check_outside(folder: Path, data: Path) -> None:
     if (folder / "results").resolve().is_relative_to(data.resolve()):
         raise InputError(
             f"{folder} is inside the data, so results would be read as samples. "
             f"Choose a folder outside {data}."
         )
-    column = int(label) if label and label.isdecimal() else label
-    found = survey(data, metadata=metadata, label=column, task=task or "classification")
-    settings = {
-        key: _seen_from(folder, value) if isinstance(value, Path) else value
-        for key, value in found.settings.items()
-    }
-    lines = [_line(key, value) for key, value in settings.items()]
-    if found.dataset is None and not found.label_candidates:
-        table = found.settings.get("metadata", data)
-        print(f"No column of {table} looks like the classes.")
-        print("Run `init` with --metadata FILE, a table of each sample's id and class, or name the")
-        print("column with --label COLUMN. Or set `metadata` and `label` in the config.")
-        if "metadata" not in settings:
-            lines += ["# metadata: labels.csv # each sample's id and class"]
-        lines += ["# label: diagnosis # the column of classes"]
-    elif found.dataset is None:
-        candidates = listing(found.label_candidates, 30)
-        print(f"Cannot tell which column holds the classes. The candidates are {candidates}.")
+
+
+def _ask_for_label(found: "Inspection") -> list[str]:
+    """Print what is lacking, and give the lines of the config that are to be completed."""
+    source, candidates = found.source, found.label_candidates
+    if candidates:
+        shown = listing(candidates, 30)
+        print(f"Cannot tell which column holds the labels. The candidates are {shown}.")
         print("Set `label` in the config, or run `init` with --label COLUMN.")
-        lines += [
-            "# Keep one of these:",
-            *(f"# {_line('label', c)}" for c in found.label_candidates),
-        ]
-    else:
-        lines += _describe(found)
-        if "label" not in settings and found.label_candidates:
-            print("The classes are the data's own. To take them from the metadata, set `label`.")
-    if found.group_candidates:
-        print(f"If {listing(found.group_candidates)} names the samples' subjects, set `group`.")
-        lines += ["# Samples of one subject must stay on one side of a split:"]
-        lines += [f"# {_line('group', column)}" for column in found.group_candidates]
-
-    name = re.sub(r"\W+", "_", data.resolve().name.partition(".")[0]).strip("_")[:50] or "data"
-    entry = "".join(f"    {line}\n" for line in lines)
-    protocol = PRESETS["demo"].read_text(encoding="utf-8").partition("\n# A data set may")
-    head = "# Relative paths start at this file's folder.\n\ndatasets:\n"
-    _write(config, f"{head}  {name}:\n{entry}{''.join(protocol[1:])}")
+        return ["# Keep one of these:", *(f"# {_line('label', name)}" for name in candidates)]
+    print(f"No column of {source.metadata or source.path} looks like the labels.")
+    print("Run `init` with --metadata FILE, a table of each sample's id and label, or name the")
+    print("column with --label COLUMN. Or set `metadata` and `label` in the config.")
+    if source.task != "regression":
+        print("To predict a number, add --task regression.")
+    lines = [] if source.metadata else ["# metadata: labels.csv # each sample's id and label"]
+    return [*lines, "# label: diagnosis # the column of labels"]
 
 
-def _describe(found: "Survey") -> list[str]:
-    """Print what the data hold, and give the keys that they call for."""
-    dataset = found.dataset
-    assert dataset is not None
-    sizes = Counter(dataset.labels)
+def _describe(dataset: "Dataset", format: str) -> list[str]:
+    """Print what the data hold, and give the keys that they may call for."""
     samples, bins = dataset.counts.shape
-    if dataset.task == "regression":
-        low, high = min(dataset.labels, key=float), max(dataset.labels, key=float)
-        print(f"Found {samples} samples, {bins} bins, labels from {low} to {high}.")
-        for note in dataset.notes:
-            print(note)
-        return []
-    print(
-        f"Found {found.settings['format']}: {samples} samples, {bins} bins, {len(sizes)} classes."
-    )
+    sizes = Counter(dataset.labels if dataset.task == "classification" else ())
+    span = [extreme(dataset.labels, key=float) for extreme in (min, max) if not sizes]
+    labels = f"{len(sizes)} classes" if sizes else f"labels from {' to '.join(span)}"
+    print(f"Found {format}: {samples} samples, {bins} bins, {labels}.")
     for name, size in sorted(sizes.items())[:30]:
         print(f"  {size:>7}  {name}")
     if len(sizes) > 30:
         print(f"  and {len(sizes) - 30} more classes")
+    if dataset.is_test:
+        print(f"{sum(dataset.is_test)} of the samples are the test part.")
     for note in dataset.notes:
         print(note)
     for reason, count in Counter(skipped.reason for skipped in dataset.skipped).most_common(5):
         print(f"Left out {count} sample(s): {reason}")
-    folds = int(min(sizes.values()) * _TRAINING_SHARE)
-    if folds >= _FOLDS:
+    return _small_classes(dataset) if sizes else []
+
+
+def _small_classes(dataset: "Dataset") -> list[str]:
+    is_test = dataset.is_test or [False] * len(dataset.ids)
+    sizes = Counter(label for label, held in zip(dataset.labels, is_test, strict=True) if not held)
+    small = [name for name in sorted(set(dataset.labels)) if sizes[name] < _SMALLEST_CLASS]
+    if not small:
+        folds = int(0.75 * min(sizes.values()))
+        return [f"split: {{folds: {folds}}} # the smallest class is too small for 10"] * (
+            folds < 10
+        )
+    finding = f"The classes {listing(small, 5)} have under {_SMALLEST_CLASS} samples to train on"
+    if len(set(dataset.labels)) - len(small) < 2:
+        print(f"{finding}, too few for cross-validation. Add samples, or check `label`.")
         return []
-    if folds >= 2:
-        return [f"split: {{folds: {folds}}} # the smallest class is too small for {_FOLDS}"]
-    least = int(_FOLDS / _TRAINING_SHARE) + 1
-    print("Some classes are too small for cross-validation: set `min_class_size` or `classes`.")
-    return [f"# min_class_size: {least} # leaves out the classes that cannot fill {_FOLDS} folds"]
+    print(f"{finding}, so `min_class_size` leaves them out.")
+    return [f"min_class_size: {_SMALLEST_CLASS} # smaller classes cannot be cross-validated"]
 
 
 def _line(key: str, value: Any) -> str:

@@ -17,6 +17,7 @@ from pathlib import Path
 
 from hilbertian.errors import InputError, listing
 from hilbertian.readers.decoding import decode
+from hilbertian.similarities.spelling import visible
 
 MAX_UNPACKED_BYTES = 100 * 2**30
 MAX_MEMBER_BYTES = 2 * 2**30
@@ -152,7 +153,7 @@ def _is_clutter(part: str) -> bool:
 def _portable(name: str) -> str:
     """One spelling of a name, whichever system wrote it. An archive's `..` leads nowhere."""
     if not name.isascii():
-        name = unicodedata.normalize("NFC", decode(os.fsencode(name)))
+        name = unicodedata.normalize("NFC", visible(decode(os.fsencode(name))))
     return "/".join(part for part in name.split("/") if part not in ("", ".", ".."))
 
 
@@ -217,6 +218,8 @@ def _check_ending(archive: tarfile.TarFile) -> None:
     stream = archive.fileobj
     assert stream is not None
     whole = stream.tell() == archive.offset + tarfile.BLOCKSIZE
-    padding = stream.read(2**24)
-    if not whole or padding.strip(b"\0"):
+    if whole and stream.read(2**24).strip(b"\0"):  # POSIX allows anything after two empty blocks
+        stream.seek(archive.offset)
+        whole = stream.read(2 * tarfile.BLOCKSIZE) == bytes(2 * tarfile.BLOCKSIZE)
+    if not whole:
         raise tarfile.ReadError("its list of files breaks off")

@@ -1,7 +1,7 @@
 """One folder per class: which files are samples, and what each is called and labelled."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,9 +10,14 @@ from hilbertian.readers.archives import Entry, entries
 from hilbertian.readers.dataset import Skipped
 from hilbertian.readers.samples import Samples
 from hilbertian.readers.source import Source
-from hilbertian.readers.tables.columns import check_unique
+from hilbertian.readers.tables.columns import Columns, check_unique
 
 _ABOUT = re.compile(r"(readme|licen[cs]e|copying|citation)(\.\w+)?", re.IGNORECASE)
+_SIDE = re.compile(
+    r"(?:.*[ _.-])?(?:(train)(?:ing)?|(test)(?:ing)?|val|valid|validation|dev)"
+    r"(?:[ _-]?(?:set|data|images))?",
+    re.IGNORECASE,
+)
 
 
 def is_about_the_data(name: str) -> bool:
@@ -36,13 +41,15 @@ def read_class_folders(source: Source, measure: Callable[[Iterator[Entry]], Samp
     by_folder = source.label is None
     root = _root([name for name in samples.ids if not is_about_the_data(name)], by_folder)
 
+    inner = [name.removeprefix(root) for name in samples.ids]
+    sides = _split_folders(inner)
+
     def class_of(name: str) -> str:
-        head, slash, _ = name.removeprefix(root).partition("/")
-        return head if slash and name.startswith(root) else ""
+        parts = name.removeprefix(root).split("/")[bool(sides) :]
+        return parts[0] if len(parts) > 1 and name.startswith(root) else ""
 
     def is_sample(name: str) -> bool:
-        own = {path.name for path in (source.metadata, source.test_metadata) if path}
-        is_beside = is_about_the_data(name) or name.rpartition("/")[2] in own
+        is_beside = is_about_the_data(name) or name.rpartition("/")[2] in source.metadata_names()
         return bool(class_of(name)) or not is_beside
 
     rows = [row for row, name in enumerate(samples.ids) if is_sample(name)]
@@ -59,20 +66,77 @@ def read_class_folders(source: Source, measure: Callable[[Iterator[Entry]], Samp
             f"Warning: left out the empty class folders {listing(empty)}: no usable file is there."
         )
     skipped = sorted((s.sample, s.reason) for s in samples.skipped if is_sample(s.sample))
-    return replace(
+    samples = replace(
         samples,
         ids=[name.removeprefix(root) for name in samples.ids],
         labels=labels,
         skipped=tuple(Skipped(name.removeprefix(root), reason) for name, reason in skipped),
     )
+    if not sides:
+        return samples
+    return with_split(
+        samples, [sides.get(name.partition("/")[0], "") for name in samples.ids], source
+    )
+
+
+def split_files(names: Collection[str]) -> dict[str, str]:
+    """The side of each file, if they are named as train.csv and test.csv are."""
+    stems = {name: re.sub(r"(\.\w{2,4}){1,2}$", "", name.rpartition("/")[2]) for name in names}
+    sides = _sides(set(stems.values()))
+    return {name: sides[stem] for name, stem in stems.items()} if len(sides) == len(names) else {}
+
+
+def with_split(samples: Samples, sides: list[str], source: Source) -> Samples:
+    """Offer the data's own split as the column `split`, for `holdout`."""
+    own = samples.columns or Columns(str(source.path), [], {})
+    if "split" not in own.names:
+        own = replace(own, names=[*own.names, "split"], cells=own.cells | {len(own.names): sides})
+    note = (
+        "The data come split. `holdout: split` keeps their test part; without it they are pooled."
+    )
+    return replace(samples, columns=own).noting(*([note] if source.holdout is None else []))
+
+
+def _split_folders(names: list[str]) -> dict[str, str]:
+    """The side of each top folder, if they are train/, val/ and test/."""
+    parts = [name.split("/") for name in names]
+    sides = _sides({path[0] for path in parts if len(path) > 1})
+    # Competitions keep back the classes of their test folder. Then the others are split anew.
+    with_classes = {path[0] for path in parts if len(path) > 2}
+    if sides and with_classes:
+        return dict.fromkeys(sides, "train") | _sides(with_classes)
+    return sides
+
+
+def _sides(names: set[str]) -> dict[str, str]:
+    """Validation data are trained on, unless there are no test data to take their place."""
+    found = {name: match for name in names if (match := _SIDE.fullmatch(name))}
+    if len(found) < max(len(names), 2) or not any(match[1] for match in found.values()):
+        return {}
+    has_test = any(match[2] for match in found.values())
+    if not has_test and all(match[1] for match in found.values()):
+        return {}
+    return {
+        name: "test" if match[2] or not (match[1] or has_test) else "train"
+        for name, match in found.items()
+    }
 
 
 def has_class_folders(path: Path) -> bool:
     """Whether the files lie in two folders or more."""
     names = [e.name for e in entries(path) if not (e.is_folder or is_about_the_data(e.name))]
     root = _root(names, keep_a_class=True)
-    inner = (name.removeprefix(root).partition("/") for name in names)
-    return len({head for head, slash, _ in inner if slash}) > 1
+    inner = [name.removeprefix(root) for name in names]
+    depth = int(bool(_split_folders(inner)))
+    return len({name.split("/")[depth] for name in inner if name.count("/") > depth}) > 1
+
+
+def comes_split(path: Path) -> bool:
+    """Whether the files lie in train/ and test/, or are called so."""
+    names = [e.name for e in entries(path) if not (e.is_folder or is_about_the_data(e.name))]
+    root = _root(names, keep_a_class=True)
+    sides = _split_folders([name.removeprefix(root) for name in names]) or split_files(names)
+    return "test" in sides.values()
 
 
 def count_files(path: Path) -> int:

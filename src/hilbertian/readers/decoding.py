@@ -1,18 +1,27 @@
 """Bytes to text."""
 
+from hilbertian.errors import InputError
 
-def decode(data: bytes, encoding: str | None = None) -> str:
-    """UTF-8, UTF-16 with a byte-order mark or Windows-1252, unless `encoding` names another."""
-    from bs4 import UnicodeDammit
 
-    if not data:  # for which Beautiful Soup would log a warning
-        return ""
-    dammit = UnicodeDammit(
-        data,
-        known_definite_encodings=[encoding] if encoding else [],
-        user_encodings=["utf-8", "cp1252"],
+def decode(data: bytes, encoding: str | None = None, *, is_html: bool = False) -> str:
+    """A named encoding is strict. Otherwise Beautiful Soup takes the first that fits: that of a
+    byte-order mark, UTF-8, the one that an HTML page declares, or Windows-1252.
+    """
+    from bs4.dammit import EncodingDetector, UnicodeDammit
+
+    if encoding or not data:  # Beautiful Soup would log a warning for an empty file
+        return data.decode(encoding or "utf-8").removeprefix("\ufeff")
+    declared = is_html and EncodingDetector.find_declared_encoding(data, is_html=True)
+    encodings = ["utf-8", declared or "cp1252", "cp1252"]
+    return UnicodeDammit(data, user_encodings=encodings).unicode_markup or ""
+
+
+def undecodable(place: str, error: UnicodeDecodeError) -> InputError:
+    line = error.object.count(b"\n", 0, error.start) + 1
+    return InputError(
+        f"{place}, line {line}: the byte 0x{error.object[error.start]:02x} is not valid in the "
+        "`encoding` that was named. Correct the file or `encoding`."
     )
-    return dammit.unicode_markup or ""
 
 
 def is_binary(text: str) -> bool:

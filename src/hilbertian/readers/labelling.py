@@ -1,5 +1,6 @@
 """Each sample's label, group and side of the split, from the file's columns or the metadata."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Collection
 from dataclasses import replace
@@ -7,13 +8,13 @@ from dataclasses import replace
 import numpy as np
 
 from hilbertian.errors import InputError, listing, suggestion
-from hilbertian.readers.names import folded
+from hilbertian.readers.names import comparable, folded
 from hilbertian.readers.samples import Samples
 from hilbertian.readers.source import Column, Source
+from hilbertian.readers.tables.cells import INSDC_MISSING, MISSING, is_numeral
 from hilbertian.readers.tables.columns import Columns, matches, position
 from hilbertian.readers.tables.numerals import column_of_numbers
 
-MISSING = {"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>"}
 _IS_TEST = {"train": False, "training": False, "test": True, "testing": True}
 
 
@@ -48,8 +49,8 @@ def labelled(samples: Samples, metadata: Columns | None, source: Source) -> Samp
                 reasons.setdefault(row, f"it has no {what}" + (f" ({cell})" if cell else ""))
 
     for column, allowed in source.where:
-        cells, wanted = values(column, "where"), {_comparable(value) for value in allowed}
-        others = {row: cell for row, cell in enumerate(cells) if _comparable(cell) not in wanted}
+        cells, wanted = values(column, "where"), {comparable(value) for value in allowed}
+        others = {row: cell for row, cell in enumerate(cells) if comparable(cell) not in wanted}
         if cells and len(others) == len(cells):
             raise InputError(
                 f"`where` keeps no sample: column {column!r} never holds {listing(allowed)}. "
@@ -72,6 +73,14 @@ def labelled(samples: Samples, metadata: Columns | None, source: Source) -> Samp
         )
     # A class folder's name is never a mark for a missing value, nor is one that `classes` lists.
     require(labels, "label", {""} if source.label is None else MISSING - set(source.classes or ()))
+    placeholders = sorted({label for label in labels if INSDC_MISSING.fullmatch(label)})
+    if source.task == "regression":
+        require(labels, "label", set(placeholders))
+    elif placeholders and source.label is not None and source.classes is None:
+        samples = samples.noting(
+            f"Warning: {listing(placeholders)} became classes. If they mark missing labels, "
+            "list the true classes under `classes`."
+        )
 
     groups = is_test = None
     if source.group is not None:
@@ -112,11 +121,13 @@ def labelled(samples: Samples, metadata: Columns | None, source: Source) -> Samp
     ).without(reasons)
     if source.task == "regression":
         samples = replace(samples, labels=_numeric_labels(samples, source))
+    elif source.label is not None and source.classes is None:
+        samples = samples.noting(*_continuous(samples.labels or [], source))
     return samples if metadata is None else samples.noting(*_bins_like_the_label(samples))
 
 
 def _blanked(cells: list[str]) -> list[str]:
-    return ["" if cell in MISSING else cell for cell in cells]
+    return ["" if cell in MISSING or INSDC_MISSING.fullmatch(cell) else cell for cell in cells]
 
 
 def _covariate(name: str, cells: list[str]) -> list[str]:
@@ -125,6 +136,24 @@ def _covariate(name: str, cells: list[str]) -> list[str]:
     if any(cell and not number for cell, number in zip(cells, numbers, strict=True)):
         return _spelt_alike(cells, "value", ())[0]
     return numbers
+
+
+def _continuous(labels: list[str], source: Source) -> list[str]:
+    """Numbers with many values are a measurement. With a class of one, no run could start."""
+    sizes = Counter(labels)
+    if len(sizes) < 6 or sum(map(is_numeral, sizes)) < 0.9 * len(sizes):
+        return []
+    finding = (
+        f"{source.label!r} looks continuous: it has {len(sizes)} different numbers among "
+        f"{len(labels)} samples. To predict the number, set `task: regression` "
+        "(or run `init` with --task regression)."
+    )
+    are_many = len(sizes) > 10 or any(re.search(r"[.,]\d*[1-9]", label) for label in sizes)
+    if not are_many:
+        return []
+    if min(sizes.values()) == 1 and source.min_class_size == 1 and source.test_path is None:
+        raise InputError(f"The label {finding} If they are classes, set `min_class_size`.")
+    return [f"Warning: the label {finding}"]
 
 
 def _numeric_labels(samples: Samples, source: Source) -> list[str]:
@@ -168,11 +197,6 @@ def _bins_like_the_label(samples: Samples) -> list[str]:
         "If it is the label, list it under `ignore_columns`."
         for column in np.flatnonzero(same)
     ]
-
-
-def _comparable(value: object) -> str:
-    """YAML's `1.0` and `true` must match a spreadsheet's `1` and `TRUE`."""
-    return str(value).strip().casefold().removesuffix(".0")
 
 
 def _spelt_alike(

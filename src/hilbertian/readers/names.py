@@ -2,19 +2,46 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import takewhile
 
-from hilbertian.similarities.spelling import folded as folded
+from hilbertian.similarities.spelling import folded, visible
+
+
+def comparable(value: object) -> str:
+    """YAML's `1.0` and `true` must match a spreadsheet's `1` and `TRUE`."""
+    return str(value).strip().casefold().removesuffix(".0")
 
 
 def spelling(name: str) -> str:
     """An id without what spreadsheets and typists change: its case and its leading zeros."""
-    return re.sub(r"^0+(?=\d+$)", "", name.casefold())
+    return re.sub(r"^0+(?=\d+$)", "", visible(name).casefold())
 
 
 def spelling_in_r(name: str) -> str:
     """The same, without what R changes in a header: `S-1` to `S.1`, and `7a` to `X7a`."""
     return spelling(re.sub(r"\W", ".", re.sub(r"^[Xx](?=\d)", "", name)))
+
+
+def loose_forms(*sides: Sequence[str]) -> Iterator[Callable[[str], str]]:
+    """Ids as R spells them; then without their folders and an ending that all of one side share.
+
+    Tools name a sample after its file, as in `bams/S1.sorted.bam` or `S1_profile`.
+    """
+
+    def trimmed(ending: str, name: str) -> str:
+        return spelling_in_r(re.split(r"[/\\]", name.casefold().removesuffix(ending))[-1])
+
+    yield spelling_in_r
+    yield partial(trimmed, "")
+    for names in sides:
+        last_letters = map(set, zip(*(name.casefold()[::-1] for name in names), strict=False))
+        shared = "".join(same.pop() for same in takewhile(lambda s: len(s) == 1, last_letters))[
+            ::-1
+        ]
+        for start in reversed([match.start() for match in re.finditer(r"[\W_]|aligned", shared)]):
+            yield partial(trimmed, shared[start:])
 
 
 def paired(

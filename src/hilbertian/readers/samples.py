@@ -1,17 +1,17 @@
 """What the reader of one format returns, before samples are labelled and chosen."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
 
 from hilbertian.errors import InputError
 from hilbertian.readers.dataset import Batch, Preprocessing, Skipped
-from hilbertian.readers.tables.columns import Columns
+from hilbertian.readers.tables.columns import Columns, stacked
 
 T = TypeVar("T")
 
@@ -113,6 +113,35 @@ class Samples:
         for start in range(0, max(len(kept.ids), 1), size):
             rows = slice(start, start + size)
             yield Batch(counts[rows], kept.ids[rows], () if start else kept.skipped)
+
+
+def concatenated(parts: Iterable[Samples]) -> Samples:
+    """The unlabelled samples of several files, over all their bins. The first gives the options."""
+    known: dict[str, int] = {}
+    lineage_of: dict[str, str] = {}
+    held = []
+    for part in parts:
+        counts = part.over(known)
+        known.update(
+            {name: len(known) + i for i, name in enumerate(b for b in part.bins if b not in known)}
+        )
+        lineage_of.update(zip(part.bins, part.lineages or (), strict=False))
+        held.append(replace(part, counts=counts, bins=[], lineages=None))
+    if not held:
+        return Samples(csr_array((0, 0)), [], [], Preprocessing("table", {}))
+    for part in held:
+        part.counts.resize((len(part.ids), len(known)))
+    tables = [part.columns for part in held if part.columns]
+    return Samples(
+        counts=vstack([part.counts for part in held], format="csr"),
+        ids=[name for part in held for name in part.ids],
+        bins=list(known),
+        preprocessing=held[0].preprocessing,
+        columns=stacked(tables) if tables else None,
+        lineages=[lineage_of.get(name, "") for name in known] if lineage_of else None,
+        skipped=tuple(entry for part in held for entry in part.skipped),
+        notes=tuple(dict.fromkeys(note for part in held for note in part.notes)),
+    )
 
 
 def stack_rows(rows: Sequence[tuple[NDArray, NDArray]], width: int) -> csr_array:

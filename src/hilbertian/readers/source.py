@@ -1,7 +1,7 @@
 """Where a data set lies and how to read it. Imports nothing heavy: the Snakefile loads it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
@@ -46,8 +46,11 @@ class Source:
     delimiter: str | None = None
     quote: str | None = None
     encoding: str | None = None
-    orientation: str | None = None  # rows or columns: how the samples lie
+    orientation: str | None = None  # rows or columns: what a sample is
     ignore_columns: tuple[Column, ...] = ()
+    layout: str | None = None  # a tool's, or long, wide or plain
+    bin_columns: tuple[Column, ...] = ()  # those that name the bins
+    value: Column | None = None  # the counts, in a long table or in one sample's file
 
     # Taxa
     taxonomy: Path | None = None
@@ -62,26 +65,37 @@ class Source:
     space: str = "rgb"
     bins: int = 16
     texture: bool = False
+    bit_depth: int | None = None  # of photos that state 16 bits
+
+    def given(self) -> dict[str, Any]:
+        """The keys that differ from their defaults."""
+        defaults = {key.name: key.default for key in fields(self)}
+        return {key: value for key, value in vars(self).items() if value != defaults[key]}
+
+    def metadata_names(self) -> list[str]:
+        return [path.name for path in (self.metadata, self.test_metadata) if path]
 
 
 FORMATS = (
     *("reuters", "webkb", "corel1000", "images", "texts"),
-    *("npz", "table", "biom", "svmlight", "builtin"),
+    *("npz", "table", "biom", "mtx", "svmlight", "builtin"),
 )
 _IN_FILES = [name for name in FORMATS if name != "builtin"]
+_WITH_COLUMNS = ["table", "biom", "reuters", "webkb"]
 # Keys, the formats that they suit, and whether any other format has a use for them in its
 # `metadata`. A key that is not here suits every format.
 _SCOPES = (
     (("name",), ["builtin"], False),
     (("test_path", "test_metadata"), _IN_FILES, False),
-    (("text", "orientation", "ignore_columns"), ["table"], False),
+    (("text", "orientation", "ignore_columns", "bin_columns", "value"), ["table"], False),
+    (("bit_depth",), ["images"], False),
     (("min_df", "stop_words", "token_pattern"), ["reuters", "webkb", "texts", "table"], False),
     (("space", "bins", "texture"), ["images", "corel1000", "builtin"], False),
-    (("taxonomy", "level"), ["table", "biom"], False),
+    (("layout", "taxonomy", "level"), ["table", "biom", "mtx"], False),
     (("id", "header", "delimiter", "quote"), ["table"], True),
     (("encoding",), ["table", "texts"], True),
-    (("label", "group", "holdout", "where"), ["table", "biom", "reuters", "webkb"], True),
-    (("cohort", "covariates"), ["table", "biom", "reuters", "webkb"], True),
+    (("label", "group", "where", "cohort", "covariates"), _WITH_COLUMNS, True),
+    (("holdout",), [*_WITH_COLUMNS, "images", "texts"], True),
 )
 
 
@@ -106,12 +120,22 @@ def check_keys(format: str, given: Mapping[str, Any]) -> None:
                 f"`{key}` is for documents, and without `text` a table holds counts. "
                 f"Name the column of documents with `text`, or remove `{key}`."
             )
-    for key in ("orientation", "ignore_columns", "taxonomy", "level"):
+    for key in (
+        "orientation",
+        "ignore_columns",
+        "layout",
+        "bin_columns",
+        "value",
+        "taxonomy",
+        "level",
+    ):
         if key in given and "text" in given:
             raise InputError(
                 f"`{key}` is for a table of counts. With `text`, each row is a document and no "
                 f"other column is counted. Remove `{key}`."
             )
+    if "value" in given and "orientation" in given:
+        raise InputError("With `value`, each row is one count. Remove `orientation`.")
     if "test_metadata" in given and "test_path" not in given:
         raise InputError("`test_metadata` describes the samples of `test_path`. Set that too.")
     if len(fixing := [key for key in ("holdout", "test_path", "cohort") if key in given]) > 1:

@@ -52,7 +52,7 @@ def test_histograms_equal_numpys(write, tmp_path, monkeypatch, space, bins):
         expected, _ = np.histogramdd(colours, bins, RANGES[space].T)
         np.testing.assert_array_equal(counts, expected.ravel())
     assert len(set(dataset.bins)) == bins**3
-    assert dataset.preprocessing.options == {"space": space, "bins": bins, "texture": False}
+    assert dataset.preprocessing.options.items() >= {"space": space, "bins": bins}.items()
 
 
 @pytest.mark.parametrize("space", ["rgb", "lab"])

@@ -134,7 +134,7 @@ def test_another_number_settles_a_doubtful_one(table):
 
 def test_a_numeric_column_is_shown_and_can_be_ignored(table, write, predict):
     content = "sample,site,age,a,b\ns1,x,41,1,2\ns2,y,35,3,4\n"
-    assert "3 columns became bins: 'age', 'a', 'b'" in table(content).notes[0]
+    assert "The 3 bins are 'age', 'a', 'b'" in table(content).notes[0]
     for column in ("Age", 3):
         dataset = table(content, ignore_columns=(column,))
         assert dataset.bins == ["a", "b"]

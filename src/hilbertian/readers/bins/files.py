@@ -16,7 +16,7 @@ from hilbertian.readers.names import folded
 from hilbertian.readers.source import Source
 from hilbertian.readers.tables.cells import is_numeral
 from hilbertian.readers.tables.columns import check_unique
-from hilbertian.readers.tables.counts import names_the_bins
+from hilbertian.readers.tables.identifiers import names_the_bins
 from hilbertian.readers.tables.numerals import read_numbers
 from hilbertian.readers.tables.sheets import Sheet, load, read_sheet
 

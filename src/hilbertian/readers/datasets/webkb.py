@@ -15,7 +15,8 @@ CLASSES = {"student", "faculty", "course", "project"}
 
 
 def read(source: Source, threads: int) -> Samples:
-    samples = count_words(_pages(source), text_options(source) | {"html": True})
+    # The words are fixed, as those of a benchmark must be.
+    samples = count_words(_pages(source), text_options(source) | {"html": True, "version": 1})
     if not samples.ids:
         raise InputError(
             f"{source.path} holds no pages such as student/UNIVERSITY/PAGE, so it is not WebKB. "

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from hilbertian.readers.archives import files
 from hilbertian.readers.class_folders import count_files, is_about_the_data, read_class_folders
@@ -22,7 +23,10 @@ def read(source: Source, threads: int) -> Samples:
 def read_new(
     preprocessing: Preprocessing, bins: list[str], path: Path, size: int, threads: int
 ) -> Iterator[Samples]:
-    colours = Colours(Source("images", **preprocessing.options), thumbnails=False)
+    # A version 1 model took all deep photos to have 16 bits.
+    options: dict[str, Any] = {"bit_depth": 16} | preprocessing.options
+    options.pop("likely_depth", None)
+    colours = Colours(Source("images", **options), thumbnails=False)
     found = (entry for entry in files(path) if not is_about_the_data(entry.name))
     results = colours.measure_files(found, threads)
     while batch := list(islice(results, size)):

@@ -31,6 +31,7 @@ SUFFIXES = {
 # Named, so that a file which only pretends to be a photo never reaches Ghostscript.
 _FORMATS = ("JPEG", "PNG", "GIF", "BMP", "TIFF", "WEBP", "AVIF", "JPEG2000", "PPM")
 _STRIP_PIXELS = 2**20
+_BITS_PER_SAMPLE = 258  # a TIFF tag
 # What Pillow's decoders raise, between them, on a damaged file.
 _CORRUPTION = (
     *(OSError, ValueError, SyntaxError, EOFError, RuntimeError),
@@ -48,6 +49,7 @@ class Photo:
     bins: NDArray  # those that it uses
     counts: NDArray
     thumbnail: bytes
+    bits_filled: int | None = None  # if it is taken to have 16
 
 
 class Colours:
@@ -55,12 +57,16 @@ class Colours:
 
     def __init__(self, source: Source, *, thumbnails: bool = True) -> None:
         self.space, self.bins, self.texture = source.space, source.bins, source.texture
-        self.thumbnails = thumbnails
+        self.bit_depth, self.thumbnails = source.bit_depth, thumbnails
         # 1 + the bin of each 24-bit colour, or 0 if not yet met. Threads that race write the same.
         self._slot = np.zeros(2**24, np.min_scalar_type(self.bins**3))
 
     def measure(self, name: str, image: Image.Image) -> Photo:
-        image = _eight_bits(image)
+        stated = _stated_depth(image)
+        image.load()
+        depth = self.bit_depth if self.bit_depth and stated > 8 else stated
+        filled = _brightest(image).bit_length() if depth == 16 else None
+        image = _eight_bits(image, depth)
         totals = np.zeros(self.bins**3 + 1, np.int64)
         rows = max(1, _STRIP_PIXELS // image.width)
         for top in range(0, image.height, rows):
@@ -70,7 +76,8 @@ class Colours:
         if self.texture:
             counts = np.append(counts, counts.sum() * texture_shares(_upright(image)))
         used = np.flatnonzero(counts).astype(np.int32)
-        return Photo(name, used, counts[used], _thumbnail(image) if self.thumbnails else b"")
+        thumbnail = _thumbnail(image) if self.thumbnails else b""
+        return Photo(name, used, counts[used], thumbnail, filled)
 
     def measure_files(self, files: Iterable[Entry], threads: int) -> Iterator[Photo | Skipped]:
         """In the files' order, holding only a few in memory at a time."""
@@ -93,12 +100,22 @@ class Colours:
         photos = [result for result in results if isinstance(result, Photo)]
         bins = [*_bin_names(self.space, self.bins), *(TEXTURE_BINS if self.texture else ())]
         options = {"space": self.space, "bins": self.bins, "texture": self.texture}
+        filled = max((p.bits_filled for p in photos if p.bits_filled is not None), default=16)
+        likely = max(8, filled + filled % 2) if filled <= 14 and not self.bit_depth else None
+        warning = (
+            f"Warning: the photos that state a bit depth of 16 fill only the low {filled} bits, so "
+            f"their pixels fall in the darkest bins. `bit_depth: {likely}` spreads them out: check "
+            "it against the camera's."
+        )
         return Samples(
             counts=stack_rows([(photo.bins, photo.counts) for photo in photos], len(bins)),
             ids=[photo.name for photo in photos],
             bins=bins,
             parts=[self.bins**3, len(TEXTURE_BINS)] if self.texture else [],
-            preprocessing=Preprocessing("images", options),
+            preprocessing=Preprocessing(
+                "images", options | {"bit_depth": self.bit_depth, "likely_depth": likely}
+            ),
+            notes=(warning,) if likely else (),
             thumbnails=[photo.thumbnail for photo in photos],
             skipped=tuple(result for result in results if isinstance(result, Skipped)),
         )
@@ -111,7 +128,6 @@ class Colours:
             ) as image:
                 if image.width * image.height > MAX_PIXELS:
                     raise Image.DecompressionBombError
-                image.load()
                 return self.measure(name, image)
         except (Image.DecompressionBombError, Image.DecompressionBombWarning):
             return Skipped(name, f"over the limit of {MAX_PIXELS:,} pixels: scale it down")
@@ -148,14 +164,32 @@ def _visible_colours(image: Image.Image) -> NDArray[np.uint32]:
     return pixels[pixels > 0xFFFFFF] & 0xFFFFFF
 
 
-def _eight_bits(image: Image.Image) -> Image.Image:
+def _stated_depth(image: Image.Image) -> int:
+    """The bits in a channel of whole numbers. A PNG's shows only until the photo is loaded."""
+    stated = getattr(image, "tag_v2", {}).get(_BITS_PER_SAMPLE, (8,))[0]
+    if image.mode[0] == "I":
+        return stated if 8 < stated < 16 else 16
+    is_deep = stated == 16 or ";16B" in str(getattr(image, "tile", ""))
+    return 16 if is_deep and image.mode == "RGB" else 8
+
+
+def _brightest(image: Image.Image) -> int:
+    """Of 16-bit colour, Pillow keeps only the high byte."""
+    return int(np.asarray(image).max()) << (8 if image.mode == "RGB" else 0)
+
+
+def _eight_bits(image: Image.Image, depth: int) -> Image.Image:
     """RGB, or RGBA. Pillow's own conversion of deep grey clips at 255 where it should scale."""
+    if image.mode == "RGB" and 8 < depth < 16:
+        if _brightest(image) >> depth:
+            raise ValueError(f"its values need more than the `bit_depth` of {depth}")
+        image = image.point(lambda level: min(255, level << (16 - depth)))
     if image.mode[0] in "IF":
         grey = np.asarray(image)
-        white = 1 if image.mode == "F" else 65535
+        white = 1 if image.mode == "F" else 2**depth - 1
         if not (grey.min() >= 0 and grey.max() <= white):
             raise ValueError(f"its grey values are not between 0 and {white}")
-        levels = np.rint(grey * 255) if image.mode == "F" else grey >> 8
+        levels = np.rint(grey * 255) if image.mode == "F" else grey >> (depth - 8)
         shallow = Image.fromarray(levels.astype(np.uint8))
         if "transparency" in image.info:
             shallow.putalpha(Image.fromarray(grey != image.info["transparency"]))

@@ -14,7 +14,7 @@ from hilbertian.readers.dataset import Batch, Preprocessing
 from hilbertian.readers.names import folded, respelt
 from hilbertian.readers.samples import Samples, checked_counts
 from hilbertian.readers.tables.cells import Row, cell_text
-from hilbertian.readers.tables.counts import names_the_bins
+from hilbertian.readers.tables.identifiers import names_the_bins
 from hilbertian.readers.tables.sheets import Sheet
 from hilbertian.readers.tables.table import documents_in, named_by_order, new_counts
 from hilbertian.readers.text.words import count_words, page_text
@@ -102,7 +102,7 @@ def _frame(frame: Any, preprocessing: Preprocessing, bins: list[str]) -> Samples
         named = _with_ids(sheet, frame.index) if is_indexed else sheet
         samples = new_counts(named, preprocessing.options, bins, "rows")
     has_ids = samples.ids != [str(row) for row in range(len(frame))]
-    if samples.skipped or (has_ids and not is_indexed):
+    if len(samples.ids) != len(frame) or (has_ids and not is_indexed):
         return samples
     return replace(samples, ids=[str(label) for label in frame.index])
 

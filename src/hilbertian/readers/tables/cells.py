@@ -5,7 +5,8 @@ import datetime
 import re
 import unicodedata
 import zipfile
-from collections import Counter, deque
+import zlib
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,13 +16,25 @@ from itertools import islice
 
 from hilbertian.errors import InputError, listing
 from hilbertian.readers.archives import check_zip
-from hilbertian.readers.decoding import decode, is_binary
+from hilbertian.readers.decoding import decode, is_binary, undecodable
 from hilbertian.readers.source import Source
+from hilbertian.similarities.spelling import INVISIBLE
 
 Row = tuple[int, list[str]]
 """A line's number, from 1, and its cells without the spaces around them."""
 
 HEAD_ROWS = 100
+MISSING = {"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>"}
+INSDC_MISSING = re.compile(
+    r"(?i)not (applicable|collected|provided)|missing(:.*)?|restricted access"
+)
+_PADDING = INVISIBLE + "".join(filter(str.isspace, map(chr, range(0x3001))))
+_OTHER_FORMATS = {
+    re.compile(r"(?i)(\s*+%[^\r\n]*+)*+\s*+@relation\b"): "is in Weka's ARFF format, which is not "
+    "read. Export it from Weka as CSV, or in LIBSVM's format if it is sparse.",
+    re.compile("%%MatrixMarket"): "is a Matrix Market file. Set `format: mtx`, and give the "
+    "folder that holds it with its barcodes and features.",
+}
 _DELIMITERS = "\t;,|"  # the first of equals wins: a comma may be a decimal mark
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _NUMERAL = re.compile(r"[-+−]?[.,]?\d[\d.,'’\s]*(?:[eE][-+]?\d+)?\s*%?")
@@ -50,7 +63,13 @@ def read_cells(
     """
     if data.startswith(_WORKBOOK_MAGIC):
         return _workbook(place, data)
-    text = unicodedata.normalize("NFC", decode(data, layout.encoding))
+    try:
+        text = unicodedata.normalize("NFC", decode(data, layout.encoding))
+    except UnicodeDecodeError as error:
+        raise undecodable(place, error) from error
+    for pattern, fault in _OTHER_FORMATS.items():
+        if pattern.match(text):
+            raise InputError(f"{place} {fault}")
     if is_binary(text):
         remedy = "Check `format` and `encoding`." if has_keys else "Save it as one."
         raise InputError(f"{place} is not a table in text or xlsx. {remedy}")
@@ -64,11 +83,13 @@ def read_cells(
     delimiter = given if given and insist else _delimiter(text, quote, given or "")
     if delimiter == quote:
         raise InputError(f"`delimiter` and `quote` are both {quote!r}. Change one of them.")
-    if delimiter == "\t" and layout.quote is None and quote in text:
+    if layout.quote is None and quote in text:
         try:
-            deque(_split(place, text, delimiter, quote), maxlen=0)
-        except InputError:  # most programs write TSV with no quoting: a quote is just a character
-            quote = ""
+            _check_quotes(place, text, delimiter)
+        except InputError as error:
+            if delimiter != "\t":
+                raise InputError(f"{error}{_QUOTE_ADVICE if has_keys else ''}") from error
+            quote = ""  # most programs write TSV with no quoting: a quote is just a character
     advice = _LAYOUT_ADVICE if has_keys else ""
     rows = partial(_split, place, text, delimiter, quote, advice=_QUOTE_ADVICE if has_keys else "")
     if layout.quote is None and "'" in text and _is_single_quoted(rows()):
@@ -83,6 +104,11 @@ def read_cells(
 
 def is_numeral(cell: str) -> bool:
     return bool(_NUMERAL.fullmatch(cell))
+
+
+def is_missing(cell: str) -> bool:
+    """Empty, or a mark for no value, such as NA or a spreadsheet's #DIV/0!."""
+    return cell in MISSING or (cell.startswith("#") and cell.endswith(("!", "?")))
 
 
 def extent(cells: list[str]) -> int:
@@ -106,10 +132,10 @@ def _split(
         skipinitialspace=True,
         strict=strict,
     )
-    line = 1
+    line, strip = 1, str.strip if text.isascii() else _stripped
     try:
         for cells in reader:
-            if any(cells := list(map(str.strip, cells))):
+            if any(cells := list(map(strip, cells))):
                 yield line, cells
             line = reader.line_num + 1
     except csv.Error as error:
@@ -117,6 +143,38 @@ def _split(
             f"{place}, line {line}: a cell opens with {quote} but does not end with it. "
             f"Correct it.{advice}"
         ) from error
+
+
+def _stripped(cell: str) -> str:
+    return cell.strip(_PADDING)
+
+
+def _check_quotes(place: str, text: str, delimiter: str) -> None:
+    """Two stray quotes make one cell of the rows between them, which is valid CSV.
+
+    So refuse a cell whose further lines are all like rows: as wide as the others and, unless tabs
+    show it, with a value that their column has elsewhere, but for its digits.
+    """
+    shapes: defaultdict[int, set[str]] = defaultdict(set)
+    suspects = []
+    for row, (line, cells) in enumerate(_split(place, text, delimiter, '"')):
+        if "\n" in (joined := delimiter.join(cells)) or "\r" in joined:
+            inner = [part.split(delimiter) for part in re.split(r"[\r\n]+", joined)]
+            if all(len(parts) == len(cells) for parts in inner):
+                suspects.append((line, inner))
+        elif row < HEAD_ROWS:
+            for column, cell in enumerate(cells[:HEAD_ROWS]):
+                shapes[column].add(re.sub(r"\d+", "0", cell))
+
+    def is_row(cells: list[str]) -> bool:
+        return any(c and re.sub(r"\d+", "0", c.strip()) in shapes[i] for i, c in enumerate(cells))
+
+    for line, inner in suspects:
+        if len(inner[0]) > 1 and (delimiter == "\t" or all(map(is_row, inner))):
+            raise InputError(
+                f'{place}, line {line}: a stray quote (") joins {len(inner)} rows into one. '
+                "Remove it, or set `quote: '\"'` if they are one row."
+            )
 
 
 def _is_single_quoted(rows: Iterator[Row]) -> bool:
@@ -152,11 +210,11 @@ def _workbook(place: str, data: bytes) -> Cells:
 
     try:
         if data.startswith(b"PK"):
-            check_zip(place, zipfile.ZipFile(BytesIO(data)))
+            data = _with_errors_as_text(place, data)
         book = CalamineWorkbook.from_filelike(BytesIO(data))
         shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
         sheets = [book.get_sheet_by_name(name) for name in shown]
-    except (CalamineError, zipfile.BadZipFile) as error:
+    except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(
             f"{place} is damaged, or is not a workbook ({error}). Save it again as xlsx or CSV."
         ) from error
@@ -180,9 +238,23 @@ def _workbook(place: str, data: bytes) -> Cells:
     return Cells(rows, None, (note,), advice)
 
 
+def _with_errors_as_text(place: str, data: bytes) -> bytes:
+    """calamine reads a cell of the type error (`#DIV/0!`) as empty, so give it the type string."""
+    book, copy = zipfile.ZipFile(BytesIO(data)), BytesIO()
+    check_zip(place, book)
+    sheets = [name for name in book.namelist() if name.startswith("xl/worksheets/")]
+    if not any(b' t="e"' in book.read(name) for name in sheets):
+        return data
+    with zipfile.ZipFile(copy, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as changed:
+        for name in book.namelist():
+            part = book.read(name)
+            changed.writestr(name, part.replace(b' t="e"', b' t="str"') if name in sheets else part)
+    return copy.getvalue()
+
+
 def cell_text(value: object) -> str:
     if isinstance(value, float):
         return repr(value).removesuffix(".0")
     if isinstance(value, datetime.datetime) and value.time() == datetime.time():
         value = value.date()
-    return unicodedata.normalize("NFC", str(value)).strip()
+    return unicodedata.normalize("NFC", str(value)).strip(_PADDING)

@@ -31,6 +31,18 @@ class Columns:
         return replace(self, cells={i: [c[row] for row in rows] for i, c in self.cells.items()})
 
 
+def stacked(tables: Sequence[Columns]) -> Columns:
+    """The first table's columns, with the others' rows below. What one lacks is missing there."""
+    first = tables[0]
+    cells: dict[int, list[str]] = {column: [] for column in first.cells}
+    for table in tables:
+        by_name = {table.names[column]: texts for column, texts in table.cells.items()}
+        blank = [""] * len(next(iter(by_name.values()), ()))
+        for column, texts in cells.items():
+            texts += by_name.get(first.names[column], blank)
+    return replace(first, cells=cells)
+
+
 def roles(source: Source) -> list[tuple[str, Column]]:
     """The config's keys that name a column describing the samples, each with that column."""
     named = [("label", source.label), ("group", source.group), ("holdout", source.holdout)]
@@ -60,6 +72,12 @@ def position(names: Sequence[str], column: Column, key: str, table: Table) -> in
         )
     help_ = f"It has {len(names)}." if isinstance(column, int) else suggestion(column, names)
     raise InputError(f"{place} has no column {column!r} for `{key}`. {help_}{table.advice}")
+
+
+def left_out(what: str, names: Sequence[str], reason: str) -> tuple[str, ...]:
+    """The note on what was left out, if anything was."""
+    shown = listing((name if len(name) < 40 else "…" + name[-38:] for name in names), 5)
+    return (f"Left out the {what} {shown}: {reason}.",) if names else ()
 
 
 def check_unique(names: Iterable[str], what: str, place: object, remedy: str) -> None:

@@ -1,225 +1,179 @@
-"""A sheet of counts, whose samples are its rows or its columns."""
+"""A sheet of counts in any layout: in training, and again as the model's options say."""
 
-import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
-import numpy as np
-from scipy.sparse import csr_array
-
-from hilbertian.errors import InputError, listing
-from hilbertian.readers.dataset import Preprocessing
-from hilbertian.readers.names import folded, spelling, spelling_in_r
-from hilbertian.readers.samples import Samples, checked_counts
+from hilbertian.readers.names import folded, spelling
+from hilbertian.readers.samples import Samples
 from hilbertian.readers.source import Source
 from hilbertian.readers.tables.cells import is_numeral
-from hilbertian.readers.tables.columns import Columns, check_unique, matches, position
-from hilbertian.readers.tables.identifiers import check_can_join, id_columns, row_ids
-from hilbertian.readers.tables.metadata import describing
-from hilbertian.readers.tables.numerals import Numbers, read_numbers
-from hilbertian.readers.tables.sheets import Sheet, check_header, headerless, is_id_name
-from hilbertian.readers.taxonomy import lineages_in, shortened
-
-_NAMES_THE_BINS = re.compile(
-    r"#?(otu|asv|feature|gene|taxon|taxa|taxonomy|clade|species|genus|bin|word|term)"
-    r"[ .-]?(id|name)?"
+from hilbertian.readers.tables.columns import Columns, matches
+from hilbertian.readers.tables.layouts import (
+    PLAIN,
+    WIDE,
+    layout_of,
+    one_version,
+    recognised,
+    with_layout,
 )
-_NAMES_THEIR_IDS = re.compile(r"#?((otu|asv|feature|gene)[ .-]?id|otu|asv)")
-_TOTALS = {"total", "totals", "sum", "grand total"}
+from hilbertian.readers.tables.long import (
+    long_keys,
+    numeric_columns,
+    one_sample,
+    samples_in_long,
+    value_column,
+)
+from hilbertian.readers.tables.sheets import Sheet, is_id_name, read_sheet, without_extra_headers
+from hilbertian.readers.tables.wide import (
+    find_orientation,
+    row_names,
+    samples_in_columns,
+    samples_in_rows,
+)
+
+_NEVER_BINS = ("not_bins", "stop_words", "rare_words")  # among a model's options
 
 
-def names_the_bins(name: str) -> bool:
-    return bool(_NAMES_THE_BINS.fullmatch(folded(name)))
+def counts_sheet(place: str, data: bytes, source: Source, **how: Any) -> Sheet:
+    """A tool's header is known wherever it is. `how` goes to `read_sheet`."""
+    if source.layout in (WIDE, PLAIN):
+        return read_sheet(place, data, source, **how)
+    sheet = read_sheet(place, data, source, is_header=lambda row: bool(recognised(row)), **how)
+    if (layout := recognised(sheet.names)) and layout.names:
+        sheet = read_sheet(place, data, replace(source, header=False), **how)
+        return replace(sheet, names=list(layout.names))
+    return sheet
 
 
-def bin_column(sheet: Sheet) -> int:
-    """The column that names the bins, if the samples are columns."""
-    named = (i for i, name in enumerate(sheet.names) if _NAMES_THEIR_IDS.fullmatch(folded(name)))
-    return next(named, 0)
-
-
-def row_names(sheet: Sheet) -> list[str]:
-    """What the header would be, were the sheet turned so that its samples were rows."""
-    column = bin_column(sheet)
-    return [sheet.names[column], *(cells[column] for _, cells in sheet.rows())]
-
-
-def orientation(sheet: Sheet, source: Source, ids: Collection[str], bins: Collection[str]) -> str:
-    """How the samples lie, from where the known ids or bins are, or else the label."""
-    if source.orientation is not None:
-        return source.orientation
-    across, (corner, *down) = sheet.names[1:], row_names(sheet)
-
-    def known(names: list[str], among: Collection[str]) -> int:
-        return len({spelling(name) for name in names}.intersection(among))
-
-    for_rows = known(down, ids) + known(across, bins)
-    for_columns = known(across, ids) + known(down, bins)
-    if ids and not (for_rows or for_columns):
-        mangled = set(map(spelling_in_r, ids))
-        for_rows, for_columns = (
-            len(mangled.intersection(map(spelling_in_r, names))) for names in (down, across)
-        )
-    # Samples and bins may both be numbered from 1. Then the corner's name goes before any lead.
-    if for_rows and for_columns:
-        if names_the_bins(corner) or is_id_name(corner):
-            return "rows" if is_id_name(corner) else "columns"
-        if max(for_rows, for_columns) <= 2 * min(for_rows, for_columns):
-            raise InputError(
-                f"{sheet.place}: the samples could be its rows or its columns, as both have "
-                "names that fit. Set `orientation`, or write `sample` or `bin` in the first cell."
-            )
-    if for_rows or for_columns:
-        return "rows" if for_rows > for_columns else "columns"
-    if isinstance(source.label, str) and not ids:
-        if matches(sheet.names, source.label):
-            return "rows"
-        if matches(down, source.label):
-            return "columns"
-    return "columns" if names_the_bins(corner) and not isinstance(source.label, int) else "rows"
-
-
-def samples_in_rows(
-    sheet: Sheet, source: Source, ids: Collection[str], bins: Collection[str] = ()
-) -> Samples:
-    """`ids` are the metadata's, if there is any. `bins` are a model's, if the input is new."""
-    taken = {position(sheet.names, c, "ignore_columns", sheet) for c in source.ignore_columns}
-    taken |= describing(sheet.names, source, sheet)
-    if source.metadata is None:
-        check_header(sheet, source)
-    known_bins = {column for column, name in enumerate(sheet.names) if name in bins}
-    numbering = id_columns(sheet, source.id, taken | known_bins, ids)
-    check_can_join(sheet, source, numbering)
-    if numbering and source.header is None and spelling(sheet.names[numbering[0]]) in ids:
-        raise headerless(sheet)
-    numbers = read_numbers(sheet, sorted({*taken, *numbering}))
-    columns = _number_columns(sheet, numbers)
-    names = row_ids(numbers.kept[numbering[0]] if numbering else None, len(numbers.lines))
-    samples = _samples(
-        sheet,
-        numbers.matrix[:, columns],
-        [name or f"line {line}" for name, line in zip(names, numbers.lines, strict=True)],
-        [sheet.names[column] for column in columns],
-        Columns(sheet.place, sheet.names, numbers.kept | numbers.text_columns, sheet.advice),
-        sheet.names[numbering[0]] if numbering else None,
-    )
-    worded = [sheet.names[column] for column in numbers.text_columns]
-    _check_bins_are_numbers(sheet, worded, bins)
-    return _described(samples, numbers, "columns", worded)
-
-
-def samples_in_columns(sheet: Sheet, source: Source, bins: Collection[str] = ()) -> Samples:
-    """One column names the bins, and any rows that describe the samples."""
-    down, naming = row_names(sheet), bin_column(sheet)
-    ignored, described = {0, naming} if not sheet.names[0] else {naming}, set()
-    for column in source.ignore_columns:
-        if found := matches(sheet.names, column):
-            ignored.update(found)
-        else:
-            described.add(down[position(down, column, "ignore_columns", sheet)])
-    described.update(down[row] for row in describing(down, source, sheet))
-    if source.id is not None and source.metadata is None and matches(down, source.id) != [0]:
-        raise InputError(
-            f"{sheet.place} has its samples in columns, so their ids are its header. Remove `id`."
-        )
-
-    def is_text_row(cells: list[str]) -> bool:
-        if cells[naming] in described:
-            return True
-        has_numbers = any(is_numeral(cell) for i, cell in enumerate(cells) if i != naming)
-        return not has_numbers and sum(map(bool, cells)) - 1 > len(cells) / 2
-
-    numbers = read_numbers(sheet, sorted(ignored), is_text_row=is_text_row)
-    columns = _number_columns(sheet, numbers)
-    if "" in numbers.kept[naming]:
-        line = numbers.lines[numbers.kept[naming].index("")]
-        raise InputError(f"{sheet.place}, line {line}: this bin has no name. Name or remove it.")
-    ids = [sheet.names[column] for column in columns]
-    texts = {
-        down.index(row[naming], 1): [row[column] for column in columns] for row in numbers.text_rows
-    }
-    own = Columns(sheet.place, down, {0: ids} | texts, sheet.advice)
-    samples = _samples(sheet, numbers.matrix[:, columns].T, ids, numbers.kept[naming], own, None)
-    beside = {
-        sheet.names[c]: cells
-        for c, cells in (numbers.kept | numbers.text_columns).items()
-        if c != naming
-    }
-    if lineages := lineages_in(beside):
-        lineage_of = dict(zip(numbers.kept[naming], lineages, strict=True))
-        samples = replace(samples, lineages=[lineage_of[name] for name in samples.bins])
-    worded = [row[naming] for row in numbers.text_rows if row[naming] not in described]
-    _check_bins_are_numbers(sheet, worded, bins)
-    return _described(
-        samples, numbers, "rows", worded + [sheet.names[c] for c in numbers.text_columns]
-    )
-
-
-def _number_columns(sheet: Sheet, numbers: Numbers) -> list[int]:
-    others = {*numbers.kept, *numbers.text_columns}
-    columns = [column for column in range(len(sheet.names)) if column not in others]
-    for column in columns:
-        if numbers.is_filled[column] and not sheet.names[column]:
-            raise InputError(
-                f"{sheet.place}: column {column + 1} has numbers but no name in the header. "
-                "Name it, or list its number under `ignore_columns`."
-            )
-    if not numbers.lines:
-        raise InputError(f"{sheet.place} has no rows below its header.{sheet.advice}")
-    if not numbers.is_filled.any():
-        raise InputError(
-            f"{sheet.place} has no column of counts among {listing(sheet.names)}. "
-            f"If it holds documents, name their column with `text`.{sheet.advice}"
-        )
-    return [column for column in columns if sheet.names[column]]
-
-
-def _samples(
+def read_counts(
     sheet: Sheet,
-    matrix: csr_array,
-    ids: list[str],
-    bins: list[str],
-    own: Columns,
-    id_name: str | None,
+    source: Source,
+    ids: Collection[str],
+    model: Mapping[str, Any] | None = None,
+    bins: Collection[str] = (),
 ) -> Samples:
-    check_unique(bins, "bin names", sheet.place, "Rename them, or add their counts together.")
-    counts = checked_counts(matrix, ids, bins, sheet.place)
-    not_bins = [own.names[column] for column in own.cells if own.names[column] != id_name]
-    samples = Samples(counts, ids, bins, Preprocessing("table", {}), columns=own, notes=sheet.notes)
-    if (total := _total(counts, bins)) is not None:
-        others = [column for column in range(len(bins)) if column != total]
-        samples = replace(samples, counts=counts[:, others], bins=[bins[i] for i in others])
-        samples = samples.noting(f"{bins[total]!r} is the sum of the other bins, and is not a bin.")
-        not_bins.append(bins[total])
-    if (total := _total(counts.T, ids)) is not None:
-        samples = samples.without({total: "it is the sum of the other samples"})
-    return replace(
-        samples, preprocessing=Preprocessing("table", {"id": id_name, "not_bins": not_bins})
+    """`ids` are the metadata's. New input comes with a `model`'s options and its `bins`."""
+    layout = layout_of(sheet, source)
+    chosen = source.layout if source.layout in (WIDE, PLAIN) else None
+    if layout and layout.orientation == "long" and source.value is None:
+        naming = source.bin_columns or (str(layout.bins),)
+        source = replace(source, id=layout.id, bin_columns=naming, value=layout.value)
+    may_be_long = not (chosen or source.orientation or (layout and source.layout))
+    if source.value is not None or may_be_long:
+        body = without_extra_headers(sheet)
+        if keys := long_keys(body, source, ids, guess=not (model or layout)):
+            return samples_in_long(body, keys).with_options(layout="long")
+    if layout and not model and source.orientation not in (None, layout.orientation):
+        layout, chosen = None, WIDE
+    version = None
+    if layout:
+        if layout.version:
+            given = [
+                v
+                for name, values in source.where
+                if matches([layout.version], name)
+                for v in values
+            ]
+            wanted = [model.get("version") or ""] if model else given
+            sheet, version = one_version(sheet, layout.version, wanted)
+            source = replace(source, where=())
+        sheet, source = with_layout(sheet, source, layout)
+    usual = model.get("orientation") if model else None
+    orientation = find_orientation(sheet, source, ids, set(map(spelling, bins)), usual)
+    if model:
+        ignored = _ignored(sheet, source, model, bins, orientation)
+        source = replace(source, ignore_columns=(*source.ignore_columns, *ignored))
+    if orientation == "rows":
+        samples = samples_in_rows(sheet, source, ids, bins)
+    else:
+        samples = samples_in_columns(
+            sheet, replace(source, id=None) if model else source, ids, bins
+        )
+    if layout and layout.version and orientation == "columns":  # for `where` to find
+        own = Columns(sheet.place, [layout.version], {0: [str(version)] * len(samples.ids)})
+        samples = replace(samples, columns=own)
+    name = layout.name if layout else chosen
+    return samples.with_options(layout=name, orientation=orientation, version=version)
+
+
+def read_one_sample(place: str, data: bytes, source: Source, **how: Any) -> Samples:
+    """A file of one sample's counts, which is named as the file is. It need not have a header."""
+    sheet = counts_sheet(place, data, source, **how)
+    if source.header is None and lacks_header(sheet):
+        sheet = read_sheet(place, data, replace(source, header=False), **how)
+    if layout := layout_of(sheet, source):
+        has_value = layout.value in sheet.names
+        sheet, source = with_layout(sheet, source, layout)
+        source = replace(source, value=source.value or (layout.value if has_value else None))
+    samples = one_sample(without_extra_headers(sheet), source, place)
+    chosen = source.layout if source.layout in (WIDE, PLAIN) else None
+    return samples.with_options(layout=layout.name if layout else chosen, one_per_file=True)
+
+
+def lacks_header(sheet: Sheet) -> bool:
+    """In one sample's file, no column of numbers is headed by a number."""
+    numeric = numeric_columns(sheet)
+    if len(numeric) > 2 and len(sheet.head[0]) == 1:  # the sample is a row
+        return False
+    headed = [sheet.names[column] for column in numeric] or sheet.names[-1:]
+    return bool(sheet.names[0]) and all(map(is_numeral, headed))
+
+
+def holds_one_sample(sheet: Sheet, model: Mapping[str, Any], bins: Collection[str]) -> bool:
+    """Whether new input is one sample's file, and not a table of samples."""
+    if model["layout"] == PLAIN and not model.get("one_per_file"):
+        return False
+    layout = layout_of(sheet, model_keys(sheet, model))
+    if layout and layout.value in sheet.names:
+        return not any(map(is_id_name, sheet.names))
+    if model.get("one_per_file"):
+        beside = [column for column in numeric_columns(sheet) if column]
+        is_alike = matches(sheet.names, model["value"]) or (
+            layout and layout.name == model["layout"]
+        )
+        if is_alike and len(sheet.names) == model["width"]:
+            return True
+        return len(beside) <= 1 or lacks_header(sheet) or len(sheet.head[0]) == 1
+    is_narrow = len(sheet.names) == 2 and "columns" not in model
+    return is_narrow and (
+        (value_column(sheet.names) == 1 and sheet.names[1] not in bins)
+        or (sheet.names[0] in bins and sheet.names[1] not in bins and lacks_header(sheet))
     )
 
 
-def _total(counts: csr_array, names: list[str]) -> int | None:
-    """The column that is called a total, and is the sum of the others."""
-    for column, name in enumerate(names):
-        if folded(name) in _TOTALS and np.allclose(
-            2 * counts[:, [column]].toarray().ravel(), counts.sum(axis=1), rtol=1e-3
-        ):
-            return column
-    return None
+def model_keys(sheet: Sheet, model: Mapping[str, Any]) -> Source:
+    """The keys that read the training table, as far as this sheet has their columns."""
+
+    def present(*names: str | None) -> bool:
+        return all(name and len(matches(sheet.names, name)) == 1 for name in names)
+
+    naming = tuple(model.get("bin_columns", ()))
+    is_long = model["layout"] == "long" and present(model["id"], model["value"], *naming)
+    return Source(
+        "table",
+        header=True,
+        layout=model["layout"] if model["layout"] in (WIDE, PLAIN) else None,
+        id=model["id"] if present(model.get("id")) else None,
+        bin_columns=naming if present(*naming) and (is_long or model["layout"] != "long") else (),
+        value=model["value"] if is_long else None,
+    )
 
 
-def _check_bins_are_numbers(sheet: Sheet, worded: Sequence[str], bins: Collection[str]) -> None:
-    if spoilt := [name for name in worded if name in bins]:
-        raise InputError(f"{sheet.place}: the bins {listing(spoilt)} hold text. Give counts there.")
-
-
-def _described(samples: Samples, numbers: Numbers, lying: str, worded: list[str]) -> Samples:
-    bins = shortened(samples.bins, samples.lineages)
-    shown = listing(bins, 40) if len(bins) <= 40 else f"{listing(bins[:8])} … {listing(bins[-8:])}"
-    advice = "`ignore_columns` drops any that is not a count."
-    notes = [f"{len(bins):,} {lying} became bins: {shown}. {advice}"]
-    if worded:
-        notes.append(f"Not used, as they hold text: {listing(worded)}.")
-    if numbers.blanks:
-        notes.append(f"{numbers.blanks:,} empty cells were read as 0.")
-    return samples.noting(*notes)
+def _ignored(
+    sheet: Sheet, source: Source, model: Mapping[str, Any], bins: Collection[str], orientation: str
+) -> Sequence[str | int]:
+    """What was no bin or no sample in training is none now."""
+    not_bins = {folded(name) for key in _NEVER_BINS for name in model.get(key, ())}
+    if orientation == "rows":
+        return [
+            column + 1
+            for column, name in enumerate(sheet.names)
+            if folded(name) in not_bins and name not in bins and (name or column)
+        ]
+    not_samples = set(map(folded, model.get("not_samples", ())))
+    columns = [c + 1 for c, name in enumerate(sheet.names) if folded(name) in not_samples]
+    rows = row_names(sheet, source)[1:]
+    return columns + [
+        name for name in rows if name and folded(name) in not_bins and name not in bins
+    ]

@@ -1,7 +1,8 @@
-"""Which column of a table holds the samples' ids, and so must never become a bin."""
+"""Which columns of a table name its samples or its bins, or only number its rows."""
 
 import re
 from collections.abc import Collection, Sequence
+from itertools import pairwise, takewhile
 
 from hilbertian.errors import InputError
 from hilbertian.readers.names import folded, spelling
@@ -9,11 +10,75 @@ from hilbertian.readers.source import Column, Source
 from hilbertian.readers.tables.cells import is_numeral
 from hilbertian.readers.tables.columns import matches, position
 from hilbertian.readers.tables.sheets import Sheet, is_id_name
+from hilbertian.readers.taxonomy import lineages_in, rank_named
 
 _NAMES_A_ROW = re.compile(
     r"(.*[ .-])?(id|name|no\.?|nr\.?|number|index|row|run|barcode|accession|file|#)"
     r"|(subject|patient|participant|specimen)(id)?|unnamed: 0|"
 )
+# What pandas, R and readr call the row numbers that they once saved.
+_ROW_NUMBERS = re.compile(r"|unnamed: 0(\.\d+)?|x(\.\d+)?|\.\.\.\d|index|level 0")
+_NAMES_THE_BINS = re.compile(
+    r"#?(otu|asv|feature|gene|taxon|taxa|taxonomy|tax|clade|species|genus|bin|word|term)"
+    r"[ .-]?(id|name)?|mutation ?type"
+)
+_NAMES_THEIR_IDS = re.compile(r"#?((otu|asv|feature|gene)[ .-]?id|otu|asv)")
+
+
+def names_the_bins(name: str) -> bool:
+    return bool(_NAMES_THE_BINS.fullmatch(folded(name)))
+
+
+def row_number_columns(sheet: Sheet) -> list[int]:
+    """The first columns, as long as they are named as row numbers are and hold distinct ones."""
+
+    def numbers_rows(column: int) -> bool:
+        name, cells = folded(sheet.names[column]), sheet.head[column]
+        if not _ROW_NUMBERS.fullmatch(name) or not all(
+            c.isdecimal() and len(c) < 20 for c in cells
+        ):
+            return False
+        rises = all(int(a) < int(b) for a, b in pairwise(cells))
+        return (rises and len(cells) > 4) or (name[:1] != "x" and len(set(cells)) == len(cells))
+
+    return list(takewhile(numbers_rows, range(len(sheet.names) - 1)))
+
+
+def bin_columns(sheet: Sheet, source: Source) -> list[int]:
+    """The columns that name the bins, if these are rows: as many as it takes to tell them apart."""
+    if source.bin_columns:
+        return [position(sheet.names, name, "bin_columns", sheet) for name in source.bin_columns]
+    named = [i for i, name in enumerate(sheet.names) if _NAMES_THEIR_IDS.fullmatch(folded(name))]
+    if named or source.layout == "plain":
+        return named[:1] or [0]
+
+    def is_text(column: int) -> bool:
+        cells = sheet.head[column]
+        return 2 * sum(map(is_numeral, cells)) < sum(map(bool, cells))
+
+    start = len(row_number_columns(sheet))
+    if start and max(map(int, sheet.head[0]), default=0) > 10 * len(sheet.column(0)) + 100:
+        return [0]  # ids such as Greengenes', and not row numbers
+    if start and not (is_text(start) or names_the_bins(sheet.names[start])):
+        return [start - 1]
+    naming = [start, *takewhile(is_text, range(start + 1, len(sheet.names)))]
+    for end in range(1, len(naming) + 1):
+        names = list(filter(None, bin_names(sheet, naming[:end])))
+        if len(set(names)) == len(names):
+            return naming[:end]
+    return [0]
+
+
+def bin_names(sheet: Sheet, naming: Sequence[int]) -> list[str]:
+    """Several columns are joined; those of ranks, into a lineage."""
+    ranks = {n: sheet.column(c) for c, n in enumerate(sheet.names) if rank_named(n) is not None}
+    lineages = lineages_in(ranks) if all(sheet.names[c] in ranks for c in naming) else None
+    if len(naming) > 1 and lineages:
+        return lineages
+    rows = zip(*map(sheet.column, naming), strict=True)
+    names = [" ".join(filter(None, cells)) for cells in rows]
+    # A taxon that is not classified as far as this rank has a lineage but no name.
+    return [name or lineage for name, lineage in zip(names, lineages or names, strict=True)]
 
 
 def id_columns(
@@ -26,8 +91,11 @@ def id_columns(
     head = sheet.head
     free = [column for column in range(len(sheet.names)) if column not in taken]
     found = [c for c in free if is_id_name(sheet.names[c]) and (c == 0 or _varies(head[c]))]
-    if 0 in free and _identifies(sheet.names[0], head[0]):
-        found.append(0)
+    numbers = [column for column in row_number_columns(sheet) if column in free]
+    first = max(numbers, default=-1) + 1
+    if first in free and _identifies(sheet.names[first], head[first]):
+        found.append(first)
+    found += numbers
     if given is not None and (not known or matches(sheet.names, given)):
         found.insert(0, position(sheet.names, given, "id", sheet))
     elif known:

@@ -1,18 +1,24 @@
 """Adding bins up to a taxonomic rank: in the training table, and again in new input."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from scipy.sparse import csr_array
+
 from hilbertian.errors import InputError, listing
 from hilbertian.readers.archives import in_artifact
-from hilbertian.readers.names import folded
+from hilbertian.readers.names import folded, paired
 from hilbertian.readers.samples import Samples
 from hilbertian.readers.source import RANKS, Source
 from hilbertian.readers.tables.sheets import load, read_sheet
 from hilbertian.readers.taxonomy import (
+    SPECIES,
+    STRAIN,
     Lineage,
     are_lineages,
     lineages_in,
@@ -21,6 +27,53 @@ from hilbertian.readers.taxonomy import (
 )
 
 UNASSIGNED = "Unassigned"
+_ROUNDING = 0.005  # how far a clade may be from the sum of its parts, as a share
+
+
+def at_one_rank(samples: Samples, source: Source) -> Samples:
+    """MetaPhlAn and Kraken list each clade beside its parts. Count each read once."""
+    parents = _parents(samples.bins)
+    if not _are_totals(samples.counts, parents):
+        return samples
+    ranks = np.array([_rank(name) for name in samples.bins])
+    if source.level is not None:
+        level = RANKS.index(source.level.lower())
+        _check_level(level, set(samples.bins), source)
+    else:
+        level = _lowest_whole_rank(samples.counts, parents, ranks)
+    kept = _own_counts(samples, parents, level).with_options(all_ranks=True)
+    if (ranks[np.isin(samples.bins, kept.bins)] < level).sum() == (ranks < 0).sum():
+        kept = kept.with_options(rank=RANKS[level])
+    return kept.noting(
+        f"Left out {len(samples.bins) - len(kept.bins):,} rows of other ranks: they count the "
+        f"same reads again. The bins go down to the {RANKS[level]}; `level` chooses another rank."
+    )
+
+
+def at_models_rank(samples: Samples, model: Mapping[str, Any], bins: Sequence[str]) -> Samples:
+    """The same for new input, down to the rank of a model's bins."""
+    parents = _parents(samples.bins)
+    if not parents:
+        return samples
+    if not model.get("all_ranks") and (_parents(bins) or not _are_totals(samples.counts, parents)):
+        return samples
+    return _own_counts(samples, parents, max(map(_rank, bins)) if are_lineages(bins) else SPECIES)
+
+
+def respelt_taxa(names: Sequence[str], bins: Sequence[str]) -> list[str]:
+    """Match lineages that are spelt differently, or cut down to their last taxon on one side."""
+    given, known = set(names), set(bins)
+    strangers, absent = [n for n in names if n not in known], [b for b in bins if b not in given]
+    if not (strangers and (are_lineages(names) or are_lineages(bins))):
+        return list(names)
+    are_whole = all(any(len(parse_lineage(name)) > 1 for name in side) for side in (names, bins))
+
+    def form(name: str) -> str:
+        lineage = parse_lineage(name)
+        return folded(";".join(taxon for _, taxon in (lineage if are_whole else lineage[-1:])))
+
+    places = paired(strangers, absent, form)
+    return [absent[places[name]] if name in places else name for name in names]
 
 
 def with_taxonomy(samples: Samples, source: Source) -> Samples:
@@ -50,9 +103,10 @@ def with_taxonomy(samples: Samples, source: Source) -> Samples:
         for name, taxon in taxon_of.items():
             members[taxon].append(name)
     added = samples.added_up([taxon_of[name] for name in samples.bins])
-    return added.with_options(
-        level=RANKS[level], members=dict(members), taxonomy_file=source.taxonomy is not None
-    ).noting(f"{len(samples.bins):,} bins were added up to {len(added.bins):,}, by {RANKS[level]}.")
+    if len(added.bins) < len(samples.bins):
+        added = added.noting(f"{len(samples.bins):,} bins were added up by {RANKS[level]}.")
+    has_file = source.taxonomy is not None
+    return added.with_options(level=RANKS[level], members=dict(members), taxonomy_file=has_file)
 
 
 def at_level(samples: Samples, options: Mapping[str, Any], bins: Sequence[str]) -> Samples:
@@ -64,6 +118,70 @@ def at_level(samples: Samples, options: Mapping[str, Any], bins: Sequence[str]) 
     # OTU numbers may mean other taxa in another table, so its own lineages go first.
     taxon_of = own | stored if options["taxonomy_file"] else stored | own
     return samples.added_up([taxon_of.get(name, name) for name in samples.bins])
+
+
+def _rank(name: str) -> int:
+    lineage = parse_lineage(name) if are_lineages([name]) or ";" in name else ()
+    return lineage[-1][0] if lineage else -1
+
+
+def _parents(names: Sequence[str]) -> dict[int, int]:
+    """For each lineage that continues another, the place of the longest such."""
+    if not are_lineages(names):
+        return {}
+    place, parents = {name: column for column, name in enumerate(names)}, {}
+    for column, name in enumerate(names):
+        for separator in re.finditer(r"[;|]|\.+(?=[a-z]__)", name):
+            if (above := name[: separator.start()]) in place:
+                parents[column] = place[above]
+    return parents
+
+
+def _sums_of_parts(counts: csr_array, parents: dict[int, int]) -> csr_array:
+    places = np.array([list(parents), list(parents.values())], np.int32)
+    return counts @ csr_array((np.ones(len(parents)), tuple(places)), shape=(counts.shape[1],) * 2)
+
+
+def _are_totals(counts: csr_array, parents: dict[int, int]) -> bool:
+    """A higher rank's row may instead hold only the reads that are classified no further."""
+    if not parents:
+        return False
+    clades = sorted(set(parents.values()))
+    wholes, parts = (m[:, clades].toarray() for m in (counts, _sums_of_parts(counts, parents)))
+    if (parts - wholes > _ROUNDING * wholes.max(axis=1, keepdims=True)).any():
+        return False
+    are_equal = np.isclose(parts, wholes, rtol=_ROUNDING)[parts > 0]
+    return bool(are_equal.size) and (len(clades) >= 5 or are_equal.mean() >= 0.5)
+
+
+def _lowest_whole_rank(counts: csr_array, parents: dict[int, int], ranks: np.ndarray) -> int:
+    """The lowest rank that holds all the mass, if it is a genus or below. Else the species."""
+    mass = counts[:, [c for c, rank in enumerate(ranks) if rank >= 0 and c not in parents]].sum(
+        axis=1
+    )
+    lowest = min(ranks.max(), SPECIES)
+    for rank in range(STRAIN, SPECIES - 2, -1):
+        # Strains that only rename their species would not match a file of species.
+        renames = rank == STRAIN and (ranks == STRAIN).sum() == (ranks == SPECIES).sum()
+        held = counts[:, np.flatnonzero(ranks == rank)].sum(axis=1)
+        if not renames and (held >= (1 - _ROUNDING) * mass).all():
+            return rank
+    return int(lowest)
+
+
+def _own_counts(samples: Samples, parents: dict[int, int], level: int) -> Samples:
+    """The clades down to `level`, each less its parts. Those with nothing left are dropped."""
+    bins = samples.bins
+    below = {c for c in parents if _rank(bins[c]) > level}
+    parents = {child: parent for child, parent in parents.items() if child not in below}
+    own = samples.counts
+    if parents:
+        own = own - _sums_of_parts(own, parents)
+        own = csr_array(own.multiply(own > _ROUNDING * samples.counts))
+        own.eliminate_zeros()
+    is_used = own.sum(axis=0) > 0
+    dropped = below | {clade for clade in parents.values() if not is_used[clade]}
+    return replace(samples, counts=own).with_bins([c for c in range(len(bins)) if c not in dropped])
 
 
 def _own_lineages(samples: Samples) -> dict[str, str]:

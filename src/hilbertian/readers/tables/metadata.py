@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from hilbertian.errors import InputError, listing
-from hilbertian.readers.names import paired, spelling, spelling_in_r
+from hilbertian.readers.names import folded, loose_forms, paired, spelling, spelling_in_r
 from hilbertian.readers.samples import Samples
 from hilbertian.readers.source import Column, Source
 from hilbertian.readers.tables.cells import is_numeral
@@ -54,6 +54,21 @@ def describing(names: Sequence[str], source: Source, table: Table) -> set[int]:
     return {place for column in role_names(source) for place in matches(names, column)}
 
 
+def also_in_metadata(names: Sequence[str], source: Source) -> set[int]:
+    """Where a table's own `names` are those of the metadata's columns, such as age."""
+    if source.metadata in (None, source.path):
+        return set()
+    table = read_metadata(source)
+    theirs = {folded(spelling_in_r(table.names[c])) for c in table.cells if _is_name(table, c)}
+    return {place for place, name in enumerate(names) if folded(spelling_in_r(name)) in theirs}
+
+
+def _is_name(table: Columns, column: int) -> bool:
+    """Metadata without a header has a value there, which some bin may be called by chance."""
+    name = table.names[column]
+    return bool(name) and not is_numeral(name) and name not in table.cells[column]
+
+
 def role_names(source: Source) -> list[Column]:
     """The columns that describe the samples. A number in the metadata gives way to its name."""
     columns = [column for _, column in roles(source)]
@@ -64,11 +79,8 @@ def role_names(source: Source) -> list[Column]:
     for column in columns:
         if isinstance(column, str) or not 1 <= column <= len(table.names):
             named.append(column)
-            continue
-        name = table.names[column - 1]
-        # Metadata without a header has a value there, which some bin may be called by chance.
-        if name and not is_numeral(name) and name not in table.cells[column - 1]:
-            named.append(name)
+        elif _is_name(table, column - 1):
+            named.append(table.names[column - 1])
     return named
 
 
@@ -80,11 +92,17 @@ def joined(samples: Samples, source: Source) -> tuple[Samples, Columns, list[str
         position(table.names, source.id, "id", table)
     names = samples.ids + [entry.sample for entry in samples.skipped]
     has_files = source.format in ("images", "texts", "corel1000", "webkb")
+    has_files |= "one_per_file" in samples.preprocessing.options
     forms = (*_FORMS, *_FILE_FORMS) if has_files else _FORMS
-    column, form = max(
-        ((column, form) for column in _id_columns(table, source) for form in forms),
-        key=lambda way: len(_pairs(names, [table.names[way[0]], *table.cells[way[0]]], way[1])),
-    )
+
+    def matched(way: tuple[int, Callable[[str], str]]) -> int:
+        return len(_pairs(names, [table.names[way[0]], *table.cells[way[0]]], way[1]))
+
+    columns = _id_columns(table, source)
+    column, form = way = max(((column, form) for column in columns for form in forms), key=matched)
+    if not matched(way):
+        loose = ((c, form) for c in columns for form in loose_forms(samples.ids, table.cells[c]))
+        column, form = max(loose, key=matched)
     if isinstance(source.label, int) and form(table.names[column]) in set(map(form, names)):
         cells = {i: [name, *table.cells[i]] for i, name in enumerate(table.names)}
         table = replace(table, cells=cells)  # the first row was a sample, and not a header
@@ -92,7 +110,7 @@ def joined(samples: Samples, source: Source) -> tuple[Samples, Columns, list[str
     ids = table.cells[column]
     row_of = _pairs(names, ids, form)
     if names and not row_of:
-        turn = " If the samples lie the other way, set `orientation`."
+        turn = " If the samples are the other axis, set `orientation`."
         raise InputError(
             f"No id in {table.place} ({listing(ids, 3)}) is that of a sample in {source.path} "
             f"({listing(names, 3)}). Use the same ids in both, or name their column with `id`."
@@ -101,10 +119,10 @@ def joined(samples: Samples, source: Source) -> tuple[Samples, Columns, list[str
         )
     absent = [row for row, name in enumerate(samples.ids) if name not in row_of]
     samples = samples.without(dict.fromkeys(absent, "it has no label: it is not in the metadata"))
-    if loose := [name for name in samples.ids if ids[row_of[name]] != name]:
+    if respelt := [name for name in samples.ids if ids[row_of[name]] != name]:
         samples = samples.noting(
-            f"{len(loose)} ids are spelt differently in the metadata, and were matched all the "
-            f"same: {loose[0]!r} is {ids[row_of[loose[0]]]!r} there."
+            f"{len(respelt)} ids are spelt differently in the metadata, and were matched all the "
+            f"same: {respelt[0]!r} is {ids[row_of[respelt[0]]]!r} there."
         )
     used = set(row_of.values())
     unused = [name for row, name in enumerate(ids) if row not in used]

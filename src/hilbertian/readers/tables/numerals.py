@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 
 from hilbertian.errors import InputError
 from hilbertian.readers.samples import stack_rows
-from hilbertian.readers.tables.cells import is_numeral
+from hilbertian.readers.tables.cells import Row, is_numeral
 from hilbertian.readers.tables.sheets import Sheet
 
 _GROUPED = r"[-+]?[1-9]\d{{0,2}}(?:(?:[{0}'’\s]\d\d)*[{0}'’\s]\d{{3}})+"
@@ -21,7 +21,7 @@ _WHOLE_PART = {".": re.compile(_GROUPED.format(",")), ",": re.compile(_GROUPED.f
 
 
 @dataclass(frozen=True)
-class Numbers:
+class NumericCells:
     """As wide as the sheet, with zeros in the columns that are not numbers."""
 
     matrix: csr_array
@@ -29,7 +29,7 @@ class Numbers:
     kept: dict[int, list[str]]  # the text of the columns asked for, beside the matrix's rows
     text_columns: dict[int, list[str]]  # others, that turned out to hold no numbers
     is_filled: NDArray[np.bool_]  # for each column: has it any number?
-    text_rows: list[list[str]]  # left out of the matrix
+    text_rows: list[Row]  # left out of the matrix
     blanks: int  # empty cells among the numbers, which count as 0
 
 
@@ -38,11 +38,11 @@ def read_numbers(
     keep: Collection[int],
     *,
     is_text_row: Callable[[list[str]], bool] = lambda cells: False,
-    remedy: str = "Correct it, or list the column under `ignore_columns`.",
-) -> Numbers:
+    remedy: str = "Correct it; if the column holds no counts, list it under `ignore_columns`.",
+) -> NumericCells:
     """A column holds numbers or text. One that holds both is an error, at its first text."""
     width = len(sheet.names)
-    active = [column for column in range(width) if column not in keep]
+    active = sorted(set(range(width)).difference(keep))
     mark = _decimal_mark(sheet, active, is_text_row)
     kept: dict[int, list[str]] = {column: [] for column in keep}
     first_text: dict[int, tuple[int, str]] = {}
@@ -61,7 +61,7 @@ def read_numbers(
 
     for line, cells in sheet.rows():
         if is_text_row(cells):
-            text_rows.append(cells)
+            text_rows.append((line, cells))
             continue
         for column in first_text:
             if _number(cells[column], mark) is not None:
@@ -89,7 +89,21 @@ def read_numbers(
     is_filled = np.zeros(width, bool)
     is_filled[active] = blanks[active] < len(rows)
     matrix, total = stack_rows(rows, width), int(blanks[is_filled].sum())
-    return Numbers(matrix, lines, kept, dict(sorted(texts.items())), is_filled, text_rows, total)
+    return NumericCells(
+        matrix, lines, kept, dict(sorted(texts.items())), is_filled, text_rows, total
+    )
+
+
+def read_column(sheet: Sheet, column: int) -> tuple[NDArray, int]:
+    """One column's numbers, and how many of its cells are empty and count as 0."""
+    cells = sheet.column(column)
+    if sheet.delimiter != ";" and (plain := _plain(cells)) is not None:
+        return plain, 0
+    others = [other for other in range(len(sheet.names)) if other != column]
+    numbers = read_numbers(sheet, others, remedy="Correct it.")
+    if numbers.text_columns:
+        raise InputError(f"{sheet.place}: the column {sheet.names[column]!r} holds no numbers.")
+    return numbers.matrix[:, [column]].toarray().ravel(), numbers.blanks
 
 
 def column_of_numbers(cells: Sequence[str], place: str) -> list[str]:

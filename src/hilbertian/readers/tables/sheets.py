@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 
 from hilbertian.errors import InputError
@@ -13,15 +13,18 @@ from hilbertian.readers.names import folded
 from hilbertian.readers.source import Column, Source
 from hilbertian.readers.tables.cells import (
     HEAD_ROWS,
+    INSDC_MISSING,
     Row,
     commonest,
     extent,
+    is_missing,
     is_numeral,
     read_cells,
 )
 from hilbertian.readers.tables.columns import Columns, matches
 
 _ID_NAME = re.compile(r"#?((sample|specimen|document|doc)[ .-]?(id|name)|sample|id|file ?name)s?")
+_LEADING = 30  # columns whose text is kept, since ids and the names of bins are among them
 
 
 @dataclass(frozen=True)
@@ -39,10 +42,26 @@ class Sheet:
         top = [cells for _, cells in islice(self.rows(), HEAD_ROWS)]
         return list(zip(*top, strict=True)) or [() for _ in self.names]
 
+    def column(self, place: int) -> list[str]:
+        if place >= _LEADING:
+            return [cells[place] for _, cells in self.rows()]
+        return self._leading[place]
+
     def columns(self) -> Columns:
-        body = [cells for _, cells in self.rows()]
-        cells = {i: [row[i] for row in body] for i in range(len(self.names))}
-        return Columns(self.place, self.names, cells, self.advice)
+        cells = self._leading if len(self.names) <= _LEADING else self._first(len(self.names))
+        return Columns(self.place, self.names, dict(enumerate(cells)), self.advice)
+
+    @cached_property
+    def _leading(self) -> list[list[str]]:
+        return self._first(min(len(self.names), _LEADING))
+
+    def _first(self, count: int) -> list[list[str]]:
+        columns: list[list[str]] = [[] for _ in range(count)]
+        once: dict[str, str] = {}  # a long table repeats its names, which need be held only once
+        for _, cells in self.rows():
+            for column, cell in zip(columns, cells, strict=False):
+                column.append(once.setdefault(cell, cell))
+        return columns
 
 
 def load(path: Path) -> tuple[str, bytes]:
@@ -57,10 +76,14 @@ def read_sheet(
     *,
     insist: bool = True,
     expected: Sequence[Column | None] = (),
+    is_header: Callable[[list[str]], bool] = lambda cells: False,
     pad: bool = False,
     has_keys: bool = True,
 ) -> Sheet:
-    """A row that has an `expected` name is the header. With `pad`, rows may end early."""
+    """The header is the row that `is_header` knows, or that has an `expected` name.
+
+    With `pad`, the table describes samples: its rows may end early, and QIIME 2's rules hold.
+    """
     file = read_cells(place, data, layout, insist=insist, has_keys=has_keys)
     head = list(islice(file.rows(), HEAD_ROWS))
     if not head:
@@ -68,7 +91,13 @@ def read_sheet(
     width = commonest([extent(cells) for _, cells in head if not _is_remark(cells)] or [1])
     has_header = layout.header is not False
     top = _first_row(head, width, has_header, [name for name in expected if isinstance(name, str)])
+    known = next(
+        (i for i, (_, cells) in enumerate(head[:20]) if has_header and is_header(cells)), None
+    )
+    top = top if known is None else known
     first = head[top][1]
+    # A tool may leave off the empty cells at a row's end.
+    least = 0 if pad else width if known is not None and len(first) > width else None
     margin = min(next(i for i, cell in enumerate(cells) if cell) for _, cells in head[top:])
     if not has_header:
         width = max(width, min(len(cells) for _, cells in head[top:]))
@@ -79,21 +108,57 @@ def read_sheet(
         width = max(width, extent(first))
         names = (first + [""] * width)[margin:width]
 
+    hashed = [cells for _, cells in head[top + 1 :] if cells[0].startswith("#")]
+    is_qiime = pad and file.delimiter == "\t" and is_id_name(first[0])
+    is_qiime = (
+        is_qiime and sum(cells[0][:4] != "#q2:" for cells in hashed) < (len(head) - top - 1) / 2
+    )
+    schemes = next((cells for cells in hashed if cells[0].lower() == "#q2:missing"), [])
+    insdc = [column for column, scheme in enumerate(schemes) if scheme == "INSDC:missing"]
+
     def rows() -> Iterator[Row]:
         for line, cells in islice(file.rows(), top + has_header, None):
             if (width > 1 and _is_comment(cells)) or (has_header and cells == first):
                 continue
-            if (len(cells) < width and not pad) or any(cells[width:]) or any(cells[:margin]):
+            if is_qiime and cells[0].startswith("#"):
+                continue
+            if (
+                len(cells) < (width if least is None else least)
+                or any(cells[width:])
+                or any(cells[:margin])
+            ):
                 raise InputError(
                     f"{place}, line {line}: this row has {extent(cells)} cells, but the table has "
                     f"{width} columns. Correct the row.{file.advice}"
                 )
+            for column in insdc:
+                if column < len(cells) and INSDC_MISSING.fullmatch(cells[column]):
+                    cells[column] = ""
             yield line, cells[margin:width] + [""] * (width - len(cells))
 
     notes = file.notes
     if any(width == 1 or not _is_remark(cells) for _, cells in head[:top] if cells[0][:1] != "#"):
         notes += (f"The table starts at line {head[top][0]}: what is above was taken for a title.",)
     return Sheet(place, names, rows, file.delimiter, notes, file.advice)
+
+
+def without_extra_headers(sheet: Sheet) -> Sheet:
+    """Rows of types or units, below the header, have words above the columns of numbers."""
+    top = [cells for _, cells in islice(sheet.rows(), 5)]
+    numeric = [column for column, cell in enumerate(top[-1] if top else ()) if is_numeral(cell)]
+
+    def is_extra(cells: list[str]) -> bool:
+        worded = sum(not is_missing(cells[column]) for column in numeric)
+        return 2 * worded > len(numeric) > 1 and not any(is_numeral(cells[c]) for c in numeric)
+
+    extra = len(list(takewhile(is_extra, top)))
+    if not extra:
+        return sheet
+    lines = ", ".join(str(line) for line, _ in islice(sheet.rows(), extra))
+    note = f"Left out line {lines}: further header rows, with words above the numbers."
+    return replace(
+        sheet, rows=lambda: islice(sheet.rows(), extra, None), notes=(*sheet.notes, note)
+    )
 
 
 def is_id_name(name: str) -> bool:
@@ -149,13 +214,25 @@ def _is_sample(cells: list[str], found: list[int], below: list[list[str]]) -> bo
     return bool(over_numbers) and all(map(is_numeral, over_numbers))
 
 
+def _is_banner(cells: list[str], following: list[str], last: list[str]) -> bool:
+    """A row of groups above the header repeats itself over the numbers. The header does not."""
+    numeric = [column for column, cell in enumerate(last) if is_numeral(cell)]
+    if len(numeric) < 3 or min(len(cells), len(following)) <= numeric[-1]:
+        return False
+    names = {following[column] for column in numeric}
+    is_header = len(names) == len(numeric) and not any(map(is_numeral, names))
+    return is_header and len({cells[column] for column in numeric}) < len(numeric)
+
+
 def _first_full_row(head: list[Row], width: int, has_header: bool) -> int:
     for index, (line, cells) in enumerate(head[:-1]):
         if width > 1 and _is_remark(cells):
             continue
+        next_line, following = head[index + 1]
+        if has_header and _is_banner(cells, following, head[-1][1]):
+            continue
         if not has_header or extent(cells) >= width:
             return index
-        next_line, following = head[index + 1]
         is_set_apart = next_line > line + 1 or following[0].startswith("#")
         if extent(cells) == width - 1 and not is_set_apart:
             return index

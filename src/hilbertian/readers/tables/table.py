@@ -1,70 +1,115 @@
-"""Format `table`: counts or documents, in CSV, TSV or xlsx."""
+"""Format `table`: counts or documents, in CSV, TSV or xlsx; in one file or in several."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from hilbertian.errors import InputError
-from hilbertian.readers.archives import contents, files
-from hilbertian.readers.class_folders import is_about_the_data
-from hilbertian.readers.dataset import Preprocessing
-from hilbertian.readers.names import folded, respelt, spelling
-from hilbertian.readers.samples import Samples, in_file
+from hilbertian.errors import InputError, listing
+from hilbertian.readers.archives import Entry, contents, files
+from hilbertian.readers.class_folders import (
+    is_about_the_data,
+    read_class_folders,
+    split_files,
+    with_split,
+)
+from hilbertian.readers.dataset import Preprocessing, Skipped
+from hilbertian.readers.matrices import mtx
+from hilbertian.readers.names import folded
+from hilbertian.readers.samples import Samples, concatenated, in_file
 from hilbertian.readers.source import Source
 from hilbertian.readers.tables import biom
+from hilbertian.readers.tables.binning import model_names, new_bins
 from hilbertian.readers.tables.columns import matches, position
 from hilbertian.readers.tables.counts import (
-    orientation,
-    row_names,
-    samples_in_columns,
-    samples_in_rows,
+    counts_sheet,
+    holds_one_sample,
+    lacks_header,
+    model_keys,
+    read_counts,
+    read_one_sample,
 )
 from hilbertian.readers.tables.identifiers import check_can_join, id_columns, row_ids
-from hilbertian.readers.tables.levels import at_level
+from hilbertian.readers.tables.layouts import PLAIN
 from hilbertian.readers.tables.metadata import describing, known_ids, role_names
-from hilbertian.readers.tables.sheets import Sheet, check_header, load, read_sheet
+from hilbertian.readers.tables.sheets import Sheet, check_header, read_sheet
 from hilbertian.readers.text.words import count_words, text_options
 
-_LAYOUT = ("header", "delimiter", "quote", "encoding")
-_NEVER_BINS = ("not_bins", "stop_words", "rare_words")  # among a preprocessing's options
+_DIALECT = ("header", "delimiter", "quote", "encoding")
 
 
 def read(source: Source, threads: int) -> Samples:
-    sheet, ids = _sheet(source), known_ids(source)
-    if source.text is not None:
-        return _documents(sheet, source, ids)
-    lying = orientation(sheet, source, ids, ())
-    if lying == "rows":
-        samples = samples_in_rows(sheet, source, ids)
-    else:
-        samples = samples_in_columns(sheet, source)
-    options = samples.preprocessing.options | _layout(sheet, source) | {"orientation": lying}
-    # New input may have a label's column, though the training table left that to its metadata.
-    named = [column for column in role_names(source) if isinstance(column, str)]
-    options["not_bins"] = list(dict.fromkeys([*samples.preprocessing.options["not_bins"], *named]))
-    return replace(samples, preprocessing=Preprocessing("table", options))
+    assert source.path is not None
+    names = [entry.name for entry in islice(table_files(source.path, source), 5)]
+    if not names:
+        raise InputError(f"{source.path} holds no table. Check the path.")
+    if len(names) == 1:
+        return next(
+            _table(str(source.path), contents(e), source) for e in table_files(source.path, source)
+        )
+    if not (sides := split_files(names)):
+        return read_class_folders(source, partial(_sample_files, source))
+    inner = replace(source, holdout=None) if source.holdout == "split" else source
+    parts = {
+        entry.name: in_file(
+            _table(f"{source.path}/{entry.name}", contents(entry), inner),
+            entry.name.rpartition("/")[2],
+            source.path,
+        )
+        for entry in table_files(source.path, source)
+    }
+    order = sorted(parts, key=lambda name: (sides[name] == "test", name))
+    samples = concatenated(parts[name] for name in order)
+    return with_split(samples, [sides[name] for name in order for _ in parts[name].ids], source)
 
 
 def read_new(
     preprocessing: Preprocessing, bins: list[str], path: Path, size: int, threads: int
 ) -> Iterator[Samples]:
-    for entry in files(path):
-        if is_about_the_data(entry.name):
+    model = _model(preprocessing.options)
+    if mtx.is_mtx(path):
+        yield new_bins(mtx.parse(path), model, bins)
+        return
+    for entry in table_files(path):
+        if entry.name.rpartition("/")[2] in model.get("other_files", ()):
             continue
         data = contents(entry)
         if biom.is_biom(entry.name, data):
-            samples = at_level(biom.parse(entry.name, data), preprocessing.options, bins)
-            yield replace(samples, bins=respelt(samples.bins, bins))
+            yield new_bins(biom.parse(entry.name, data), model, bins)
+            continue
+        sheet = _new_sheet(entry.name, data, model, bins)
+        if holds_one_sample(sheet, model, bins):
+            yield new_bins(_new_sample(entry.name, data, sheet, model), model, bins)
         else:
-            sheet = _new_sheet(entry.name, data, preprocessing.options, bins)
-            lying = (
-                preprocessing.options.get("orientation")
-                if "columns" in preprocessing.options
-                else None
-            )
-            yield in_file(new_counts(sheet, preprocessing.options, bins, lying), entry.name, path)
+            orientation = model.get("orientation") if "columns" in model else None
+            yield in_file(new_counts(sheet, model, bins, orientation), entry.name, path)
+
+
+def count(source: Source) -> int:
+    assert source.path is not None
+    if source.text is None:
+        return len(read(source, 1).ids)
+    sheets = (read_sheet(e.name, contents(e), source) for e in table_files(source.path, source))
+    return sum(1 for sheet in sheets for _ in sheet.rows())
+
+
+def table_files(path: Path, source: Source | None = None) -> Iterator[Entry]:
+    """The files of `path`, but for its metadata, a README, and the logs that tools leave."""
+    return (e for e in files(path) if e.name == path.name or _is_table_file(e.name, source))
+
+
+def new_counts(
+    sheet: Sheet, options: dict[str, Any], bins: list[str], orientation: str | None
+) -> Samples:
+    """A table for a model with these `bins`, which show its `orientation` if that is None."""
+    model = _model(options)
+    keys = model_keys(sheet, model)
+    if keys.value is None:
+        keys = replace(keys, orientation=orientation)
+    return new_bins(read_counts(sheet, keys, (), model, model_names(model, bins)), model, bins)
 
 
 def new_documents(place: str, data: bytes, options: dict[str, Any]) -> Iterator[tuple[str, str]]:
@@ -75,66 +120,10 @@ def new_documents(place: str, data: bytes, options: dict[str, Any]) -> Iterator[
 def documents_in(sheet: Sheet, options: dict[str, Any]) -> Iterator[tuple[str, str]]:
     text = position(sheet.names, options["text"], "text", sheet)
     taken = {text, *(i for name in options["not_bins"] for i in matches(sheet.names, name))}
-    numbering = id_columns(sheet, _new_id(sheet, options), taken)
+    given = options["id"] if options["id"] and matches(sheet.names, options["id"]) else None
+    numbering = id_columns(sheet, given, taken)
     for row, (_, cells) in enumerate(sheet.rows()):
         yield cells[numbering[0]] if numbering else str(row), cells[text]
-
-
-def count(source: Source) -> int:
-    sheet = _sheet(source)
-    if source.text is None and orientation(sheet, source, known_ids(source), ()) == "columns":
-        return len(sheet.names)
-    return sum(1 for _ in sheet.rows())
-
-
-def _sheet(source: Source) -> Sheet:
-    assert source.path is not None
-    place, data = load(source.path)
-    if biom.is_biom(source.path.name, data):
-        raise InputError(f"{place} is a BIOM file, not a table of text. Set `format: biom`.")
-    return read_sheet(place, data, source, expected=[source.text])
-
-
-def _layout(sheet: Sheet, source: Source) -> dict[str, Any]:
-    """Without a header, only their order tells new input's columns apart."""
-    names = {"columns": sheet.names} if source.header is False else {}
-    return {key: getattr(source, key) for key in _LAYOUT} | names
-
-
-def _documents(sheet: Sheet, source: Source, ids: set[str]) -> Samples:
-    assert source.text is not None
-    text = position(sheet.names, source.text, "text", sheet)
-    taken = describing(sheet.names, source, sheet)
-    if source.metadata is None:
-        check_header(sheet, source)
-    numbering = id_columns(sheet, source.id, {text, *taken}, ids)
-    check_can_join(sheet, source, numbering)
-    own = sheet.columns()
-    names = row_ids(own.cells[numbering[0]] if numbering else None, len(own.cells[text]))
-    names = [name or f"row {row}" for row, name in enumerate(names)]
-    table = _layout(sheet, source) | {
-        "text": sheet.names[text],
-        "separator": sheet.delimiter,
-        "id": sheet.names[numbering[0]] if numbering else None,
-        "not_bins": [sheet.names[column] for column in sorted(taken)],
-    }
-    options = text_options(source) | {"table": table}
-    samples = count_words(zip(names, own.cells[text], strict=True), options)
-    return replace(samples, columns=own, notes=sheet.notes)
-
-
-def _new_sheet(place: str, data: bytes, options: dict[str, Any], needed: list[str]) -> Sheet:
-    layout = Source("table", **{key: options[key] for key in _LAYOUT if key in options})
-    expected = [options.get("text")]
-    read = partial(read_sheet, place, data, expected=expected, has_keys=False)
-    if "text" in options:
-        sheet = read(replace(layout, delimiter="\t"))
-        if sheet.names == expected:  # one column, whose commas are part of the text
-            return sheet
-    sheet = read(layout, insist="text" in options)
-    if "columns" not in options or options.get("orientation") == "columns":
-        return sheet
-    return named_by_order(sheet, options, needed)
 
 
 def named_by_order(sheet: Sheet, options: dict[str, Any], needed: list[str]) -> Sheet:
@@ -150,25 +139,126 @@ def named_by_order(sheet: Sheet, options: dict[str, Any], needed: list[str]) -> 
     )
 
 
-def _new_id(sheet: Sheet, options: dict[str, Any]) -> str | None:
-    name = options.get("id")
-    return name if name and matches(sheet.names, name) else None
+def _model(options: dict[str, Any]) -> dict[str, Any]:
+    """A version 1 model has no layout: it knew no tool's, and reads its input as it did."""
+    return {"layout": PLAIN} | options
 
 
-def new_counts(
-    sheet: Sheet, options: dict[str, Any], bins: list[str], lying: str | None
-) -> Samples:
-    """A table for a model with these `bins`. If `lying` is None, they show how its samples lie."""
-    known = {*bins, *(name for names in options.get("members", {}).values() for name in names)}
-    lying = orientation(sheet, Source("table", orientation=lying), (), set(map(spelling, known)))
-    names = sheet.names if lying == "rows" else row_names(sheet)[1:]
-    dropped = (name for key in _NEVER_BINS for name in options.get(key, ()))
-    not_bins = {folded(name) for name in dropped if name}
-    ignored = tuple(name for name in names if folded(name) in not_bins and name not in known)
-    source = Source("table", ignore_columns=ignored, header=True)
-    if lying == "rows":
-        samples = samples_in_rows(sheet, replace(source, id=_new_id(sheet, options)), (), known)
+def _is_table_file(name: str, source: Source | None) -> bool:
+    is_metadata = source and name.rpartition("/")[2] in source.metadata_names()
+    return not (is_metadata or is_about_the_data(name) or name.endswith((".summary", ".log")))
+
+
+def _table(place: str, data: bytes, source: Source) -> Samples:
+    if biom.is_biom(place, data):
+        raise InputError(f"{place} is a BIOM file, not a table of text. Set `format: biom`.")
+    if source.text is not None:
+        return _documents(read_sheet(place, data, source, expected=[source.text]), source)
+    sheet = counts_sheet(place, data, source)
+    samples = read_counts(sheet, source, known_ids(source))
+    # New input may have a label's column, though the training table left that to its metadata.
+    named = [column for column in role_names(source) if isinstance(column, str)]
+    not_bins = list(dict.fromkeys([*samples.preprocessing.options["not_bins"], *named]))
+    return samples.with_options(not_bins=not_bins, **_dialect(sheet, source))
+
+
+def _sample_files(source: Source, entries: Iterable[Entry]) -> Samples:
+    """One file for each sample. A file that cannot be read is listed, as a photo is."""
+    if source.text is not None:
+        raise InputError(f"{source.path} holds several files. Give the path of one table.")
+    skipped = []
+    kinds: dict[tuple[str, ...], str] = {}
+
+    def parts() -> Iterator[Samples]:
+        for entry in (entry for entry in entries if _is_table_file(entry.name, source)):
+            try:
+                sample = read_one_sample(entry.name, contents(entry), source)
+            except InputError as error:
+                skipped.append(Skipped(entry.name, f"unreadable: {error}"))
+                continue
+            naming = sample.preprocessing.options["bin_columns"]
+            if not naming[0].startswith("column "):
+                kinds.setdefault(tuple(map(folded, naming)), entry.name)
+            yield sample
+
+    samples = concatenated(parts())
+    if len(skipped) >= len(samples.ids):
+        raise InputError(
+            f"{source.path} should hold one table for each sample, but {len(skipped)} of its "
+            f"files are {skipped[0].reason if skipped else 'missing.'}"
+        )
+    if len(kinds) > 1:
+        raise InputError(
+            f"{source.path} holds tables of several kinds, such as {listing(kinds.values(), 3)}. "
+            "Keep one file for each sample, all with the same header."
+        )
+    files_with = Counter(samples.counts.indices.tolist())
+    if 2 * sum(number == 1 for number in files_with.values()) > samples.counts.nnz > 50:
+        samples = samples.noting(
+            "Warning: most bins are in one file only. Bins are matched by name, so spectra must "
+            "be on one grid: round or resample them."
+        )
+    dialect = {key: getattr(source, key) for key in _DIALECT}
+    return replace(samples, skipped=tuple(skipped)).with_options(
+        other_files=source.metadata_names(), **dialect
+    )
+
+
+def _new_sample(place: str, data: bytes, sheet: Sheet, model: dict[str, Any]) -> Samples:
+    """The training files' columns are used again, if this file is laid out as they were."""
+    source = Source("table", layout=model_keys(sheet, model).layout, **_stored_dialect(model))
+    if len(sheet.names) == model.get("width"):
+        names = [*sheet.names, *(f"column {number + 1}" for number in range(len(sheet.names)))]
+        if all(name in names for name in (model["value"], *model["bin_columns"])):
+            keys = replace(source, value=model["value"], bin_columns=tuple(model["bin_columns"]))
+            is_numbered = model["value"].startswith("column ")
+            source = source if is_numbered and not lacks_header(sheet) else keys
+    return read_one_sample(place, data, source, insist=False, has_keys=False)
+
+
+def _dialect(sheet: Sheet, source: Source) -> dict[str, Any]:
+    """Without a header, only their order tells new input's columns apart."""
+    names = {"columns": sheet.names} if source.header is False else {}
+    return {key: getattr(source, key) for key in _DIALECT} | names
+
+
+def _stored_dialect(options: dict[str, Any]) -> dict[str, Any]:
+    return {key: options[key] for key in _DIALECT if key in options}
+
+
+def _documents(sheet: Sheet, source: Source) -> Samples:
+    assert source.text is not None
+    text = position(sheet.names, source.text, "text", sheet)
+    taken = describing(sheet.names, source, sheet)
+    if source.metadata is None:
+        check_header(sheet, source)
+    numbering = id_columns(sheet, source.id, {text, *taken}, known_ids(source))
+    check_can_join(sheet, source, numbering)
+    own = sheet.columns()
+    texts = own.cells[text]
+    names = row_ids(own.cells[numbering[0]] if numbering else None, len(texts))
+    names = [name or f"row {row}" for row, name in enumerate(names)]
+    table = _dialect(sheet, source) | {
+        "text": sheet.names[text],
+        "separator": sheet.delimiter,
+        "id": sheet.names[numbering[0]] if numbering else None,
+        "not_bins": [sheet.names[column] for column in sorted(taken)],
+    }
+    samples = count_words(zip(names, texts, strict=True), text_options(source) | {"table": table})
+    own = replace(own, cells={c: v for c, v in own.cells.items() if c != text or c in taken})
+    return replace(samples, columns=own, notes=sheet.notes)
+
+
+def _new_sheet(place: str, data: bytes, options: dict[str, Any], needed: list[str]) -> Sheet:
+    source = Source("table", **_stored_dialect(options))
+    if "text" in options:
+        read = partial(read_sheet, place, data, expected=[options["text"]], has_keys=False)
+        sheet = read(replace(source, delimiter="\t"))
+        if sheet.names != [options["text"]]:  # else one column, whose commas are part of the text
+            sheet = read(source)
     else:
-        samples = samples_in_columns(sheet, source, known)
-    samples = at_level(samples, options, bins)
-    return replace(samples, bins=respelt(samples.bins, bins))
+        source = replace(source, layout=PLAIN if options["layout"] == PLAIN else None)
+        sheet = counts_sheet(place, data, source, insist=False, has_keys=False)
+    if "columns" not in options or options.get("orientation") == "columns":
+        return sheet
+    return named_by_order(sheet, options, needed)

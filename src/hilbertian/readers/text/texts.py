@@ -8,7 +8,7 @@ from typing import Any
 from hilbertian.readers.archives import Entry, contents, files
 from hilbertian.readers.class_folders import count_files, is_about_the_data, read_class_folders
 from hilbertian.readers.dataset import Preprocessing, Skipped
-from hilbertian.readers.decoding import decode, is_binary
+from hilbertian.readers.decoding import decode, is_binary, undecodable
 from hilbertian.readers.samples import Samples
 from hilbertian.readers.source import Source
 from hilbertian.readers.text.words import Document, count_words, page_text, text_options
@@ -24,8 +24,15 @@ _NOT_TEXT = (
 
 def read(source: Source, threads: int) -> Samples:
     options = text_options(source)
-    return read_class_folders(
+    samples = read_class_folders(
         source, lambda found: count_words((_document(entry, options) for entry in found), options)
+    )
+    tables = sum(PurePosixPath(name.lower()).suffix in TABLE_SUFFIXES for name in samples.ids)
+    if 2 * tables <= len(samples.ids):
+        return samples
+    return samples.noting(
+        "Warning: most files are tables, and were read as prose, without their numbers. "
+        "For one table of counts for each sample, set `format: table`."
     )
 
 
@@ -48,7 +55,14 @@ def _document(entry: Entry, options: dict[str, Any]) -> Document | Skipped:
     except OSError as error:
         return Skipped(entry.name, f"unreadable: {error.strerror}")
     is_page = options.get("html") or PurePosixPath(entry.name).suffix.lower() in _PAGE_SUFFIXES
-    if data.startswith(_NOT_TEXT) or is_binary(text := decode(data, options["encoding"])):
+    try:
+        text = decode(
+            data, options["encoding"], is_html=bool(is_page) and options.get("version") == 2
+        )
+    except UnicodeDecodeError as error:
+        if not data.startswith(_NOT_TEXT):
+            return Skipped(entry.name, f"unreadable: {undecodable(entry.name, error)}")
+    if data.startswith(_NOT_TEXT) or is_binary(text):
         return Skipped(entry.name, "not plain text or HTML: convert it to text")
     return entry.name, page_text(text) if is_page else text
 
@@ -70,7 +84,10 @@ def _new_documents(path: Path, options: dict[str, Any]) -> Iterator[Document | S
 
 def _starts_as(entry: Entry, table: dict[str, Any]) -> bool:
     """Tables are often saved as .txt: the first line of one is cut as the training table's was."""
-    first = decode(contents(entry), table["encoding"]).partition("\n")[0]
+    try:
+        first = decode(contents(entry), table["encoding"]).partition("\n")[0]
+    except UnicodeDecodeError as error:
+        raise undecodable(entry.name, error) from error
     cells = [cell.strip("\"' \r") for cell in first.split(table["separator"] or "\t")]
     if table["header"] is False:
         return table["separator"] not in (",", " ") and len(cells) == len(table["columns"])

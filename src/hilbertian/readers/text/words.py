@@ -15,12 +15,17 @@ from hilbertian.errors import InputError
 from hilbertian.readers.dataset import Preprocessing, Skipped
 from hilbertian.readers.samples import Samples, stack_rows
 from hilbertian.readers.source import Source
+from hilbertian.similarities.spelling import INVISIBLE
 
 Document = tuple[str, str]
 """An id and a text."""
 
 # Marks count as letters after the first: they are the vowels of Hindi, Thai and many more.
 _WORD = r"\p{L}[\p{L}\p{M}]+"
+# In the scripts that write no spaces, a zero-width space parts the words.
+_INVISIBLE = regex.compile(
+    rf"[{INVISIBLE}](?<![\p{{Thai}}\p{{Lao}}\p{{Khmer}}\p{{Myanmar}}]\u200b)"
+)
 _HTTP_HEADER = re.compile(r"\A(?:HTTP/|[\w -]+:).*\n(?:.*\S.*\n)*?[ \t\r]*\n")
 # No branch can pass the start of another like it, so the time is linear in broken pages too.
 _MARKUP = re.compile(
@@ -42,6 +47,7 @@ def text_options(source: Source) -> dict[str, Any]:
         "token_pattern": source.token_pattern or _WORD,
         "stop_words": sorted({_lowered(word) for word in stop_words}),
         "encoding": source.encoding,
+        "version": 2,  # version 1 sees invisible characters, and no page's charset
     }
 
 
@@ -56,7 +62,10 @@ def count_words(documents: Iterable[Document | Skipped], options: dict[str, Any]
             skipped.append(document)
             continue
         ids.append(document[0])
-        words = Counter(pattern.findall(_lowered(document[1])))
+        text = document[1]
+        if options.get("version") == 2 and not text.isascii():
+            text = _INVISIBLE.sub("", text)
+        words = Counter(pattern.findall(_lowered(text)))
         columns = np.fromiter(map(numbers.__getitem__, words), np.int32, len(words))
         rows.append((columns, np.fromiter(words.values(), np.int32, len(words))))
     bins = sorted(numbers.keys() - dropped)

@@ -70,7 +70,7 @@ def _with_names_of(bins: list[str], test: Samples) -> Samples:
     return replace(test, bins=names)
 
 
-def chosen(samples: Samples, source: Source) -> Dataset:
+def filtered(samples: Samples, source: Source) -> Dataset:
     """Apply `classes`, `min_df`, `min_total` and `min_class_size`, in that order."""
     is_text = samples.preprocessing.kind == "texts"
     if source.classes is not None:

@@ -1,0 +1,306 @@
+"""A first look at a user's data: its format, and the keys that a config for it needs."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from hilbertian.errors import InputError, listing
+from hilbertian.readers.archives import contents
+from hilbertian.readers.class_folders import comes_split, has_class_folders, split_files
+from hilbertian.readers.dataset import Dataset
+from hilbertian.readers.formats import check_learnable, read_dataset
+from hilbertian.readers.images import photos
+from hilbertian.readers.matrices import mtx, npz
+from hilbertian.readers.names import folded, loose_forms
+from hilbertian.readers.source import Column, Source
+from hilbertian.readers.tables import biom
+from hilbertian.readers.tables.cells import MISSING, is_numeral
+from hilbertian.readers.tables.columns import Columns, matches
+from hilbertian.readers.tables.counts import counts_sheet, read_counts
+from hilbertian.readers.tables.identifiers import names_the_bins
+from hilbertian.readers.tables.layouts import layout_of
+from hilbertian.readers.tables.long import long_keys, numeric_columns
+from hilbertian.readers.tables.metadata import known_ids, read_metadata
+from hilbertian.readers.tables.sheets import Sheet, is_id_name, without_extra_headers
+from hilbertian.readers.tables.table import table_files
+from hilbertian.readers.tables.wide import row_names
+from hilbertian.readers.taxonomy import are_lineages, rank_named
+from hilbertian.readers.text.texts import TABLE_SUFFIXES
+
+_LABEL_NAMES = {"label", "labels", "class", "category", "target", "y"}
+_SUBJECT = re.compile(r"subject|patient|participant|donor|individual|host|author|speaker|cage")
+_METADATA_NAME = re.compile(r"meta|label|map|sample|task|class|pheno|annot|design")
+_SVMLIGHT_LINE = re.compile(rb"^[-+\d.,e]+[ \t]+(qid:\d+[ \t]+)?\d+:[-+\d.]", re.MULTILINE)
+_MOST_NUMBERS = 8  # columns of them, in one sample's file
+_WEBKB_PAGE = re.compile(r"(student|faculty|course|project)/\w+/http[:_]")
+
+
+@dataclass(frozen=True)
+class Inspection:
+    source: Source  # with all that was decided
+    dataset: Dataset | None  # None where the label cannot be told
+    label_candidates: list[str]
+
+
+def inspect_data(
+    path: Path,
+    *,
+    metadata: Path | None = None,
+    label: Column | None = None,
+    task: str = "classification",
+) -> Inspection:
+    source = Source("table", mtx.folder_of(Path(path)), metadata=metadata, label=label, task=task)
+    assert source.path is not None
+    names = [entry.name for entry in islice(table_files(source.path, source), 2000)]
+    source = replace(source, format=_format(source, names))
+    is_one_table = source.format == "table" and (len(names) == 1 or bool(split_files(names)))
+    if len(names) > 1 and (is_one_table or source.format in ("images", "texts", "table")):
+        source = replace(source, holdout="split" if comes_split(Path(path)) else None)
+
+    own = None
+    ids: list[str] = []
+    coded: list[str] = []
+    if is_one_table:
+        source, sheet = _with_header_and_text(source)
+        own, ids = _own_columns(sheet, source)
+        coded = _coded_columns(sheet) if own and own.names == sheet.names else []
+    elif source.format in ("biom", "mtx"):
+        samples = (biom if source.format == "biom" else mtx).read(source, 1)
+        own, ids = samples.columns, samples.ids
+    labels = _candidates(own, source)
+    has_label = bool(labels) if label is None else bool(own and matches(own.names, label))
+    if ids and metadata is None and not has_label:
+        source = replace(source, metadata=_metadata_beside(source, ids))
+    needs_label = bool(ids) or not _has_classes(source)
+    if source.metadata is not None:
+        labels = _candidates(read_metadata(source), source) or labels
+        needs_label |= any(folded(name) in _LABEL_NAMES for name in labels)
+    elif not ids:
+        needs_label = False  # reading says what is lacking
+    if needs_label and label is None:
+        named = [name for name in labels if folded(name) in _LABEL_NAMES] or labels
+        if len(named) != 1:
+            return Inspection(source, None, labels or ([] if source.metadata else coded))
+        source = replace(source, label=named[0])
+    dataset = read_dataset(source)
+    if depth := dataset.preprocessing.options.get("likely_depth"):
+        source = replace(source, bit_depth=depth)
+        dataset = replace(read_dataset(source), notes=dataset.notes)
+    check_learnable(dataset)
+    return Inspection(_as_read(source, dataset.preprocessing.options), dataset, labels)
+
+
+def _as_read(source: Source, options: dict[str, Any]) -> Source:
+    """The keys that spare a run the decisions that this reading made."""
+    source = replace(source, layout=options.get("layout"), level=options.get("rank"))
+    naming = tuple(options.get("bin_columns", ()))
+    if source.layout == "long":
+        return replace(source, id=options["id"], bin_columns=naming, value=options["value"])
+    is_composite = len(naming) > 1 and "orientation" in options
+    return replace(
+        source, orientation=options.get("orientation"), bin_columns=naming if is_composite else ()
+    )
+
+
+def _with_header_and_text(source: Source) -> tuple[Source, Sheet]:
+    assert source.path is not None
+    name, data = next((e.name, contents(e)) for e in table_files(source.path, source))
+    place = str(source.path) if name == source.path.name else f"{source.path}/{name}"
+    sheet = counts_sheet(place, data, source)
+    if layout_of(sheet, source):
+        return source, sheet
+    if _lacks_header(sheet):
+        source = replace(source, header=False)
+        sheet = counts_sheet(place, data, source)
+    return replace(source, text=_text_column(sheet)), sheet
+
+
+def _has_classes(source: Source) -> bool:
+    """Whether data other than a table say by themselves which class each sample is in."""
+    assert source.path is not None
+    if source.format in ("images", "texts", "table"):
+        return has_class_folders(source.path)
+    return source.format != "npz" or npz.has_labels(source.path)
+
+
+def _format(source: Source, names: list[str]) -> str:
+    path = source.path
+    assert path is not None
+    if len(names) != 1:
+        return _format_of_many(source, names)
+    name, data = next((entry.name, contents(entry)) for entry in table_files(path, source))
+    if name.lower().endswith(".npz"):
+        return "npz"
+    if biom.is_biom(name, data):
+        return "biom"
+    if PurePosixPath(name).suffix.lower() in photos.SUFFIXES:
+        raise InputError(
+            f"{path} is one photo. Give the folder that holds a folder for each class."
+        )
+    start = data[:10_000].replace(b"\0", b"")  # the ASCII of UTF-16 too
+    return "svmlight" if _SVMLIGHT_LINE.search(start) else "table"
+
+
+def _format_of_many(source: Source, names: list[str]) -> str:
+    path = source.path
+    assert path is not None
+    if not names:
+        raise InputError(f"{path} holds no files. Check the path.")
+    if any(re.search(r"reut2-\d+\.sgm$", name) for name in names):
+        return "reuters"
+    if any(map(_WEBKB_PAGE.search, names)):
+        return "webkb"
+    in_place = path.name == "image.orig" or all("image.orig/" in name for name in names)
+    if in_place and all(re.search(r"(^|/)\d{1,3}\.jpg$", name) for name in names):
+        return "corel1000"
+    suffixes = [PurePosixPath(name).suffix.lower() for name in names]
+    if 3 * sum(suffix in photos.SUFFIXES for suffix in suffixes) >= len(names):
+        return "images"
+    if len(names) <= 20 and mtx.is_mtx(path):
+        return "mtx"
+    if split_files(names):
+        return "table"
+    sheets = [
+        _as_table(entry.name, contents(entry)) for entry in islice(table_files(path, source), 10)
+    ]
+    widths = [
+        len(numeric_columns(s)) if len(s.head[0]) > 1 else 1
+        for s in sheets
+        if s and numeric_columns(s)
+    ]
+    is_one_each = len(names) > 3 and sum(w <= _MOST_NUMBERS for w in widths) >= 0.8 * len(sheets)
+    if is_one_each:
+        return "table"
+    tables = {".biom", ".qza", ".npz", *TABLE_SUFFIXES}
+    is_flat = len({name.rpartition("/")[0] for name in names}) == 1
+    if (is_flat and tables.issuperset(suffixes)) or (widths and all(sheets)):
+        raise InputError(
+            f"{path} holds several tables: {listing(names, 4)}. Give the path of the one with the "
+            "counts, and that of the labels as --metadata. If it is an archive, unpack it first."
+        )
+    return "texts"
+
+
+def _as_table(name: str, data: bytes) -> Sheet | None:
+    """None for prose."""
+    try:
+        sheet = counts_sheet(name, data, Source("table"))
+        return sheet if len(sheet.names) > 1 and sheet.head[0] else None
+    except InputError:
+        return None
+
+
+def _lacks_header(sheet: Sheet) -> bool:
+    """The first row has a class where the others do, and numbers or prose where they do."""
+    columns = list(zip(sheet.names, sheet.head, strict=True))
+    numeric = [name for name, cells in columns if all(map(is_numeral, cells))]
+    has_class = any(name in cells and not is_numeral(name) for name, cells in columns if name)
+    has_prose = any(len(name.split()) > 3 for name in sheet.names)
+    if not all(map(is_numeral, numeric)) or any(map(is_id_name, sheet.names)):
+        return False
+    return has_class and (has_prose or bool(numeric))
+
+
+def _coded_columns(sheet: Sheet) -> list[str]:
+    """Columns at either end with only a few numbers. They may be counts, so none is chosen."""
+    columns = list(zip(sheet.names, sheet.head, strict=True))
+    ends = dict(columns[:3] + columns[-1:])
+    return [name for name, cells in ends.items() if 1 < len(set(cells)) <= min(10, len(cells) / 4)]
+
+
+def _text_column(sheet: Sheet) -> str | None:
+    """The column with the most words, if they are many and counts are few."""
+    head = sheet.head
+    words = [sum(len(cell.split()) + len(cell) / 20 for cell in cells) for cells in head]
+    numeric = sum(all(map(is_numeral, cells)) for cells in head)
+    best = max(range(len(head)), key=words.__getitem__)
+    cells, name = head[best], sheet.names[best]
+    is_prose = words[best] >= 3 * len(cells) and not any(map(is_numeral, cells[:5]))
+    is_named = folded(name) in ("text", "document", "body", "message", "review", "content")
+    names_bins = names_the_bins(name) or are_lineages(cells)
+    return name if (is_named or (is_prose and numeric < 3)) and not names_bins else None
+
+
+def _own_columns(sheet: Sheet, source: Source) -> tuple[Columns | None, list[str]]:
+    """The table's columns or rows that might describe its samples, and what may be their ids."""
+    if source.text is not None:
+        return sheet.columns(), [sheet.names[0], *sheet.column(0)]
+    unlabelled = replace(source, label=None, holdout=None)
+    ids = known_ids(source)
+    if layout_of(sheet, source) or long_keys(sheet, unlabelled, ids, guess=True):
+        samples = read_counts(sheet, unlabelled, ids)
+        return samples.columns, samples.ids
+    down = row_names(sheet, source)
+    names = [*sheet.names, *down]
+    numeric = numeric_columns(sheet)
+    worded_rows = {
+        row: [cells[column] for column in numeric if column]
+        for row, (_, cells) in enumerate(sheet.rows(), 1)
+        if len(numeric) > 3 and not any(is_numeral(cells[column]) for column in numeric)
+    }
+    worded = [column for column in range(len(sheet.names)) if column not in numeric]
+    has_ranks = sum(rank_named(sheet.names[column]) is not None for column in worded) > 2
+    names_bins = names_the_bins(down[0]) and len(set(down)) == len(down)
+    if names_bins or has_ranks or are_lineages(down[1:]) or (worded_rows and len(worded) < 2):
+        return Columns(sheet.place, down, worded_rows), names
+    named = [column for column in numeric if folded(sheet.names[column]) in _LABEL_NAMES]
+    kept: dict[int, list[str]] = {column: [] for column in sorted(worded + named)}
+    for _, cells in without_extra_headers(sheet).rows():
+        for column, values in kept.items():
+            values.append(cells[column])
+    return Columns(sheet.place, sheet.names, kept), names
+
+
+def _candidates(table: Columns | None, source: Source) -> list[str]:
+    """A class is one of a few values, each of which recurs. In regression, any number may do."""
+
+    def may_be_label(name: str, cells: list[str]) -> bool:
+        sizes = Counter(cell for cell in cells if cell not in MISSING)
+        is_side = {value.casefold() for value in sizes} == {"train", "test"}
+        if len(sizes) < 2 or is_side or name in ("", source.text) or is_id_name(name):
+            return False
+        if source.task == "regression":
+            return sum(map(is_numeral, sizes)) > len(sizes) / 2
+        if len(sizes) == sizes.total() or folded(name) == "taxonomy":
+            return False
+        are_many = len(sizes) > max(sizes.total() / 4, 3) or len(sizes) > 100
+        return folded(name) in _LABEL_NAMES or not (are_many or _SUBJECT.search(folded(name)))
+
+    columns = [(table.names[i], cells) for i, cells in table.cells.items()] if table else []
+    return [name for name, cells in columns if may_be_label(name, cells)]
+
+
+def _metadata_beside(source: Source, names: list[str]) -> Path | None:
+    """The one small table in the same folder whose ids are mostly among these names."""
+    assert source.path is not None
+    stem = re.split(r"[-_. ]", source.path.name)[0]
+    fitting = []
+    for file in _small_tables(source.path):
+        if not (file.name.startswith(stem) or _METADATA_NAME.search(file.name.lower())):
+            continue
+        try:
+            table = read_metadata(replace(source, metadata=file))
+            ids = known_ids(replace(source, metadata=file))
+        except InputError:
+            continue
+        shared = max(len({*map(f, ids)} & {*map(f, names)}) for f in loose_forms(names))
+        fits = 2 * shared > min(len(table.cells[0]), len(set(names)))
+        if (
+            fits
+            and not names_the_bins(table.names[0])
+            and (source.label or _candidates(table, source))
+        ):
+            fitting.append(file)
+    fitting = [file for file in fitting if file.name.startswith(stem)] or fitting
+    return fitting[0] if len(fitting) == 1 else None
+
+
+def _small_tables(path: Path) -> Iterator[Path]:
+    for file in sorted(path.parent.iterdir()):
+        is_table = file.suffix.lower() in {".txt", *TABLE_SUFFIXES} and file.is_file()
+        if is_table and file != path and file.stat().st_size < 2**24:
+            yield file

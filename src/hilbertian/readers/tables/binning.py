@@ -1,0 +1,165 @@
+"""Which of a table's counts are bins: not totals beside their parts, nor reads left unassigned."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from hilbertian.errors import InputError, listing
+from hilbertian.readers.names import folded, respelt
+from hilbertian.readers.samples import Samples
+from hilbertian.readers.source import Source
+from hilbertian.readers.tables.columns import left_out
+from hilbertian.readers.tables.layouts import PLAIN, WIDE
+from hilbertian.readers.tables.levels import (
+    at_level,
+    at_models_rank,
+    at_one_rank,
+    respelt_taxa,
+    with_taxonomy,
+)
+from hilbertian.readers.taxonomy import are_lineages, shortened
+
+# As HTSeq (before and since 0.5.4), STAR, HUMAnN, MetaPhlAn and Emu spell them.
+_COUNTERS = re.compile(
+    r"(X?__)?(no_feature|too_low_aQual|not_aligned|alignment_not_unique)|X?__ambiguous"
+    r"|N_(unmapped|multimapping|noFeature|ambiguous)|mapped_(unclassified|filtered)"
+    r"|((READS_)?UNMAPPED|UNINTEGRATED|UNGROUPED|UNKNOWN|UNCLASSIFIED)(\|.*)?"
+)
+# Ordinary words, which are counters only in a tool's table.
+_COUNTERS_IN_TOOLS = re.compile(r"(0 )?unclassified|unassigned|unmapped|ambiguous|-1")
+_STRATUM = re.compile(r"([^|]+)\|(g__.*|s__.*|unclassified)")
+_TOTAL = re.compile(
+    r"(grand |row ?|col(umn)? ?)?(totals?|sums?):?|total (reads|counts?)|library size"
+)
+_DOUBTFUL = re.compile(
+    r"(.* )?(age|bmi|ph|weight|height|depth|batch|visit|year|subject|patient|replicate|id|total)"
+    r"|(sub)?total .*|subtotal|sum|library size|unassigned.*|unclassified|unmapped"
+)
+_SHOWN = 12
+
+
+def training_bins(samples: Samples, source: Source) -> Samples:
+    """The bins of a training table, and notes on what was left out."""
+    layout = samples.preprocessing.options.get("layout", source.layout)
+    samples = samples.with_options(layout=layout)
+    if layout != PLAIN:
+        samples = at_one_rank(_without_strata(samples, ()), source)
+    samples = _without_counters(_without_totals(samples, layout, ()), layout, ())
+    if not samples.bins:
+        raise InputError(f"{source.path} has no bins. " + " ".join(samples.notes))
+    samples = with_taxonomy(samples.noting(*_doubts(samples)), source)
+    names = [
+        name if len(name) < 30 else name[:28] + "…"
+        for name in shortened(samples.bins, samples.lineages)
+    ]
+    shown = listing(names, _SHOWN)
+    if len(names) > _SHOWN or len(shown) > 200:
+        shown = f"{listing(names[:3])} … {listing(names[-3:])}"
+    note = f"The {len(names):,} bins are {shown}."
+    return replace(samples, notes=(note, *samples.notes))
+
+
+def new_bins(samples: Samples, model: Mapping[str, Any], bins: Sequence[str]) -> Samples:
+    """New input under the names of a model's bins. What was a bin in training stays one."""
+    known, layout = model_names(model, bins), model["layout"]
+    if layout != PLAIN:
+        layout = samples.preprocessing.options.get("layout") or layout
+        samples = at_models_rank(_without_strata(samples, known), model, bins)
+    samples = _without(samples, set(model.get("not_bins", ())) - known, "")
+    samples = _without_counters(_without_totals(samples, layout, known), layout, known)
+    samples = at_level(samples, model, bins)
+    names = respelt(samples.bins, bins)
+    return replace(samples, bins=names if layout == PLAIN else respelt_taxa(names, bins))
+
+
+def model_names(model: Mapping[str, Any], bins: Sequence[str]) -> set[str]:
+    """A model's bins, and those that `level` added up to them."""
+    return {*bins, *(name for names in model.get("members", {}).values() for name in names)}
+
+
+def _without(samples: Samples, names: Collection[str], reason: str) -> Samples:
+    dropped = [name for name in samples.bins if name in names]
+    if not dropped:
+        return samples
+    kept = [column for column, name in enumerate(samples.bins) if name not in names]
+    return samples.with_bins(kept).noting(*left_out("counts", dropped, reason))
+
+
+def _without_strata(samples: Samples, known: Collection[str]) -> Samples:
+    """HUMAnN gives each function for the whole community, and again for each species."""
+    wholes = {name for name in samples.bins if not are_lineages([name])}
+    strata = {name for name in samples.bins if (m := _STRATUM.fullmatch(name)) and m[1] in wholes}
+    return _without(samples, strata.difference(known), "they split other rows by species")
+
+
+def _without_counters(samples: Samples, layout: str | None, known: Collection[str]) -> Samples:
+    if "" in samples.bins:
+        named = samples.with_bins([column for column, name in enumerate(samples.bins) if name])
+        share = 1 - named.counts.sum() / (samples.counts.sum() or 1)
+        samples = named.noting(
+            f"Left out the rows without a name, which hold {share:.1%} of the counts. "
+            "If they are bins, name them."
+        )
+    if layout == PLAIN:
+        return samples
+    counters = set(filter(_COUNTERS.fullmatch, samples.bins))
+    if counters or layout not in (None, WIDE, "long") or are_lineages(samples.bins):
+        counters.update(filter(_COUNTERS_IN_TOOLS.fullmatch, samples.bins))
+    return _without(samples, counters.difference(known), "they count unassigned reads")
+
+
+def _without_totals(samples: Samples, layout: str | None, known: Collection[str]) -> Samples:
+    totals = {samples.bins[c] for c in _totals(samples.counts, samples.bins, layout)}
+    if totals := totals.difference(known):
+        not_bins = [*samples.preprocessing.options.get("not_bins", ()), *sorted(totals)]
+        samples = _without(samples, totals, "they are totals of the other bins")
+        samples = samples.with_options(not_bins=not_bins)
+    if samples.preprocessing.options.get("one_per_file"):
+        return samples
+    rows = _totals(samples.counts.T, samples.ids, layout)
+    return samples.without(dict.fromkeys(rows, "it is the sum of the other samples"))
+
+
+def _totals(counts: csr_array, names: Sequence[str], layout: str | None) -> list[int]:
+    """Columns that are the sum of the others, or that are called a total and are no less."""
+
+    def column(place: int) -> np.ndarray:
+        return counts[:, [place]].toarray().ravel()
+
+    named = [place for place, name in enumerate(names) if _TOTAL.fullmatch(folded(name))]
+    rest = counts.sum(axis=1) - counts[:, named].sum(axis=1)
+    if layout == PLAIN:
+        return [place for place in named if np.allclose(column(place), rest, rtol=2e-3)]
+    if named:
+        return [place for place in named if rest.any() and (column(place) >= 0.99 * rest).all()]
+    sums = counts.sum(axis=0)
+    if min(np.count_nonzero(sums), np.count_nonzero(rest)) < 4:  # equal by chance
+        return []
+    largest = int(sums.argmax())
+    return [largest] if np.allclose(2 * column(largest), rest, rtol=1e-3, atol=0) else []
+
+
+def _doubts(samples: Samples) -> list[str]:
+    """Warnings of bins that may be no counts. Nothing shows it for certain, so they are kept."""
+    counts, bins, options = samples.counts, samples.bins, samples.preprocessing.options
+    if "orientation" not in options:
+        return []
+    least, most = (extreme(axis=0).toarray().ravel() for extreme in (counts.min, counts.max))
+    is_constant = (least == most) & (most > 0) & (counts.shape[0] > 4)
+    odd = [name for name in bins if _DOUBTFUL.fullmatch(folded(name))]
+    if are_lineages(bins):
+        odd += [name for name in bins if not are_lineages([name]) and name not in odd]
+    found = {
+        "are the same in every sample": [bins[column] for column in np.flatnonzero(is_constant)],
+        "are not named as counts are": odd,
+    }
+    return [
+        f"Warning: the bins {listing(names, 5)} {fault}. They were kept: if they are no counts, "
+        "list them under `ignore_columns`."
+        for fault, names in found.items()
+        if names
+    ]

@@ -1,0 +1,175 @@
+"""The tables that the field's tools write. A layout is a preset for the keys that read a table."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from hilbertian.errors import InputError, listing, suggestion
+from hilbertian.readers.names import comparable
+from hilbertian.readers.source import Source
+from hilbertian.readers.tables.cells import Row
+from hilbertian.readers.tables.columns import left_out, matches, roles
+from hilbertian.readers.tables.sheets import Sheet
+
+WIDE, PLAIN = "wide", "plain"
+"""Values of `layout` for a table of no tool. In a plain one, only keys leave anything out."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Patterns match a column's whole name, in any letter case."""
+
+    name: str
+    header: tuple[str, ...]  # the layout's signature: each pattern matches a cell of one row
+    orientation: str = "columns"  # what a sample is: a column, a row, or (long) several rows
+    id: str | None = None  # the column of the samples' ids
+    bins: str | None = None  # the columns that name the bins
+    value: str | None = None  # the column of counts, in a long table or one sample's file
+    counts: str = "(.*)"  # the columns that may hold counts; the group is their name
+    others: str | None = None  # columns that hold none
+    version: str | None = None  # a column that tells apart several tables of the same samples
+    names: tuple[str, ...] = ()  # where the tool writes no header
+
+
+LAYOUTS = (
+    Layout("phyloseq", ("OTU", "Sample", "Abundance"), "long", "Sample", "OTU", "Abundance"),
+    Layout(
+        "mothur",
+        ("label", "Group", "num(Otus|ASVs|Phylos)"),
+        "rows",
+        id="Group",
+        others="label|num(Otus|ASVs|Phylos)",
+        version="label",
+    ),
+    Layout(
+        "mothur",
+        ("taxlevel", "rankID", "taxon", "daughterlevels"),
+        bins="rankID|taxon",
+        others="taxlevel|daughterlevels|total",
+        version="taxlevel",
+    ),
+    Layout(
+        "metaphlan",
+        ("#?clade_name",),
+        bins="#?clade_name",
+        value="relative_abundance",
+        others="NCBI_tax_id|clade_taxid|additional_species",
+    ),
+    Layout(
+        "humann",
+        ("# ?(Gene Family|Pathway|Reaction)( HUMAnN.*)?",),
+        counts=r"(.*?)(?:_Abundance(?:-\w+)*|_Coverage)?",
+    ),
+    Layout(
+        "bracken",
+        ("name", "taxonomy_id", "taxonomy_lvl"),
+        bins="name",
+        value="new_est_reads",
+        counts="(.*(?=_num$)|new_est_reads)(?:_num)?",
+    ),
+    Layout(
+        "kraken",
+        (r"\d+[.,]?\d*", "[UR-]", "[01]", "unclassified|root"),
+        bins="taxid|name",
+        value="own reads",
+        names=("percent", "clade reads", "own reads", "rank", "taxid", "name"),
+    ),
+    Layout("emu", ("tax_id", "abundance"), bins="tax_id", value="abundance"),
+    Layout("emu", ("phylum", "superkingdom"), others="clade|subspecies|species.(sub)?group"),
+    Layout(
+        "qiime2",
+        ("index", "([dk]|D_0)__.*|.*;.*;.*"),
+        "rows",
+        id="index",
+        counts="(.*(?:__|;).*|Unassigned)",
+    ),
+    Layout(
+        "featurecounts",
+        ("Geneid", "Chr", "Start", "End", "Strand", "Length"),
+        bins="Geneid",
+        others="Chr|Start|End|Strand|Length",
+    ),
+    Layout("sigprofiler", ("Mutation.?type", "Trinucleotide")),
+    Layout(
+        "sigprofiler",
+        ("Type", "Subtype", "Indel_size", "Repeat_MH_size"),
+        bins="Type|Subtype|Indel_size|Repeat_MH_size",
+    ),
+)
+
+
+def columns_like(pattern: str | None, names: Sequence[str]) -> list[int]:
+    match = re.compile(pattern or "(?!)", re.IGNORECASE).fullmatch
+    return [column for column, name in enumerate(names) if match(name)]
+
+
+def recognised(cells: Sequence[str], name: str | None = None) -> Layout | None:
+    """The layout whose first row this is."""
+    for layout in LAYOUTS:
+        fits = name in (None, layout.name) and len(layout.names) in (0, len(cells))
+        if fits and all(columns_like(pattern, cells) for pattern in layout.header):
+            return layout
+    return None
+
+
+def layout_of(sheet: Sheet, source: Source) -> Layout | None:
+    """The tool's layout that the key `layout` names or, without it, that the header shows."""
+    if source.layout in (WIDE, PLAIN, "long"):
+        return None
+    known = [*dict.fromkeys(layout.name for layout in LAYOUTS), "long", WIDE, PLAIN]
+    if source.layout is not None and source.layout not in known:
+        raise InputError(
+            f"There is no layout {source.layout!r}. {suggestion(source.layout, known)}"
+        )
+    named = (layout for layout in LAYOUTS if layout.names == tuple(sheet.names))
+    layout = next(named, None) or recognised(sheet.names, source.layout)
+    if source.layout is not None and layout is None:
+        raise InputError(
+            f"{sheet.place} does not have the header of the layout {source.layout}: it has "
+            f"{listing(sheet.names, 5)}. Correct or remove `layout`."
+        )
+    return layout
+
+
+def with_layout(sheet: Sheet, source: Source, layout: Layout) -> tuple[Sheet, Source]:
+    """The sheet without the tool's suffixes, and the keys that read it. Given keys win."""
+    ids, bins = columns_like(layout.id, sheet.names), columns_like(layout.bins, sheet.names)
+    counted = set(columns_like(layout.counts, sheet.names))
+    counted -= set(columns_like(layout.others, sheet.names))
+    others = [c for c, name in enumerate(sheet.names) if name and c not in {*counted, *ids, *bins}]
+    pattern = re.compile(layout.counts, re.IGNORECASE)
+    names = [m[1] if (m := pattern.fullmatch(name)) else name for name in sheet.names]
+    used = {place for _, column in roles(source) for place in matches(names, column)}
+    reason = f"in the {layout.name} layout they hold no counts"
+    notes = left_out("columns", [names[c] for c in others if c not in used], reason)
+    # A key may give a column's name as the file spells it.
+    ignored = [
+        found[0] + 1 if (found := matches(sheet.names, column)) else column
+        for column in source.ignore_columns
+    ]
+    return replace(sheet, names=names, notes=sheet.notes + notes), replace(
+        source,
+        orientation=layout.orientation,
+        id=ids[0] + 1 if ids else source.id,
+        bin_columns=source.bin_columns or tuple(column + 1 for column in bins),
+        ignore_columns=(*ignored, *(column + 1 for column in others)),
+    )
+
+
+def one_version(sheet: Sheet, name: str, wanted: Sequence[str]) -> tuple[Sheet, str]:
+    """The rows with one value in this column, such as one of mothur's cutoffs, and that value."""
+    column = matches(sheet.names, name)[0]
+    found = list(dict.fromkeys(sheet.column(column)))
+    chosen = [value for value in found if comparable(value) in map(comparable, wanted)] or found
+    if len(chosen) > 1:
+        raise InputError(
+            f"{sheet.place} holds the samples once for each {name}: {listing(found)}. Choose one, "
+            f"as in `where: {{{name}: [{found[-1]}]}}`, or save one {name} in a file of its own."
+        )
+
+    def rows() -> Iterator[Row]:
+        return (row for row in sheet.rows() if row[1][column] in chosen)
+
+    reason = f"the {name} {''.join(chosen)!r} was chosen"
+    notes = left_out(f"rows of the {name}", [v for v in found if v not in chosen], reason)
+    return replace(sheet, rows=rows, notes=sheet.notes + notes), "".join(chosen)

@@ -1,0 +1,253 @@
+"""A sheet of counts, whose samples are its rows or its columns."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from scipy.sparse import csr_array
+
+from hilbertian.errors import InputError, listing
+from hilbertian.readers.dataset import Preprocessing
+from hilbertian.readers.names import folded, loose_forms, spelling
+from hilbertian.readers.samples import Samples, checked_counts
+from hilbertian.readers.source import Source
+from hilbertian.readers.tables.cells import is_missing, is_numeral
+from hilbertian.readers.tables.columns import Columns, check_unique, left_out, matches, position
+from hilbertian.readers.tables.identifiers import (
+    bin_columns,
+    bin_names,
+    check_can_join,
+    id_columns,
+    names_the_bins,
+    row_ids,
+    row_number_columns,
+)
+from hilbertian.readers.tables.layouts import PLAIN
+from hilbertian.readers.tables.metadata import also_in_metadata, describing
+from hilbertian.readers.tables.numerals import NumericCells, read_numbers
+from hilbertian.readers.tables.sheets import (
+    Sheet,
+    check_header,
+    headerless,
+    is_id_name,
+    without_extra_headers,
+)
+from hilbertian.readers.taxonomy import are_lineages, lineages_in
+
+# Where samples are columns, these are none.
+_ABOUT_BINS = re.compile(
+    r"(gene |effective ?)?length|start|end|(ncbi )?tax(on|onomy)? ?id|entrez( ?gene)?( ?id)?"
+    r"|confidence|prevalence|mean|average|unnamed: 0(\.\d+)?"
+)
+_SHARED = "the metadata has them too"
+
+
+def row_names(sheet: Sheet, source: Source) -> list[str]:
+    """What the header would be, were the sheet turned so that its samples were rows."""
+    naming = bin_columns(sheet, source)
+    return [sheet.names[naming[0]], *bin_names(sheet, naming)]
+
+
+def find_orientation(
+    sheet: Sheet,
+    source: Source,
+    ids: Collection[str],
+    bins: Collection[str] = (),
+    usual: str | None = None,
+) -> str:
+    """From where the known `ids` or `bins` are, or else the label. A model has a `usual` one."""
+    if source.orientation is not None:
+        return source.orientation
+    across, (corner, *down) = sheet.names[1:], row_names(sheet, source)
+
+    def known(names: list[str], among: Collection[str]) -> int:
+        return len({spelling(name) for name in names}.intersection(among))
+
+    def loosely_known(names: list[str]) -> int:
+        return max(len({*map(f, names)} & {*map(f, ids)}) for f in loose_forms(names, list(ids)))
+
+    votes = {
+        "rows": known(down, ids) + known(across, bins),
+        "columns": known(across, ids) + known(down, bins),
+    }
+    if ids and not any(votes.values()):
+        votes = {"rows": loosely_known(down), "columns": loosely_known(across)}
+    fewest, most = sorted(votes.values())
+    # Samples and bins may both be numbered from 1. Then the corner's name goes before any lead.
+    if fewest:
+        if names_the_bins(corner) or is_id_name(corner):
+            by_corner = "rows" if is_id_name(corner) else "columns"
+            if not (usual and votes[usual] >= len(bins)):
+                return by_corner
+        if usual and votes[usual] == most:
+            return usual
+        if most <= 2 * fewest:
+            raise InputError(
+                f"{sheet.place}: the samples could be its rows or its columns, as both have "
+                "names that fit. Set `orientation`, or write `sample` or `bin` in the first cell."
+            )
+    if most:
+        return max(votes, key=votes.__getitem__)
+    if isinstance(source.label, str) and not ids:
+        if matches(sheet.names, source.label):
+            return "rows"
+        if matches(down, source.label):
+            return "columns"
+    if isinstance(source.label, int) or are_lineages(across):
+        return "rows"
+    if names_the_bins(corner) or are_lineages(down) or source.bin_columns:
+        return "columns"
+    return usual or "rows"
+
+
+def samples_in_rows(
+    sheet: Sheet, source: Source, ids: Collection[str], bins: Collection[str] = ()
+) -> Samples:
+    """`ids` are the metadata's, if there is any. `bins` are a model's, if the input is new."""
+    taken = {position(sheet.names, c, "ignore_columns", sheet) for c in source.ignore_columns}
+    taken |= describing(sheet.names, source, sheet)
+    if source.metadata is None:
+        check_header(sheet, source)
+    sheet = without_extra_headers(sheet)
+    known_bins = {column for column, name in enumerate(sheet.names) if name in bins}
+    numbering = id_columns(sheet, source.id, taken | known_bins, ids)
+    check_can_join(sheet, source, numbering)
+    if numbering and source.header is None and spelling(sheet.names[numbering[0]]) in ids:
+        raise headerless(sheet)
+    shared = sorted(also_in_metadata(sheet.names, source) - taken - set(numbering))
+    numbers = read_numbers(sheet, sorted({*taken, *numbering, *shared}))
+    columns = _number_columns(sheet, numbers)
+    names = row_ids(numbers.kept[numbering[0]] if numbering else None, len(numbers.lines))
+    worded = [sheet.names[column] for column in numbers.text_columns]
+    _check_bins_are_numbers(sheet, worded, bins)
+    return _samples(
+        sheet,
+        numbers,
+        numbers.matrix[:, columns],
+        [name or f"line {line}" for name, line in zip(names, numbers.lines, strict=True)],
+        [sheet.names[column] for column in columns],
+        Columns(sheet.place, sheet.names, numbers.kept | numbers.text_columns, sheet.advice),
+        sheet.names[numbering[0]] if numbering else None,
+    ).noting(
+        *left_out("columns", _headings(sheet, numbering[1:]), "they number or name the rows"),
+        *left_out("columns", _headings(sheet, shared), _SHARED),
+        *left_out("columns", worded, "they hold text"),
+    )
+
+
+def samples_in_columns(
+    sheet: Sheet, source: Source, ids: Collection[str] = (), bins: Collection[str] = ()
+) -> Samples:
+    """Some columns name the bins, and any rows that describe the samples."""
+    naming, down = bin_columns(sheet, source), row_names(sheet, source)
+    ignored, described = set(naming), set()
+    for column in source.ignore_columns:
+        if found := matches(sheet.names, column):
+            ignored.update(found)
+        else:
+            described.add(down[position(down, column, "ignore_columns", sheet)])
+    described.update(down[row] for row in describing(down, source, sheet))
+    shared = [down[row] for row in sorted(also_in_metadata(down, source)) if row]
+    shared = [name for name in shared if name not in described]
+    described.update(shared)
+    if source.id is not None and source.metadata is None and matches(down, source.id) != [0]:
+        raise InputError(
+            f"{sheet.place} has its samples in columns, so their ids are its header. Remove `id`."
+        )
+    about = {0} if not sheet.names[0] else set()
+    if source.layout != PLAIN:
+        about.update(column for column in row_number_columns(sheet) if column < naming[0])
+        about.update(
+            column
+            for column, name in enumerate(sheet.names)
+            if _ABOUT_BINS.fullmatch(folded(name)) and spelling(name) not in ids
+        )
+    about -= ignored
+    ignored |= about
+
+    def is_text_row(cells: list[str]) -> bool:
+        if cells[naming[0]] in described:
+            return True
+        if any(is_numeral(cells[column]) for column in numeric):
+            return False
+        worded = sum(not is_missing(cells[column]) for column in numeric)
+        return len(numeric) > 1 and 2 * worded > len(numeric)
+
+    numeric = [
+        c for c, top in enumerate(sheet.head) if c not in ignored and any(map(is_numeral, top))
+    ]
+    numbers = read_numbers(sheet, sorted(ignored), is_text_row=is_text_row)
+    columns = _number_columns(sheet, numbers)
+    lines = sorted([*numbers.lines, *(line for line, _ in numbers.text_rows)])
+    name_at = dict(zip(lines, down[1:], strict=True))
+    names = [name_at[line] for line in numbers.lines]
+    sample_ids = [sheet.names[column] for column in columns]
+    place = {name: row for row, name in enumerate(down) if row}
+    texts = {place[name_at[line]]: [row[c] for c in columns] for line, row in numbers.text_rows}
+    worded = [down[row] for row in texts if down[row] not in described]
+    _check_bins_are_numbers(sheet, worded, bins)
+    beside = {sheet.names[c]: cells for c, cells in (numbers.kept | numbers.text_columns).items()}
+    own = Columns(sheet.place, down, {0: sample_ids} | texts, sheet.advice)
+    samples = _samples(sheet, numbers, numbers.matrix[:, columns].T, sample_ids, names, own, None)
+    return (
+        replace(samples, lineages=lineages_in(beside))
+        .with_options(
+            bin_columns=[sheet.names[column] for column in naming],
+            not_samples=[sheet.names[column] for column in sorted(ignored - set(naming))],
+        )
+        .noting(
+            *left_out("columns", _headings(sheet, sorted(about)), "they are no samples"),
+            *left_out("columns", _headings(sheet, list(numbers.text_columns)), "they hold text"),
+            *left_out("rows", shared, _SHARED),
+            *left_out("rows", worded, "they hold text"),
+        )
+    )
+
+
+def _headings(sheet: Sheet, columns: Sequence[int]) -> list[str]:
+    return [sheet.names[column] or f"column {column + 1}" for column in columns]
+
+
+def _number_columns(sheet: Sheet, numbers: NumericCells) -> list[int]:
+    others = {*numbers.kept, *numbers.text_columns}
+    columns = [column for column in range(len(sheet.names)) if column not in others]
+    for column in columns:
+        if numbers.is_filled[column] and not sheet.names[column]:
+            raise InputError(
+                f"{sheet.place}: column {column + 1} has numbers but no name in the header. "
+                "Name it; if it holds no counts, list its number under `ignore_columns`."
+            )
+    if not numbers.lines:
+        raise InputError(f"{sheet.place} has no rows below its header.{sheet.advice}")
+    if not numbers.is_filled.any():
+        raise InputError(
+            f"{sheet.place} has no column of counts among {listing(sheet.names)}; those that the "
+            f"metadata has too are none. If it holds documents, name their column with `text`."
+            + sheet.advice
+        )
+    return [column for column in columns if sheet.names[column]]
+
+
+def _samples(
+    sheet: Sheet,
+    numbers: NumericCells,
+    matrix: csr_array,
+    ids: list[str],
+    bins: list[str],
+    own: Columns,
+    id_name: str | None,
+) -> Samples:
+    remedy = "Rename them, or add their counts together."
+    if id_name is None:
+        remedy += " If several columns name a bin together, list them under `bin_columns`."
+    check_unique(filter(None, bins), "bin names", sheet.place, remedy)
+    counts = checked_counts(matrix, ids, bins, sheet.place)
+    not_bins = [own.names[column] for column in own.cells if own.names[column] != id_name]
+    preprocessing = Preprocessing("table", {"id": id_name, "not_bins": not_bins})
+    blanks = (f"{numbers.blanks:,} empty cells were read as 0.",) if numbers.blanks else ()
+    return Samples(counts, ids, bins, preprocessing, columns=own, notes=sheet.notes + blanks)
+
+
+def _check_bins_are_numbers(sheet: Sheet, worded: Sequence[str], bins: Collection[str]) -> None:
+    if spoilt := [name for name in worded if name in bins]:
+        raise InputError(f"{sheet.place}: the bins {listing(spoilt)} hold text. Give counts there.")
