@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from hilbertian.errors import InputError, listing
-from hilbertian.readers.archives import contents
+from hilbertian.readers.archives import Entry, contents, files
 from hilbertian.readers.class_folders import comes_split, has_class_folders, split_files
 from hilbertian.readers.dataset import Dataset
 from hilbertian.readers.formats import check_learnable, read_dataset
@@ -56,7 +56,8 @@ def inspect_data(
     source = Source("table", mtx.folder_of(Path(path)), metadata=metadata, label=label, task=task)
     assert source.path is not None
     names = [entry.name for entry in islice(table_files(source.path, source), 2000)]
-    source = replace(source, format=_format(source, names))
+    is_logs = not names and any(entry.name.endswith(".log") for entry in files(source.path))
+    source = replace(source, format="texts" if is_logs else _format(source, names))
     is_one_table = source.format == "table" and (len(names) == 1 or bool(split_files(names)))
     if len(names) > 1 and (is_one_table or source.format in ("images", "texts", "table")):
         source = replace(source, holdout="split" if comes_split(Path(path)) else None)
@@ -164,9 +165,7 @@ def _format_of_many(source: Source, names: list[str]) -> str:
         return "mtx"
     if split_files(names):
         return "table"
-    sheets = [
-        _as_table(entry.name, contents(entry)) for entry in islice(table_files(path, source), 10)
-    ]
+    sheets = [_as_table(entry) for entry in islice(table_files(path, source), 10)]
     widths = [
         len(numeric_columns(s)) if len(s.head[0]) > 1 else 1
         for s in sheets
@@ -185,10 +184,10 @@ def _format_of_many(source: Source, names: list[str]) -> str:
     return "texts"
 
 
-def _as_table(name: str, data: bytes) -> Sheet | None:
+def _as_table(entry: Entry) -> Sheet | None:
     """None for prose."""
     try:
-        sheet = counts_sheet(name, data, Source("table"))
+        sheet = counts_sheet(entry.name, contents(entry), Source("table"))
         return sheet if len(sheet.names) > 1 and sheet.head[0] else None
     except InputError:
         return None

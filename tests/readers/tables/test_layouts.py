@@ -279,6 +279,20 @@ def test_the_lowest_rank_that_holds_all_the_mass_is_taken(read):
     assert [name[-5:] for name in read(rows).bins] == ["g__G0", "g__G1", "g__G2"]
 
 
+def test_one_wrong_cell_does_not_hide_the_ranks(read):
+    rows = clades()
+    rows[0][1] = ""
+    assert read([["clade_name", *IDS], *rows]).bins == SPECIES
+
+
+def test_a_damaged_file_among_many_is_listed(write, tmp_path, predicts_itself, reasons):
+    for n in range(4):
+        write(f"all/{STATUS[n]}/{n}.csv", saved(FILES["{}.csv"](n)) + b"622\tlost" * (n == 3))
+    dataset = read_dataset(Source("table", tmp_path / "all"))
+    assert "line 8" in reasons(dataset)["ill/3.csv"]
+    predicts_itself(dataset, tmp_path / "all")
+
+
 def test_reads_classified_no_further_are_no_total(read):
     rows = [["taxon", *IDS], ["k__B;f__F", *(3 * x for x in TOTAL)], *bins("k__B;f__F;g__{}")]
     assert len(read(rows).bins) == 7

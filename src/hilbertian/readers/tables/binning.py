@@ -135,7 +135,8 @@ def _totals(counts: csr_array, names: Sequence[str], layout: str | None) -> list
     if layout == PLAIN:
         return [place for place in named if np.allclose(column(place), rest, rtol=2e-3)]
     if named:
-        return [place for place in named if rest.any() and (column(place) >= 0.99 * rest).all()]
+        least = 0.99 * rest if rest.any() else np.inf
+        return [p for p in named if (column(p) >= least).all() or not column(p).any()]
     sums = counts.sum(axis=0)
     if min(np.count_nonzero(sums), np.count_nonzero(rest)) < 4:  # equal by chance
         return []

@@ -76,7 +76,7 @@ def read_counts(
                 for v in values
             ]
             wanted = [model.get("version") or ""] if model else given
-            sheet, version = one_version(sheet, layout.version, wanted)
+            sheet, version = one_version(without_extra_headers(sheet), layout.version, wanted)
             source = replace(source, where=())
         sheet, source = with_layout(sheet, source, layout)
     usual = model.get("orientation") if model else None

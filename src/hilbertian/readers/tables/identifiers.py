@@ -95,7 +95,7 @@ def id_columns(
     first = max(numbers, default=-1) + 1
     if first in free and _identifies(sheet.names[first], head[first]):
         found.append(first)
-    found += numbers
+    found += numbers + [c for c in free if folded(sheet.names[c]).startswith("unnamed: 0")]
     if given is not None and (not known or matches(sheet.names, given)):
         found.insert(0, position(sheet.names, given, "id", sheet))
     elif known:

@@ -11,13 +11,15 @@ from hilbertian.readers.tables.cells import Row
 from hilbertian.readers.tables.columns import left_out, matches, roles
 from hilbertian.readers.tables.sheets import Sheet
 
+_SIGNATURE_COLUMNS = 50
+_UNDERSCORES = str.maketrans(" .", "__")
 WIDE, PLAIN = "wide", "plain"
 """Values of `layout` for a table of no tool. In a plain one, only keys leave anything out."""
 
 
 @dataclass(frozen=True)
 class Layout:
-    """Patterns match a column's whole name, in any letter case."""
+    """Patterns match a column's whole name, in any letter case, and as R or a typist spaces it."""
 
     name: str
     header: tuple[str, ...]  # the layout's signature: each pattern matches a cell of one row
@@ -89,7 +91,11 @@ LAYOUTS = (
         bins="Geneid",
         others="Chr|Start|End|Strand|Length",
     ),
-    Layout("sigprofiler", ("Mutation.?type", "Trinucleotide")),
+    Layout(
+        "sigprofiler",
+        ("Mutation.?type", "Trinucleotide"),
+        bins="Strand|Mutation.?type|Trinucleotide",
+    ),
     Layout(
         "sigprofiler",
         ("Type", "Subtype", "Indel_size", "Repeat_MH_size"),
@@ -99,15 +105,23 @@ LAYOUTS = (
 
 
 def columns_like(pattern: str | None, names: Sequence[str]) -> list[int]:
-    match = re.compile(pattern or "(?!)", re.IGNORECASE).fullmatch
-    return [column for column, name in enumerate(names) if match(name)]
+    if pattern is None:
+        return []
+    match = re.compile(pattern, re.IGNORECASE).fullmatch
+    return [
+        column
+        for column, name in enumerate(names)
+        if match(name) or match(name.replace(" ", "")) or match(name.translate(_UNDERSCORES))
+    ]
 
 
 def recognised(cells: Sequence[str], name: str | None = None) -> Layout | None:
     """The layout whose first row this is."""
     for layout in LAYOUTS:
         fits = name in (None, layout.name) and len(layout.names) in (0, len(cells))
-        if fits and all(columns_like(pattern, cells) for pattern in layout.header):
+        if fits and all(
+            columns_like(pattern, cells[:_SIGNATURE_COLUMNS]) for pattern in layout.header
+        ):
             return layout
     return None
 

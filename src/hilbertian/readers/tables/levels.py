@@ -148,10 +148,12 @@ def _are_totals(counts: csr_array, parents: dict[int, int]) -> bool:
         return False
     clades = sorted(set(parents.values()))
     wholes, parts = (m[:, clades].toarray() for m in (counts, _sums_of_parts(counts, parents)))
-    if (parts - wholes > _ROUNDING * wholes.max(axis=1, keepdims=True)).any():
-        return False
     are_equal = np.isclose(parts, wholes, rtol=_ROUNDING)[parts > 0]
-    return bool(are_equal.size) and (len(clades) >= 5 or are_equal.mean() >= 0.5)
+    fall_short = (parts - wholes > _ROUNDING * wholes.max(axis=1, keepdims=True)).any()
+    # Kraken's clades exceed their parts by the reads that it could place no further.
+    return bool(are_equal.size) and (
+        are_equal.mean() >= 0.5 or (len(clades) >= 5 and not fall_short)
+    )
 
 
 def _lowest_whole_rank(counts: csr_array, parents: dict[int, int], ranks: np.ndarray) -> int:

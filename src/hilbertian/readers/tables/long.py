@@ -113,7 +113,9 @@ def samples_in_long(sheet: Sheet, source: Source) -> Samples:
     own, described = {}, describing(sheet.names, source, sheet)
     for column, texts in cells.items():
         text_of = dict(zip(ids, texts, strict=True))
-        clash = next((name for name, t in zip(ids, texts, strict=True) if text_of[name] != t), None)
+        clash = next(
+            (n for n, t in zip(ids, texts, strict=True) if not _is_same(text_of[n], t)), None
+        )
         if clash is None and column != value:
             own[column] = [text_of[name] for name in samples.ids]
         elif column in described:
@@ -154,6 +156,10 @@ def one_sample(sheet: Sheet, source: Source, name: str) -> Samples:
     return samples.noting(*left_out("columns", unused, f"the counts are in {sheet.names[value]!r}"))
 
 
+def _is_same(first: str, second: str) -> bool:
+    return first == second or folded(first).rstrip(".") == folded(second).rstrip(".")
+
+
 def _turned(sheet: Sheet, columns: list[int]) -> Sheet:
     def rows() -> Iterator[Row]:
         return ((2, [sheet.names[column], sheet.head[column][0]]) for column in columns)
@@ -170,11 +176,13 @@ def _samples(
     for row, pair in enumerate(zip(ids, bins, strict=True)):
         if first.setdefault(pair, row) != row or not pair[0]:
             line = [line for line, _ in sheet.rows()][row]
-            fault = f"sample {pair[0]!r} has the bin {pair[1]!r} again" if pair[0] else "no id"
-            raise InputError(
-                f"{sheet.place}, line {line}: {fault}. Give each sample and bin one row. "
-                "If several columns name a bin together, list them under `bin_columns`."
+            fault = (
+                f"sample {pair[0]!r} has the bin {pair[1]!r} again. Give each sample and bin one "
+                "row. If several columns name a bin together, list them under `bin_columns`."
+                if pair[0]
+                else "this row names no sample. If it is a total or a header row, remove it."
             )
+            raise InputError(f"{sheet.place}, line {line}: {fault}")
     row_of, column_of = ({name: i for i, name in enumerate(dict.fromkeys(n))} for n in (ids, bins))
     places = np.array(
         [[row_of[name] for name in ids], [column_of[name] for name in bins]], np.int32

@@ -76,16 +76,12 @@ def read_new(
     for entry in table_files(path):
         if entry.name.rpartition("/")[2] in model.get("other_files", ()):
             continue
-        data = contents(entry)
-        if biom.is_biom(entry.name, data):
-            yield new_bins(biom.parse(entry.name, data), model, bins)
-            continue
-        sheet = _new_sheet(entry.name, data, model, bins)
-        if holds_one_sample(sheet, model, bins):
-            yield new_bins(_new_sample(entry.name, data, sheet, model), model, bins)
-        else:
-            orientation = model.get("orientation") if "columns" in model else None
-            yield in_file(new_counts(sheet, model, bins, orientation), entry.name, path)
+        try:
+            yield _new_file(entry, path, model, bins)
+        except InputError as error:
+            if not model.get("one_per_file") or entry.name == path.name:
+                raise
+            yield replace(concatenated([]), skipped=(Skipped(entry.name, f"unreadable: {error}"),))
 
 
 def count(source: Source) -> int:
@@ -202,6 +198,17 @@ def _sample_files(source: Source, entries: Iterable[Entry]) -> Samples:
     return replace(samples, skipped=tuple(skipped)).with_options(
         other_files=source.metadata_names(), **dialect
     )
+
+
+def _new_file(entry: Entry, path: Path, model: dict[str, Any], bins: list[str]) -> Samples:
+    data = contents(entry)
+    if biom.is_biom(entry.name, data):
+        return new_bins(biom.parse(entry.name, data), model, bins)
+    sheet = _new_sheet(entry.name, data, model, bins)
+    if holds_one_sample(sheet, model, bins):
+        return new_bins(_new_sample(entry.name, data, sheet, model), model, bins)
+    orientation = model.get("orientation") if "columns" in model else None
+    return in_file(new_counts(sheet, model, bins, orientation), entry.name, path)
 
 
 def _new_sample(place: str, data: bytes, sheet: Sheet, model: dict[str, Any]) -> Samples:
