@@ -45,3 +45,21 @@ def test_kostics_pairs_and_how_little_ravel_shares_with_them(real_data, predict)
     totals = np.loadtxt(folder / "ravel-otutable.txt")[:, 1:].sum(axis=0)
     assert [sum(known) + unknown for known, unknown in ravel.values()] == totals.tolist()
     assert sum(unknown for _, unknown in ravel.values()) > totals.sum() / 2
+
+
+@pytest.mark.parametrize(
+    ("name", "trained", "tested", "classes"),
+    [("ohsumed.tar.gz", 3357, 4043, 23), ("r8.tar.gz", 5485, 2189, 8)],
+)
+def test_corpora_keep_their_own_split(real_data, name, trained, tested, classes):
+    dataset = inspect_data(real_data / name).dataset
+    assert Counter(dataset.is_test) == {False: trained, True: tested}
+    assert len(set(dataset.labels)) == classes
+
+
+def test_pcawgs_bins_are_named_by_two_columns(real_data, write):
+    path = real_data / "pcawg-sbs96.csv"
+    ids = path.read_text().partition("\n")[0].split(",")[2:]
+    types = "".join(f"{name},{name.partition('::')[0]}\n" for name in ids)
+    dataset = inspect_data(path, metadata=write("types.csv", "id,type\n" + types)).dataset
+    assert (dataset.counts.shape, dataset.bins[0]) == ((2780, 96), "C>A ACA")

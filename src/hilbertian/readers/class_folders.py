@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from hilbertian.errors import InputError, listing
-from hilbertian.readers.archives import Entry, entries
+from hilbertian.readers.archives import Entry, entries, files
 from hilbertian.readers.dataset import Skipped
 from hilbertian.readers.samples import Samples
 from hilbertian.readers.source import Source
@@ -24,19 +24,23 @@ def is_about_the_data(name: str) -> bool:
     return bool(_ABOUT.fullmatch(name.rpartition("/")[2]))
 
 
+def is_beside_the_data(name: str, source: Source) -> bool:
+    return is_about_the_data(name) or name.rpartition("/")[2] in source.metadata_names()
+
+
 def read_class_folders(source: Source, measure: Callable[[Iterator[Entry]], Samples]) -> Samples:
     """`measure` turns files into samples, or into skipped ones, each named as its file is."""
     assert source.path is not None
     folders: set[str] = set()
 
-    def files(path: Path) -> Iterator[Entry]:
+    def walk(path: Path) -> Iterator[Entry]:
         for entry in entries(path):
             if entry.is_folder:
                 folders.add(entry.name + "/")
             else:
                 yield entry
 
-    samples = measure(files(source.path))
+    samples = measure(walk(source.path))
     check_unique(samples.ids, "file names", source.path, "Pack it again, with each file once.")
     by_folder = source.label is None
     root = _root([name for name in samples.ids if not is_about_the_data(name)], by_folder)
@@ -49,8 +53,7 @@ def read_class_folders(source: Source, measure: Callable[[Iterator[Entry]], Samp
         return parts[0] if len(parts) > 1 and name.startswith(root) else ""
 
     def is_sample(name: str) -> bool:
-        is_beside = is_about_the_data(name) or name.rpartition("/")[2] in source.metadata_names()
-        return bool(class_of(name)) or not is_beside
+        return bool(class_of(name)) or not is_beside_the_data(name, source)
 
     rows = [row for row, name in enumerate(samples.ids) if is_sample(name)]
     samples = samples.take(sorted(rows, key=samples.ids.__getitem__))
@@ -133,7 +136,7 @@ def has_class_folders(path: Path) -> bool:
 
 def comes_split(path: Path) -> bool:
     """Whether the files lie in train/ and test/, or are called so."""
-    names = [e.name for e in entries(path) if not (e.is_folder or is_about_the_data(e.name))]
+    names = [e.name for e in files(path) if not is_about_the_data(e.name)]
     root = _root(names, keep_a_class=True)
     sides = _split_folders([name.removeprefix(root) for name in names]) or split_files(names)
     return "test" in sides.values()

@@ -138,6 +138,8 @@ def _read_part(source: Source, threads: int) -> tuple[Samples, list[str]]:
     if samples.preprocessing.kind == "table":
         samples = training_bins(samples, source)
     remedy = "Give each sample an id of its own; to keep related samples together, use `group`."
+    if source.format == "table" and source.text is None:
+        remedy += " If each row is one count, set `id`, `bin_columns` and `value`."
     check_unique(samples.ids, "sample ids", source.path, remedy)
     if source.metadata is None:
         return labelled(samples, None, source), []

@@ -5,15 +5,15 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
-from hilbertian.errors import InputError, listing
-from hilbertian.readers.archives import Entry, contents, files
+from hilbertian.errors import InputError
+from hilbertian.readers.archives import contents
 from hilbertian.readers.class_folders import comes_split, has_class_folders, split_files
 from hilbertian.readers.dataset import Dataset
+from hilbertian.readers.detection import find_format
 from hilbertian.readers.formats import check_learnable, read_dataset
-from hilbertian.readers.images import photos
 from hilbertian.readers.matrices import mtx, npz
 from hilbertian.readers.names import folded, loose_forms
 from hilbertian.readers.source import Column, Source
@@ -34,9 +34,6 @@ from hilbertian.readers.text.texts import TABLE_SUFFIXES
 _LABEL_NAMES = {"label", "labels", "class", "category", "target", "y"}
 _SUBJECT = re.compile(r"subject|patient|participant|donor|individual|host|author|speaker|cage")
 _METADATA_NAME = re.compile(r"meta|label|map|sample|task|class|pheno|annot|design")
-_SVMLIGHT_LINE = re.compile(rb"^[-+\d.,e]+[ \t]+(qid:\d+[ \t]+)?\d+:[-+\d.]", re.MULTILINE)
-_MOST_NUMBERS = 8  # columns of them, in one sample's file
-_WEBKB_PAGE = re.compile(r"(student|faculty|course|project)/\w+/http[:_]")
 
 
 @dataclass(frozen=True)
@@ -53,14 +50,13 @@ def inspect_data(
     label: Column | None = None,
     task: str = "classification",
 ) -> Inspection:
-    source = Source("table", mtx.folder_of(Path(path)), metadata=metadata, label=label, task=task)
-    assert source.path is not None
-    names = [entry.name for entry in islice(table_files(source.path, source), 2000)]
-    is_logs = not names and any(entry.name.endswith(".log") for entry in files(source.path))
-    source = replace(source, format="texts" if is_logs else _format(source, names))
+    path = mtx.folder_of(Path(path))
+    source = Source("table", path, metadata=metadata, label=label, task=task)
+    source = replace(source, format=find_format(source))
+    is_split = source.format in ("images", "texts", "table") and comes_split(path)
+    source = replace(source, holdout="split" if is_split else None)
+    names = [entry.name for entry in islice(table_files(path, source), 5)]
     is_one_table = source.format == "table" and (len(names) == 1 or bool(split_files(names)))
-    if len(names) > 1 and (is_one_table or source.format in ("images", "texts", "table")):
-        source = replace(source, holdout="split" if comes_split(Path(path)) else None)
 
     own = None
     ids: list[str] = []
@@ -126,71 +122,6 @@ def _has_classes(source: Source) -> bool:
     if source.format in ("images", "texts", "table"):
         return has_class_folders(source.path)
     return source.format != "npz" or npz.has_labels(source.path)
-
-
-def _format(source: Source, names: list[str]) -> str:
-    path = source.path
-    assert path is not None
-    if len(names) != 1:
-        return _format_of_many(source, names)
-    name, data = next((entry.name, contents(entry)) for entry in table_files(path, source))
-    if name.lower().endswith(".npz"):
-        return "npz"
-    if biom.is_biom(name, data):
-        return "biom"
-    if PurePosixPath(name).suffix.lower() in photos.SUFFIXES:
-        raise InputError(
-            f"{path} is one photo. Give the folder that holds a folder for each class."
-        )
-    start = data[:10_000].replace(b"\0", b"")  # the ASCII of UTF-16 too
-    return "svmlight" if _SVMLIGHT_LINE.search(start) else "table"
-
-
-def _format_of_many(source: Source, names: list[str]) -> str:
-    path = source.path
-    assert path is not None
-    if not names:
-        raise InputError(f"{path} holds no files. Check the path.")
-    if any(re.search(r"reut2-\d+\.sgm$", name) for name in names):
-        return "reuters"
-    if any(map(_WEBKB_PAGE.search, names)):
-        return "webkb"
-    in_place = path.name == "image.orig" or all("image.orig/" in name for name in names)
-    if in_place and all(re.search(r"(^|/)\d{1,3}\.jpg$", name) for name in names):
-        return "corel1000"
-    suffixes = [PurePosixPath(name).suffix.lower() for name in names]
-    if 3 * sum(suffix in photos.SUFFIXES for suffix in suffixes) >= len(names):
-        return "images"
-    if len(names) <= 20 and mtx.is_mtx(path):
-        return "mtx"
-    if split_files(names):
-        return "table"
-    sheets = [_as_table(entry) for entry in islice(table_files(path, source), 10)]
-    widths = [
-        len(numeric_columns(s)) if len(s.head[0]) > 1 else 1
-        for s in sheets
-        if s and numeric_columns(s)
-    ]
-    is_one_each = len(names) > 3 and sum(w <= _MOST_NUMBERS for w in widths) >= 0.8 * len(sheets)
-    if is_one_each:
-        return "table"
-    tables = {".biom", ".qza", ".npz", *TABLE_SUFFIXES}
-    is_flat = len({name.rpartition("/")[0] for name in names}) == 1
-    if (is_flat and tables.issuperset(suffixes)) or (widths and all(sheets)):
-        raise InputError(
-            f"{path} holds several tables: {listing(names, 4)}. Give the path of the one with the "
-            "counts, and that of the labels as --metadata. If it is an archive, unpack it first."
-        )
-    return "texts"
-
-
-def _as_table(entry: Entry) -> Sheet | None:
-    """None for prose."""
-    try:
-        sheet = counts_sheet(entry.name, contents(entry), Source("table"))
-        return sheet if len(sheet.names) > 1 and sheet.head[0] else None
-    except InputError:
-        return None
 
 
 def _lacks_header(sheet: Sheet) -> bool:

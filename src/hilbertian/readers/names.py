@@ -25,23 +25,28 @@ def spelling_in_r(name: str) -> str:
 
 
 def loose_forms(*sides: Sequence[str]) -> Iterator[Callable[[str], str]]:
-    """Ids as R spells them; then without their folders and an ending that all of one side share.
+    """Ids as R spells them; then without their folders and what all of one side end or start with.
 
-    Tools name a sample after its file, as in `bams/S1.sorted.bam` or `S1_profile`.
+    Tools name a sample after its file, as in `bams/S1.sorted.bam` or `profiled_S1`.
     """
 
-    def trimmed(ending: str, name: str) -> str:
-        return spelling_in_r(re.split(r"[/\\]", name.casefold().removesuffix(ending))[-1])
+    def trimmed(start: str, ending: str, name: str) -> str:
+        name = re.split(r"[/\\]", name.casefold().removesuffix(ending))[-1]
+        rest = name.removeprefix(start)
+        return spelling_in_r(name if rest.isdecimal() else rest)  # a bare number may be a row's
 
     yield spelling_in_r
-    yield partial(trimmed, "")
     for names in sides:
-        last_letters = map(set, zip(*(name.casefold()[::-1] for name in names), strict=False))
-        shared = "".join(same.pop() for same in takewhile(lambda s: len(s) == 1, last_letters))[
-            ::-1
-        ]
-        for start in reversed([match.start() for match in re.finditer(r"[\W_]|aligned", shared)]):
-            yield partial(trimmed, shared[start:])
+        lowered = [name.casefold() for name in names]
+        start, end = _shared_start(lowered), _shared_start([name[::-1] for name in lowered])[::-1]
+        endings = [end[match.start() :] for match in re.finditer(r"[\W_]|aligned", end)]
+        for prefix in dict.fromkeys(["", re.sub(r"[^\W_]*$", "", start)]):
+            yield from (partial(trimmed, prefix, ending) for ending in ["", *reversed(endings)])
+
+
+def _shared_start(names: Sequence[str]) -> str:
+    letters = map(set, zip(*names, strict=False))
+    return "".join(same.pop() for same in takewhile(lambda same: len(same) == 1, letters))
 
 
 def paired(

@@ -51,6 +51,16 @@ TABLES = {
         ["#SampleID", *["Metaphlan2_Analysis"] * 8],
         *clades(),
     ],
+    "MetaPhlAn 2, with ids": [["ID", *(f"f{n}" for n in range(8))], ["#SampleID", *IDS], *clades()],
+    "a prefix on the ids": [["taxon", *named("profiled_{}")], *bins("t{}"), ["Unassigned", *X[0]]],
+    "long, of numbers": [
+        ["spectrum", "mz", "signal"],
+        *([IDS[n], 100.5 + b, X[b][n]] for n in range(8) for b in range(6)),
+    ],
+    "row numbers and depths": [
+        ["sample", "X", *OTUS, "depth"],
+        *samples(lambda n: [IDS[n], n + 1], lambda n: [TOTAL[n] + 50]),
+    ],
     "MetaPhlAn 3": [
         ["#mpa_v30_CHOCOPhlAn_201901"],
         ["clade_name", "NCBI_tax_id", *IDS],
@@ -303,6 +313,15 @@ def test_one_of_mothurs_cutoffs_must_be_chosen(read, tmp_path, predicts_itself):
     with pytest.raises(InputError, match=r"`where: \{label: \[0.05\]\}`"):
         read(rows)
     dataset = read(rows, where=(("label", ("0.03",)),))
+    assert dataset.counts.toarray().T.tolist() == X
+    predicts_itself(dataset, tmp_path / "table.txt")
+
+
+def test_one_level_of_mothurs_summary(read, tmp_path, predicts_itself):
+    rows = [["taxlevel", "rankID", "taxon", "daughterlevels", "total", *IDS]]
+    rows += [[0, 0, "Root", 6, sum(TOTAL), *TOTAL]]
+    rows += [[1, f"0.{b}", "unknown", 0, sum(row), *row] for b, row in enumerate(X)]
+    dataset = read(rows, where=(("taxlevel", ("1",)),))
     assert dataset.counts.toarray().T.tolist() == X
     predicts_itself(dataset, tmp_path / "table.txt")
 

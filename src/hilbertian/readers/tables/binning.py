@@ -29,12 +29,14 @@ _COUNTERS = re.compile(
     r"|N_(unmapped|multimapping|noFeature|ambiguous)|mapped_(unclassified|filtered)"
     r"|((READS_)?UNMAPPED|UNINTEGRATED|UNGROUPED|UNKNOWN|UNCLASSIFIED)(\|.*)?"
 )
-# Ordinary words, which are counters only in a tool's table.
+# Words that may be a bin's name, but not in a tool's table.
 _COUNTERS_IN_TOOLS = re.compile(r"(0 )?unclassified|unassigned|unmapped|ambiguous|-1")
+_COUNTERS_BY_HAND = re.compile(r"(?i)un(assigned|classified|mapped)([ _]reads)?")
 _STRATUM = re.compile(r"([^|]+)\|(g__.*|s__.*|unclassified)")
 _TOTAL = re.compile(
-    r"(grand |row ?|col(umn)? ?)?(totals?|sums?):?|total (reads|counts?)|library size"
+    r"(grand |row ?|col(umn)? ?)?(totals?|sums?)\b.*|library size|(read |sequencing )?depth"
 )
+_PLAIN_TOTALS = {"total", "totals", "sum", "grand total"}
 _DOUBTFUL = re.compile(
     r"(.* )?(age|bmi|ph|weight|height|depth|batch|visit|year|subject|patient|replicate|id|total)"
     r"|(sub)?total .*|subtotal|sum|library size|unassigned.*|unclassified|unmapped"
@@ -109,6 +111,8 @@ def _without_counters(samples: Samples, layout: str | None, known: Collection[st
     counters = set(filter(_COUNTERS.fullmatch, samples.bins))
     if counters or layout not in (None, WIDE, "long") or are_lineages(samples.bins):
         counters.update(filter(_COUNTERS_IN_TOOLS.fullmatch, samples.bins))
+    if not are_lineages(samples.bins):  # where QIIME 2's Unassigned is a taxon like any other
+        counters.update(filter(_COUNTERS_BY_HAND.fullmatch, samples.bins))
     return _without(samples, counters.difference(known), "they count unassigned reads")
 
 
@@ -131,17 +135,22 @@ def _totals(counts: csr_array, names: Sequence[str], layout: str | None) -> list
         return counts[:, [place]].toarray().ravel()
 
     named = [place for place, name in enumerate(names) if _TOTAL.fullmatch(folded(name))]
-    rest = counts.sum(axis=1) - counts[:, named].sum(axis=1)
+    whole = counts.sum(axis=1)
     if layout == PLAIN:
-        return [place for place in named if np.allclose(column(place), rest, rtol=2e-3)]
-    if named:
-        least = 0.99 * rest if rest.any() else np.inf
-        return [p for p in named if (column(p) >= least).all() or not column(p).any()]
+        named = [place for place in named if folded(names[place]) in _PLAIN_TOTALS]
+        return [place for place in named if np.allclose(2 * column(place), whole, rtol=1e-3)]
+    rest = whole - counts[:, named].sum(axis=1)
+    least = 0.99 * rest if rest.any() else np.inf
+    totals = [place for place in named if (column(place) >= least).all()]
+    if totals := totals or [
+        p for p in named if folded(names[p]) == "total" and not column(p).any()
+    ]:
+        return totals
     sums = counts.sum(axis=0)
-    if min(np.count_nonzero(sums), np.count_nonzero(rest)) < 4:  # equal by chance
+    if min(np.count_nonzero(sums), np.count_nonzero(whole)) < 4:  # equal by chance
         return []
     largest = int(sums.argmax())
-    return [largest] if np.allclose(2 * column(largest), rest, rtol=1e-3, atol=0) else []
+    return [largest] if np.allclose(2 * column(largest), whole, rtol=1e-3, atol=0) else []
 
 
 def _doubts(samples: Samples) -> list[str]:
@@ -151,12 +160,16 @@ def _doubts(samples: Samples) -> list[str]:
         return []
     least, most = (extreme(axis=0).toarray().ravel() for extreme in (counts.min, counts.max))
     is_constant = (least == most) & (most > 0) & (counts.shape[0] > 4)
-    odd = [name for name in bins if _DOUBTFUL.fullmatch(folded(name))]
-    if are_lineages(bins):
-        odd += [name for name in bins if not are_lineages([name]) and name not in odd]
+    are_taxa = are_lineages(bins)
+    odd = [
+        name
+        for name, is_listed in zip(bins, is_constant, strict=True)
+        if not is_listed
+        and (_DOUBTFUL.fullmatch(folded(name)) or (are_taxa and not are_lineages([name])))
+    ]
     found = {
         "are the same in every sample": [bins[column] for column in np.flatnonzero(is_constant)],
-        "are not named as counts are": odd,
+        "are named unlike counts": odd,
     }
     return [
         f"Warning: the bins {listing(names, 5)} {fault}. They were kept: if they are no counts, "

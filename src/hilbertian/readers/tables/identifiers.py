@@ -34,9 +34,7 @@ def row_number_columns(sheet: Sheet) -> list[int]:
 
     def numbers_rows(column: int) -> bool:
         name, cells = folded(sheet.names[column]), sheet.head[column]
-        if not _ROW_NUMBERS.fullmatch(name) or not all(
-            c.isdecimal() and len(c) < 20 for c in cells
-        ):
+        if not _ROW_NUMBERS.fullmatch(name) or not _are_whole(cells):
             return False
         rises = all(int(a) < int(b) for a, b in pairwise(cells))
         return (rises and len(cells) > 4) or (name[:1] != "x" and len(set(cells)) == len(cells))
@@ -95,7 +93,8 @@ def id_columns(
     first = max(numbers, default=-1) + 1
     if first in free and _identifies(sheet.names[first], head[first]):
         found.append(first)
-    found += numbers + [c for c in free if folded(sheet.names[c]).startswith("unnamed: 0")]
+    named = [c for c in free if sheet.names[c] and _ROW_NUMBERS.fullmatch(folded(sheet.names[c]))]
+    found += numbers + [c for c in named if _counts_up(head[c]) or ":" in sheet.names[c]]
     if given is not None and (not known or matches(sheet.names, given)):
         found.insert(0, position(sheet.names, given, "id", sheet))
     elif known:
@@ -134,8 +133,14 @@ def _identifies(name: str, cells: Sequence[str]) -> bool:
         return True
     if sum(map(is_numeral, filled)) < len(filled) / 2:
         return True
-    if not all(cell.isdecimal() and len(cell) < 20 for cell in filled):
-        return False
-    start = int(filled[0])
-    counts_up = len(filled) >= 5 and all(int(c) == start + i for i, c in enumerate(filled))
-    return counts_up or any(len(cell) > 1 and cell[0] == "0" for cell in filled)
+    has_zeros = any(len(cell) > 1 and cell[0] == "0" for cell in filled)
+    return _counts_up(filled) or (has_zeros and _are_whole(filled))
+
+
+def _are_whole(cells: Sequence[str]) -> bool:
+    return all(cell.isdecimal() and len(cell) < 20 for cell in cells)
+
+
+def _counts_up(cells: Sequence[str]) -> bool:
+    is_enough = len(cells) >= 5 and _are_whole(cells)
+    return is_enough and all(int(b) == int(a) + 1 for a, b in pairwise(cells))

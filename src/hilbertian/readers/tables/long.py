@@ -78,13 +78,16 @@ def long_keys(sheet: Sheet, source: Source, ids: Collection[str], *, guess: bool
         varying = [column for column in free if pairs[column] > samples]
         bins = [position(sheet.names, name, "bin_columns", sheet) for name in source.bin_columns]
         bins = bins or [c for c in varying if names_the_bins(sheet.names[c])]
+        rows = len(cells[sample])
+        recurring = [c for c in varying if pairs[c] == rows >= 1.5 * len(set(cells[c]))]
+        bins = bins or (recurring if len(recurring) == 1 else [])
         values = [column for column in numeric if column in varying and column not in bins]
         value = values[0] if len(values) == 1 else value_column(sheet.names)
         if source.value is not None:
             value = position(sheet.names, source.value, "value", sheet)
         elif value not in numeric or len(values) > 4:
             continue
-        distinct = [c for c in varying if c != value and pairs[c] == len(cells[sample])]
+        distinct = [c for c in varying if c != value and pairs[c] == rows]
         if not source.bin_columns:
             ranked = sorted(distinct, key=lambda c: (c not in bins, c in numeric))
             bins = (ranked or bins)[:1]

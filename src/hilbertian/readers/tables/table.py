@@ -11,7 +11,7 @@ from typing import Any
 from hilbertian.errors import InputError, listing
 from hilbertian.readers.archives import Entry, contents, files
 from hilbertian.readers.class_folders import (
-    is_about_the_data,
+    is_beside_the_data,
     read_class_folders,
     split_files,
     with_split,
@@ -73,7 +73,7 @@ def read_new(
     if mtx.is_mtx(path):
         yield new_bins(mtx.parse(path), model, bins)
         return
-    for entry in table_files(path):
+    for entry in table_files(path, Source("table")):
         if entry.name.rpartition("/")[2] in model.get("other_files", ()):
             continue
         try:
@@ -92,7 +92,7 @@ def count(source: Source) -> int:
     return sum(1 for sheet in sheets for _ in sheet.rows())
 
 
-def table_files(path: Path, source: Source | None = None) -> Iterator[Entry]:
+def table_files(path: Path, source: Source) -> Iterator[Entry]:
     """The files of `path`, but for its metadata, a README, and the logs that tools leave."""
     return (e for e in files(path) if e.name == path.name or _is_table_file(e.name, source))
 
@@ -140,9 +140,8 @@ def _model(options: dict[str, Any]) -> dict[str, Any]:
     return {"layout": PLAIN} | options
 
 
-def _is_table_file(name: str, source: Source | None) -> bool:
-    is_metadata = source and name.rpartition("/")[2] in source.metadata_names()
-    return not (is_metadata or is_about_the_data(name) or name.endswith((".summary", ".log")))
+def _is_table_file(name: str, source: Source) -> bool:
+    return not (is_beside_the_data(name, source) or name.endswith((".summary", ".log")))
 
 
 def _table(place: str, data: bytes, source: Source) -> Samples:

@@ -60,15 +60,12 @@ def find_orientation(
         return source.orientation
     across, (corner, *down) = sheet.names[1:], row_names(sheet, source)
 
-    def known(names: list[str], among: Collection[str]) -> int:
-        return len({spelling(name) for name in names}.intersection(among))
-
     def loosely_known(names: list[str]) -> int:
         return max(len({*map(f, names)} & {*map(f, ids)}) for f in loose_forms(names, list(ids)))
 
     votes = {
-        "rows": known(down, ids) + known(across, bins),
-        "columns": known(across, ids) + known(down, bins),
+        "rows": _known(down, ids) + _known(across, bins),
+        "columns": _known(across, ids) + _known(down, bins),
     }
     if ids and not any(votes.values()):
         votes = {"rows": loosely_known(down), "columns": loosely_known(across)}
@@ -184,6 +181,10 @@ def samples_in_columns(
     sample_ids = [sheet.names[column] for column in columns]
     place = {name: row for row, name in enumerate(down) if row}
     texts = {place[name_at[line]]: [row[c] for c in columns] for line, row in numbers.text_rows}
+    for row, cells in texts.items():  # MetaPhlAn 2 has the files' names above the samples'
+        if is_id_name(down[row]) and _known(cells, ids) > _known(sample_ids, ids):
+            sample_ids = cells
+            described.add(down[row])
     worded = [down[row] for row in texts if down[row] not in described]
     _check_bins_are_numbers(sheet, worded, bins)
     beside = {sheet.names[c]: cells for c, cells in (numbers.kept | numbers.text_columns).items()}
@@ -202,6 +203,10 @@ def samples_in_columns(
             *left_out("rows", worded, "they hold text"),
         )
     )
+
+
+def _known(names: list[str], among: Collection[str]) -> int:
+    return len({spelling(name) for name in names}.intersection(among))
 
 
 def _headings(sheet: Sheet, columns: Sequence[int]) -> list[str]:
