@@ -66,7 +66,13 @@ def datasets(make_results, make_recommended):
         format="reuters",
         schoenberg={("plain", "geodesic"): (False, -0.1)},
     )
-    old = replace(old, dataset=replace(old.dataset, notes=("The rows of rank species are bins.",)))
+    old = replace(
+        old,
+        dataset=replace(
+            old.dataset,
+            notes=("The rows of rank species are bins.", "Warning: a bin equals the label."),
+        ),
+    )
     return [
         make_recommended(cohorts=True, subjects="host"),
         make_recommended("age", classes=()),
@@ -99,6 +105,8 @@ def test_the_card_answers_each_question_and_tabulates_the_headline(mixed, datase
     assert card.locator(".quote").inner_text() == shown[0][0]
     assert "geodesic fails Schoenberg" in mixed.inner_text("#table .warning")
     assert "rank species" in mixed.inner_text("main")
+    assert mixed.inner_text("main").count("Warning: a bin equals the label.") == 1
+    assert "a bin equals the label" in mixed.inner_text("#verdict")
     assert "rank species" not in mixed.inner_text("#verdict")
 
 

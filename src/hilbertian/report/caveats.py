@@ -12,6 +12,9 @@ from hilbertian.report.spreadsheet import is_formula
 from hilbertian.report.tasks import task_of
 from hilbertian.report.wording import counted, method_name, series
 
+WARNING = "Warning: "
+"""Starts those of a reader's notes that are warnings."""
+
 
 @dataclass(frozen=True)
 class Caveat:
@@ -23,6 +26,7 @@ def caveats(results: DatasetResults, comparison: Comparison) -> list[Caveat]:
     """Those that concern the saved model come first."""
     found = [
         *(Caveat(text, True) for text in _doubts_of_the_estimate(results, comparison)),
+        *(Caveat(text, True) for text in _input_warnings(results)),
         *(Caveat(text, True) for text in _changed_names(results)),
         *_grid_edges(results, comparison),
         *_solver_trouble(results, comparison),
@@ -71,6 +75,12 @@ def _doubts_of_the_estimate(results: DatasetResults, comparison: Comparison) -> 
         )
     if results.approximate:
         yield "These results are approximate, since they come from `solver: features`."
+
+
+def _input_warnings(results: DatasetResults) -> Iterator[str]:
+    for note in results.dataset.notes:
+        if note.startswith(WARNING):
+            yield note.removeprefix(WARNING)
 
 
 def _changed_names(results: DatasetResults) -> Iterator[str]:

@@ -45,7 +45,7 @@ def _verdict(results: DatasetResults, comparison: Comparison) -> str:
         f"{results.name}: {verdict.headline(results, comparison)}",
         *(f"  {a.question} {a.answer} {a.evidence}" for a in verdict.answers(results, comparison)),
         f"  {verdict.methods(results, comparison)}",
-        *(f"  Warning: {caveat.text}" for caveat in caveats.caveats(results, comparison)),
+        *(f"  {caveats.WARNING}{caveat.text}" for caveat in caveats.caveats(results, comparison)),
         *(f"  {note}" for note in [verdict.positive(results), *verdict.notes(results)] if note),
     ]
     return "".join(f"{escape.printable(paragraph)}\n" for paragraph in paragraphs)

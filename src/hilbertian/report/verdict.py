@@ -8,6 +8,7 @@ from hilbertian.evaluation.comparison import SELECTED, Comparison, positive_clas
 from hilbertian.evaluation.results import DatasetResults, Method
 from hilbertian.evaluation.statistics import LEVEL
 from hilbertian.report import wording
+from hilbertian.report.caveats import WARNING
 from hilbertian.report.findings import MAJORITY
 from hilbertian.report.wording import counted, method_name, number, p_clause, series
 
@@ -99,7 +100,7 @@ def positive(results: DatasetResults) -> str | None:
 
 def notes(results: DatasetResults) -> list[str]:
     """What the reader found, what it left out, and how many samples are duplicates."""
-    found = list(results.dataset.notes)
+    found = [note for note in results.dataset.notes if not note.startswith(WARNING)]
     if results.dataset.skipped:
         skipped = counted(len(results.dataset.skipped), "sample")
         found.append(f"Skipped {skipped}; skipped.csv gives the reasons.")
