@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -7,6 +8,7 @@ import pandas as pd
 import pytest
 from sklearn import metrics
 
+from hilbertian.report.page import write_report
 from hilbertian.report.tables import write_tables
 
 METHOD = ["dataset", "similarity", "metric", "transform"]
@@ -237,3 +239,29 @@ def test_awkward_names_stay_text(make_results, awkward_names, tmp_path):
     assert set(splits.dataset) == {"'=name"}
     assert splits["sample"][0] == "'@\rsample0"
     assert set(splits.label) > {"'=SUM(A1)", *awkward_names[1:6]}
+
+
+def with_labels(results, labels, **changes):
+    return replace(results, dataset=replace(results.dataset, labels=labels, **changes))
+
+
+def test_degenerate_test_sets_give_no_number_that_they_cannot(make_recommended, tmp_path):
+    numbers, classes = make_recommended("flat", ()), make_recommended("apart", cohorts=True)
+    fold = classes.folds.argmin(axis=0)
+    many = make_recommended("lacking", "abc", cohorts=True)
+    datasets = [
+        with_labels(numbers, ["2"] * 150),
+        with_labels(classes, ["ab"[f % 2] for f in fold]),
+        with_labels(many, ["abc"[i % (2 if f else 3)] for i, f in enumerate(many.folds.argmin(0))]),
+        with_labels(replace(numbers, name="one"), numbers.dataset.labels, groups=["g"] * 150),
+    ]
+    with warnings.catch_warnings(action="error"):
+        write_tables(datasets, tmp_path)
+        write_report(datasets, {}, tmp_path)
+    rows = read(tmp_path / "estimates.csv").query("method == 'selected'")
+    measures = rows.groupby("dataset").measure.agg(set)
+    assert measures["flat"] == {"mae", "rmse"}
+    assert measures["apart"] == {"error", "balanced_error", "brier"}
+    assert "roc_auc" in measures["lacking"]
+    assert rows.query("dataset == 'one' and measure == 'mae'").ci_high.item() == np.inf
+    assert "Its AUC is undefined" in (tmp_path / "verdict.txt").read_text()

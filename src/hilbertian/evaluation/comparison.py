@@ -67,6 +67,11 @@ class Comparison:
     estimates: dict[Method, dict[str, Estimate]]  # for SELECTED and each baseline, by measure
     cohorts: list[Cohort]
 
+    @property
+    def is_defined(self) -> bool:
+        """False where no test set has the two labels that an AUC or an R² needs."""
+        return not np.isnan(self.headlines[SELECTED].value)
+
 
 def compare(results: DatasetResults) -> Comparison:
     runs = results.evaluations

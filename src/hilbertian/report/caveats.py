@@ -60,7 +60,7 @@ def _doubts_of_the_estimate(results: DatasetResults, comparison: Comparison) -> 
             f"every split with `group: {results.subjects}`."
         )
     guessing = comparison.baselines.get(findings.MAJORITY)
-    if guessing and not (guessing.is_significant and guessing.value > 0):
+    if guessing and comparison.is_defined and not (guessing.is_significant and guessing.value > 0):
         yield (
             f"The saved model may be no better than always guessing {task_of(results).guess}: "
             "there may be no signal, or too few samples to show it."

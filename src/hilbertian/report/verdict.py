@@ -1,6 +1,5 @@
 """What a data set's results come to, in plain sentences."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -23,8 +22,11 @@ class Answer:
 def headline(results: DatasetResults, comparison: Comparison) -> str:
     model = f"The saved model is {saved_model(results, comparison)}."
     title, estimate = wording.title(comparison.measure), comparison.headlines[SELECTED]
-    if math.isnan(estimate.value):
-        return f"{model} Its {title} is undefined, since each test set has a single label."
+    if not comparison.is_defined:
+        return (
+            f"{model} Its {title} is undefined, since no test set has two different labels. Make "
+            "the test sets larger, or choose another `scoring`."
+        )
     return (
         f"{model} Its test {title} is {number(estimate.value)} "
         f"(95% interval {wording.interval(estimate)}; {tested_on(results)})."
@@ -49,7 +51,11 @@ def answers(results: DatasetResults, comparison: Comparison) -> list[Answer]:
     """One for each question that the run can answer."""
     baselines = sorted(comparison.baselines, key=lambda method: method != MAJORITY)
     return [
-        *(_against(results, comparison, baseline) for baseline in baselines),
+        *(
+            _against(results, comparison, baseline)
+            for baseline in baselines
+            if comparison.is_defined
+        ),
         *_across_cohorts(comparison),
         *_association(results),
     ]
@@ -94,7 +100,7 @@ def positive(results: DatasetResults) -> str | None:
     """Which of two classes is the positive one."""
     if (found := positive_class(results)) is None:
         return None
-    advice = "" if results.positive is not None else " The key `positive` names another."
+    advice = "" if results.positive is not None else " Set `positive` to choose."
     return f"The positive class is “{found[0]}”, {found[1]}.{advice}"
 
 
