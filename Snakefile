@@ -26,6 +26,7 @@ include: "workflow/rules/common.smk"
 include: "workflow/rules/features.smk"
 include: "workflow/rules/distances.smk"
 include: "workflow/rules/selection.smk"
+include: "workflow/rules/interpretation.smk"
 include: "workflow/rules/results.smk"
 
 

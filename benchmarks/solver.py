@@ -13,7 +13,7 @@ from sklearn.svm import SVC
 from benchmarks import data
 from benchmarks.measure import Row, measure, memory_bound_mb
 from hilbertian import squared_distances
-from hilbertian.learning.grids import LAMBDA_FACTORS, PENALTIES
+from hilbertian.learning.settings import LAMBDA_FACTORS, PENALTIES
 from hilbertian.learning.svm.path import held_out_decisions
 from hilbertian.metrics.registry import resolve
 

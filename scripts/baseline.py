@@ -19,6 +19,8 @@ with running(snakemake) as entries:
             scoring=params.scoring,
             class_weight=params.class_weight,
             seed=params.seed,
+            protocol=params.protocol,
+            min_prevalence=params.min_prevalence,
             threads=snakemake.threads,
         )
         save(entry.path, "cv", entry.parameters, vars(result))

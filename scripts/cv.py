@@ -8,15 +8,19 @@ with running(snakemake) as entries:
     from hilbertian.cache.features import load_dataset
     from hilbertian.cache.hdf5 import save
     from hilbertian.cache.notes import noting
+    from hilbertian.evaluation.results import samples_of
     from hilbertian.evaluation.selection import evaluate
     from hilbertian.evaluation.stored import load_folds
-    from hilbertian.learning.grids import Grid
+    from hilbertian.learning.settings import Grid
     from hilbertian.workflow.candidates import candidate
+    from hilbertian.workflow.stages import path_of
 
     dataset, params = load_dataset(Path(snakemake.input.features)), snakemake.params
+    samples = samples_of(dataset, params.class_weight)
     for entry in entries:
         grid = Grid(params.penalties, params.lambda_factors[entry.key])
-        method, folds = candidate(entry, grid, params.class_weight), load_folds(entry.splits.path)
+        method, gram = candidate(entry, dataset, grid), path_of(entry.gram)
+        folds = load_folds(entry.splits.path)
         with noting() as notes:
-            evaluation = evaluate(method, dataset, folds, params.scoring, snakemake.threads)
+            evaluation = evaluate(method, gram, samples, folds, params.scoring, snakemake.threads)
         save(entry.path, "cv", entry.parameters | {"notes": notes}, vars(evaluation))

@@ -9,13 +9,15 @@ with running(snakemake) as entries:
     from hilbertian.cache.gram import record_schoenberg_test, write_gram
     from hilbertian.cache.hdf5 import create
     from hilbertian.learning.distance import Distance
+    from hilbertian.representations.representation import Representation
+    from hilbertian.workflow.candidates import structure
     from hilbertian.workflow.resources import require_room
-    from hilbertian.workflow.stages import path_of
 
     dataset, params = load_dataset(Path(snakemake.input.features)), snakemake.params
     require_room(len(dataset.ids), params.matrices)
     for entry in entries:
-        distance = Distance.load(params.metric[entry.key], path_of(entry.similarity))
+        representation = Representation(params.representation[entry.key])
+        distance = Distance(params.metric[entry.key], structure(entry.similarity), representation)
         with create(entry.path, "gram", entry.parameters) as file:
             write_gram(file, distance.strips(dataset.counts, snakemake.threads), dataset.ids)
             if not distance.metric.traits.hilbertian:

@@ -9,10 +9,10 @@ with running(snakemake) as entries:
     from hilbertian.cache.hdf5 import save
     from hilbertian.evaluation.insight import examine
     from hilbertian.evaluation.stored import load_folds
-    from hilbertian.workflow.candidates import find_winner
+    from hilbertian.workflow.candidates import choose
 
     dataset, params = load_dataset(Path(snakemake.input.features)), snakemake.params
     for entry in entries:
-        winner = find_winner(params.candidates)
-        insight = examine(winner, dataset, load_folds(entry.splits.path), snakemake.threads)
-        save(entry.path, "insight", vars(winner.method), vars(insight))
+        chosen = choose(params.candidates, dataset, ensemble=False)
+        insight = examine(chosen, load_folds(entry.splits.path), snakemake.threads, entry.with_bins)
+        save(entry.path, "insight", vars(chosen.methods[0].method), vars(insight))

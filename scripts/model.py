@@ -1,4 +1,4 @@
-"""Refit a data set's winner, to predict with."""
+"""Refit a data set's winner or ensemble, to predict with."""
 
 from pathlib import Path
 
@@ -6,13 +6,13 @@ from hilbertian.workflow.task import running
 
 with running(snakemake) as entries:
     from hilbertian.cache.features import load_dataset
+    from hilbertian.evaluation.final import refit
     from hilbertian.evaluation.stored import load_folds
-    from hilbertian.evaluation.winner import refit
     from hilbertian.model.file import save_model
-    from hilbertian.workflow.candidates import find_winner
+    from hilbertian.workflow.candidates import choose
 
     dataset, params = load_dataset(Path(snakemake.input.features)), snakemake.params
     for entry in entries:
-        winner = find_winner(params.candidates)
+        chosen = choose(params.candidates, dataset, params.ensemble)
         folds = load_folds(entry.splits.path)
-        save_model(entry.path, refit(winner, dataset, folds, snakemake.threads))
+        save_model(entry.path, refit(chosen, folds, snakemake.threads))

@@ -1,4 +1,4 @@
-"""How alike a data set's bins are, or their ground distance."""
+"""How alike a data set's bins are, how far apart, or where in a tree."""
 
 from pathlib import Path
 
@@ -8,13 +8,12 @@ with running(snakemake) as entries:
     from hilbertian.cache.features import load_dataset
     from hilbertian.cache.hdf5 import save
     from hilbertian.cache.notes import noting
-    from hilbertian.readers.bins.similarity import build_similarity, ground_distance
+    from hilbertian.readers.bins.similarity import build_structure
 
     dataset, params = load_dataset(Path(snakemake.input.features)), snakemake.params
     for entry in entries:
         settings = params.settings[entry.key]
-        build = ground_distance if settings.get("ground_distance") else build_similarity
         with noting() as notes:
-            matrix = build(settings, dataset.bins, dataset.preprocessing)
+            matrix = build_structure(settings, dataset.bins, dataset.preprocessing)
         require_unchanged([entry.file] if entry.file else [], params.job)
         save(entry.path, "similarity", entry.parameters | {"notes": notes}, {"matrix": matrix})

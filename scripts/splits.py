@@ -20,5 +20,6 @@ with running(snakemake) as entries:
             duplicates=params.duplicates,
             seed=params.seed,
             repeat=entry.repeat,
+            every_class=entry.every_class,
         )
         save(entry.path, "splits", entry.parameters, {"folds": folds, "duplicates": duplicates})

@@ -8,6 +8,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from hilbertian.errors import InputError
+    from hilbertian.estimators.recommended import HilbertianClassifier, HilbertianRegressor
     from hilbertian.estimators.svc import HilbertianSVC
     from hilbertian.estimators.svc_cv import HilbertianSVCCV
     from hilbertian.estimators.transformer import HilbertianFeatures
@@ -24,9 +26,12 @@ __version__ = "0.1.0"
 
 __all__ = [
     "AlphaBeta",
+    "HilbertianClassifier",
     "HilbertianFeatures",
+    "HilbertianRegressor",
     "HilbertianSVC",
     "HilbertianSVCCV",
+    "InputError",
     "Kantorovich",
     "Spectral",
     "UniFrac",
@@ -40,6 +45,9 @@ __all__ = [
 
 _MODULES = {
     "AlphaBeta": "metrics.alpha_beta",
+    "HilbertianClassifier": "estimators.recommended",
+    "HilbertianRegressor": "estimators.recommended",
+    "InputError": "errors",
     "HilbertianFeatures": "estimators.transformer",
     "HilbertianSVC": "estimators.svc",
     "HilbertianSVCCV": "estimators.svc_cv",

@@ -6,6 +6,7 @@ from hilbertian.config.file import read_config
 from hilbertian.config.settings import parse_config
 from hilbertian.errors import InputError
 from hilbertian.installation import PRESETS
+from hilbertian.learning.settings import Grid
 
 DATA = "datasets: {a: {format: table, path: a.csv}}\n"
 
@@ -27,7 +28,8 @@ def test_the_defaults_are_the_papers_protocol_and_the_demo_spells_them_out(parse
     config = parse(DATA)
     protocol = config.studies[0].protocol
     assert list(protocol.metrics) == ["geodesic", "chi2", "hellinger", "js", "tv"]
-    assert (len(protocol.penalties), len(protocol.lambda_factors), protocol.folds) == (7, 10, 10)
+    grid = protocol.grids["gaussian"]
+    assert (len(grid.penalties), len(grid.lambda_factors), protocol.folds) == (7, 10, 10)
     assert config.cache == Path("/project/results/cache")
     demo = parse(PRESETS["demo"].read_text(encoding="utf-8")).studies[0].protocol
     assert vars(demo) | {"baselines": []} == vars(protocol)
@@ -35,7 +37,7 @@ def test_the_defaults_are_the_papers_protocol_and_the_demo_spells_them_out(parse
 
 def test_the_paper_preset_has_the_papers_56_cells(parse):
     studies = parse(PRESETS["paper"].read_text(encoding="utf-8")).studies
-    assert sum(len(s.distances()) * len(s.protocol.transforms) for s in studies) == 56
+    assert sum(len(s.distances(s.protocol)) * len(s.protocol.grids) for s in studies) == 56
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -67,7 +69,7 @@ def test_values_are_read_as_they_were_meant(parse, encoding):
     assert source.classes == ("yes", "no", "007", "1.50")
     assert source.where == (("year", ("2020",)),)
     assert list(protocol.metrics) == ["js", "alphainf_beta2", "alpha2_beta0.5"]
-    assert (protocol.transforms, protocol.penalties) == (["direct"], [0.01, 0.5, 1000])
+    assert protocol.grids == {"direct": Grid([0.01, 0.5, 1000])}
     assert (protocol.folds, protocol.class_weight) == (5, None)
 
 
@@ -76,13 +78,15 @@ def test_a_data_set_overrides_key_by_key(parse):
     own = "split: {outer_folds: 5}, class_weight: null, grid: {lambda_factor: [2]}"
     protocol = parse(top + entry(own)).studies[0].protocol
     assert (protocol.folds, protocol.repeats, protocol.outer_folds) == (4, 5, True)
-    assert (protocol.class_weight, protocol.penalties, protocol.lambda_factors) == (None, [1], [2])
+    assert (protocol.class_weight, protocol.grids["gaussian"]) == (None, Grid([1], [2]))
 
 
 def test_geodesic_is_only_plain_and_kantorovich_needs_a_ground_distance(parse):
     similarities = "{t: {kind: tree, path: t, radius: 1}, m: {kind: matrix, path: m}}"
     config = parse(entry(f"similarities: {similarities}") + "metrics: [geodesic, kantorovich]")
-    assert config.studies[0].distances() == [("plain", "geodesic"), ("t", "kantorovich")]
+    (dataset,) = config.studies
+    found = [(name, each.metric) for name, each in dataset.distances(dataset.protocol)]
+    assert found == [("plain", "geodesic"), ("t", "kantorovich")]
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,15 @@ def trained(frame, path, **keys):
     predictor = Predictor((Member.of(Distance("js"), machine, dataset.counts),), temperature=1.0)
     seen = np.ones(len(dataset.bins), bool)
     return Model(
-        Trained(classes.tolist(), dataset.bins, seen, dataset.preprocessing, predictor, {})
+        Trained(
+            "classification",
+            classes.tolist(),
+            dataset.bins,
+            seen,
+            dataset.preprocessing,
+            predictor,
+            {},
+        )
     )
 
 

@@ -10,10 +10,10 @@ import pytest
 PATCH = """
 from dataclasses import replace
 from hilbertian.config import settings
-study = settings._study
-settings._study = lambda *given: replace(study(*given), adaptive=True)
+settings.DatasetConfig.adaptive = True
+given = settings.DatasetConfig.protocol_for
 settings.DatasetConfig.protocol_for = lambda self, facts: replace(
-    self.protocol, repeats=facts["classes"] - 1
+    given(self, facts), repeats=facts.get("classes", 2) - 1
 )
 """
 

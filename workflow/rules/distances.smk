@@ -43,6 +43,7 @@ rule gram:
         runtime=minutes,
     params:
         metric=each("metric"),
+        representation=each("representation"),
         matrices=matrices,
         job=job,
     message:

@@ -23,6 +23,8 @@ rule tables:
         cv=every("cv"),
         baseline=every("baseline"),
         insight=every("insight"),
+        importance=every("importance"),
+        association=every("association"),
     output:
         [RESULTS / name for name in TABLES],
     log:
@@ -45,6 +47,8 @@ rule report:
         cv=every("cv"),
         baseline=every("baseline"),
         insight=every("insight"),
+        importance=every("importance"),
+        association=every("association"),
     output:
         [RESULTS / name for name in REPORT],
     log:

@@ -46,6 +46,10 @@ rule cv:
         mem_mb=memory_mb,
         runtime=minutes,
     params:
+        metric=each("metric"),
+        representation=each("representation"),
+        bin_weights=each("bin_weights"),
+        learner=setting("learner"),
         lambda_factors=each("lambda_factors"),
         penalties=setting("penalties"),
         scoring=setting("scoring"),
@@ -58,7 +62,7 @@ rule cv:
 
 
 rule baseline:
-    """The majority class or a random forest, on the same splits."""
+    """The usual tools, such as a random forest, on the same splits."""
     input:
         features=inputs("features"),
         splits=inputs("splits"),
@@ -74,6 +78,8 @@ rule baseline:
         runtime=minutes,
     params:
         baseline=each("baseline"),
+        protocol=setting("protocol"),
+        min_prevalence=setting("min_prevalence"),
         scoring=setting("scoring"),
         class_weight=setting("class_weight"),
         seed=setting("seed"),
@@ -85,7 +91,7 @@ rule baseline:
 
 
 rule model:
-    """Refit the method with the lowest CV error, and calibrate its probabilities."""
+    """Refit the ensemble, or the method with the lowest CV loss, and calibrate its probabilities."""
     input:
         features=inputs("features"),
         similarity=inputs("similarity"),
@@ -106,37 +112,9 @@ rule model:
         runtime=minutes,
     params:
         candidates=setting("candidates"),
+        ensemble=setting("ensemble"),
         job=job,
     message:
         "{params.job}"
     script:
         "../../scripts/model.py"
-
-
-rule insight:
-    """A map of the samples under that method, its influential bins, and near twins."""
-    input:
-        features=inputs("features"),
-        similarity=inputs("similarity"),
-        gram=inputs("gram"),
-        splits=inputs("splits"),
-        cv=inputs("cv"),
-    output:
-        WORK / "{dataset}/insight/{key}",
-    log:
-        LOGS / "{dataset}/insight/{key}.log",
-    group:
-        group_of
-    conda:
-        ENVIRONMENT
-    threads: useful_threads
-    resources:
-        mem_mb=memory_mb,
-        runtime=minutes,
-    params:
-        candidates=setting("candidates"),
-        job=job,
-    message:
-        "{params.job}"
-    script:
-        "../../scripts/insight.py"

@@ -1,4 +1,4 @@
-# The keys of a config, with their types, limits and defaults. docs/config.md explains them.
+# The keys of a config, with their types and limits. docs/config.md explains them.
 $schema: https://json-schema.org/draft/2020-12/schema
 type: object
 required: [datasets]
@@ -14,11 +14,11 @@ $defs:
 
   # What a data set may override.
   protocol: &protocol
+    protocol: {type: string, enum: [paper, recommended]}
     metrics:
       type: array
       minItems: 1
       maxItems: 200
-      default: [geodesic, chi2, hellinger, js, tv]
       items:
         type: [string, object]
         additionalProperties: false
@@ -28,11 +28,19 @@ $defs:
           beta: {type: number}
           frequencies: *numbers
           weights: *numbers
+    representations:
+      type: array
+      minItems: 1
+      items: {type: string, enum: [proportion, root, quantile]}
+    bin_weights:
+      type: array
+      minItems: 1
+      items: {type: string, enum: [none, idf, relevance]}
+    min_prevalence: {type: number, minimum: 0, exclusiveMaximum: 1}
     transforms:
       type: array
       minItems: 1
       items: {type: string, enum: [direct, gaussian]}
-      default: [direct, gaussian]
     grid:
       type: object
       additionalProperties: false
@@ -46,15 +54,16 @@ $defs:
         repeats: {type: integer, minimum: 1, maximum: 1000}
         outer_folds: {type: integer, minimum: 2, maximum: 1000}
         seed: {type: integer, minimum: 0, maximum: 4294967295}
-      default: {test_fraction: 0.2, folds: 10, repeats: 1, seed: 0}
-    duplicates: {type: string, enum: [together, ignore], default: together}
-    scoring: {type: string, enum: [error, balanced_error], default: error}
-    class_weight: {type: [string, "null"], enum: [balanced, null], default: null}
+    duplicates: {type: string, enum: [together, ignore]}
+    scoring: {type: string, enum: [error, balanced_error, roc_auc, mse]}
+    class_weight: {type: [string, "null"], enum: [balanced, null]}
     baselines:
       type: array
-      items: {type: string, enum: [majority, random_forest]}
-      default: []
-    solver: {type: string, enum: [exact, features], default: exact}
+      items: {type: string, enum: [majority, random_forest, lasso, tfidf_svm, covariates]}
+    solver: {type: string, enum: [exact, features, auto]}
+    ensemble: {type: boolean}
+    importance: {type: boolean}
+    association: {type: boolean}
 
   similarity: &similarity
     type: object
@@ -69,7 +78,7 @@ $defs:
 
 properties:
   <<: *protocol
-  results: {<<: *text, default: results}
+  results: {<<: *text}
   cache: *text
   datasets:
     type: object
@@ -88,6 +97,8 @@ properties:
         sha256: {type: string, pattern: "^[0-9a-fA-F]{64}$", title: 64 hexadecimal digits}
         name: {type: string, enum: [digits, photo_tiles]}
         test_path: *text
+        tree: *text
+        positive: *text
         similarities: {type: object, additionalProperties: *similarity}
 
         metadata: *text

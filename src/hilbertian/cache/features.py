@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from hilbertian.cache.hdf5 import load, save
-from hilbertian.readers.dataset import Dataset, Preprocessing, Skipped
+from hilbertian.readers.dataset import Dataset, Preprocessing, Skipped, looks_like_words
 
 
 def save_dataset(path: Path, dataset: Dataset, parameters: Mapping[str, Any]) -> None:
@@ -27,7 +27,7 @@ def save_dataset(path: Path, dataset: Dataset, parameters: Mapping[str, Any]) ->
     classes = Counter(dataset.labels if dataset.task == "classification" else ())
     sizes |= {
         "classes": len(classes),
-        "smallest_class": min(classes.values(), default=0),
+        "words": int(looks_like_words(dataset.counts)),
         "cohorts": len(set(dataset.cohorts or ())),
     }
     save(path, "features", parameters, values, **sizes)

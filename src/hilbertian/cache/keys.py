@@ -4,7 +4,18 @@ import hashlib
 import json
 from typing import Any
 
-CACHE_STAGES = ("features", "similarity", "splits", "gram", "cv", "baseline", "model", "insight")
+CACHE_STAGES = (
+    "features",
+    "similarity",
+    "splits",
+    "gram",
+    "cv",
+    "baseline",
+    "model",
+    "insight",
+    "importance",
+    "association",
+)
 
 # Raise a stage's number whenever a change to the code changes its output. That stage and those
 # after it are then computed again; files under the old keys stay until they are pruned.
@@ -17,7 +28,9 @@ ALGORITHM_VERSIONS = {
     "cv": 1,
     "baseline": 1,
     "model": 1,
-    "insight": 1,
+    "insight": 2,
+    "importance": 1,
+    "association": 1,
     "results": 1,
 }
 

@@ -8,10 +8,11 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.metaestimators import available_if
 
 from hilbertian.estimators.arguments import positive_number
-from hilbertian.estimators.base import HistogramClassifier, warn_if_unconverged
-from hilbertian.learning.grids import Grid
-from hilbertian.learning.predictor import Member, Predictor
+from hilbertian.estimators.base import warn_if_unconverged
+from hilbertian.estimators.single import SingleSVM
+from hilbertian.learning.predictor import Predictor
 from hilbertian.learning.search import search
+from hilbertian.learning.settings import Grid
 from hilbertian.learning.training import Split, Training
 from hilbertian.metrics.registry import MetricLike
 
@@ -24,7 +25,7 @@ def _has_probabilities(estimator: "HilbertianSVC") -> bool:
     return True
 
 
-class HilbertianSVC(HistogramClassifier):
+class HilbertianSVC(SingleSVM):
     """A one-vs-all support vector classifier for histograms.
 
     Parameters
@@ -86,27 +87,28 @@ class HilbertianSVC(HistogramClassifier):
         """Train on counts X (samples × bins). A sample's weight is a factor on its C."""
         penalty, scale = positive_number(self.C, "C"), positive_number(self.scale, "scale")
         gamma = None if self.gamma is None else positive_number(self.gamma, "gamma, if not None,")
-        training = self._read(X, y, sample_weight)
-        backend = self._backend(training)
+        training, grid = (
+            self._training(X, y, sample_weight),
+            Grid([penalty], [gamma] if gamma else None),
+        )
+        backend = self._backend(training, grid)
         backend.scale, backend.sigma = scale, 1.0
         if self.probability:
-            splits = _calibration_splits(training)
-            found = search(backend, splits, Grid([penalty], [gamma] if gamma else None))
+            found = search(backend, _calibration_splits(training), grid, "error")
             warn_if_unconverged(found.unconverged, "calibration")
-            self._keep(found.predictor(training, splits))
+            self._keep(found.predictor)
         else:
-            machine = backend.fit(penalty, gamma)
-            self._keep(Predictor((Member.of(backend.distance, machine, training.counts),)))
+            self._keep(Predictor((backend.fit(penalty, gamma),)), calibrated=False)
         warn_if_unconverged(self.machine_.unconverged, "the fit")
         return self
 
     @available_if(_has_probabilities)
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """One column for each of `classes_`. The likeliest class is the one predicted."""
-        decisions = self._decisions(X)
+        probabilities = self._probabilities(X)
         if self.temperature_ is None:
             raise NotFittedError("This SVM was fitted with probability=False. Fit it again.")
-        return self._predictor.probabilities(decisions)
+        return probabilities
 
 
 def _calibration_splits(training: Training) -> list[Split]:

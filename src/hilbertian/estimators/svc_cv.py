@@ -13,15 +13,16 @@ from sklearn.model_selection import StratifiedGroupKFold, check_cv
 
 from hilbertian.errors import InputError, listing
 from hilbertian.estimators.arguments import ascending_grid
-from hilbertian.estimators.base import HistogramClassifier, class_totals, warn_if_unconverged
-from hilbertian.learning.grids import LAMBDA_FACTORS, PENALTIES, Grid
+from hilbertian.estimators.base import class_totals, warn_if_unconverged
+from hilbertian.estimators.single import SingleSVM
 from hilbertian.learning.scoring import DECIMALS, SCORINGS, error_rate
 from hilbertian.learning.search import search
+from hilbertian.learning.settings import LAMBDA_FACTORS, PENALTIES, Grid
 from hilbertian.learning.training import Split, Training
 from hilbertian.metrics.registry import MetricLike
 
 
-class HilbertianSVCCV(HistogramClassifier):
+class HilbertianSVCCV(SingleSVM):
     """`HilbertianSVC`, with C and λ chosen by cross-validation and then refitted on all samples.
 
     Distances are computed once, and each fit starts from a neighbour on the grid. The lowest
@@ -90,15 +91,15 @@ class HilbertianSVCCV(HistogramClassifier):
             factors = ascending_grid(self.lambda_factors, "lambda_factors", LAMBDA_FACTORS)
         if self.scoring not in SCORINGS:
             raise InputError(f"scoring must be one of {listing(SCORINGS)}, not {self.scoring!r}.")
-        training = self._read(X, y, sample_weight)
+        training = self._training(X, y, sample_weight)
         splits = self._splits(training, groups)
-        backend = self._backend(training)
-        found = search(backend, splits, Grid(penalties, factors), self.scoring)
+        grid = Grid(penalties, factors)
+        found = search(self._backend(training, grid), splits, grid, self.scoring)
         warn_if_unconverged(found.unconverged, "cross-validation")
         errors, gammas, scale, (row, column) = (
             found.errors,
             found.gammas,
-            backend.scale,
+            found.scale,
             found.chosen,
         )
         self.C_, self.gamma_, self.scale_ = penalties[row], gammas[column], scale
@@ -117,14 +118,13 @@ class HilbertianSVCCV(HistogramClassifier):
         self.best_index_ = row * len(gammas) + column
         self.best_params_ = params[self.best_index_]
         self.best_score_ = float(1 - errors[row, column])
-        self._keep(found.predictor(training, splits))
+        self._keep(found.predictor)
         warn_if_unconverged(self.machine_.unconverged, "the refit")
         return self
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """One column for each of `classes_`. The likeliest class is the one predicted."""
-        decisions = self._decisions(X)
-        return self._predictor.probabilities(decisions)
+        return self._probabilities(X)
 
     def _splits(self, training: Training, groups: Any) -> list[Split]:
         labels = self.classes_[training.y]
@@ -155,13 +155,13 @@ class HilbertianSVCCV(HistogramClassifier):
         return splits
 
     def _split_scores(
-        self, predicted: NDArray[np.int32], training: Training, splits: list[Split]
+        self, predicted: NDArray, training: Training, splits: list[Split]
     ) -> dict[str, NDArray[np.float64]]:
         """Each split's scores, which are NaN if it holds out no weight, and their spread."""
         scores = np.full((len(splits), len(predicted)), np.nan)
         ends = np.cumsum([len(held_out) for _, held_out in splits])
         for split, part in enumerate(np.split(predicted, ends[:-1], axis=1)):
-            y, weights = training.held_out([splits[split]])
+            y, weights = training.y[splits[split][1]], training.weights[splits[split][1]]
             if weights.any():
                 scores[split] = 1 - error_rate(y, part, self.scoring, weights)
         by_split = {f"split{split}_test_score": row for split, row in enumerate(scores)}

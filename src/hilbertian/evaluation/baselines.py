@@ -1,19 +1,117 @@
-"""What the metrics are measured against, on the same splits."""
+"""The usual tools, from scikit-learn, on the same splits as the metrics."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from time import perf_counter
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from hilbertian.evaluation.results import TEST, Evaluation, class_numbers, fold_indices
-from hilbertian.learning.scoring import error_rate
-from hilbertian.learning.training import Indices
-from hilbertian.pairwise.histograms import as_histograms
+from hilbertian.evaluation.covariates import design_matrix
+from hilbertian.evaluation.results import TEST, Evaluation, fold_indices, task_of
+from hilbertian.learning.scoring import held_out_loss
+from hilbertian.learning.training import Indices, held_out_samples
 from hilbertian.readers.dataset import Dataset
+from hilbertian.representations.representation import Representation
 
-# Above this share of filled bins, scikit-learn's trees grow faster on a dense array.
+# Above this share of filled bins, scikit-learn is quicker on a dense array.
 _DENSE = 0.1
+
+
+@dataclass(frozen=True)
+class Settings:
+    classify: bool
+    class_weight: str | None
+    seed: int
+    trees: int
+    threads: int
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """Features from the counts' proportions, and an estimator for each of some penalties C."""
+
+    estimator: Callable[[Settings, float], Any]
+    features: Callable[[Dataset, csr_array, Indices], Any] = lambda dataset, shares, train: shares
+    penalties: Sequence[float] = (1.0,)
+
+
+def _majority(settings: Settings, _: float) -> Any:
+    from sklearn.dummy import DummyClassifier, DummyRegressor
+
+    return DummyClassifier() if settings.classify else DummyRegressor()
+
+
+def _forest(settings: Settings, _: float) -> Any:
+    from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+
+    shared = {"random_state": settings.seed, "n_jobs": settings.threads}
+    if settings.classify:
+        return RandomForestClassifier(settings.trees, class_weight=settings.class_weight, **shared)
+    return RandomForestRegressor(settings.trees, max_features=1 / 3, **shared)
+
+
+def _lasso(settings: Settings, penalty: float) -> Any:
+    from sklearn.compose import TransformedTargetRegressor
+    from sklearn.linear_model import Lasso, LogisticRegression
+    from sklearn.multiclass import OneVsRestClassifier
+    from sklearn.preprocessing import StandardScaler
+
+    if not settings.classify:
+        lasso = Lasso(0.01 / penalty, tol=1e-3, max_iter=5000)
+        return TransformedTargetRegressor(lasso, transformer=StandardScaler())
+    options = {"class_weight": settings.class_weight, "random_state": settings.seed, "tol": 1e-3}
+    # LIBLINEAR penalises the intercept, unless its constant feature is large.
+    options |= {"solver": "liblinear", "intercept_scaling": 10}
+    return OneVsRestClassifier(LogisticRegression(C=penalty, l1_ratio=1, **options))
+
+
+def _linear_svm(settings: Settings, penalty: float) -> Any:
+    from sklearn.svm import LinearSVC, LinearSVR
+
+    shared = {"C": penalty, "random_state": settings.seed}
+    if settings.classify:
+        return LinearSVC(class_weight=settings.class_weight, **shared)
+    return LinearSVR(loss="squared_epsilon_insensitive", intercept_scaling=10, **shared)
+
+
+def _linear_model(settings: Settings, penalty: float) -> Any:
+    from sklearn.linear_model import LogisticRegression, Ridge
+
+    if settings.classify:
+        return LogisticRegression(C=penalty, class_weight=settings.class_weight, max_iter=1000)
+    return Ridge(1 / penalty)
+
+
+def _standardised_logarithms(dataset: Dataset, shares: csr_array, train: Indices) -> Any:
+    """log(p + δ) − log δ keeps zeros zero. δ is the least proportion in training."""
+    from sklearn.preprocessing import StandardScaler
+
+    logarithms = _dense_or_sparse((shares / shares[train].data.min(initial=1)).log1p(), train)
+    scaler = StandardScaler(with_mean=isinstance(logarithms, np.ndarray))
+    return scaler.fit(logarithms[train]).transform(logarithms)
+
+
+def _tfidf(dataset: Dataset, shares: csr_array, train: Indices) -> Any:
+    from sklearn.feature_extraction.text import TfidfTransformer
+
+    counts = csr_array(dataset.counts.multiply(shares > 0))
+    return TfidfTransformer(sublinear_tf=True).fit(counts[train]).transform(counts)
+
+
+def _covariates(dataset: Dataset, shares: csr_array, train: Indices) -> Any:
+    return design_matrix(dataset.covariates, train)
+
+
+BASELINES = {
+    "majority": Baseline(_majority),
+    "random_forest": Baseline(_forest),
+    "lasso": Baseline(_lasso, _standardised_logarithms, (0.01, 0.03, 0.1, 0.3, 1)),
+    "tfidf_svm": Baseline(_linear_svm, _tfidf, (0.1, 1, 10)),
+    "covariates": Baseline(_linear_model, _covariates),
+}
 
 
 def evaluate_baseline(
@@ -25,53 +123,62 @@ def evaluate_baseline(
     class_weight: str | None,
     seed: int,
     threads: int,
+    protocol: str = "paper",
+    min_prevalence: float = 0.0,
 ) -> Evaluation:
-    started = perf_counter()
-    y = class_numbers(dataset)[1]
-    histograms = as_histograms(dataset.counts).astype(np.float32)
+    """Under `recommended`, a baseline is cross-validated only if there is a penalty to choose."""
+    started, task, tool = perf_counter(), task_of(dataset), BASELINES[baseline]
+    trees = 500 if protocol == "recommended" else 100
+    settings = Settings(len(task.classes) > 0, class_weight, seed, trees, threads)
+    gives_probabilities = hasattr(tool.estimator(settings, 1.0), "predict_proba")
 
-    def decide(train: Indices, new: Indices) -> NDArray[np.float64]:
-        if baseline == "majority":
-            return np.tile(np.bincount(y[train]) / len(train), (len(new), 1))
-        return _forest(histograms[train], y[train], histograms[new], class_weight, seed, threads)
+    def decide(train: Indices, new: Indices, penalties: Sequence[float]) -> NDArray[np.float64]:
+        kept = Representation(min_prevalence=min_prevalence).fit(dataset.counts[train], task[train])
+        X = _dense_or_sparse(tool.features(dataset, kept(dataset.counts), train), train)
+        fitted = (tool.estimator(settings, C).fit(X[train], task.y[train]) for C in penalties)
+        return np.array([_decisions(estimator, X[new]) for estimator in fitted])
 
-    predicted = np.empty_like(y)
-    for train, held in fold_indices(folds):
-        predicted[held] = decide(train, held).argmax(axis=1)
-    train = np.flatnonzero(folds != TEST)
-    decision = decide(train, np.flatnonzero(folds == TEST))
+    penalty, cv_error = tool.penalties[0], np.nan
+    if len(tool.penalties) > 1 or protocol == "paper":
+        splits = fold_indices(folds)
+        held_out, sizes = task[held_out_samples(splits)], [len(part) for _, part in splits]
+        paths = np.concatenate([decide(*split, tool.penalties) for split in splits], axis=1)
+        errors = [held_out_loss(scoring, held_out.y, p, np.ones(sum(sizes)), sizes) for p in paths]
+        # Few samples give many ties in the error, which would go to a model of nothing.
+        briers = ((2 * paths - 1 - held_out.targets()) ** 2).mean(axis=(1, 2))
+        best = int(np.argmin(briers if gives_probabilities else errors))
+        penalty, cv_error = tool.penalties[best], errors[best]
+    (decision,) = decide(np.flatnonzero(folds != TEST), np.flatnonzero(folds == TEST), [penalty])
     return Evaluation(
         penalties=np.array([np.nan]),
         lambda_factors=np.array([np.nan]),
-        cv_errors=np.array([[error_rate(y[train], predicted[train], scoring)]]),
+        cv_errors=np.array([[cv_error]]),
         chosen=(0, 0),
         gamma=np.nan,
         scale=np.nan,
-        predicted=decision.argmax(axis=1),
+        predicted=task.predict(decision),
         decision=decision,
         unconverged=0,
         seconds=perf_counter() - started,
+        probabilities=decision if gives_probabilities else None,
     )
 
 
-def _forest(
-    training: csr_array,
-    y: Indices,
-    new: csr_array,
-    class_weight: str | None,
-    seed: int,
-    threads: int,
-) -> NDArray[np.float64]:
-    """Class probabilities from scikit-learn's forest, at its defaults."""
-    from sklearn.ensemble import RandomForestClassifier
+def _dense_or_sparse(X: Any, train: Indices) -> Any:
+    if isinstance(X, np.ndarray):
+        return X
+    if X[train].nnz > _DENSE * len(train) * X.shape[1]:
+        return X.toarray()
+    return csr_array((X.data, X.indices.astype(np.int32), X.indptr.astype(np.int32)), X.shape)
 
-    def prepared(part: csr_array) -> NDArray | csr_array:
-        if training.nnz > _DENSE * np.prod(training.shape):
-            return part.toarray()
-        arrays = (part.data, part.indices.astype(np.int32), part.indptr.astype(np.int32))
-        return csr_array(arrays, shape=part.shape)
 
-    forest = RandomForestClassifier(class_weight=class_weight, random_state=seed, n_jobs=threads)
-    forest.fit(prepared(training), y)
-    # Threads would add up the trees' votes in no fixed order.
-    return forest.set_params(n_jobs=1).predict_proba(prepared(new))
+def _decisions(estimator: Any, X: Any) -> NDArray[np.float64]:
+    """Samples × outputs."""
+    if hasattr(estimator, "n_jobs"):
+        estimator.n_jobs = 1  # threads would add up the trees' votes in no fixed order
+    if hasattr(estimator, "predict_proba"):
+        return estimator.predict_proba(X)
+    if not hasattr(estimator, "decision_function"):
+        return estimator.predict(X)[:, None]
+    values = estimator.decision_function(X)
+    return values if values.ndim == 2 else np.column_stack([-values, values])

@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from hilbertian.config.protocol import Protocol
+
 
 @dataclass(frozen=True)
 class MethodFiles:
-    method: tuple[str, str, str]  # similarity, metric and transform, as the tables name them
+    method: tuple[str, ...]  # the fields of a `Method`
     cv: list[Path]  # one for each repeat
     similarity: Path | None = None
     gram: Path | None = None
@@ -18,11 +20,11 @@ class DatasetFiles:
 
     name: str
     format: str
-    scoring: str
-    class_weight: str | None
-    approximate: bool
-    outer_folds: bool
+    protocol: Protocol
+    positive: str | None
     features: Path
     splits: list[Path]
     methods: list[MethodFiles]
     insight: Path
+    importance: Path | None
+    association: Path | None

@@ -1,19 +1,27 @@
 """What a finished experiment holds: the input of the statistics, the tables and the report."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hilbertian.learning.tasks import TASKS, Task
+from hilbertian.learning.training import Training
 from hilbertian.readers.dataset import Dataset
 
 TEST = -1
 """The fold number of a test sample."""
 
 
-def class_numbers(dataset: Dataset) -> tuple[NDArray[np.str_], NDArray[np.intp]]:
-    """The classes in sorted order, and each sample's place among them."""
-    return np.unique(dataset.labels, return_inverse=True)
+def task_of(dataset: Dataset) -> Task:
+    return TASKS[dataset.task].of(dataset.labels)
+
+
+def samples_of(dataset: Dataset, class_weight: str | None) -> Training:
+    return Training(dataset.counts, task_of(dataset), "balanced" if class_weight else None)
 
 
 def fold_indices(folds: NDArray[np.intp]) -> list[tuple[NDArray[np.intp], NDArray[np.intp]]]:
@@ -90,6 +98,14 @@ class Importance:
     direction: NDArray[np.int8]  # 1 where more of the bin speaks for the class, else −1
     stability: NDArray[np.float64]  # the share of splits in which the bin is among the top
 
+    def rows(self, classes: Sequence[Any], bins: Sequence[Any]) -> Iterator[tuple[Any, ...]]:
+        """Class, bin, rank, importance, direction and stability, for each bin that matters."""
+        for row, name in enumerate(classes):
+            order = np.argsort(-self.importance[row], kind="stable")
+            for rank, b in enumerate(order[: np.count_nonzero(self.importance[row] > 0)], 1):
+                figures = self.importance[row, b], self.direction[row, b], self.stability[row, b]
+                yield name, bins[b], rank, *(figure.item() for figure in figures)
+
 
 @dataclass(frozen=True)
 class Association:
@@ -107,8 +123,9 @@ class Insight:
     """The winning method, looked at closely on the first split."""
 
     coordinates: NDArray[np.float64]  # samples × 2: classical MDS of the winner's distances
-    influence: NDArray[np.float64]  # classes × bins; see insight.py
+    influence: NDArray[np.float64]  # classes × bins; see importance.py
     twin: NDArray[np.intp]  # for each test sample, its near twin in the training part, or -1
+    subjects: str | None = None  # see subjects.py
 
 
 @dataclass(frozen=True)
@@ -139,13 +156,15 @@ class DatasetResults:
     associations: list[Association] = field(default_factory=list)
     subjects: str | None = None  # a column that looks like the samples' subjects, but is no `group`
 
+    @cached_property
+    def task(self) -> Task:
+        return task_of(self.dataset)
+
     @property
     def classes(self) -> NDArray[np.str_]:
-        return class_numbers(self.dataset)[0]
+        return self.task.classes
 
     @property
     def y(self) -> NDArray:
         """The class number of each sample or, in regression, its value."""
-        if self.dataset.task == "regression":
-            return np.array(self.dataset.labels, np.float64)
-        return class_numbers(self.dataset)[1]
+        return self.task.y

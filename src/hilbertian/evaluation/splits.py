@@ -1,6 +1,7 @@
 """Stratified test parts and folds that keep groups, and identical histograms, together."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,7 +9,8 @@ from scipy.sparse import coo_array, csr_array
 from scipy.sparse.csgraph import connected_components
 
 from hilbertian.errors import InputError, listing
-from hilbertian.evaluation.results import TEST, class_numbers
+from hilbertian.evaluation.results import TEST, task_of
+from hilbertian.learning.tasks import Task
 from hilbertian.learning.training import Indices
 from hilbertian.readers.dataset import Dataset
 
@@ -37,44 +39,86 @@ def split(
     duplicates: str,
     test_fraction: float = 0.2,
     outer_folds: int | None = None,
+    every_class: bool = True,
 ) -> Indices:
-    """Each sample's fold, or TEST. Every fold holds every class."""
-    classes, y = class_numbers(dataset)
-    if len(classes) < 2:
+    """Each sample's fold, or TEST. With `every_class`, every fold holds every class."""
+    task = task_of(dataset)
+    if len(np.unique(task.y)) < 2:
+        kind = "class" if len(task.classes) else "value"
         raise InputError(
-            f"There is a single class, {listing(classes)}, and at least two are needed. "
+            f"There is a single {kind}, {dataset.labels[0]!r}, and at least two are needed. "
             "Check `label`, and the keys that choose samples."
         )
-    ties = [] if dataset.groups is None else [np.unique(dataset.groups, return_inverse=True)[1]]
-    if duplicates == "together":
-        ties.append(first_copies(dataset.counts))
-
+    ties = ties_of(dataset.counts, dataset.groups, duplicates)
+    units = _units(ties, len(task.y))
     if dataset.is_test is not None:
         is_test = _fixed_test_part(dataset)
+    elif dataset.cohorts is not None:
+        is_test = _cohort(dataset, repeat)
     elif outer_folds:
         shares, rng = np.full(outer_folds, 1 / outer_folds), np.random.default_rng(seed)
-        is_test = _deal(_units(ties, len(y)), y, shares, rng) == repeat
+        is_test = _deal(units, task.strata(), shares, rng) == repeat
     else:
         shares = np.array([1 - test_fraction, test_fraction])
-        rng = np.random.default_rng([seed, repeat, 0])
-        is_test = _deal(_units(ties, len(y)), y, shares, rng) == 1
+        is_test = _deal(units, task.strata(), shares, np.random.default_rng([seed, repeat, 0])) == 1
     if not is_test.any():
         remedy = "Lower `outer_folds`" if outer_folds else "Raise `test_fraction`"
         if dataset.groups is not None:
             remedy += ", or check that `group` names subjects and not classes"
         raise InputError(
-            f"Nothing is left for testing: there are only {_units(ties, len(y)).max() + 1} "
-            f"samples, counting a group, or identical histograms, as one. {remedy}."
+            f"Nothing is left for testing: there are only {units.max() + 1} samples, counting a "
+            f"group, or identical histograms, as one. {remedy}."
         )
 
     train = np.flatnonzero(~is_test)
-    units = _units([tie[train] for tie in ties], len(train))
-    dealt = _folds(units, y[train], len(classes), folds, [seed, repeat, 1])
+    ties, seeds = [tie[train] for tie in ties], [seed, repeat, 1]
+    units, classes, strata = _units(ties, len(train)), len(task.classes), task[train].strata()
+    # With fewer than two of a class, some fold would be trained without it.
+    dealt = _folds(units, strata, classes, folds if every_class else 2, seeds) if classes else units
     if dealt is None:
-        raise InputError(_why_no_folds(dataset, train, units, folds, [seed, repeat, 1]))
-    assigned = np.full(len(y), TEST)
-    assigned[train] = dealt
+        raise InputError(_why_no_folds(dataset, train, units, folds if every_class else 2, seeds))
+    assigned = np.full(len(task.y), TEST)
+    assigned[train] = dealt if every_class else inner_folds(task[train], ties, folds, seed, repeat)
     return assigned
+
+
+def ties_of(counts: csr_array, groups: Any, duplicates: str = "together") -> list[Indices]:
+    """Samples that share a number in any of these arrays stay on one side of every split."""
+    ties = [] if groups is None else [np.unique(groups, return_inverse=True)[1]]
+    return [*ties, first_copies(counts)] if duplicates == "together" else ties
+
+
+def inner_folds(
+    task: Task, ties: Sequence[Indices], folds: int, seed: int = 0, repeat: int = 0
+) -> Indices:
+    """Each sample's fold, of at most `folds`. A small class may be missing from some."""
+    units = _units(ties, len(task.y))
+    if units.max() == 0:
+        raise InputError(
+            "There is only 1 sample to train on, counting a group, or identical histograms, as "
+            "one. Cross-validation needs more."
+        )
+    rng = np.random.default_rng([seed, repeat, 1])
+    dealt = _deal(units, task.strata(), np.full(folds, 1 / folds), rng)
+    return np.unique(dealt, return_inverse=True)[1]
+
+
+def _cohort(dataset: Dataset, number: int) -> NDArray[np.bool_]:
+    names, cohorts = np.unique(dataset.cohorts or [], return_inverse=True)
+    if len(names) < 2:
+        raise InputError(
+            f"Every sample is of the cohort {listing(names)}, so none can be held out. "
+            "Correct `cohort`, or remove it."
+        )
+    is_test, name = cohorts == number, str(names[number])
+    labels = np.unique(np.array(dataset.labels)[is_test])
+    if len(labels) < 2:
+        raise InputError(
+            f"The cohort {name!r} has only one class or value, {listing(labels)}, so no model can "
+            "be judged on it. Leave it out with `where`, or join it to another cohort."
+        )
+    _require_whole_groups(dataset, is_test, f"the cohort {name!r} and another")
+    return is_test
 
 
 def _fixed_test_part(dataset: Dataset) -> NDArray[np.bool_]:
@@ -82,15 +126,18 @@ def _fixed_test_part(dataset: Dataset) -> NDArray[np.bool_]:
     if is_test.all() or not is_test.any():
         side = "training" if is_test.all() else "test"
         raise InputError(f"`holdout` or `test_path` leaves no sample in the {side} part.")
+    _require_whole_groups(dataset, is_test, "the training part and the fixed test part")
+    return is_test
+
+
+def _require_whole_groups(dataset: Dataset, is_test: NDArray[np.bool_], sides: str) -> None:
     if dataset.groups is not None:
         groups = np.array(dataset.groups)
-        both = np.intersect1d(groups[is_test], groups[~is_test])
-        if len(both):
+        if len(both := np.intersect1d(groups[is_test], groups[~is_test])):
             raise InputError(
-                f"The groups {listing(both)} lie in both the training part and the fixed test "
-                "part. Put each group on one side, or remove `group`."
+                f"The groups {listing(both)} lie in both {sides}. "
+                "Put each group on one side, or remove `group`."
             )
-    return is_test
 
 
 def _units(ties: Sequence[Indices], samples: int) -> Indices:
@@ -152,7 +199,8 @@ def _folds(units: Indices, y: Indices, classes: int, folds: int, seed: list[int]
 def _why_no_folds(
     dataset: Dataset, train: Indices, units: Indices, folds: int, seed: list[int]
 ) -> str:
-    classes, y = class_numbers(dataset)
+    task = task_of(dataset)
+    classes, y = task.classes, task.y
     spread = _units_by_class(units, y[train], len(classes))
     rarest = spread.argmin()
     members = train[y[train] == rarest]

@@ -1,90 +1,252 @@
-"""A common interface to the exact and approximate solvers."""
+"""A common interface to the solvers: SVM and ridge, each exact or approximate."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hilbertian.learning import ridge
 from hilbertian.learning.distance import Distance
-from hilbertian.learning.predictor import Machine
-from hilbertian.learning.scaling import scale_and_sigma
-from hilbertian.learning.svm.machine import fit_machine
-from hilbertian.learning.svm.path import held_out_decisions
+from hilbertian.learning.kernel_machine import KernelMachine, kernel_values
+from hilbertian.learning.predictor import Machine, Member
+from hilbertian.learning.settings import Learner
 from hilbertian.learning.training import HeldOut, Split, Training
+from hilbertian.pairwise.strips import one_blas_thread, place
+
+Gammas = Sequence[float | None]
+
+
+@dataclass(frozen=True)
+class Gram:
+    """d² among the training samples."""
+
+    squared: NDArray[np.float32]
+    largest: float  # before rounding
+
+    @classmethod
+    def of(cls, distance: Distance, training: Training, threads: int) -> "Gram":
+        squared, largest = np.empty((len(training.y),) * 2, np.float32), 0.0
+        for start, strip in distance.strips(training.counts, threads):
+            place(squared, start, strip, mirror=True)
+            largest = max(largest, float(strip.max()))
+        return cls(squared, largest)
+
+
+@dataclass(frozen=True)
+class Problem:
+    """What every backend is given."""
+
+    learner: Learner
+    distance: Distance
+    training: Training
+    gaussian: bool
+    threads: int = 1
+
+    def units(self, largest: float, mean: float) -> tuple[float, float]:
+        """The factor on d², and the σ of λ = lambda_factor/σ, from the training samples' d².
+
+        They let one grid suit every distance. The paper's five metrics stay as they are, and their
+        structural forms are stretched to the same range. Any other distance is scaled to 1.
+        """
+        metric, representation = self.distance.metric, self.distance.representation
+        if self.learner.smooth:
+            return (1 / mean if mean > 0 else 1.0), 1.0
+        if metric.greatest is None or representation.name != "proportion" or representation.parts:
+            greatest, sigma = 1.0, 0.5
+        elif self.distance.similarity is not None:
+            greatest, sigma = metric.greatest, metric.sigma
+        else:
+            return 1.0, metric.sigma
+        return (greatest / largest if largest > 0 else 1.0), sigma
 
 
 class Backend(ABC):
-    """A solver, bound to a distance and to training samples.
+    """A solver for one problem, with the kernel −scale·d², or exp(−gamma·scale·d²)."""
 
-    The kernel is −scale·d² where gamma is None, and else exp(−gamma·scale·d²). A grid gives gamma
-    as a factor over `sigma`.
-    """
-
-    def __init__(self, distance: Distance, training: Training, largest: float, threads: int):
-        self.distance, self.training, self.threads = distance, training, threads
-        structural = distance.similarity is not None
-        self.scale, self.sigma = scale_and_sigma(distance.metric, structural, largest)
+    def __init__(self, problem: Problem, largest: float, mean: float) -> None:
+        self.problem, self.training = problem, problem.training
+        self.scale, self.sigma = problem.units(largest, mean)
 
     @abstractmethod
     def cross_validate(
-        self, splits: Sequence[Split], penalties: Sequence[float], gammas: Sequence[float | None]
+        self, splits: Sequence[Split], penalties: Sequence[float], gammas: Gammas
     ) -> Iterator[HeldOut]:
         """The held-out decisions at all (ascending) penalties, for one gamma after another."""
 
     @abstractmethod
-    def fit(self, penalty: float, gamma: float | None) -> Machine:
+    def fit(self, penalty: float, gamma: float | None) -> Member:
         """Train on all the samples."""
+
+    def _member(self, machine: Machine) -> Member:
+        return Member.of(self.problem.distance, machine, self.training.counts)
 
     @property
     def _options(self) -> dict[str, Any]:
         weights = {name: getattr(self.training, name) for name in ("class_weight", "sample_weight")}
-        return {"scale": self.scale, "threads": self.threads, **weights}
+        sizes = {"classes": len(self.training.task.classes), "threads": self.problem.threads}
+        return {"scale": self.scale, **sizes, **weights}
 
 
-class ExactSVM(Backend):
-    """On all training d², which are rounded to float32. `largest` is their unrounded maximum."""
+class Exact(Backend):
+    def __init__(self, problem: Problem, gram: Gram | None = None) -> None:
+        gram = gram or Gram.of(problem.distance, problem.training, problem.threads)
+        mean = float(gram.squared.mean(dtype=np.float64)) if problem.learner.smooth else np.nan
+        super().__init__(problem, gram.largest, mean)
+        self._squared = gram.squared
 
-    def __init__(
-        self,
-        distance: Distance,
-        training: Training,
-        squared: NDArray[np.float32],
-        largest: float,
-        threads: int,
-    ) -> None:
-        super().__init__(distance, training, largest, threads)
-        self._problem = squared, training.y
 
+class ExactSVM(Exact):
     def cross_validate(
-        self, splits: Sequence[Split], penalties: Sequence[float], gammas: Sequence[float | None]
+        self, splits: Sequence[Split], penalties: Sequence[float], gammas: Gammas
     ) -> Iterator[HeldOut]:
-        return held_out_decisions(*self._problem, splits, penalties, gammas, **self._options)
+        from hilbertian.learning.svm.path import held_out_decisions
 
-    def fit(self, penalty: float, gamma: float | None) -> Machine:
-        return fit_machine(*self._problem, penalty, gamma, **self._options)
+        y = self.training.y
+        return held_out_decisions(self._squared, y, splits, penalties, gammas, **self._options)
+
+    def fit(self, penalty: float, gamma: float | None) -> Member:
+        from hilbertian.learning.svm.machine import fit_machine
+
+        y = self.training.y
+        return self._member(fit_machine(self._squared, y, penalty, gamma, **self._options))
 
 
-class ApproximateSVM(Backend):
+class ExactRidge(Exact):
+    def cross_validate(
+        self, splits: Sequence[Split], penalties: Sequence[float], gammas: Gammas
+    ) -> Iterator[HeldOut]:
+        for gamma in gammas:
+            kernel, _ = ridge.centre(kernel_values(self._squared, gamma, self.scale))
+
+            def validate(split: Split, kernel: NDArray = kernel) -> NDArray[np.float64]:
+                train, held_out = split
+                weights = self.training.penalty_factors(train)
+                train = np.flatnonzero(weights)
+                targets, across = self.training.task[train].targets(), kernel[held_out][:, train]
+                path = ridge.dual_path(kernel[train][:, train], targets, weights[train], penalties)
+                return np.array([across @ beta + intercepts for beta, intercepts in path])
+
+            with one_blas_thread(), ThreadPoolExecutor(self.problem.threads) as pool:
+                decisions = np.concatenate(list(pool.map(validate, splits)), axis=1)
+            yield HeldOut(decisions, 0)
+
+    def fit(self, penalty: float, gamma: float | None) -> Member:
+        weights = self.training.penalty_factors(np.arange(len(self._squared)))
+        support = np.flatnonzero(weights)
+        squared = self._squared[support][:, support]
+        kernel, means = ridge.centre(kernel_values(squared, gamma, self.scale))
+        targets = self.training.task[support].targets()
+        with one_blas_thread():
+            ((beta, intercepts),) = ridge.dual_path(kernel, targets, weights[support], [penalty])
+            intercepts -= means @ beta
+        return self._member(KernelMachine(support, beta.T.copy(), intercepts, gamma, self.scale, 0))
+
+
+class Approximate(Backend):
     """On the metric's feature map or on Nyström's, in memory that is linear in the samples."""
 
-    def __init__(self, distance: Distance, training: Training, gaussian: bool, threads: int):
-        from hilbertian.learning.linear import learner
+    def __init__(self, problem: Problem) -> None:
+        from hilbertian.learning.linear import solver
 
-        metric, similarity = distance.metric, distance.similarity
-        rows = learner.embed(
-            training.counts, metric, similarity, gaussian=gaussian, threads=threads
+        distance = problem.distance
+        self._solver, self._embedding = (
+            solver,
+            solver.embed(
+                distance.measures(problem.training.counts),
+                distance.metric,
+                distance.similarity,
+                landmarks_only=problem.gaussian or problem.learner.name == "ridge",
+                threads=problem.threads,
+            ),
         )
-        super().__init__(distance, training, rows.largest, threads)
-        self._solver, self._problem = learner, (rows, training.y)
+        super().__init__(problem, self._embedding.largest, self._embedding.mean)
 
+
+class ApproximateSVM(Approximate):
     def cross_validate(
-        self, splits: Sequence[Split], penalties: Sequence[float], gammas: Sequence[float | None]
+        self, splits: Sequence[Split], penalties: Sequence[float], gammas: Gammas
     ) -> Iterator[HeldOut]:
         return self._solver.held_out_decisions(
-            *self._problem, splits, penalties, gammas, **self._options
+            self._embedding, self.training.y, splits, penalties, gammas, **self._options
         )
 
-    def fit(self, penalty: float, gamma: float | None) -> Machine:
-        return self._solver.fit_approximate(*self._problem, penalty, gamma, **self._options)
+    def fit(self, penalty: float, gamma: float | None) -> Member:
+        rows, y = self._embedding, self.training.y
+        return self._member(self._solver.fit_approximate(rows, y, penalty, gamma, **self._options))
+
+
+class ApproximateRidge(Approximate):
+    def cross_validate(
+        self, splits: Sequence[Split], penalties: Sequence[float], gammas: Gammas
+    ) -> Iterator[HeldOut]:
+        targets = self.training.task.targets()
+        for gamma in gammas:
+            features, parts = self._projection(gamma).features, []
+            with one_blas_thread():
+                for train, held_out in splits:
+                    weights = self.training.penalty_factors(train)
+                    path = ridge.primal_path(features, targets, weights, penalties)
+                    parts.append([features[held_out] @ normals + b for normals, b in path])
+            yield HeldOut(np.concatenate(parts, axis=1), 0)
+
+    def fit(self, penalty: float, gamma: float | None) -> Member:
+        projection, targets = self._projection(gamma), self.training.task.targets()
+        weights = self.training.penalty_factors(np.arange(len(targets)))
+        with one_blas_thread():
+            (solution,) = ridge.primal_path(projection.features, targets, weights, [penalty])
+        return self._member(projection.machine(*solution, unconverged=0))
+
+    def _projection(self, gamma: float | None) -> Any:
+        embedding: Any = self._embedding
+        return embedding.project(gamma, self.scale, self.problem.threads)
+
+
+class Refitted(Backend):
+    """For a distance that learns from labels: each split gets its own, from its training part."""
+
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem, largest=1.0, mean=1.0)  # `fit` sets the scale
+
+    def cross_validate(
+        self, splits: Sequence[Split], penalties: Sequence[float], gammas: Gammas
+    ) -> Iterator[HeldOut]:
+        paths = [
+            list(
+                _fitted(self.problem, self.training[split[0]]).cross_validate(
+                    [split], penalties, gammas
+                )
+            )
+            for split in splits
+        ]
+        for parts in zip(*paths, strict=True):
+            decisions = np.concatenate([part.decisions for part in parts], axis=1)
+            yield HeldOut(decisions, sum(part.unconverged for part in parts))
+
+    def fit(self, penalty: float, gamma: float | None) -> Member:
+        backend = _fitted(self.problem, self.training)
+        self.scale = backend.scale
+        return backend.fit(penalty, gamma)
+
+
+_BACKENDS: dict[tuple[str, str], Any] = {
+    ("svm", "exact"): ExactSVM,
+    ("svm", "features"): ApproximateSVM,
+    ("ridge", "exact"): ExactRidge,
+    ("ridge", "features"): ApproximateRidge,
+}
+
+
+def make_backend(problem: Problem, gram: Gram | None = None) -> Backend:
+    """`gram` spares an exact solver the distances, where they learn nothing and are known."""
+    if gram:
+        return _BACKENDS[problem.learner.name, "exact"](problem, gram)
+    return Refitted(problem) if problem.distance.uses_labels else _fitted(problem, problem.training)
+
+
+def _fitted(problem: Problem, part: Training) -> Backend:
+    kind = _BACKENDS[problem.learner.name, problem.learner.solver]
+    return kind(replace(problem, distance=problem.distance.fit(part)))

@@ -1,7 +1,10 @@
-"""Probabilities from decision values: a softmax with one fitted temperature.
+"""Held-out decision values, rescaled so that they are log odds or unbiased predictions.
 
-A single temperature keeps the order of the classes, so the likeliest is the one predicted.
+A temperature alone keeps the order of the classes, and so changes no prediction. A `Calibration`
+also moves the thresholds between them.
 """
+
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +12,71 @@ from numpy.typing import NDArray
 # The inverse temperature is sought within e^±_REACH of one over the decisions' spread.
 _REACH = 14.0
 _HALVINGS = 40
+# The least slope, in units of the decisions' spread. Where cross-validation finds no signal,
+# predictions are then all but constant, and still rank the samples.
+_LEAST_SLOPE = 0.02
+_NEWTON_STEPS = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    slope: float = 1.0
+    offsets: NDArray[np.float64] | float = 0.0  # one for each output
+
+    def __call__(self, decisions: NDArray) -> NDArray[np.float64]:
+        return self.slope * decisions + self.offsets
+
+    def then(self, later: "Calibration") -> "Calibration":
+        return Calibration(later.slope * self.slope, later(np.asarray(self.offsets)))
+
+
+def fit_line(decisions: NDArray, y: NDArray, weights: NDArray) -> Calibration:
+    """Least squares, with one imaginary sample that pulls the slope towards 1."""
+    shares = weights / weights.sum()
+    x, target = decisions - shares @ decisions, y - shares @ y
+    pull = shares @ target**2 / len(y) + np.finfo(float).tiny
+    slope = max(float((shares @ (x * target) + pull) / (shares @ x**2 + pull)), _LEAST_SLOPE)
+    return Calibration(slope, np.array([shares @ (y - slope * decisions)]))
+
+
+def fit_logistic(decisions: NDArray, indicators: NDArray, weights: NDArray) -> Calibration:
+    """Multinomial logistic regression with one slope, and an offset for each class.
+
+    As in Platt's method, the targets are a little short of 0 and 1, which keeps the slope finite
+    when no sample is misclassified.
+    """
+    samples, classes = decisions.shape
+    shares, doubt = weights / weights.sum(), 2 / (samples + 2)
+    targets = (1 - doubt) * indicators + doubt / classes
+    means = shares @ decisions
+    spread = float(np.sqrt(shares @ ((decisions - means) ** 2).mean(axis=1))) or 1.0
+    x = (decisions - means) / spread
+
+    def evaluated(point: NDArray) -> tuple[float, NDArray]:
+        logits = point[0] * x + point[1:]
+        logits -= logits.max(axis=1, keepdims=True)
+        odds = np.exp(logits)
+        totals = odds.sum(axis=1)
+        loss = shares @ (np.log(totals) - np.einsum("ij,ij->i", targets, logits))
+        return float(loss), odds / totals[:, None]
+
+    point = np.append(_LEAST_SLOPE, np.log(shares @ targets))
+    loss, p = evaluated(point)
+    for _ in range(_NEWTON_STEPS):
+        centred, mass = x - np.einsum("ij,ij->i", p, x)[:, None], shares[:, None] * p
+        gradient = np.append(shares @ ((p - targets) * x).sum(axis=1), shares @ (p - targets))
+        hessian = np.diag(np.append((mass * centred**2).sum(), mass.sum(axis=0)) + 1e-9)
+        hessian[0, 1:] = hessian[1:, 0] = (mass * centred).sum(axis=0)
+        hessian[1:, 1:] -= mass.T @ p
+        step = np.linalg.solve(hessian, gradient)
+        if gradient @ step < 1e-10 or point[0] - step[0] < _LEAST_SLOPE == point[0]:
+            break
+        step /= max(abs(step).max() / 4, 1)
+        while (tried := evaluated(point - step))[0] > loss:
+            step /= 2
+        point, (loss, p) = point - step, tried
+    slope = max(float(point[0]), _LEAST_SLOPE) / spread
+    return Calibration(slope, point[1:] - point[1:].mean() - slope * means)
 
 
 def probabilities(decisions: NDArray, temperature: float) -> NDArray[np.float64]:

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 ClassWeight = Literal["balanced"] | NDArray[np.float64] | None
 
 
-def class_signs(y: NDArray[np.intp]) -> NDArray[np.float64]:
+def class_signs(y: NDArray[np.intp], classes: int | None = None) -> NDArray[np.float64]:
     """±1, problems × samples. Two classes are one problem, with class 1 positive."""
-    classes = int(y.max()) + 1
+    classes = classes or int(y.max()) + 1
     positive = np.arange(1 if classes == 2 else 0, classes)
     return np.where(y == positive[:, None], 1.0, -1.0)
 

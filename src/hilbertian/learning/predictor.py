@@ -1,13 +1,14 @@
 """A fitted predictor: what the estimators hold, the workflow tests and a model file stores."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from hilbertian.learning.calibration import probabilities
+from hilbertian.learning.calibration import Calibration
 from hilbertian.learning.distance import Distance
 
 # New samples are compared with the support vectors in blocks of about this many pairs.
@@ -19,7 +20,7 @@ class Machine(Protocol):
 
     @property
     def support(self) -> NDArray[np.intp] | None:
-        """The training samples that it needs d² to. None if it takes histograms themselves."""
+        """The training samples that it needs d² to. None if it takes measures themselves."""
 
     @property
     def unconverged(self) -> int: ...
@@ -34,35 +35,36 @@ class Member:
     distance: Distance
     machine: Machine
     support: csr_array | None  # the counts of the support vectors
+    calibration: Calibration = field(default_factory=Calibration)
 
     @classmethod
     def of(cls, distance: Distance, machine: Machine, training: csr_array) -> "Member":
         rows = machine.support
         return cls(distance, machine, None if rows is None else training[rows])
 
+    @cached_property
+    def support_measures(self) -> csr_array:
+        return self.distance.measures(self.support)
+
     def decide(self, counts: csr_array, threads: int = 1) -> NDArray[np.float64]:
-        """Samples × classes. The largest value wins."""
+        """Samples × outputs. Further columns of `counts` are bins that training did not have."""
+        new = self.distance.measures(counts)
         if self.support is None:
-            return self.machine.decide(counts)
+            return self.calibration(self.machine.decide(new))
         step = max(_PAIRS // max(self.support.shape[0], 1), 1)
-        blocks = (counts[start : start + step] for start in range(0, counts.shape[0], step))
-        return np.concatenate(
-            [self.machine.decide(self.distance.between(b, self.support, threads)) for b in blocks]
-        )
+        blocks = (new[start : start + step] for start in range(0, new.shape[0], step))
+        squared = (self.distance.between(block, self.support_measures, threads) for block in blocks)
+        return self.calibration(np.concatenate([self.machine.decide(each) for each in squared]))
 
 
 @dataclass(frozen=True)
 class Predictor:
-    """A weighted sum of members' decision values, and its calibration."""
+    """A weighted sum of members' decision values."""
 
     members: tuple[Member, ...]
     weights: tuple[float, ...] = (1.0,)
-    temperature: float | None = None
+    temperature: float = 1.0  # probabilities are the softmax of the decisions over this
 
     def decide(self, counts: csr_array, threads: int = 1) -> NDArray[np.float64]:
         pairs = zip(self.weights, self.members, strict=True)
         return np.sum([weight * member.decide(counts, threads) for weight, member in pairs], axis=0)
-
-    def probabilities(self, decisions: NDArray[np.float64]) -> NDArray[np.float64]:
-        assert self.temperature is not None
-        return probabilities(decisions, self.temperature)

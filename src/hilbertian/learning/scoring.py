@@ -1,4 +1,6 @@
-"""Errors of predictions, and the grid point that wins by them."""
+"""The losses that `scoring` names, and the grid point that wins by them."""
+
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +21,31 @@ def error_rate(
     weights = np.ones(len(y)) if weights is None else weights
     classes = [y == c for c in np.unique(y[weights > 0])]
     return np.mean([np.average(wrong[..., c], -1, weights[c]) for c in classes], axis=0)
+
+
+def held_out_loss(
+    scoring: str, y: NDArray, decisions: NDArray, weights: NDArray, sizes: Sequence[int]
+) -> float:
+    """`decisions` are samples × outputs, for splits of these `sizes`, one after another."""
+    if scoring == "mse":
+        return float(np.average((decisions[:, 0] - y) ** 2, weights=weights))
+    if scoring != "roc_auc":
+        return float(error_rate(y, decisions.argmax(axis=1), scoring, weights))
+    # Within each split, since their SVMs' intercepts differ.
+    ends = np.cumsum(sizes)[:-1]
+    areas = [
+        _area_under_roc(scores[labels == c, c], scores[labels != c, c])
+        for labels, scores in zip(np.split(y, ends), np.split(decisions, ends), strict=True)
+        for c in np.unique(labels)
+        if (labels != c).any()
+    ]
+    return 1 - float(np.mean(areas or [0.5]))
+
+
+def _area_under_roc(positive: NDArray, negative: NDArray) -> float:
+    negative = np.sort(negative)
+    ranks = negative.searchsorted(positive, "left") + negative.searchsorted(positive, "right")
+    return float(ranks.mean() / (2 * len(negative)))
 
 
 def best_point(cv_errors: NDArray[np.float64]) -> tuple[int, int]:

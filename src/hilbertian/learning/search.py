@@ -1,49 +1,89 @@
 """Cross-validate a grid of C and λ, and refit its best point."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hilbertian.learning.backends import Backend
-from hilbertian.learning.calibration import fit_temperature
-from hilbertian.learning.grids import Grid
+from hilbertian.learning.backends import Backend, Gram, Problem, make_backend
+from hilbertian.learning.calibration import Calibration, fit_temperature
+from hilbertian.learning.distance import Distance
 from hilbertian.learning.predictor import Member, Predictor
-from hilbertian.learning.scoring import best_point, error_rate
-from hilbertian.learning.training import Split, Training
+from hilbertian.learning.scoring import best_point, held_out_loss
+from hilbertian.learning.settings import Grid, Learner
+from hilbertian.learning.training import Split, Training, held_out_samples
+
+Doubles = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A method that is still to be tuned and fitted."""
+
+    distance: Distance
+    learner: Learner
+    grid: Grid
+
+    def backend(self, training: Training, threads: int, gram: Gram | None = None) -> Backend:
+        gaussian = self.grid.lambda_factors is not None
+        return make_backend(Problem(self.learner, self.distance, training, gaussian, threads), gram)
+
+    def at(self, point: tuple[int, int]) -> "Candidate":
+        return replace(self, grid=self.grid.at(point))
+
+    def fit(self, training: Training, threads: int, gram: Gram | None = None) -> Member:
+        """At the first point of its grid, with no cross-validation."""
+        backend = self.backend(training, threads, gram)
+        return backend.fit(self.grid.penalties[0], self.grid.gammas(backend.sigma)[0])
 
 
 @dataclass(frozen=True)
 class Search:
-    errors: NDArray[np.float64]  # penalties × λ
-    predicted: NDArray[np.int32]  # penalties × λ × held-out samples, split after split
+    errors: Doubles  # penalties × λ, measured by `scoring`
+    losses: Doubles | None  # the smooth loss, where that was minimised in their place
+    predicted: NDArray[np.float32]  # penalties × λ × held-out samples, split after split
     chosen: tuple[int, int]
     gammas: list[float | None]
-    held_out: NDArray[np.float64]  # the decisions at the chosen point
-    member: Member  # that point, refitted on all samples
+    scale: float
+    held_out: Doubles  # the decisions at the chosen point, calibrated as the predictor's are
+    predictor: Predictor  # that point, refitted on all samples
     unconverged: int  # two-class fits of the cross-validation that hit the limit of work
 
-    def predictor(self, training: Training, splits: Sequence[Split]) -> Predictor:
-        """The refit, calibrated on the held-out decisions."""
-        temperature = fit_temperature(self.held_out, *training.held_out(splits))
-        return Predictor((self.member,), temperature=temperature)
 
-
-def search(backend: Backend, splits: Sequence[Split], grid: Grid, scoring: str = "error") -> Search:
-    """The lowest error wins. Ties go to the smallest C, then the smallest λ."""
-    y, weights = backend.training.held_out(splits)
+def search(backend: Backend, splits: Sequence[Split], grid: Grid, scoring: str) -> Search:
+    """Ties go to the smallest C, then the smallest λ."""
+    training, smooth = backend.training, backend.problem.learner.smooth
+    order, sizes = held_out_samples(splits), [len(held_out) for _, held_out in splits]
+    task, weights = training.task[order], training.weights[order]
+    factors = training.penalty_factors(order)[order]
     gammas = grid.gammas(backend.sigma)
-    errors = np.full((len(grid.penalties), len(gammas)), np.inf)
-    predicted = np.empty((*errors.shape, len(y)), np.int32)
+    errors, losses = np.full((2, len(grid.penalties), len(gammas)), np.inf)
+    predicted = np.empty((*errors.shape, len(order)), np.float32)
     unconverged = 0
     for column, path in enumerate(backend.cross_validate(splits, grid.penalties, gammas)):
-        predicted[:, column] = path.decisions.argmax(axis=-1)
-        errors[:, column] = error_rate(y, predicted[:, column], scoring, weights)
         unconverged += path.unconverged
-        chosen = best_point(errors)
-        if chosen[1] == column:
-            held_out = path.decisions[chosen[0]].copy()
-    machine = backend.fit(grid.penalties[chosen[0]], gammas[chosen[1]])
-    member = Member.of(backend.distance, machine, backend.training.counts)
-    return Search(errors, predicted, chosen, gammas, held_out, member, unconverged)
+        for row, raw in enumerate(path.decisions):
+            calibration = task.calibrate(raw, factors) if smooth else Calibration()
+            decisions = calibration(raw)
+            predicted[row, column] = task.predict(decisions)
+            errors[row, column] = loss = held_out_loss(scoring, task.y, decisions, weights, sizes)
+            if smooth:
+                loss = float(np.average(task.squared_errors(decisions), weights=factors))
+            losses[row, column] = loss
+            if (chosen := best_point(losses)) == (row, column):
+                held_out, kept = decisions, calibration
+
+    member = backend.fit(grid.penalties[chosen[0]], gammas[chosen[1]])
+    temperature = 1.0 if smooth else fit_temperature(held_out, task.y, weights)
+    return Search(
+        errors=errors,
+        losses=losses if smooth else None,
+        predicted=predicted,
+        chosen=chosen,
+        gammas=gammas,
+        scale=backend.scale,
+        held_out=held_out,
+        predictor=Predictor((replace(member, calibration=kept),), temperature=temperature),
+        unconverged=unconverged,
+    )

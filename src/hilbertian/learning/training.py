@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from hilbertian.learning.one_vs_all import ClassWeight
+from hilbertian.learning.one_vs_all import ClassWeight, training_weights
+from hilbertian.learning.tasks import Task
 
 Indices = NDArray[np.intp]
 Split = tuple[Indices, Indices]
@@ -17,23 +18,35 @@ Split = tuple[Indices, Indices]
 @dataclass(frozen=True)
 class Training:
     counts: csr_array  # samples × bins
-    y: NDArray  # each sample's class number
+    task: Task
     class_weight: ClassWeight = None
     sample_weight: NDArray[np.float64] | None = None
+
+    def __getitem__(self, samples: Indices) -> "Training":
+        weights = None if self.sample_weight is None else self.sample_weight[samples]
+        return Training(self.counts[samples], self.task[samples], self.class_weight, weights)
+
+    @property
+    def y(self) -> NDArray:
+        return self.task.y
 
     @property
     def weights(self) -> NDArray[np.float64]:
         return np.ones(len(self.y)) if self.sample_weight is None else self.sample_weight
 
-    def held_out(self, splits: Sequence[Split]) -> tuple[NDArray, NDArray[np.float64]]:
-        """The labels and weights of the held-out samples, split after split."""
-        order = np.concatenate([held_out for _, held_out in splits])
-        return self.y[order], self.weights[order]
+    def penalty_factors(self, train: Indices) -> NDArray[np.float64]:
+        """Each sample's factor on C, with its class's, when `train` is trained on."""
+        return training_weights(self.y, train, self.class_weight, self.sample_weight)
+
+
+def held_out_samples(splits: Sequence[Split]) -> Indices:
+    """Split after split."""
+    return np.concatenate([held_out for _, held_out in splits])
 
 
 @dataclass(frozen=True)
 class HeldOut:
     """The decision values, at one λ, for samples that were not trained on."""
 
-    decisions: NDArray[np.float64]  # penalties × held-out samples, split after split × classes
+    decisions: NDArray[np.float64]  # penalties × held-out samples, split after split × outputs
     unconverged: int  # two-class fits that were stopped at the limit of work

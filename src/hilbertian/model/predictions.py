@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from hilbertian.errors import InputError, listing
 from hilbertian.learning.predictor import Predictor
+from hilbertian.learning.tasks import TASKS
 from hilbertian.pairwise.strips import thread_count
 from hilbertian.readers.dataset import LOW_KNOWN_MASS, Batch, Preprocessing, Skipped
 
@@ -20,7 +21,8 @@ from hilbertian.readers.dataset import LOW_KNOWN_MASS, Batch, Preprocessing, Ski
 class Trained:
     """All that a model file holds."""
 
-    classes: list[str]
+    task: str
+    classes: list[str]  # empty in regression
     bins: list[str]
     seen: NDArray[np.bool_]  # the bins that some training sample fills
     preprocessing: Preprocessing
@@ -33,7 +35,7 @@ class Predictions:
     """The answers for one batch of samples."""
 
     samples: list[str]
-    predicted: NDArray[np.str_]
+    predicted: NDArray  # classes, or values
     known_mass: NDArray[np.float64]  # the share of each sample in bins that training had filled
     probabilities: NDArray[np.float64]  # samples × classes
     decisions: NDArray[np.float64]  # samples × classes; the largest wins
@@ -51,20 +53,26 @@ class Model:
     """
 
     def __init__(self, trained: Trained) -> None:
-        self.classes_ = np.array(trained.classes)
+        self.classes_ = np.array(trained.classes, str)
         self.bins = trained.bins
         self.settings = trained.settings
         self._trained = trained
 
     def __repr__(self) -> str:
-        settings = ", ".join(f"{name}={value!r}" for name, value in self.settings.items())
+        settings = ", ".join(
+            f"{name}={value!r}"
+            for name, value in self.settings.items()
+            if name != "members" and value is not None
+        )
         return f"<Model of {len(self.classes_)} classes and {len(self.bins)} bins: {settings}>"
 
-    def predict(self, X: Any) -> NDArray[np.str_]:
+    def predict(self, X: Any) -> NDArray:
         return np.concatenate([batch.predicted for batch in self._whole(X)])
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """Samples × classes, in the order of `classes_`."""
+        if not len(self.classes_):
+            raise InputError("This is a regression model, which has no probabilities. Use predict.")
         return np.concatenate([batch.probabilities for batch in self._whole(X)])
 
     def predict_batches(self, X: Any, *, n_jobs: int = 1) -> Iterator[Predictions]:
@@ -102,21 +110,26 @@ class Model:
     def _answer(self, batch: Batch, threads: int) -> Predictions:
         counts, samples, skipped = batch.counts, batch.ids, batch.skipped
         named = counts[:, : len(self.bins)]
-        metric = self._trained.predictor.members[0].distance.metric
-        if not (placed := metric.known(counts).sum(axis=1) > 0).all():
+        predictor, task = self._trained.predictor, TASKS[self._trained.task]
+        for metric in (member.distance.metric for member in predictor.members):
+            placed = metric.known(counts).sum(axis=1) > 0
+            if placed.all() or not metric.traits.unit_mass:
+                continue
             reason = f"no mass in any bin that the {metric.name} distance can place"
             skipped += tuple(Skipped(samples[row], reason) for row in np.flatnonzero(~placed))
             rows = np.flatnonzero(placed)
             counts, named, samples = counts[rows], named[rows], [samples[row] for row in rows]
-        decisions = np.empty((0, len(self.classes_)))
+        decisions = np.empty((0, len(self.classes_) or 1))
         if samples:
-            decisions = self._trained.predictor.decide(counts, threads)
+            decisions = predictor.decide(counts, threads)
+        predicted = task.predict(decisions)
+        probabilities = task.probabilities(decisions, predictor.temperature)
         return Predictions(
             samples=samples,
-            predicted=self.classes_[decisions.argmax(axis=1)],
+            predicted=self.classes_[predicted] if len(self.classes_) else predicted,
             known_mass=(named @ self._trained.seen.astype(float))
             / (counts @ np.ones(counts.shape[1])),
-            probabilities=self._trained.predictor.probabilities(decisions),
+            probabilities=decisions[:, :0] if probabilities is None else probabilities,
             decisions=decisions,
             skipped=skipped,
         )

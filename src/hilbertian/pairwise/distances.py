@@ -133,7 +133,7 @@ def _checked(
     _check_same_bins(X, Y, P.shape[1], Q.shape[1])
     check_bin_order(X, similarity, metric)
     if similarity is not None:
-        similarity = _checked_similarity(similarity, P.shape[1])
+        similarity = checked_similarity(similarity, P.shape[1])
     metric = metric.fit(Q) if fit else metric
     return metric, _pairs(P, Q, metric, similarity, threads)
 
@@ -191,7 +191,7 @@ def _reordered(ours: Iterable[object], theirs: Iterable[object]) -> bool:
     return first != second and set(first) == set(second)
 
 
-def _checked_similarity(similarity: Any, bins: int) -> Similarity:
+def checked_similarity(similarity: Any, bins: int) -> Similarity:
     matrix = symmetric_matrix(similarity, "The similarity")
     if matrix.shape != (bins, bins):
         raise InputError(

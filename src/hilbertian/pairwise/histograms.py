@@ -17,13 +17,19 @@ def as_histograms(X: Any, name: str = "X", metric: Metric | None = None) -> csr_
     An all-zero row stays the zero measure, with a warning, unless `metric` needs mass 1.
     """
     counts = as_counts(X, name)
+    check_empty_rows(counts, X, name, metric)
+    return scale_to_unit_mass(counts)
+
+
+def check_empty_rows(
+    counts: csr_array, X: Any, name: str = "X", metric: Metric | None = None
+) -> None:
     if len(empty := np.flatnonzero(np.diff(counts.indptr) == 0)):
         others = f" (like {len(empty) - 1} more)" if len(empty) > 1 else ""
         fault = f"In {name}, sample {_label(X, 'index', empty[0])}{others} is all zero"
         if metric and metric.traits.unit_mass:
             raise InputError(f"{fault}, but {metric.name} needs mass 1. Leave out empty samples.")
-        warnings.warn(f"{fault}. It is taken as the zero measure.", stacklevel=2)
-    return scale_to_unit_mass(counts)
+        warnings.warn(f"{fault}. It is taken as the zero measure.", stacklevel=3)
 
 
 def as_counts(X: Any, name: str = "X") -> csr_array:

@@ -7,6 +7,7 @@ of the result.
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from functools import cache
 from numbers import Integral
 from typing import TypeVar
@@ -33,6 +34,11 @@ def thread_count(n_jobs: int | None) -> int:
             f"n_jobs must be a number of threads, or -1 for all cores, not {n_jobs!r}."
         )
     return int(n_jobs) if n_jobs > 0 else max(joblib.cpu_count() + 1 + int(n_jobs), 1)
+
+
+def one_blas_thread() -> AbstractContextManager:
+    """A threaded BLAS would make the last bits of a result depend on the number of cores."""
+    return _controller().limit(limits=1, user_api="blas")
 
 
 def strips(engine: Engine, pairs: Pairs, height: int) -> Iterator[tuple[int, Strip]]:
@@ -71,7 +77,7 @@ def _strip(engine: Engine, pairs: Pairs, start: int, height: int) -> Strip:
 
 def _in_order(work: Callable[[int], T], starts: range, threads: int) -> Iterator[T]:
     """Only a few strips are ever ahead of the consumer, which bounds the memory."""
-    with _controller().limit(limits=1, user_api="blas"), ThreadPoolExecutor(threads) as pool:
+    with one_blas_thread(), ThreadPoolExecutor(threads) as pool:
         pending: deque[Future[T]] = deque()
         for start in starts:
             pending.append(pool.submit(work, start))

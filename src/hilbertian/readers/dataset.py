@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 from scipy.sparse import csr_array
 
 # Below this share of its mass in bins that training had filled, a sample's prediction means little.
@@ -60,3 +61,13 @@ class Batch:
     counts: csr_array
     ids: list[str]
     skipped: tuple[Skipped, ...] = ()
+
+
+def looks_like_words(counts: csr_array) -> bool:
+    """A document fills few bins, most of them once. Taxa's counts span orders of magnitude."""
+    filled = np.diff(counts.indptr)
+    starts = counts.indptr[:-1][filled > 0]
+    if not 0 < counts.nnz < 0.1 * counts.shape[0] * counts.shape[1]:
+        return False
+    means = np.add.reduceat(counts.data, starts) / filled[filled > 0]
+    return bool(np.median(means / np.minimum.reduceat(counts.data, starts)) < 4)

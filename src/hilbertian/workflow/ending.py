@@ -65,7 +65,7 @@ def print_forecast(run: Run) -> None:
         source = plan.sources[dataset.name]
         if source.fetch and source.features.key not in entries:
             entries.pop(source.fetch.key, None)
-        planned = plan.datasets.get(dataset.name) or plan_dataset(dataset, source)
+        planned = plan.datasets.get(dataset.name) or plan_dataset(dataset, dataset.protocol, source)
         if dataset in waiting:
             entries |= {entry.key: entry for entry in planned.entries if not entry.is_stored()}
         if count := sum(e.stage == "gram" and e.key in entries for e in planned.entries):

@@ -1,6 +1,6 @@
 """The experiment that a config asks for, as entries of the cache."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
 from pathlib import Path
@@ -10,15 +10,19 @@ from hilbertian import __version__
 from hilbertian.cache.fingerprints import Fingerprints
 from hilbertian.cache.keys import ALGORITHM_VERSIONS, stage_key
 from hilbertian.cache.seal import read_seal
+from hilbertian.config.protocol import DistanceName, Protocol
 from hilbertian.config.settings import Config, DatasetConfig
 from hilbertian.evaluation.files import DatasetFiles, MethodFiles
+from hilbertian.learning.settings import Grid
 from hilbertian.metrics.parameters import traits
 from hilbertian.workflow.sources import ResolvedSource, resolve
 from hilbertian.workflow.stages import (
     CV,
+    Association,
     Baseline,
     Entry,
     Gram,
+    Importance,
     Insight,
     MethodEntries,
     Model,
@@ -32,23 +36,26 @@ from hilbertian.workflow.stages import (
 @dataclass(frozen=True)
 class DatasetPlan:
     dataset: DatasetConfig
+    protocol: Protocol
     splits: tuple[Splits, ...]
     candidates: tuple[MethodEntries, ...]
     baselines: dict[str, tuple[Baseline, ...]]  # by name; one for each repeat
     model: Model
     insight: Insight
+    importance: Importance | None
+    association: Association | None
 
     @cached_property
     def entries(self) -> list[Entry]:
         """Each once, and after its inputs."""
         baselines = tuple(self.baselines.values())
         parts = (self.model.features, self.splits, self.candidates, baselines)
-        found = entries_in((*parts, self.model, self.insight))
+        found = entries_in((*parts, self.model, self.insight, self.importance, self.association))
         return list({entry.key: entry for entry in found}.values())
 
     def by_split(self) -> list[Entry]:
         """The CV entries, with those of one distance and split side by side."""
-        distances = groupby(self.candidates, lambda each: each.method[:2])
+        distances = groupby(self.candidates, lambda each: each.cv[0].label)
         splits = (zip(*(each.cv for each in same), strict=True) for _, same in distances)
         return [entry for distance in splits for split in distance for entry in split]
 
@@ -59,18 +66,17 @@ class DatasetPlan:
         ]
         for name, entries in self.baselines.items():
             methods.append(MethodFiles(("plain", name, "none"), [entry.path for entry in entries]))
-        protocol = self.dataset.protocol
         return DatasetFiles(
             name=self.dataset.name,
             format=self.dataset.source.format,
-            scoring=protocol.scoring,
-            class_weight=protocol.class_weight,
-            approximate=protocol.solver == "features",
-            outer_folds=protocol.outer_folds,
+            protocol=self.protocol,
+            positive=self.dataset.positive,
             features=self.model.features.path,
             splits=[entry.path for entry in self.splits],
             methods=methods,
             insight=self.insight.path,
+            importance=path_of(self.importance),
+            association=path_of(self.association),
         )
 
 
@@ -88,11 +94,9 @@ class Plan:
     def extend(self, dataset: DatasetConfig) -> None:
         """Plan `dataset`, unless it has to wait for its features."""
         source = self.sources[dataset.name]
-        if dataset.adaptive:
-            if (facts := read_seal(source.features.path)) is None:
-                return
-            dataset = replace(dataset, protocol=dataset.protocol_for(facts))
-        self._planned[dataset.name] = plan_dataset(dataset, source)
+        facts = read_seal(source.features.path) if dataset.adaptive else {}
+        if facts is not None:
+            self._planned[dataset.name] = plan_dataset(dataset, dataset.protocol_for(facts), source)
 
     @property
     def datasets(self) -> dict[str, DatasetPlan]:
@@ -137,8 +141,8 @@ class Plan:
         return stage_key("results", [__version__, self.config.values, names], list(keys))
 
 
-def plan_dataset(dataset: DatasetConfig, source: ResolvedSource) -> DatasetPlan:
-    protocol, features, cache = dataset.protocol, source.features, source.features.cache
+def plan_dataset(dataset: DatasetConfig, protocol: Protocol, source: ResolvedSource) -> DatasetPlan:
+    features, cache = source.features, source.features.cache
     splits = tuple(
         Splits(
             cache,
@@ -150,44 +154,62 @@ def plan_dataset(dataset: DatasetConfig, source: ResolvedSource) -> DatasetPlan:
             test_fraction=None if protocol.outer_folds else protocol.test_fraction,
             outer_folds=protocol.repeats if protocol.outer_folds else None,
             repeat=repeat,
+            every_class=not protocol.learner.smooth,
         )
         for repeat in range(protocol.repeats)
     )
     candidates = tuple(
         candidate
-        for similarity, metric in dataset.distances()
-        for candidate in _candidates(dataset, source, similarity, metric, splits)
+        for similarity, name in dataset.distances(protocol)
+        for candidate in _candidates(dataset, protocol, source, similarity, name, splits)
     )
-    shared = protocol.seed, protocol.scoring, protocol.class_weight
+    shared = protocol.seed, protocol.scoring, protocol.class_weight, protocol.name
     baselines = {
-        name: tuple(Baseline(cache, name, features, split, name, *shared) for split in splits)
+        name: tuple(
+            Baseline(cache, name, features, split, name, *shared, protocol.min_prevalence)
+            for split in splits
+        )
         for name in protocol.baselines
     }
-    selected = cache, "", features, splits[0], candidates, protocol.solver, protocol.class_weight
-    return DatasetPlan(dataset, splits, candidates, baselines, Model(*selected), Insight(*selected))
+    solver = protocol.learner.solver
+    selected = cache, "", features, splits[0], candidates, solver, protocol.class_weight
+    return DatasetPlan(
+        dataset,
+        protocol,
+        splits,
+        candidates,
+        baselines,
+        Model(*selected, protocol.ensemble),
+        Insight(*selected, with_bins=not protocol.importance),
+        Importance(*selected, protocol.ensemble) if protocol.importance else None,
+        _association(protocol, candidates) if protocol.association else None,
+    )
 
 
 def _candidates(
     dataset: DatasetConfig,
+    protocol: Protocol,
     source: ResolvedSource,
     similarity_name: str,
-    metric_name: str,
+    name: DistanceName,
     splits: tuple[Splits, ...],
 ) -> list[MethodEntries]:
     """One distance, under each transform."""
-    protocol, features, cache = dataset.protocol, source.features, source.features.cache
-    metric, label, similarity = protocol.metrics[metric_name], metric_name, None
-    if similarity_name != "plain":
-        label, settings = f"{similarity_name} {metric_name}", dataset.similarities[similarity_name]
-        if traits(metric).needs == "ground_distance":
-            # The ground distance is what the radius is applied to, so it has none itself.
-            settings = {key: settings[key] for key in settings if key not in ("radius", "repair")}
-            settings["ground_distance"] = True
-        file = source.files.get(f"similarities.{similarity_name}")
-        similarity = Similarity(cache, similarity_name, features, settings, file)
-    gram = Gram(cache, label, features, similarity, metric) if protocol.solver == "exact" else None
+    features, cache, learner = source.features, source.features.cache, protocol.learner
+    metric = protocol.metrics[name.metric]
+    similarity = _structure(dataset, source, similarity_name, traits(metric).needs)
+    label = " ".join(
+        w for w in (similarity_name, *name) if w not in ("plain", "proportion", "none")
+    )
+    measure = () if name[1:] == ("proportion", "none") else name[1:]
+    # A distance that learns from the samples belongs to a split, and so to the job of its CV.
+    learns = measure not in ((), ("root", "none")) or traits(metric).learns
+    learns |= bool(protocol.min_prevalence or dataset.source.texture)
+    gram = None
+    if learner.solver == "exact" and not learns:
+        gram = Gram(cache, label, features, similarity, metric, name.representation)
 
-    def cv(transform: str, split: Splits) -> CV:
+    def cv(grid: Grid, split: Splits) -> CV:
         return CV(
             cache,
             label,
@@ -196,20 +218,59 @@ def _candidates(
             gram,
             split,
             metric=metric,
-            solver=protocol.solver,
-            penalties=protocol.penalties,
-            lambda_factors=protocol.lambda_factors if transform == "gaussian" else None,
+            solver=learner.solver,
+            penalties=grid.penalties,
+            lambda_factors=grid.lambda_factors,
             scoring=protocol.scoring,
             class_weight=protocol.class_weight,
+            representation=name.representation,
+            bin_weights=name.bin_weights,
+            min_prevalence=protocol.min_prevalence,
+            learner=learner.name,
+            smooth=learner.smooth,
         )
 
     return [
         MethodEntries(
-            (similarity_name, metric_name, transform),
+            (similarity_name, name.metric, transform, *measure),
             metric,
             similarity,
             gram,
-            tuple(cv(transform, split) for split in splits),
+            tuple(cv(grid, split) for split in splits),
         )
-        for transform in protocol.transforms
+        for transform, grid in protocol.grids.items()
     ]
+
+
+def _structure(
+    dataset: DatasetConfig, source: ResolvedSource, name: str, needs: str | None
+) -> Similarity | None:
+    """The similarity of that name or, from it or the tree, what a metric `needs`."""
+    features, cache = source.features, source.features.cache
+    if needs == "tree":
+        settings = {"branches": True, "path": dataset.tree}
+        return Similarity(cache, "tree", features, settings, source.files["tree"])
+    if name == "plain":
+        return None
+    settings = dataset.similarities[name]
+    if needs == "ground_distance":
+        # The ground distance is what the radius is applied to, so it has none itself.
+        settings = {key: settings[key] for key in settings if key not in ("radius", "repair")}
+        settings["ground_distance"] = True
+    return Similarity(cache, name, features, settings, source.files.get(f"similarities.{name}"))
+
+
+def _association(protocol: Protocol, candidates: tuple[MethodEntries, ...]) -> Association:
+    """Bin weights are left out, since they may have seen the labels."""
+    first = {(*each.method[:2], each.cv[0].representation): each.cv[0] for each in candidates}
+    features = candidates[0].cv[0].features
+    return Association(
+        features.cache,
+        "",
+        features,
+        similarity=tuple(entry.similarity for entry in first.values()),
+        distances=tuple((name[0], name[1], name[2]) for name in first),
+        metrics=tuple(entry.metric for entry in first.values()),
+        min_prevalence=protocol.min_prevalence,
+        seed=protocol.seed,
+    )

@@ -16,7 +16,7 @@ from hilbertian.workflow.stages import Entry
 
 # A data set whose distances and CV take less than this would wait longer in a cluster's queue.
 _GROUP_SECONDS = 6
-_GROUPED = ("similarity", "gram", "cv", "model", "insight")
+_GROUPED = ("similarity", "gram", "cv", "model", "insight", "importance", "association")
 
 
 class Schedule:

@@ -65,5 +65,7 @@ def resolve(dataset: DatasetConfig, config: Config, fingerprints: Fingerprints) 
         for name, settings in dataset.similarities.items()
         if "path" in settings
     }
+    if dataset.tree:
+        others["tree"] = input_file("tree", dataset.tree)
     features = Features(config.cache, "", source, files)
     return ResolvedSource(features, fetch, files | others, warning)

@@ -5,7 +5,7 @@ the inputs' keys, in the order of the fields. A parameter that equals its defaul
 a new one changes no key.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 from pathlib import Path
@@ -102,6 +102,7 @@ class Splits(Entry):
     repeat: int
     test_fraction: float | None = None
     outer_folds: int | None = None  # in place of the test fraction
+    every_class: bool = True  # whether every fold must hold every class
 
     def __str__(self) -> str:
         return f"repeat {self.repeat}"
@@ -121,6 +122,7 @@ class Gram(Entry):
     features: Features
     similarity: Similarity | None
     metric: str | dict[str, Any]
+    representation: str = "proportion"
 
 
 class CV(Entry):
@@ -130,10 +132,15 @@ class CV(Entry):
     splits: Splits
     metric: str | dict[str, Any]
     solver: str
-    penalties: list[float]
-    lambda_factors: list[float] | None  # None for the direct transform
+    penalties: Sequence[float]
+    lambda_factors: Sequence[float] | None  # None for the direct transform
     scoring: str
     class_weight: str | None
+    representation: str = "proportion"
+    bin_weights: str = "none"
+    min_prevalence: float = 0.0
+    learner: str = "svm"
+    smooth: bool = False
 
     def __str__(self) -> str:
         return f"{self.label} {'gaussian' if self.lambda_factors else 'direct'}, {self.splits}"
@@ -146,6 +153,8 @@ class Baseline(Entry):
     seed: int
     scoring: str
     class_weight: str | None
+    protocol: str = "paper"
+    min_prevalence: float = 0.0
 
     def __str__(self) -> str:
         return f"{self.label}, {self.splits}"
@@ -155,7 +164,7 @@ class Baseline(Entry):
 class MethodEntries:
     """A method that may win."""
 
-    method: tuple[str, str, str]  # similarity, metric and transform, as the tables name them
+    method: tuple[str, ...]  # the fields of a `Method`, without those at their defaults
     metric: str | dict[str, Any]
     similarity: Similarity | None
     gram: Gram | None
@@ -180,11 +189,32 @@ class Selected(Entry):
 
 
 class Model(Selected):
-    """The winner, refitted and calibrated."""
+    """The winner or the ensemble, refitted and calibrated."""
+
+    ensemble: bool = False
 
 
 class Insight(Selected):
     """What the report shows of the winner."""
+
+    with_bins: bool = True  # whether to look for the bins that matter, as `Importance` does better
+
+
+class Importance(Selected):
+    """The bins that the winner or the ensemble relies on."""
+
+    ensemble: bool = False
+
+
+class Association(Entry):
+    """PERMANOVA for each distance that learns nothing from the labels."""
+
+    features: Features
+    similarity: tuple[Similarity | None, ...]  # for each distance
+    distances: tuple[tuple[str, str, str], ...]  # similarity, metric and representation
+    metrics: tuple[str | dict[str, Any], ...]
+    min_prevalence: float
+    seed: int
 
 
 def entries_in(value: object) -> Iterator[Entry]:

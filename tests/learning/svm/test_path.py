@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.model_selection import KFold, ShuffleSplit, StratifiedKFold
 from sklearn.utils.class_weight import compute_sample_weight
 
-from hilbertian.learning.grids import PENALTIES
+from hilbertian.learning.settings import PENALTIES
 from hilbertian.learning.svm import path, solver
 from hilbertian.learning.svm.path import held_out_decisions
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from threadpoolctl import threadpool_limits
 
-from hilbertian.learning.svm.kernel import kernel_values
+from hilbertian.learning.kernel_machine import KernelMachine, kernel_values
+from hilbertian.pairwise.strips import one_blas_thread
 
 LANDMARKS = 1024
 
@@ -23,6 +23,18 @@ class Projection:
     features: NDArray[np.float32]  # samples × directions
     mean: NDArray[np.float64]
     basis: NDArray[np.float64]  # landmarks × directions
+    landmarks: NDArray[np.intp]
+    gamma: float | None
+    scale: float
+
+    def machine(self, normals: NDArray, intercepts: NDArray, unconverged: int) -> KernelMachine:
+        """A linear machine on the features, as a kernel machine on the landmarks."""
+        # einsum, unlike BLAS, sums in one order on any number of threads.
+        coefficients = np.einsum("ld,dc->cl", self.basis, normals)
+        intercepts = intercepts - np.einsum("cl,l->c", coefficients, self.mean)
+        return KernelMachine(
+            self.landmarks, coefficients, intercepts, self.gamma, self.scale, unconverged
+        )
 
 
 def choose_landmarks(samples: int) -> NDArray[np.intp]:
@@ -44,7 +56,7 @@ def project(
     """
     among = kernel_values(squared[landmarks], gamma, scale).astype(np.float64)
     mean = among.mean(axis=0)
-    with threadpool_limits(1, "blas"), ThreadPoolExecutor(threads) as pool:
+    with one_blas_thread(), ThreadPoolExecutor(threads) as pool:
         values, vectors = np.linalg.eigh(among - mean - mean[:, None] + mean.mean())
         kept = values > _LEAST_EIGENVALUE * np.abs(values).max()
         basis = vectors[:, kept] / np.sqrt(values[kept])
@@ -59,4 +71,4 @@ def project(
             np.matmul(kernel, single, out=features[start : start + _STRIP])
 
         list(pool.map(fill, range(0, len(squared), _STRIP)))
-    return Projection(features, mean, basis)
+    return Projection(features, mean, basis, landmarks, gamma, scale)

@@ -1,35 +1,19 @@
-"""One trained one-vs-all SVM, as plain arrays."""
+"""The final fit of a one-vs-all SVM."""
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hilbertian.learning.kernel_machine import KernelMachine
 from hilbertian.learning.one_vs_all import ClassWeight, by_class, class_signs, training_weights
-from hilbertian.learning.svm.kernel import Kernel, kernel_values
+from hilbertian.learning.svm.kernel import Kernel
 from hilbertian.learning.svm.solver import solve
 
 # This fit is made once and kept, so it goes on past the usual tolerance. Not at any price: with a
 # singular kernel and a large C, the last digits are only K's rounding, and SMO crawls after them.
 _POLISH_TOLERANCE = 1e-5
 _POLISH_EFFORT = 0.05
-
-
-@dataclass(frozen=True)
-class KernelMachine:
-    support: NDArray[np.intp]  # the training samples that any class's SVM uses, ascending
-    coefficients: NDArray[np.float64]  # classes × support: y·α
-    intercepts: NDArray[np.float64]  # one for each class
-    gamma: float | None
-    scale: float
-    unconverged: int  # two-class fits that were stopped at the limit of work
-
-    def decide(self, squared_to_support: NDArray) -> NDArray[np.float64]:
-        """Samples × classes, from unscaled d² (samples × support). The largest value wins."""
-        squared = np.asarray(squared_to_support, dtype=np.float32)  # rounded as in training
-        kernel = kernel_values(squared, self.gamma, self.scale)
-        return kernel @ self.coefficients.T + self.intercepts
 
 
 def fit_machine(
@@ -39,6 +23,7 @@ def fit_machine(
     gamma: float | None,
     *,
     scale: float = 1.0,
+    classes: int | None = None,
     class_weight: ClassWeight = None,
     sample_weight: NDArray[np.float64] | None = None,
     threads: int = 1,
@@ -46,7 +31,7 @@ def fit_machine(
     """Train on all samples of the unscaled d². The result does not depend on `threads`."""
     weights = training_weights(y, np.arange(len(y)), class_weight, sample_weight)
     kernel = Kernel(squared, scale, threads)
-    signs = class_signs(y)
+    signs = class_signs(y, classes)
     beta, intercepts = np.zeros_like(signs), np.empty(len(signs))
 
     def fit(problem: int) -> int:

@@ -26,6 +26,7 @@ def held_out_decisions(
     gammas: Sequence[float | None],
     *,
     scale: float = 1.0,
+    classes: int | None = None,
     class_weight: ClassWeight = None,
     sample_weight: NDArray[np.float64] | None = None,
     threads: int = 1,
@@ -36,7 +37,7 @@ def held_out_decisions(
     """
     if any(later < earlier for earlier, later in pairwise(penalties)):
         raise ValueError("The penalties must be in ascending order.")
-    signs = class_signs(y)
+    signs = class_signs(y, classes)
     starts = np.cumsum([0, *(len(held_out) for _, held_out in splits)])
     kernel = Kernel(squared, scale, threads)
     decisions = np.empty((len(penalties), starts[-1], len(signs)))

@@ -35,6 +35,16 @@ from hilbertian.similarities.tree import (
 _KINDS = ("cie94", "grid", "coordinates", "matrix", "tree")
 
 
+def build_structure(
+    settings: Mapping[str, Any], bins: list[str], preprocessing: Preprocessing
+) -> Any:
+    """The similarity or, where the settings ask for it, what a metric needs in its place."""
+    if settings.get("branches"):
+        return tree_branches(settings["path"], bins)
+    build = ground_distance if settings.get("ground_distance") else build_similarity
+    return build(settings, bins, preprocessing)
+
+
 def build_similarity(
     settings: Mapping[str, Any], bins: list[str], preprocessing: Preprocessing
 ) -> Similarity:

@@ -1,4 +1,4 @@
-"""The protocol of svm/path.py and svm/machine.py, in time and memory linear in the samples."""
+"""Cross-validation and the final fit of an SVM, in time and memory linear in the samples."""
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -11,15 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from hilbertian.learning.kernel_machine import KernelMachine
 from hilbertian.learning.linear.descent import Hyperplane, Rows, solve_c_path
 from hilbertian.learning.linear.feature_map import FeatureMap, feature_map
-from hilbertian.learning.linear.nystroem import choose_landmarks, project
+from hilbertian.learning.linear.nystroem import Projection, choose_landmarks, project
 from hilbertian.learning.one_vs_all import ClassWeight, by_class, class_signs, training_weights
-from hilbertian.learning.svm.machine import KernelMachine
 from hilbertian.learning.training import HeldOut, Split
 from hilbertian.metrics.base import BinwiseMetric, Metric
-from hilbertian.pairwise.distances import distance_strips, filled_distances
-from hilbertian.pairwise.histograms import as_histograms
+from hilbertian.pairwise.distances import measure_distances, measure_strips
 
 CV_TOLERANCE, REFIT_TOLERANCE = 1e-2, 1e-3
 
@@ -31,6 +30,7 @@ class Mapped:
     map: FeatureMap
     rows: Rows
     largest: float  # d² among the landmarks
+    mean: float
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,10 @@ class Landmarked:
     landmarks: NDArray[np.intp]
     squared: NDArray[np.float32]  # samples × landmarks, unscaled
     largest: float
+    mean: float
+
+    def project(self, gamma: float | None, scale: float, threads: int) -> Projection:
+        return project(self.squared, self.landmarks, gamma, scale, threads)
 
 
 Embedding = Mapped | Landmarked
@@ -58,29 +62,29 @@ class LinearMachine:
 
     support = None
 
-    def decide(self, histograms: Any) -> NDArray[np.float64]:
+    def decide(self, measures: csr_array) -> NDArray[np.float64]:
         """Samples × classes. Further columns are unseen bins, which only keep their mass."""
         mapping = FeatureMap(self.frequencies, self.weights, self.power)
-        seen = as_histograms(histograms)[:, : len(self.normals) // mapping.width]
+        seen = measures[:, : len(self.normals) // mapping.width]
         return mapping(seen) @ self.normals + self.intercepts
 
 
 def embed(
-    histograms: csr_array, metric: Metric, similarity: Any, *, gaussian: bool, threads: int = 1
+    measures: csr_array, metric: Metric, similarity: Any, *, landmarks_only: bool, threads: int = 1
 ) -> Embedding:
     """Prepare the training samples. `similarity`, if any, is known to be definite."""
-    histograms = as_histograms(histograms)
-    landmarks = choose_landmarks(histograms.shape[0])
-    if isinstance(metric, BinwiseMetric) and similarity is None and not gaussian:
+    landmarks = choose_landmarks(measures.shape[0])
+    if isinstance(metric, BinwiseMetric) and similarity is None and not landmarks_only:
         mapping = feature_map(metric)
-        largest = filled_distances(histograms[landmarks], None, metric, n_jobs=threads).max()
-        return Mapped(mapping, Rows.of(mapping(histograms, np.float32)), float(largest))
-    squared = np.empty((histograms.shape[0], len(landmarks)), np.float32)
-    for first, strip in distance_strips(
-        histograms, histograms[landmarks], metric, similarity=similarity, n_jobs=threads
+        among = measure_distances(measures[landmarks], None, metric, threads=threads)
+        rows = Rows.of(mapping(measures, np.float32))
+        return Mapped(mapping, rows, float(among.max()), float(among.mean()))
+    squared = np.empty((measures.shape[0], len(landmarks)), np.float32)
+    for first, strip in measure_strips(
+        measures, measures[landmarks], metric, similarity=similarity, threads=threads
     ):
         squared[first : first + len(strip)] = strip
-    return Landmarked(landmarks, squared, float(squared.max()))
+    return Landmarked(landmarks, squared, float(squared.max()), squared.mean(dtype=float).item())
 
 
 def held_out_decisions(
@@ -91,6 +95,7 @@ def held_out_decisions(
     gammas: Sequence[float | None],
     *,
     scale: float = 1.0,
+    classes: int | None = None,
     class_weight: ClassWeight = None,
     sample_weight: NDArray[np.float64] | None = None,
     threads: int = 1,
@@ -99,7 +104,7 @@ def held_out_decisions(
 
     The result does not depend on `threads`, to the bit.
     """
-    signs = class_signs(y)
+    signs = class_signs(y, classes)
     starts = np.cumsum([0, *(len(held_out) for _, held_out in splits)])
 
     def validate(rows: Rows, factor: float, decisions: NDArray, task: tuple[int, int]) -> int:
@@ -119,7 +124,7 @@ def held_out_decisions(
         if isinstance(embedding, Mapped):
             rows, factor = embedding.rows, _penalty_factor(gamma, scale)
         else:
-            projection = project(embedding.squared, embedding.landmarks, gamma, scale, threads)
+            projection = embedding.project(gamma, scale, threads)
             rows, factor = Rows.of(projection.features), 1.0
         decisions = np.empty((len(penalties), starts[-1], len(signs)))
         tasks = product(range(len(signs)), range(len(splits)))
@@ -137,6 +142,7 @@ def fit_approximate(
     gamma: float | None,
     *,
     scale: float = 1.0,
+    classes: int | None = None,
     class_weight: ClassWeight = None,
     sample_weight: NDArray[np.float64] | None = None,
     threads: int = 1,
@@ -149,7 +155,7 @@ def fit_approximate(
             return next(solve_c_path(rows, signs, weights, [penalty], REFIT_TOLERANCE))
 
         with ThreadPoolExecutor(threads) as pool:
-            planes = list(pool.map(separate, class_signs(y)))
+            planes = list(pool.map(separate, class_signs(y, classes)))
         return (
             by_class(np.column_stack([plane.normal for plane in planes]), axis=1),
             by_class(np.array([plane.intercept for plane in planes]), axis=0),
@@ -160,16 +166,12 @@ def fit_approximate(
         mapping = embedding.map
         fitted = fit(embedding.rows, _penalty_factor(gamma, scale) * penalty)
         return LinearMachine(mapping.frequencies, mapping.weights, mapping.power, *fitted)
-    projection = project(embedding.squared, embedding.landmarks, gamma, scale, threads)
-    normals, intercepts, unconverged = fit(Rows.of(projection.features), penalty)
-    # einsum, unlike BLAS, sums in one order on any number of threads.
-    coefficients = np.einsum("ld,dc->cl", projection.basis, normals)
-    intercepts -= np.einsum("cl,l->c", coefficients, projection.mean)
-    return KernelMachine(embedding.landmarks, coefficients, intercepts, gamma, scale, unconverged)
+    projection = embedding.project(gamma, scale, threads)
+    return projection.machine(*fit(Rows.of(projection.features), penalty))
 
 
 def _penalty_factor(gamma: float | None, scale: float) -> float:
     """K = −scale·d² acts as 2·scale·⟨φ, φ⟩, and a factor on the kernel is a factor on C."""
     if gamma is not None:
-        raise ValueError("The Gaussian transform needs an embedding made with gaussian=True.")
+        raise ValueError("The Gaussian transform needs an embedding on landmarks.")
     return 2 * scale

@@ -1,4 +1,4 @@
-"""Grids of C and λ. Light: the Snakefile imports it."""
+"""What a search tries, and how. Light: the Snakefile imports it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,3 +20,12 @@ class Grid:
         """The grid of that point alone."""
         factors = self.lambda_factors
         return Grid([self.penalties[point[0]]], factors and [factors[point[1]]])
+
+
+@dataclass(frozen=True)
+class Learner:
+    name: str = "svm"  # or ridge
+    solver: str = "exact"  # or features
+    # As in the paper, λ has each metric's own unit, and the lowest error wins. If smooth, its
+    # unit is 1 / the mean training d², and the lowest loss of the calibrated decisions wins.
+    smooth: bool = False

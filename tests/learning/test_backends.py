@@ -1,9 +1,11 @@
 from math import log, pi, sqrt
 
+import numpy as np
 import pytest
 
-from hilbertian.learning.scaling import scale_and_sigma
-from hilbertian.metrics.registry import resolve
+from hilbertian.learning.backends import Problem
+from hilbertian.learning.distance import Distance
+from hilbertian.learning.settings import Learner
 
 
 @pytest.mark.parametrize(
@@ -19,4 +21,6 @@ from hilbertian.metrics.registry import resolve
     ],
 )
 def test_scale_and_sigma(metric, structural, largest, expected):
-    assert scale_and_sigma(resolve(metric), structural, largest) == pytest.approx(expected)
+    distance = Distance(metric, np.eye(2) if structural else None)
+    assert Problem(Learner(), distance, None, True).units(largest, 0.1) == pytest.approx(expected)
+    assert Problem(Learner(smooth=True), distance, None, True).units(largest, 0.1) == (10, 1)

@@ -8,13 +8,14 @@ from sklearn.svm import SVC
 
 from hilbertian import Kantorovich, squared_distances
 from hilbertian.learning.linear import nystroem
-from hilbertian.learning.linear.learner import (
+from hilbertian.learning.linear.solver import (
     LinearMachine,
     embed,
     fit_approximate,
     held_out_decisions,
 )
 from hilbertian.metrics.registry import resolve
+from hilbertian.pairwise.histograms import as_histograms
 from hilbertian.similarities.points import grid_points, point_distances, point_similarity
 
 LINE = grid_points([30])
@@ -53,7 +54,7 @@ def folds(samples, count=3):
 def test_cross_validation_agrees_with_libsvm(documents, metric, gammas, classes, class_weight):
     X, truth = documents(classes=classes)
     splits, penalties = folds(len(truth)), [0.1, 1, 10]
-    embedding = embed(X, resolve(metric), None, gaussian=gammas != [None])
+    embedding = embed(as_histograms(X), resolve(metric), None, landmarks_only=gammas != [None])
     squared = squared_distances(X, metric=metric)
     assert embedding.largest == pytest.approx(squared.max())
     path = held_out_decisions(
@@ -76,10 +77,12 @@ def test_a_linear_machine_lets_unseen_bins_keep_their_mass(documents, metric, cl
     unseen[100:] = [9, 4]
     wide = sparse.hstack([X, unseen], format="lil")
     wide[149, :30] = 0
-    embedding = embed(X[:100], resolve(metric), None, gaussian=False)
+    embedding = embed(as_histograms(X[:100]), resolve(metric), None, landmarks_only=False)
     machine = fit_approximate(embedding, truth[:100], 5, None, scale=2)
     expected = libsvm(squared_distances(wide, metric=metric), truth, np.arange(100), 5, None, 2)
-    np.testing.assert_allclose(LinearMachine(**vars(machine)).decide(wide), expected, atol=0.01)
+    np.testing.assert_allclose(
+        LinearMachine(**vars(machine)).decide(as_histograms(wide)), expected, atol=0.01
+    )
 
 
 @pytest.mark.parametrize(
@@ -95,7 +98,9 @@ def test_a_linear_machine_lets_unseen_bins_keep_their_mass(documents, metric, cl
 def test_with_every_sample_a_landmark_the_machine_is_exact(documents, metric, similarity, gamma):
     X, truth = documents(50)
     squared = squared_distances(X, metric=metric, similarity=similarity)
-    embedding = embed(X[:40], resolve(metric), similarity, gaussian=gamma is not None)
+    embedding = embed(
+        as_histograms(X[:40]), resolve(metric), similarity, landmarks_only=gamma is not None
+    )
     machine = fit_approximate(embedding, truth[:40], 3, gamma, scale=0.5)
     expected = libsvm(squared, truth, np.arange(40), 3, gamma, 0.5)
     np.testing.assert_allclose(machine.decide(squared[:, machine.support]), expected, atol=0.01)
@@ -106,7 +111,9 @@ def test_a_few_landmarks_suffice_for_a_smooth_kernel(monkeypatch):
     X = np.random.default_rng(0).dirichlet([2, 2, 2], 700)
     truth = (X.max(axis=1) > 0.55).astype(np.intp)
     squared = squared_distances(X)
-    machine = fit_approximate(embed(X, resolve("js"), None, gaussian=True), truth, 10, 4.0)
+    machine = fit_approximate(
+        embed(as_histograms(X), resolve("js"), None, landmarks_only=True), truth, 10, 4.0
+    )
     assert len(machine.support) == 60
     expected = libsvm(squared, truth, np.arange(700), 10, 4.0, 1)
     assert np.abs(machine.decide(squared[:, machine.support]) - expected).mean() < 0.01
@@ -118,7 +125,9 @@ def test_no_bit_depends_on_the_threads(documents, monkeypatch, gamma):
     X, truth = documents(600)
 
     def run(threads):
-        embedding = embed(X, resolve("js"), None, gaussian=bool(gamma), threads=threads)
+        embedding = embed(
+            as_histograms(X), resolve("js"), None, landmarks_only=bool(gamma), threads=threads
+        )
         path = held_out_decisions(embedding, truth, folds(600), [1, 10], [gamma], threads=threads)
         machine = fit_approximate(embedding, truth, 10, gamma, threads=threads)
         return vars(next(path)), vars(machine)
@@ -128,7 +137,9 @@ def test_no_bit_depends_on_the_threads(documents, monkeypatch, gamma):
 
 @pytest.mark.parametrize("gamma", [None, 1.0])
 def test_identical_samples_get_the_larger_class(gamma):
-    embedding = embed(np.ones((9, 4)), resolve("js"), None, gaussian=bool(gamma))
+    embedding = embed(
+        as_histograms(np.ones((9, 4))), resolve("js"), None, landmarks_only=bool(gamma)
+    )
     truth = np.array([0, 0, 0, 1, 1, 1, 1, 1, 1])
     (held_out,) = held_out_decisions(embedding, truth, folds(9), [0.01, 1e4], [gamma])
     assert held_out.unconverged == 0
@@ -137,10 +148,12 @@ def test_identical_samples_get_the_larger_class(gamma):
 
 def test_a_mapped_embedding_refuses_the_gaussian_transform(documents):
     X, truth = documents()
-    with pytest.raises(ValueError, match="gaussian=True"):
-        fit_approximate(embed(X, resolve("js"), None, gaussian=False), truth, 1, 2.0)
+    with pytest.raises(ValueError, match="on landmarks"):
+        fit_approximate(
+            embed(as_histograms(X), resolve("js"), None, landmarks_only=False), truth, 1, 2.0
+        )
 
 
 def test_the_solver_does_not_import_scikit_learn():
-    code = "import sys, hilbertian.learning.linear.learner; sys.exit('sklearn' in sys.modules)"
+    code = "import sys, hilbertian.learning.linear.solver; sys.exit('sklearn' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

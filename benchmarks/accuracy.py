@@ -1,0 +1,210 @@
+"""`python -m benchmarks.accuracy [--ablation] [SUITE …]`: the recommended protocol on real data.
+
+Each task runs beside the usual tool, on the same splits. Times are CPU seconds for one fit.
+"""
+
+import argparse
+import sys
+import tarfile
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from subprocess import DEVNULL, run
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+from scipy.sparse import csr_array
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.metrics import r2_score, roc_auc_score
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import normalize
+from sklearn.svm import LinearSVC
+
+from benchmarks import tasks
+from benchmarks.data import archive
+from benchmarks.tasks import Task
+from hilbertian import HilbertianClassifier, HilbertianRegressor
+from hilbertian.config.defaults import Data
+from hilbertian.config.protocol import Protocol, make_protocol
+from hilbertian.estimators.recommended import fit_protocol
+from hilbertian.evaluation.splits import ties_of
+from hilbertian.learning.tasks import TASKS
+from hilbertian.learning.training import Training
+
+Predict = Callable[[csr_array], np.ndarray]
+Fit = Callable[[Task, np.ndarray], Predict]
+
+MEASURES = {
+    "AUC": lambda y, scores: roc_auc_score(y, scores[:, 1]),
+    "accuracy": lambda y, scores: np.mean(scores.argmax(axis=1) == y),
+    "R²": r2_score,
+}
+
+
+@dataclass(frozen=True)
+class Suite:
+    tasks: Callable[[], Iterable[Task]]
+    targets: dict[str, Callable[[float], float]]  # by measure, from the usual tool's figure
+    slowest: float | None = 1.0  # the target for our time over the tool's
+    pooled: bool = False  # the median over seeds of pooled folds, and not the mean over folds
+
+
+SUITES = {
+    "mlrepo": Suite(partial(tasks.mlrepo, False), {"AUC": lambda forest: forest + 0.015}),
+    "numeric": Suite(partial(tasks.mlrepo, True), {"R²": lambda forest: forest + 0.01}),
+    "cohorts": Suite(tasks.colorectal, {"AUC": lambda _: 0.84}),
+    "text": Suite(tasks.corpora, {"accuracy": lambda svm: svm + 0.01}, slowest=5),
+    "photos": Suite(tasks.corel, {"accuracy": lambda _: 0.94}, slowest=None),
+    "pcawg": Suite(tasks.pcawg, {"accuracy": lambda _: 0.825}),
+    "kernelbiome": Suite(
+        tasks.kernelbiome, {"accuracy": lambda _: 0.76, "AUC": lambda _: 0.80}, pooled=True
+    ),
+}
+
+
+def ours(task: Task, train: np.ndarray) -> Predict:
+    if task.parts:  # only the workflow knows of texture
+        return changed(lambda protocol: protocol, task, train)
+    model = HilbertianRegressor() if task.numeric else HilbertianClassifier()
+    model.fit(
+        task.counts[train], task.y[train], None if task.groups is None else task.groups[train]
+    )
+    return model.predict if task.numeric else model.predict_proba
+
+
+def changed(change: Callable[[Protocol], Protocol], task: Task, train: np.ndarray) -> Predict:
+    labels = TASKS["regression" if task.numeric else "classification"].of(task.y[train])
+    data = Data(task.kind, labels.name, len(train))
+    protocol = change(make_protocol([{"protocol": "recommended"}], data))
+    training = Training(task.counts[train], labels)
+    ties = ties_of(training.counts, None if task.groups is None else task.groups[train])
+    predictor = fit_protocol(protocol, training, ties, 1, task.parts).predictor
+    answer = labels.predict if task.numeric else labels.probabilities
+    return lambda counts: answer(predictor.decide(counts))
+
+
+def usual(task: Task, train: np.ndarray) -> Predict:
+    """A linear SVM on TF-IDF for words, and else 500 trees on proportions (of colours alone)."""
+    if task.kind == "words":
+        steps = make_pipeline(TfidfTransformer(sublinear_tf=True), LinearSVC(random_state=0))
+        svm = GridSearchCV(steps, {"linearsvc__C": [0.1, 1, 10]}, cv=5)
+        svm.fit(_small_indices(task.counts[train]), task.y[train])
+        return lambda counts: svm.decision_function(_small_indices(counts))
+
+    def shares(counts: csr_array) -> np.ndarray:
+        return normalize(counts[:, : task.parts[0] if task.parts else None].toarray(), "l1")
+
+    forest = RandomForestClassifier(500, random_state=0)
+    if task.numeric:
+        forest = RandomForestRegressor(500, max_features=1 / 3, random_state=0)
+    forest.fit(shares(task.counts[train]), task.y[train])
+    return lambda counts: (forest.predict if task.numeric else forest.predict_proba)(shares(counts))
+
+
+def _small_indices(X: csr_array) -> csr_array:
+    return csr_array((X.data, X.indices.astype(np.int32), X.indptr.astype(np.int32)), X.shape)
+
+
+def score(suite: Suite, task: Task, fit: Fit) -> dict[str, float]:
+    """Each measure, and `s`: the median time of a fit."""
+
+    def timed(train: np.ndarray, test: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+        started = time.process_time()
+        predict = fit(task, train)
+        seconds = time.process_time() - started
+        return task.y[test], predict(task.counts[test]), seconds
+
+    rounds = [Parallel(JOBS)(delayed(timed)(*split) for split in each) for each in task.rounds]
+    parts = [part[:2] for each in rounds for part in each]
+    if suite.pooled:
+        parts = [[np.concatenate([part[i] for part in each]) for i in (0, 1)] for each in rounds]
+    average = np.median if suite.pooled else np.mean
+    figures = {m: average([MEASURES[m](*part) for part in parts]) for m in suite.targets}
+    return figures | {"s": np.median([part[2] for each in rounds for part in each])}
+
+
+def compare(name: str, suite: Suite) -> bool:
+    """Print the suite's table. True if it meets its targets."""
+    rows = {}
+    for task in suite.tasks():
+        if task.kind == "words":  # its one fit would otherwise include loading compiled code
+            ours(task, task.rounds[0][0][0][::10])
+        rows[task.name] = pd.DataFrame(
+            {"ours": score(suite, task, ours), "usual": score(suite, task, usual)}
+        ).stack()
+    table = pd.DataFrame(rows).T
+    mean = table.loc["mean"] = table.mean()
+    print(f"\n## {name}\n\n{table.round(3).to_string()}\n")
+    met = []
+    for measure, target in suite.targets.items():
+        least = target(mean[measure, "usual"])
+        met.append(mean[measure, "ours"] >= least)
+        print(f"{measure} of at least {least:.3f}: {'met' if met[-1] else 'MISSED'}")
+    if suite.slowest:
+        ratio = (table["s", "ours"] / table["s", "usual"]).max()
+        met.append(ratio <= suite.slowest)
+        print(
+            f"{ratio:.2f}× the time, of at most {suite.slowest}×: {'met' if met[-1] else 'MISSED'}"
+        )
+    return all(met)
+
+
+def ablate(name: str, suite: Suite) -> None:
+    """Print the suite's mean without each part in turn."""
+    every = list(suite.tasks())
+    data = Data(every[0].kind, "classification", 1000)
+    changes: dict[str, Callable[[Protocol], Protocol]] = {"the whole": lambda protocol: protocol}
+    for left_out in make_protocol([{"protocol": "recommended"}], data).distances:
+        changes[f"without {' '.join(left_out)}"] = lambda p, d=left_out: replace(
+            p, distances=[each for each in p.distances if each != d]
+        )
+    changes["the CV winner, and no ensemble"] = lambda p: replace(p, ensemble=False)
+    if name != "numeric":
+        changes["the other learner"] = lambda p: replace(
+            p, learner=replace(p.learner, name={"svm": "ridge", "ridge": "svm"}[p.learner.name])
+        )
+        changes["the paper's λ, and selection by error"] = lambda p: replace(
+            p, learner=replace(p.learner, smooth=False)
+        )
+    print(f"\n## {name}\n")
+    variants = [(title, every, change) for title, change in changes.items()]
+    if name == "photos":
+        variants.append(("without texture", list(tasks.corel(False)), changes["the whole"]))
+    for title, some, change in variants:
+        figures = pd.DataFrame([score(suite, task, partial(changed, change)) for task in some])
+        print(f"{title:<45}", *(f"{m} {figures[m].mean():.4f}" for m in suite.targets), flush=True)
+
+
+def through_the_workflow() -> None:
+    """Ohsumed, from its raw folders."""
+    with TemporaryDirectory() as folder, tarfile.open(archive("ohsumed.tar.gz")) as files:
+        files.extractall(folder, filter="data")
+        study, command = Path(folder, "study"), [sys.executable, "-m", "hilbertian"]
+        data = Path(folder, "ohsumed_single_23")
+        run([*command, "init", study, "--from", data], check=True, stdout=DEVNULL)
+        run([*command, "run", study / "config.yaml"], check=True, stdout=DEVNULL)
+        errors = pd.read_csv(study / "results/estimates.csv").query("measure == 'error'")
+    print(f"\n## workflow\n\n{errors.round(3).to_string(index=False)}")
+
+
+JOBS = -1
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help=", ".join([*SUITES, "workflow"]))
+    parser.add_argument("--ablation", action="store_true")
+    arguments = parser.parse_args()
+    for chosen in arguments.suites or [*SUITES, "workflow"]:
+        if arguments.ablation:
+            if chosen not in ("kernelbiome", "workflow"):
+                ablate(chosen, SUITES[chosen])
+        elif chosen == "workflow":
+            through_the_workflow()
+        else:
+            compare(chosen, SUITES[chosen])

@@ -1,0 +1,113 @@
+"""From the methods that cross-validation chose for a data set, to the model that is saved."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hilbertian.evaluation import importance
+from hilbertian.evaluation.results import Evaluation, Importance, Method, fold_indices
+from hilbertian.evaluation.selection import cached_gram
+from hilbertian.evaluation.splits import inner_folds, ties_of
+from hilbertian.learning.ensemble import Fit, combine
+from hilbertian.learning.scoring import best_point
+from hilbertian.learning.search import Candidate, search
+from hilbertian.learning.training import Indices, Split, Training
+from hilbertian.model.predictions import Trained
+from hilbertian.readers.dataset import Dataset
+
+
+@dataclass(frozen=True)
+class Evaluated:
+    method: Method
+    candidate: Candidate
+    gram: Path | None
+    runs: list[Evaluation]  # one for each repeat
+
+    def at_best(self) -> "Evaluated":
+        """With a grid of one point: that of the lowest CV loss, as a mean over the repeats."""
+        losses = [run.cv_errors if run.cv_losses is None else run.cv_losses for run in self.runs]
+        return replace(self, candidate=self.candidate.at(best_point(np.mean(losses, axis=0))))
+
+
+@dataclass(frozen=True)
+class Chosen:
+    """The winner or, for an ensemble, every method, with the data that they learn from."""
+
+    methods: Sequence[Evaluated]
+    ensemble: bool
+    dataset: Dataset
+    samples: Training
+    scoring: str
+    seed: int
+    duplicates: str
+    folds: int
+
+    @property
+    def trainable(self) -> Indices:
+        """All samples but those of a fixed test part."""
+        return np.flatnonzero(~np.array(self.dataset.is_test or [False] * len(self.samples.y)))
+
+    def new_splits(self, train: Indices, folds: int) -> list[Split]:
+        groups = self.dataset.groups and np.array(self.dataset.groups)[train]
+        ties = ties_of(self.samples.counts[train], groups, self.duplicates)
+        return fold_indices(inner_folds(self.samples.task[train], ties, folds, self.seed))
+
+    def fit(self, train: Indices, splits: Sequence[Split], threads: int) -> Fit:
+        training, searches = self.samples[train], []
+        for each in self.methods:
+            backend = each.candidate.backend(training, threads, cached_gram(each.gram, train))
+            searches.append(search(backend, splits, each.candidate.grid, self.scoring))
+            del backend  # before the next is made
+        candidates = [each.candidate for each in self.methods]
+        return combine(candidates, searches, training, splits, self.ensemble)
+
+    def at_best(self) -> "Chosen":
+        return replace(self, methods=[each.at_best() for each in self.methods])
+
+
+def refit(chosen: Chosen, folds: Indices, threads: int) -> Trained:
+    """With a smooth loss, the search runs once more, on all the samples, as an estimator's does.
+
+    The paper's protocol keeps the best point of the repeats, and calibrates it on `folds`.
+    """
+    train, dataset, learner = chosen.trainable, chosen.dataset, chosen.methods[0].candidate.learner
+    if learner.smooth:
+        fit = chosen.fit(train, chosen.new_splits(train, chosen.folds), threads)
+    else:
+        fit = chosen.at_best().fit(train, fold_indices(folds[train]), threads)
+    members: list[dict[str, Any]] = [
+        vars(chosen.methods[number].method) | settings for number, settings in fit.settings.items()
+    ]
+    settings = (
+        members[0] if len(members) == 1 else dict.fromkeys(members[0]) | {"metric": "ensemble"}
+    )
+    return Trained(
+        task=dataset.task,
+        classes=chosen.samples.task.classes.tolist(),
+        bins=dataset.bins,
+        seen=dataset.counts[train].sum(axis=0) > 0,
+        preprocessing=dataset.preprocessing,
+        predictor=fit.predictor,
+        settings={name: value for name, value in settings.items() if name != "weight"}
+        | {
+            "class_weight": chosen.samples.class_weight,
+            "approximate": learner.solver == "features",
+            "n_train": len(train),
+            "learner": learner.name,
+            "members": members,
+        },
+    )
+
+
+def important_bins(chosen: Chosen, threads: int) -> Importance:
+    """Over the cohorts where there are at least three, and else over five folds."""
+    rows = chosen.trainable[importance.subsample(chosen.samples.task[chosen.trainable])]
+    splits = chosen.new_splits(rows, 5)
+    fit = chosen.at_best().fit(rows, splits, threads)
+    names, cohorts = np.unique(chosen.dataset.cohorts or [], return_inverse=True)
+    if len(names) >= 3:
+        splits = fold_indices(np.unique(cohorts[rows], return_inverse=True)[1])
+    return importance.of_fit(fit, chosen.samples[rows], splits, threads)
