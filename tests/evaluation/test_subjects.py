@@ -1,0 +1,86 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.sparse import csr_array
+
+from hilbertian.evaluation.subjects import find_subjects
+from hilbertian.readers.dataset import Dataset, Preprocessing
+
+BINS = 80
+
+
+def dataset(counts, labels, **columns):
+    return Dataset(
+        csr_array(counts, dtype=float),
+        ids=text(range(counts.shape[0])),
+        bins=text(range(counts.shape[1])),
+        labels=text(labels),
+        preprocessing=Preprocessing("table", {}),
+        annotations={name: text(cells) for name, cells in columns.items()},
+    )
+
+
+def text(values):
+    return list(map(str, values))
+
+
+def study(seed, subjects=40, visits=3, own=1.0):
+    """The label, sex, age, site and cohort all shape the samples; the subject by `own`."""
+    random = np.random.default_rng(seed)
+    subject = random.permutation(np.repeat(np.arange(subjects), visits))
+    n = len(subject)
+    y, age = subject % 2, random.integers(20, 50, n)
+    columns = {
+        name: random.integers(0, k, n) for name, k in [("sex", 2), ("site", 3), ("cohort", 7)]
+    }
+    logs = own * random.normal(size=(subjects, BINS))[subject] + random.normal(0, 0.7, (n, BINS))
+    for codes in (y, *columns.values()):
+        logs += random.normal(0, 0.6, (7, BINS))[codes]
+    logs += (age[:, None] - 35) / 8 * random.normal(size=BINS)
+    columns |= {"age": age, "shuffled": random.permutation(subject), "c7": subject}
+    return dataset(random.poisson(5 * np.exp(logs)), y, **columns)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_subject_is_named_and_nothing_else_is(seed):
+    assert find_subjects(study(seed)) == "c7"
+    assert find_subjects(study(seed, own=0)) is None
+
+
+@pytest.mark.parametrize(("subjects", "visits"), [(8, 20), (10_000, 2)])
+def test_few_subjects_or_very_many(subjects, visits):
+    assert find_subjects(study(0, subjects, visits, own=1.5)) == "c7"
+
+
+def test_what_the_groups_keep_together_is_not_named():
+    data = study(0)
+    families = [str(int(subject) // 2) for subject in data.annotations["c7"]]
+    assert find_subjects(replace(data, groups=data.annotations["c7"])) is None
+    assert find_subjects(replace(data, groups=families)) is None
+    assert find_subjects(replace(data, groups=data.ids)) == "c7"
+
+
+def test_missing_values_are_no_subject_and_hide_none():
+    data = study(0, own=1.5)
+    some = [cell if int(cell) < 15 else "" for cell in data.annotations["c7"]]
+    assert find_subjects(replace(data, annotations={"a": [""] * 120, "b": some})) == "b"
+
+
+def test_closeness_that_a_numeric_label_explains_is_no_subject():
+    data = study(0, own=0)
+    assert find_subjects(replace(data, task="regression", labels=data.annotations["age"])) is None
+    data = study(0)
+    assert find_subjects(replace(data, task="regression", labels=data.annotations["age"])) == "c7"
+
+
+def test_the_patients_of_a_paired_study(real_data):
+    table, labels = (
+        pd.read_csv(real_data / f"microbiome/kostic-{name}.txt", sep="\t", index_col=0)
+        for name in ("otutable", "labels")
+    )
+    counts, patients = table[labels.index].T.to_numpy(), labels["ControlVar"]
+    shuffled = patients.sample(frac=1, random_state=0)
+    assert find_subjects(dataset(counts, labels["Var"], a=shuffled, b=patients)) == "b"
+    assert find_subjects(dataset(counts, labels["Var"], a=shuffled)) is None
