@@ -76,3 +76,23 @@ def test_digits_are_a_columns_number(init, counts):
     entry, _, printed = init(counts, ["id,diet,patient", *rows], "2")
     assert entry["label"] == 2
     assert "24 samples, 2 bins, 2 classes" in printed
+
+
+def test_subjects_are_found_by_the_data_and_not_by_name(init, tmp_path):
+    random = np.random.default_rng(0)
+    own = np.repeat(random.dirichlet(np.ones(30), 20), 3, axis=0)
+    rows = [f"s{n}," + ",".join(map(str, random.multinomial(2000, p))) for n, p in enumerate(own)]
+    path = tmp_path / "counts.csv"
+    path.write_text("\n".join(["id," + ",".join(f"b{b}" for b in range(30)), *rows]))
+    about = [f"s{n},{'ab'[n // 30]},p{n % 20},c{n // 3}" for n in range(60)]
+    _, text, printed = init(path, ["id,diet,patient,code", *about], "diet")
+    assert "protocol: recommended" in text
+    assert "# group: code" in text
+    assert "patient" not in text + printed
+
+
+def test_a_class_too_small_to_test_is_left_out(init, counts):
+    rows = [f"s{n},{'ab'[n % 2] if n else 'rare'}" for n in range(24)]
+    entry, _, printed = init(counts, ["id,diet", *rows])
+    assert entry["min_class_size"] == 3
+    assert "'rare' have under 3" in printed

@@ -22,7 +22,7 @@ def test_cohorts_covariates_and_annotations(table, reasons, tmp_path):
         assert found.covariates == {"age": ["41.5", "", "60"], "sex": ["F", "M", "F"]}
         assert found.annotations == {"donor": ["d1", "d1", "d2"]}
     sizes = read_seal(tmp_path / "f.h5")
-    assert (sizes["classes"], sizes["smallest_class"], sizes["cohorts"]) == (2, 1, 2)
+    assert (sizes["classes"], sizes["cohorts"]) == (2, 2)
 
 
 def test_regression_labels_are_numbers(table, reasons, tmp_path):

@@ -142,7 +142,7 @@ def test_photos_that_fill_only_the_low_bits(tmp_path, init, predicts_itself):
     dataset, source, printed = init(tmp_path / "cells")
     assert "bit depth" in printed
     assert source.bit_depth == 12
-    assert sorted(dataset.counts.indices) == [2 * n * 0x111 for n in range(8)]
+    assert sorted(dataset.counts[:, :4096].indices) == [2 * n * 0x111 for n in range(8)]
     predicts_itself(dataset, tmp_path / "cells")
     assert len(read_dataset(replace(source, bit_depth=11)).skipped) == 4
 

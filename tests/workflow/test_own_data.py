@@ -115,7 +115,7 @@ def test_init_writes_a_config_for_the_data_and_overwrites_none(project):
     (entry,) = values["datasets"].values()
     assert (folder / entry["path"]).resolve() == (INPUTS / "counts.csv").resolve()
     assert entry["label"] == "site"
-    assert entry["split"]["folds"] < 10
+    assert values["protocol"] == "recommended"
     assert "exists already" in project.call("init", folder, ok=False).stderr
 
 

@@ -19,10 +19,14 @@ if TYPE_CHECKING:
 _CONFIG = """\
 # Relative paths start at this file's folder.
 
+# Chooses the methods, splits and baselines by the kind and size of the data. A key that you give
+# wins over it. `paper` compares the paper's metrics instead.
+protocol: recommended
+
 datasets:
   {name}:
 {entry}"""
-_SMALLEST_CLASS = 4
+_SMALLEST_CLASS = 3  # two to train on, and one to test
 _HINTS = {
     "layout": "says what is read and what is left out",
     "orientation": "what a sample is",
@@ -62,8 +66,7 @@ def init_from_data(
         lines += [f"# {_line('test_path', _seen_from(folder, test))}"]
     name = re.sub(r"\W+", "_", data.resolve().name.partition(".")[0]).strip("_")[:50] or "data"
     entry = "".join(f"    {line}\n" for line in lines)
-    protocol = PRESETS["demo"].read_text(encoding="utf-8").partition("\n# A data set may")
-    _write(config, _CONFIG.format(name=name, entry=entry) + "".join(protocol[1:]))
+    _write(config, _CONFIG.format(name=name, entry=entry))
 
 
 def _check_outside(folder: Path, data: Path) -> None:
@@ -108,7 +111,20 @@ def _describe(dataset: "Dataset", format: str) -> list[str]:
         print(note)
     for reason, count in Counter(skipped.reason for skipped in dataset.skipped).most_common(5):
         print(f"Left out {count} sample(s): {reason}")
-    return _small_classes(dataset) if sizes else []
+    return (_small_classes(dataset) if sizes else []) + _subjects(dataset)
+
+
+def _subjects(dataset: "Dataset") -> list[str]:
+    from hilbertian.evaluation.subjects import find_subjects
+
+    column = find_subjects(dataset)
+    if column is None:
+        return []
+    print(f"Samples with the same {column!r} are very alike. If it names subjects, set `group`.")
+    return [
+        "# Samples of one subject must stay on one side of a split:",
+        f"# {_line('group', column)}",
+    ]
 
 
 def _small_classes(dataset: "Dataset") -> list[str]:
@@ -116,10 +132,7 @@ def _small_classes(dataset: "Dataset") -> list[str]:
     sizes = Counter(label for label, held in zip(dataset.labels, is_test, strict=True) if not held)
     small = [name for name in sorted(set(dataset.labels)) if sizes[name] < _SMALLEST_CLASS]
     if not small:
-        folds = int(0.75 * min(sizes.values()))
-        return [f"split: {{folds: {folds}}} # the smallest class is too small for 10"] * (
-            folds < 10
-        )
+        return []
     finding = f"The classes {listing(small, 5)} have under {_SMALLEST_CLASS} samples to train on"
     if len(set(dataset.labels)) - len(small) < 2:
         print(f"{finding}, too few for cross-validation. Add samples, or check `label`.")
