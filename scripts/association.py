@@ -5,10 +5,9 @@ from pathlib import Path
 from hilbertian.workflow.task import running
 
 with running(snakemake) as entries:
-    from hilbertian.evaluation.association import associations
-
     from hilbertian.cache.features import load_dataset
     from hilbertian.cache.hdf5 import save
+    from hilbertian.evaluation.interpretation.association import associations
     from hilbertian.workflow.candidates import distance
 
     dataset, params = load_dataset(Path(snakemake.input.features)), snakemake.params
@@ -20,4 +19,4 @@ with running(snakemake) as entries:
             )
         }
         tests = associations(dataset, distances, params.seed, snakemake.threads)
-        save(entry.path, "association", entry.parameters, {"tests": tests})
+        save(entry.path, "association", entry.parameters, {"tests": [vars(test) for test in tests]})

@@ -7,7 +7,7 @@ from hilbertian.workflow.task import running
 with running(snakemake) as entries:
     from hilbertian.cache.features import load_dataset
     from hilbertian.cache.hdf5 import save
-    from hilbertian.evaluation.insight import examine
+    from hilbertian.evaluation.interpretation.insight import examine
     from hilbertian.evaluation.stored import load_folds
     from hilbertian.workflow.candidates import choose
 

@@ -27,7 +27,7 @@ ALGORITHM_VERSIONS = {
     "gram": 1,
     "cv": 1,
     "baseline": 1,
-    "model": 1,
+    "model": 2,
     "insight": 2,
     "importance": 1,
     "association": 1,

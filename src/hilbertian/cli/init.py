@@ -115,7 +115,7 @@ def _describe(dataset: "Dataset", format: str) -> list[str]:
 
 
 def _subjects(dataset: "Dataset") -> list[str]:
-    from hilbertian.evaluation.subjects import find_subjects
+    from hilbertian.evaluation.interpretation.subjects import find_subjects
 
     column = find_subjects(dataset)
     if column is None:

@@ -52,6 +52,9 @@ def parser() -> ArgumentParser:
     predict.add_argument("model", metavar="MODEL", type=Path)
     predict.add_argument("input", metavar="INPUT", type=Path, help="a file, folder or archive")
     predict.add_argument("--cores", "-c", metavar="N", type=int, default=-1, help="default: all")
+    predict.add_argument(
+        "--details", action="store_true", help="add how unlike the training data each sample is"
+    )
 
     cache = command("cache", "List the sizes of a project's cache.")
     cache.add_argument("config", metavar="CONFIG", type=Path)
@@ -115,7 +118,7 @@ def _dispatch(words: list[str]) -> int:
     elif arguments.command == "predict":
         from hilbertian.cli.predict import predict
 
-        predict(arguments.model, arguments.input, arguments.cores)
+        predict(arguments.model, arguments.input, arguments.cores, arguments.details)
     else:
         from hilbertian.cli.cache import manage_cache
 

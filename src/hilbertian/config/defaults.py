@@ -13,7 +13,7 @@ SCORINGS = {"classification": ("error", "balanced_error", "roc_auc"), "regressio
 _MOST_FOR_RIDGE = 4000
 _MOST_FOR_EXACT_REGRESSION = 10_000
 _MOST_FOR_OUTER_FOLDS = 5000
-_MOST_FOR_FIVE_FOLDS = 1000
+_MOST_FOR_FULL_SEARCH = 1000
 
 # Metric, representation and bin weights
 _DISTANCES = {
@@ -23,8 +23,8 @@ _DISTANCES = {
         ("aitchison", "proportion", "none"),
         ("hellinger", "root", "none"),
     ],
-    "words": [("hellinger", "proportion", "relevance"), ("hellinger", "proportion", "none")],
-    "photos": [("chi2", "root", "none"), ("chi2", "proportion", "none")],
+    "words": [("hellinger", "proportion", "relevance"), ("hellinger", "proportion", "idf")],
+    "photos": [("chi2", "root", "none"), ("tv", "quantile", "none")],
 }
 _BASELINES = {
     "counts": ["majority", "random_forest", "lasso"],
@@ -71,10 +71,14 @@ def recommended(data: Data, given: Mapping[str, Any]) -> dict[str, Any]:
     values, solver = paper(data, given), _solver(data, given.get("solver", "auto"))
     # With many words and classes that lie apart, the hinge loss does better than squares.
     ridge = data.task == "regression" or (data.kind != "words" and data.samples <= _MOST_FOR_RIDGE)
-    split = values["split"] | {"folds": 5 if data.samples <= _MOST_FOR_FIVE_FOLDS else 3}
+    split, grid = (
+        values["split"] | {"folds": 5},
+        {"C": (1, 3, 10, 30), "lambda_factor": (0.5, 1, 2)},
+    )
+    if data.samples > _MOST_FOR_FULL_SEARCH:
+        split["folds"], grid = 3, {"C": (1, 3, 10), "lambda_factor": (1, 2)}
     if data.samples <= _MOST_FOR_OUTER_FOLDS and not data.fixed_test:
         split["outer_folds"] = 5
-    grid = {"C": (1, 3, 10, 30), "lambda_factor": (0.5, 1, 2)}
     if data.kind == "words":
         grid = {"C": (1, 3, 10), "lambda_factor": (1,)}
     trees = [(name, "proportion", "none") for name in ("unifrac", "unweighted_unifrac")]
@@ -89,7 +93,7 @@ def recommended(data: Data, given: Mapping[str, Any]) -> dict[str, Any]:
         "class_weight": "balanced" if given.get("scoring") == "balanced_error" else None,
         "baselines": _BASELINES[data.kind] + (["covariates"] if data.covariates else []),
         "importance": True,
-        "association": False,
+        "association": True,
     }
 
 

@@ -15,7 +15,7 @@ from hilbertian.config.defaults import Data
 from hilbertian.config.protocol import Protocol, make_protocol
 from hilbertian.errors import InputError, listing
 from hilbertian.estimators.base import HistogramClassifier, HistogramEstimator, warn_if_unconverged
-from hilbertian.evaluation import importance
+from hilbertian.evaluation.interpretation import importance
 from hilbertian.evaluation.results import Importance, fold_indices
 from hilbertian.evaluation.splits import inner_folds, ties_of
 from hilbertian.learning.distance import Distance

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from hilbertian.evaluation import importance
+from hilbertian.evaluation.interpretation import importance
 from hilbertian.evaluation.results import Evaluation, Importance, Method, fold_indices
 from hilbertian.evaluation.selection import cached_gram
 from hilbertian.evaluation.splits import inner_folds, ties_of
@@ -15,6 +15,7 @@ from hilbertian.learning.ensemble import Fit, combine
 from hilbertian.learning.scoring import best_point
 from hilbertian.learning.search import Candidate, search
 from hilbertian.learning.training import Indices, Split, Training
+from hilbertian.model.novelty import Novelty
 from hilbertian.model.predictions import Trained
 from hilbertian.readers.dataset import Dataset
 
@@ -91,6 +92,10 @@ def refit(chosen: Chosen, folds: Indices, threads: int) -> Trained:
         seen=dataset.counts[train].sum(axis=0) > 0,
         preprocessing=dataset.preprocessing,
         predictor=fit.predictor,
+        novelty=Novelty.fit(
+            dataset.counts[train],
+            *(c and np.array(c)[train] for c in (dataset.groups, dataset.cohorts)),
+        ),
         settings={name: value for name, value in settings.items() if name != "weight"}
         | {
             "class_weight": chosen.samples.class_weight,

@@ -83,6 +83,6 @@ def load_results(files: DatasetFiles) -> DatasetResults:
         ensemble=protocol.ensemble,
         positive=files.positive,
         importance=Importance(**load(files.importance, "importance")) if files.importance else None,
-        associations=[Association(*test) for test in tests],
+        associations=[Association(**test) for test in tests],
         subjects=insight.get("subjects"),
     )

@@ -12,6 +12,7 @@ from hilbertian.learning.calibration import Calibration
 from hilbertian.learning.distance import Distance
 from hilbertian.learning.kernel_machine import KernelMachine
 from hilbertian.learning.predictor import Member, Predictor
+from hilbertian.model.novelty import Novelty
 from hilbertian.model.predictions import Model, Trained
 from hilbertian.readers.dataset import Preprocessing
 from hilbertian.representations.representation import Representation
@@ -32,6 +33,8 @@ def save_model(path: Path, model: Trained) -> None:
     }
     with create(path, "model", model.settings) as file:
         write_values(file.create_group("model"), description)
+        if model.novelty:
+            write_values(file.create_group("novelty"), vars(model.novelty))
         for number, member in enumerate(model.predictor.members):
             distance = member.distance
             parts = {
@@ -78,6 +81,7 @@ def _trained(file: h5py.File) -> Trained:
         preprocessing=Preprocessing(**values["recipe"]),
         predictor=Predictor(tuple(members), tuple(values["weights"]), values["temperature"]),
         settings=values["settings"],
+        novelty=Novelty(**read_values(file["novelty"])) if "novelty" in file else None,
     )
 
 

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from hilbertian.errors import InputError, listing
 from hilbertian.learning.predictor import Predictor
 from hilbertian.learning.tasks import TASKS
+from hilbertian.model.novelty import Novelty
 from hilbertian.pairwise.strips import thread_count
 from hilbertian.readers.dataset import LOW_KNOWN_MASS, Batch, Preprocessing, Skipped
 
@@ -28,6 +29,7 @@ class Trained:
     preprocessing: Preprocessing
     predictor: Predictor
     settings: dict[str, Any]
+    novelty: Novelty | None = None  # format version 1 has none
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,7 @@ class Predictions:
     probabilities: NDArray[np.float64]  # samples × classes
     decisions: NDArray[np.float64]  # samples × classes; the largest wins
     skipped: tuple[Skipped, ...]  # input that gave no histogram
+    novelty: NDArray[np.float64]  # above 1: farther from the training data than 95% of them are
 
 
 class Model:
@@ -89,9 +92,27 @@ class Model:
                 f"No prediction for {listing(s.sample for s in skipped)} ({skipped[0].reason}). "
                 "`predict_batches` goes on without such samples, and lists them."
             )
-        if warning := low_mass_warning(np.concatenate([b.known_mass for b in batches])):
+        for warning in self._doubts([(b.known_mass, b.novelty) for b in batches]):
             warnings.warn(warning, stacklevel=3)
         return batches
+
+    def _doubts(self, batches: Sequence[tuple[NDArray, NDArray]]) -> Iterator[str]:
+        """Warnings about a whole input, from each batch's `known_mass` and `novelty`."""
+        known_mass, figures = map(np.concatenate, zip(*batches, strict=True))
+        if len(low := known_mass[known_mass < LOW_KNOWN_MASS]):
+            yield (
+                f"{len(low)} of {len(known_mass)} samples have a known_mass below {LOW_KNOWN_MASS} "
+                f"(their median is {np.median(low):.2g}). They share little with the training "
+                "data, so their predictions mean little. Check that the input is of the model's "
+                "kind, with the same names for its bins."
+            )
+        if self._trained.novelty and self._trained.novelty.is_unlike(figures):
+            yield (
+                f"These samples are unlike the training data: {np.count_nonzero(figures > 1)} of "
+                f"{len(figures)} lie farther from them than 95% of the training samples do. The "
+                "model's measured error does not hold for them, however sure it seems. Check that "
+                "they are of the same source, and were processed in the same way."
+            )
 
     def _batches(self, X: Any, threads: int) -> Iterator[Batch]:
         preprocessing = self._trained.preprocessing
@@ -119,6 +140,7 @@ class Model:
             skipped += tuple(Skipped(samples[row], reason) for row in np.flatnonzero(~placed))
             rows = np.flatnonzero(placed)
             counts, named, samples = counts[rows], named[rows], [samples[row] for row in rows]
+        novelty = self._trained.novelty
         decisions = np.empty((0, len(self.classes_) or 1))
         if samples:
             decisions = predictor.decide(counts, threads)
@@ -132,16 +154,5 @@ class Model:
             probabilities=decisions[:, :0] if probabilities is None else probabilities,
             decisions=decisions,
             skipped=skipped,
+            novelty=novelty.figures(counts) if novelty else np.full(len(samples), np.nan),
         )
-
-
-def low_mass_warning(known_mass: NDArray[np.float64]) -> str | None:
-    low = known_mass[known_mass < LOW_KNOWN_MASS]
-    if not len(low):
-        return None
-    return (
-        f"{len(low)} of {len(known_mass)} samples have a known_mass below {LOW_KNOWN_MASS} "
-        f"(their median is {np.median(low):.2g}). They share little with the training data, so "
-        "their predictions mean little. Check that the input is of the model's kind, with the "
-        "same names for its bins."
-    )

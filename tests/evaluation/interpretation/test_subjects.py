@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy.sparse import csr_array
 
-from hilbertian.evaluation.subjects import find_subjects
+from hilbertian.evaluation.interpretation.subjects import find_subjects
 from hilbertian.readers.dataset import Dataset, Preprocessing
 
 BINS = 80

@@ -13,7 +13,12 @@ from scipy.spatial.distance import cdist
 from skbio import DistanceMatrix
 from skbio.stats import distance
 
-from hilbertian.evaluation.association import MAX_CLASSES, MAX_SAMPLES, permanova, subsample
+from hilbertian.evaluation.interpretation.permanova import (
+    MAX_CLASSES,
+    MAX_SAMPLES,
+    permanova,
+    subsample,
+)
 
 STUDIES = int(os.environ.get("HILBERTIAN_STUDIES", 60))
 FEATURES = 12

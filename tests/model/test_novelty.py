@@ -7,7 +7,7 @@ from scipy import stats
 from scipy.sparse import csr_array, hstack
 from scipy.spatial.distance import cdist
 
-from hilbertian.learning.novelty import Novelty
+from hilbertian.model.novelty import Novelty
 
 STUDIES = int(os.environ.get("HILBERTIAN_STUDIES", 60))
 BINS = 60

@@ -29,7 +29,7 @@ Codes = NDArray[np.intp]
 
 
 @dataclass(frozen=True)
-class Association:
+class Permanova:
     r2: Floats  # for each distance: the share of its sum of squares that the label adds
     p_values: Floats
     omnibus_p: float  # of the least p-value, among the permutations' least
@@ -76,7 +76,7 @@ def permanova(
     covariates: Mapping[str, Sequence[str]] | None = None,
     permutations: int = PERMUTATIONS,
     seed: int = 0,
-) -> Association:
+) -> Permanova:
     """Whether the label goes with each n × n matrix of d², beyond the cohorts and covariates.
 
     The labels are classes or, if `numeric`, numbers or their text. Covariates are columns of
@@ -109,7 +109,7 @@ def permanova(
 
     p_values = np.array([_share_at_least(row) for row in np.hstack(statistics)])
     totals = np.array([space.total for space in spaces])
-    return Association(
+    return Permanova(
         r2=_ratio(np.array(explained[0])[:, 0], totals),
         p_values=p_values[:, 0],
         omnibus_p=float(_share_at_least(-p_values.min(axis=0))[0]),
@@ -213,7 +213,7 @@ def _share_at_least(values: Floats) -> Floats:
 
 
 def _covariate(cells: Sequence[str]) -> Floats:
-    """Numbers give a linear spline and a mark for the missing; other text, a term for each value."""
+    """Numbers give a linear spline and a mark for the missing; text, a term for each value."""
     try:
         values = np.array([float(cell or "nan") for cell in cells])
     except ValueError:

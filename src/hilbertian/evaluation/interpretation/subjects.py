@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from hilbertian.learning.novelty import directions
+from hilbertian.model.novelty import directions
 from hilbertian.readers.dataset import Dataset
 
 # A mate is a sample with the same value. Its rank is the share of comparable strangers that are

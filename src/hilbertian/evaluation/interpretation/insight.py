@@ -11,7 +11,8 @@ from scipy.linalg import eigh
 
 from hilbertian.cache.gram import read_blocks
 from hilbertian.evaluation.final import Chosen
-from hilbertian.evaluation.importance import at_most, bin_importance
+from hilbertian.evaluation.interpretation.importance import at_most, bin_importance
+from hilbertian.evaluation.interpretation.subjects import find_subjects
 from hilbertian.evaluation.results import TEST, Insight
 from hilbertian.evaluation.selection import cached_gram
 from hilbertian.learning.predictor import Predictor
@@ -54,7 +55,7 @@ def examine(chosen: Chosen, folds: Indices, threads: int, with_bins: bool) -> In
         copies = min(len(folds), _MOST_COPIES) if distance.structure is not None else _MOST_COPIES
         found = bin_importance(fit, samples, [(train, test)], copies, threads)
         influence = found.importance * found.direction
-    return Insight(coordinates[:, :2], influence, twin)
+    return Insight(coordinates[:, :2], influence, twin, find_subjects(chosen.dataset))
 
 
 def landmark_mds(to_landmarks: NDArray, landmarks: Indices) -> NDArray[np.float64]:

@@ -1,7 +1,7 @@
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from hilbertian.evaluation.insight import landmark_mds, near_twins, twins_by_map
+from hilbertian.evaluation.interpretation.insight import landmark_mds, near_twins, twins_by_map
 
 
 def test_landmarks_recover_points_of_a_plane():

@@ -1,0 +1,1 @@
+"""What the data and the model show besides an error: maps, important bins, associations."""
