@@ -34,6 +34,7 @@ class Setting:
     group_size: int = 1
     minority: float = 0.5
     cohort_spread: float | None = None  # of the signal, over 5 cohorts
+    new_cohorts: bool = False  # the truth is the mean over all such cohorts, which is not promised
 
 
 SETTINGS = {
@@ -52,6 +53,7 @@ if "HILBERTIAN_STUDIES" in os.environ:
         "10 repeats": Setting(repeats=10),
         "5 like cohorts": Setting(n=300, cohort_spread=0),
         "5 unlike cohorts": Setting(n=300, cohort_spread=0.3),
+        "new cohorts": Setting(n=300, cohort_spread=0.3, new_cohorts=True),
     }
 
 
@@ -137,6 +139,9 @@ def study(rng, task, setting):
             )
     if len(is_test) > 1:  # one split's interval is about the model that was tested
         weights, offset = ridge(features, targets, penalty)
+    if setting.new_cohorts:
+        quantiles = special.ndtri(np.linspace(0.01, 0.99, 50))
+        signals = setting.signal * (1 + setting.cohort_spread * quantiles)
     truths = [task.truth(weights, offset, signal, setting) for signal in signals]
 
     dataset = Dataset(
@@ -210,7 +215,8 @@ MEASURED = [("classification", "error"), ("classification", "roc_auc"), ("regres
 
 @pytest.mark.parametrize(("task", "measure"), MEASURED)
 def test_intervals_cover_the_saved_models_true_figure(task, measure):
-    assert is_within(0.07, [1 - simulate(task, name).coverage[measure] for name in SETTINGS])
+    promised = [name for name, setting in SETTINGS.items() if not setting.new_cohorts]
+    assert is_within(0.07, [1 - simulate(task, name).coverage[measure] for name in promised])
 
 
 @pytest.mark.parametrize(("task", "measure"), MEASURED)

@@ -109,3 +109,12 @@ def test_a_regression_interval_follows_the_labels_unit():
 
     np.testing.assert_allclose(rmse(1e-60) / 1e-120, rmse(1))
     assert rmse(0).tolist() == [0, 0, 0]
+
+
+def test_one_extreme_label_does_not_hide_a_smaller_squared_error():
+    y = np.append(np.random.default_rng(0).normal(size=49), 30)
+    one, other = (
+        MEASURES["mse"].loss([Predictions(y[t], None, share * y[t, None]) for t in folds(50)])
+        for share in (0.6, 0)
+    )
+    assert paired_test(Design(folds(50)), one, other) < 0.001

@@ -267,8 +267,8 @@ def test_findings_equal_a_count_by_hand(make_results):
         (8, np.mean(run.predicted[lone] != truth[lone]))
     )
     assert findings.confusion(results).sum(axis=1).tolist() == [10, 10, 10]
-    top = results.dataset.bins[results.insight.influence[1].argmax()]
-    assert findings.ranked_bins(results, results.dataset.bins)["b"][0].name == top
+    top = results.dataset.bins[abs(results.insight.influence[1]).argmax()]
+    assert findings.top_bins(results, 1)["b"][0].name == top
     totals = results.dataset.counts.toarray()[2::3].sum(axis=1)
     assert findings.totals_by_label(results)[2].median == np.median(totals)
 

@@ -47,7 +47,7 @@ def test_the_verdict_leads_with_the_saved_model(verdict, quiet, tmp_path):
         "always guessing the commonest class (p < 0.001).",
         "  The winner by cross-validation is js direct. tv direct cannot be told from it.",
     ]
-    assert lines[3].startswith("  Skipped 1 sample;")
+    assert lines[3].startswith("  Input: Skipped 1 sample;")
     assert "2 duplicates" in lines[4]
 
 
@@ -60,7 +60,7 @@ def test_each_question_has_its_answer(verdict, make_recommended):
     ]
     text = verdict(replace(results, evaluations=results.evaluations | {forest: exact}))
     for words in (
-        "The saved model is an ensemble of 4 methods. Its test R² is 0.9",
+        "The saved model is an ensemble drawn from 4 methods. Its test R² is 0.9",
         "Is there signal? Yes.",
         "Does it beat a random forest? No.",
         "is worse than the 1.000 of a random forest",

@@ -4,7 +4,7 @@ A sample's influence is summed over the splits that test it, so one formula serv
 repeats, outer folds and cohorts (Bayle and others, 2020; LeDell and others, 2015).
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -83,11 +83,10 @@ def interval(design: Design, loss: Loss) -> Estimate:
 
     if variance == 0:
         return Estimate(value, value, value)
-    # A t interval for the logarithm. Heavy tails cost degrees of freedom (Satterthwaite), and
-    # `share` stands for second-order terms, which are all that a constant prediction's R² has.
-    squares = (influence / value) ** 2
-    if squares.any():
-        degrees = min(degrees, 3 * squares.sum() ** 2 / (squares @ squares))
+    # A t interval for the logarithm. `share` stands for second-order terms, which are all that
+    # a constant prediction's R² has.
+    if influence.any():
+        degrees = min(degrees, _degrees(influence))
     error = np.hypot(np.sqrt(variance) / value, share)
     reach = t_quantile(degrees) * np.sqrt(inflation) * error
     # The saved model trains on more samples than the tested ones did, and errs less.
@@ -102,14 +101,31 @@ def paired_test(design: Design, one: Loss, other: Loss) -> float:
     to agree give no certainty. For errors on one split it is McNemar's, with its continuity
     correction.
     """
+    is_unbounded = np.isinf(one.maximum)
+    if is_unbounded and min(one.value, other.value) > 0:
+        # An extreme label swells both losses, and disturbs their ratio less than their difference.
+        one, other = _logarithm(one), _logarithm(other)
     difference = one.value - other.value
     terms = np.bincount(design.units, one.influence - other.influence + one.weights * difference)
-    sizes = abs(terms[abs(terms) > 1e-9 * max(one.value, other.value) / len(terms)])
+    sizes = abs(terms[abs(terms) > 1e-9 * max(abs(one.value), abs(other.value)) / len(terms)])
     if not len(sizes):
         return 1.0
     variance = float(sizes @ sizes)
     variance *= _inflation(design, one.by_split - other.by_split, variance)
-    return float(2 * special.ndtr(-max(abs(difference) - sizes.min(), 0) / np.sqrt(variance)))
+    statistic = max(abs(difference) - sizes.min(), 0) / np.sqrt(variance)
+    return float(2 * special.stdtr(_degrees(sizes) if is_unbounded else np.inf, -statistic))
+
+
+def _degrees(terms: NDArray) -> float:
+    """Satterthwaite's degrees of freedom: about n for normal terms, and fewer for heavy tails."""
+    squares = (terms / abs(terms).max()) ** 2
+    return float(3 * squares.sum() ** 2 / (squares @ squares))
+
+
+def _logarithm(loss: Loss) -> Loss:
+    """Of the mean loss, to first order in each split and sample."""
+    by_split = np.log(loss.value) + loss.by_split / loss.value - 1
+    return replace(loss, by_split=by_split, influence=loss.influence / loss.value)
 
 
 def _inflation(design: Design, by_split: Floats, variance: float) -> float:

@@ -9,7 +9,7 @@ from hilbertian.evaluation.comparison import Comparison
 from hilbertian.evaluation.results import DatasetResults, Evaluation
 from hilbertian.report import findings, wording
 from hilbertian.report.spreadsheet import is_formula
-from hilbertian.report.tasks import task_of
+from hilbertian.report.views import view_of
 from hilbertian.report.wording import counted, method_name, series
 
 WARNING = "Warning: "
@@ -62,7 +62,7 @@ def _doubts_of_the_estimate(results: DatasetResults, comparison: Comparison) -> 
     guessing = comparison.baselines.get(findings.MAJORITY)
     if guessing and comparison.is_defined and not (guessing.is_significant and guessing.value > 0):
         yield (
-            f"The saved model may be no better than always guessing {task_of(results).guess}: "
+            f"The saved model may be no better than always guessing {view_of(results).guess}: "
             "there may be no signal, or too few samples to show it."
         )
     twins = findings.near_twins(results)

@@ -8,8 +8,8 @@ import numpy as np
 
 from hilbertian.evaluation.comparison import SELECTED, Comparison, predictions
 from hilbertian.evaluation.results import TEST, DatasetResults, Method
-from hilbertian.report.findings import loss_surface, ranked_bins
-from hilbertian.report.tasks import task_of
+from hilbertian.report.findings import loss_surface
+from hilbertian.report.views import view_of
 
 Rows = Iterator[tuple[object, ...]]
 
@@ -72,10 +72,10 @@ def _comparisons(results: DatasetResults, comparison: Comparison) -> Rows:
 
 
 def _summary(results: DatasetResults, comparison: Comparison) -> Rows:
-    task, answers = task_of(results), predictions(results)
+    view, answers = view_of(results), predictions(results)
     for method, runs in results.evaluations.items():
         for repeat, (run, split) in enumerate(zip(runs, answers[method], strict=True)):
-            test_error, *other_measures = task.summary(split)
+            test_error, *other_measures = view.summary(split)
             yield (
                 *_method(method),
                 repeat,
@@ -115,18 +115,18 @@ def _splits(results: DatasetResults, comparison: Comparison) -> Rows:
 
 
 def _predictions(results: DatasetResults, comparison: Comparison) -> Rows:
-    task, answers = task_of(results), predictions(results)
+    view, answers = view_of(results), predictions(results)
     tested = [_tested(results, repeat) for repeat in range(len(results.folds))]
     # An ensemble's answers are none of its members'.
     for method in [*results.evaluations, *[SELECTED] * results.ensemble]:
         name, variant = _method(method), _variant(method)
         for repeat, split in enumerate(answers[method]):
-            for sample, predicted in zip(tested[repeat], task.predicted(split), strict=True):
+            for sample, predicted in zip(tested[repeat], view.predicted(split), strict=True):
                 yield *name, repeat, *sample, predicted, *variant
 
 
 def _scores(results: DatasetResults, comparison: Comparison) -> Rows:
-    classes = task_of(results).classes
+    classes = view_of(results).classes
     for repeat, selected in enumerate(results.selected):
         scores, probabilities = selected.decision, selected.probabilities
         if probabilities is None:
@@ -143,9 +143,8 @@ def _cohorts(results: DatasetResults, comparison: Comparison) -> Rows:
 
 
 def _importance(results: DatasetResults, comparison: Comparison) -> Rows:
-    for label, bins in ranked_bins(results, results.dataset.bins).items():
-        for rank, found in enumerate(bins, 1):
-            yield label, found.name, rank, found.importance, found.direction, found.stability
+    if results.importance is not None:
+        yield from results.importance.rows(view_of(results).classes, results.dataset.bins)
 
 
 def _association(results: DatasetResults, comparison: Comparison) -> Rows:

@@ -1,7 +1,6 @@
 """A closer look at a data set and its saved model: mistakes, near twins, bins and totals."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,8 +8,9 @@ from numpy.typing import NDArray
 
 from hilbertian.evaluation.comparison import SELECTED, Comparison, MethodResult, predictions
 from hilbertian.evaluation.measures import MEASURES, Floats, Predictions
-from hilbertian.evaluation.results import TEST, DatasetResults, Evaluation, Method
-from hilbertian.report.tasks import task_of
+from hilbertian.evaluation.results import TEST, DatasetResults, Evaluation, Importance, Method
+from hilbertian.readers.taxonomy import short_names
+from hilbertian.report.views import view_of
 
 MAJORITY = Method("plain", "majority", "none")
 
@@ -45,8 +45,8 @@ class Bin:
     column: int
     name: str
     importance: float
-    direction: int = 1
-    stability: float | None = None
+    direction: int
+    stability: float  # NaN from a single split
 
 
 @dataclass(frozen=True)
@@ -96,10 +96,10 @@ def commonest_confusions(results: DatasetResults) -> list[tuple[str, str, int]]:
 
 def worst_mistakes(results: DatasetResults) -> list[Mistake]:
     """The samples that were furthest wrong, each at its first test."""
-    task, splits = task_of(results), predictions(results)[SELECTED]
+    view, splits = view_of(results), predictions(results)[SELECTED]
     samples, first = np.unique(np.nonzero(results.folds == TEST)[1], return_index=True)
-    sizes = np.concatenate([task.misses(split) for split in splits])[first]
-    predicted = [answer for split in splits for answer in task.predicted(split)]
+    sizes = np.concatenate([view.misses(split) for split in splits])[first]
+    predicted = [answer for split in splits for answer in view.predicted(split)]
     return [
         Mistake(int(samples[i]), predicted[first[i]], float(sizes[i]))
         for i in np.argsort(-sizes, kind="stable")[:_MISTAKES]
@@ -114,7 +114,7 @@ def near_twins(results: DatasetResults) -> Twins | None:
         return None
     y, selected = results.y[tested], results.selected[0]
     is_balanced = results.scoring == "balanced_error"
-    measure = results.scoring if is_balanced else task_of(results).plain_measure
+    measure = results.scoring if is_balanced else view_of(results).plain_measure
     subsets = [
         Predictions(y[among], selected.predicted[among], selected.decision[among])
         for among in (has_twin, ~has_twin)
@@ -129,17 +129,13 @@ def near_twins(results: DatasetResults) -> Twins | None:
     )
 
 
-def ranked_bins(
-    results: DatasetResults, names: Sequence[str], most: int | None = None
-) -> dict[str | None, list[Bin]]:
-    """Each class's bins in order of importance or, without that, of their influence."""
-    classes, found = task_of(results).classes, results.importance
-    if found is None:
-        return {
-            label: [Bin(b, names[b], float(falls[b])) for b in _largest(falls, most)]
-            for label, falls in zip(classes, results.insight.influence, strict=True)
-        }
-    rows = zip(classes, found.importance, found.direction, found.stability, strict=True)
+def top_bins(results: DatasetResults, most: int) -> dict[str | None, list[Bin]]:
+    """Each class's most important bins: the saved model's, or the winner's on the first split."""
+    signed, names = results.insight.influence, short_names(results.dataset)
+    found = results.importance or Importance(
+        abs(signed), np.sign(signed).astype(np.int8), np.broadcast_to(np.nan, signed.shape)
+    )
+    rows = zip(view_of(results).classes, *vars(found).values(), strict=True)
     return {
         label: [
             Bin(b, names[b], float(importance[b]), int(direction[b]), float(stability[b]))
@@ -153,7 +149,7 @@ def totals_by_label(results: DatasetResults) -> list[Totals]:
     totals = results.dataset.counts.sum(axis=1)
     return [
         Totals(label, int(among.sum()), *np.percentile(totals[among], [25, 50, 75]))
-        for label, among in task_of(results).strata()
+        for label, among in view_of(results).strata()
     ]
 
 
@@ -165,7 +161,7 @@ def skipped_by_reason(results: DatasetResults) -> list[tuple[str, list[str]]]:
     return sorted(samples.items(), key=lambda item: -len(item[1]))[:_REASONS]
 
 
-def _largest(values: NDArray, most: int | None) -> list[int]:
+def _largest(values: NDArray, most: int) -> list[int]:
     """The places of the largest positive values, in falling order."""
     positive = np.flatnonzero(values > 0)
     return positive[np.argsort(-values[positive], kind="stable")[:most]].tolist()

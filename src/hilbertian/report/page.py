@@ -15,7 +15,6 @@ from markupsafe import Markup
 from hilbertian import __version__
 from hilbertian.evaluation.comparison import SELECTED, compare, positive_class
 from hilbertian.evaluation.results import DatasetResults
-from hilbertian.readers.taxonomy import short_names
 from hilbertian.report import caveats, escape, findings, verdict, wording
 from hilbertian.report.csv_files import csv_files
 from hilbertian.report.figures import draw_figures
@@ -65,7 +64,6 @@ def _environment() -> jinja2.Environment:
         findings=findings,
         methods_paragraph=methods_paragraph,
         positive_class=positive_class,
-        short_names=short_names,
         verdict=verdict,
         version=__version__,
         wording=wording,

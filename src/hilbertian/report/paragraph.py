@@ -8,7 +8,7 @@ from hilbertian import __version__
 from hilbertian.evaluation.comparison import ERROR_RATES, SELECTED, Comparison, positive_class
 from hilbertian.evaluation.results import TEST, DatasetResults, Method
 from hilbertian.report import wording
-from hilbertian.report.tasks import task_of
+from hilbertian.report.views import view_of
 from hilbertian.report.wording import counted, series
 
 _METRICS = {
@@ -31,6 +31,7 @@ _REPRESENTATIONS = {
     "quantile": "each bin’s quantiles among the training samples",
 }
 _BIN_WEIGHTS = {"idf": "inverse document frequency", "relevance": "relevance to the label"}
+_BASELINES = {"lasso": "{} on standardised log proportions", "covariates": "a linear model of {}"}
 _LEARNERS = {"svm": "one-versus-all support vector machines", "ridge": "kernel ridge models"}
 
 
@@ -55,12 +56,12 @@ def _learners(results: DatasetResults) -> Iterator[str]:
     metrics = _names((m.metric for m in methods), _METRICS)
     transforms = _names((m.transform for m in methods), _TRANSFORMS)
     samples, bins = results.dataset.counts.shape
-    classes = len(task_of(results).classes)
+    classes = len(view_of(results).classes)
     labels = f"in {classes} classes" if classes > 1 else "with a numeric label"
     representations = _names((m.representation for m in methods), _REPRESENTATIONS)
     yield (
         f"Each of {counted(samples, 'sample')} {labels} was a histogram over "
-        f"{counted(bins, 'bin')}, represented by {series(representations)}."
+        f"{counted(bins, 'bin')}, represented by {' or by '.join(representations)}."
     )
     if weights := _names((m.bin_weights for m in methods if m.bin_weights != "none"), _BIN_WEIGHTS):
         yield f"Bins were also weighted by {series(weights)}, learnt from training samples alone."
@@ -85,12 +86,12 @@ def _baseline(results: DatasetResults, method: Method) -> str:
     name = wording.baseline_name(results, method)
     if method.metric == "random_forest" and results.protocol == "recommended":
         return f"{name} of 500 trees"
-    return f"a model of {name}" if method.metric == "covariates" else name
+    return _BASELINES.get(method.metric, "{}").format(name)
 
 
 def _splits(results: DatasetResults) -> Iterator[str]:
     dataset, repeats, tested = results.dataset, len(results.folds), results.folds == TEST
-    stratified = "stratified " * (len(task_of(results).classes) > 1)
+    stratified = "stratified " * (len(view_of(results).classes) > 1)
     if dataset.is_test is not None:
         yield f"A fixed set of {counted(int(tested.sum()), 'sample')} was held out for testing."
     elif dataset.cohorts is not None:
@@ -187,7 +188,8 @@ def _further_analyses(results: DatasetResults) -> Iterator[str]:
     dataset = results.dataset
     if results.importance is not None:
         yield (
-            "Bins were ranked by their importance to the model; a bin’s stability is the share of "
+            "A bin’s importance is the covariance, on held-out samples, between the label and the "
+            "fall in the model’s decision when that bin is emptied; its stability is the share of "
             "the splits in which it was among the top."
         )
     if results.associations:

@@ -46,6 +46,7 @@ def _verdict(results: DatasetResults, comparison: Comparison) -> str:
         *(f"  {a.question} {a.answer} {a.evidence}" for a in verdict.answers(results, comparison)),
         f"  {verdict.methods(results, comparison)}",
         *(f"  {caveats.WARNING}{caveat.text}" for caveat in caveats.caveats(results, comparison)),
-        *(f"  {note}" for note in [verdict.positive(results), *verdict.notes(results)] if note),
+        *(f"  {text}" for text in [verdict.positive(results)] if text),
+        *(f"  Input: {note}" for note in verdict.notes(results)),
     ]
     return "".join(f"{escape.printable(paragraph)}\n" for paragraph in paragraphs)

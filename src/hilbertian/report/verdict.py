@@ -43,7 +43,7 @@ def tested_on(results: DatasetResults) -> str:
 def saved_model(results: DatasetResults, comparison: Comparison) -> str:
     members = sum(not method.is_baseline for method in comparison.methods)
     if results.ensemble and members > 1:
-        return f"an ensemble of {members} methods"
+        return f"an ensemble drawn from {members} methods"
     return method_name(comparison.winner)
 
 

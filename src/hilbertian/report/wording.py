@@ -8,7 +8,7 @@ from hilbertian.evaluation.comparison import SELECTED
 from hilbertian.evaluation.measures import MEASURES
 from hilbertian.evaluation.results import DatasetResults, Method
 from hilbertian.evaluation.statistics import Estimate
-from hilbertian.report.tasks import task_of
+from hilbertian.report.views import view_of
 
 _BASELINES = {
     "random_forest": "a random forest",
@@ -42,7 +42,7 @@ def baseline_name(results: DatasetResults, method: Method) -> str:
     if method.metric == "covariates":
         return f"{series(list(results.dataset.covariates) or ['the covariates'])} alone"
     if method.metric == "majority":
-        return f"always guessing {task_of(results).guess}"
+        return f"always guessing {view_of(results).guess}"
     return _BASELINES.get(method.metric, method.metric)
 
 
@@ -57,7 +57,7 @@ def loss_title(measure: str) -> str:
 def cv_loss_title(results: DatasetResults) -> str:
     """What selection minimised."""
     is_smooth = any(runs[0].cv_losses is not None for runs in results.evaluations.values())
-    return loss_title(task_of(results).smooth_loss if is_smooth else results.scoring)
+    return view_of(results).smooth_loss if is_smooth else loss_title(results.scoring)
 
 
 def number(value: float, measure: str = "error") -> str:

@@ -14,7 +14,7 @@ from hilbertian.evaluation.results import DatasetResults
 from hilbertian.report import findings, wording
 from hilbertian.report.figures import canvas
 from hilbertian.report.figures.canvas import BLUE, COLOURS, FAINT, MARKERS
-from hilbertian.report.tasks import roc_curve
+from hilbertian.report.views import roc_curve
 
 Curve = tuple[Floats, Floats]
 

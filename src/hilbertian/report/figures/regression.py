@@ -9,7 +9,7 @@ from hilbertian.evaluation.measures import pool
 from hilbertian.evaluation.results import DatasetResults
 from hilbertian.report.figures import canvas
 from hilbertian.report.figures.canvas import BLUE, FAINT, MARKERS
-from hilbertian.report.tasks import task_of
+from hilbertian.report.views import view_of
 
 
 def predicted(results: DatasetResults) -> Axes:
@@ -24,7 +24,7 @@ def predicted(results: DatasetResults) -> Axes:
 
 
 def sample_map(results: DatasetResults) -> Axes:
-    points, strata = results.insight.coordinates, list(task_of(results).strata())
+    points, strata = results.insight.coordinates, list(view_of(results).strata())
     axes, dots = canvas.new_axes(2.9, 2.9), canvas.dots(len(points))
     colours = colormaps["viridis"](np.linspace(0.88, 0, len(strata)))
     for (label, members), colour, marker in zip(strata, colours, MARKERS, strict=False):

@@ -13,10 +13,10 @@ from hilbertian.evaluation.results import DatasetResults
 from hilbertian.learning.scoring import error_rate
 
 
-class Task(Protocol):
+class TaskView(Protocol):
     guess: str  # what the baseline `majority` predicts
     plain_measure: str  # a loss that any handful of samples has
-    smooth_loss: str  # what `Evaluation.cv_losses` holds
+    smooth_loss: str  # in words, what `Evaluation.cv_losses` holds
 
     @property
     def classes(self) -> list[str | None]:
@@ -35,8 +35,8 @@ class Task(Protocol):
         """Named sets of samples with like labels."""
 
 
-def task_of(results: DatasetResults) -> Task:
-    return _TASKS[results.dataset.task](results)
+def view_of(results: DatasetResults) -> TaskView:
+    return _VIEWS[results.dataset.task](results)
 
 
 def roc_curve(is_positive: NDArray[np.bool_], scores: Floats) -> tuple[Floats, Floats]:
@@ -48,7 +48,7 @@ def roc_curve(is_positive: NDArray[np.bool_], scores: Floats) -> tuple[Floats, F
 class _Classification:
     guess = "the commonest class"
     plain_measure = "error"
-    smooth_loss = "brier"
+    smooth_loss = "Brier score (summed over the classes)"
 
     def __init__(self, results: DatasetResults) -> None:
         self._results = results
@@ -93,7 +93,7 @@ class _Classification:
 class _Regression:
     guess = "the mean"
     plain_measure = "mae"
-    smooth_loss = "mse"
+    smooth_loss = "mean squared error"
 
     def __init__(self, results: DatasetResults) -> None:
         self._results = results
@@ -110,14 +110,13 @@ class _Regression:
 
     def strata(self) -> Iterator[tuple[str, NDArray[np.bool_]]]:
         """The quarters of the labels."""
-        y = self._results.y
-        quarters = np.searchsorted(np.percentile(y, [25, 50, 75]), y)
+        y, quarters = self._results.y, self._results.task.strata()
         for quarter in np.unique(quarters):
             members = quarters == quarter
             yield f"{y[members].min():.4g} to {y[members].max():.4g}", members
 
 
-_TASKS: dict[str, Callable[[DatasetResults], Task]] = {
+_VIEWS: dict[str, Callable[[DatasetResults], TaskView]] = {
     "classification": _Classification,
     "regression": _Regression,
 }
