@@ -56,8 +56,8 @@ def _doubts_of_the_estimate(results: DatasetResults, comparison: Comparison) -> 
         yield (
             f"The column “{results.subjects}” looks like the samples’ subjects: samples that share "
             "a value are far closer than their labels explain. The model may be recognising "
-            "subjects, and then these figures are too good. Keep each subject on one side of "
-            f"every split with `group: {results.subjects}`."
+            "subjects, and then these figures do not hold for new ones. Keep each subject on one "
+            f"side of every split with `group: {results.subjects}`."
         )
     guessing = comparison.baselines.get(findings.MAJORITY)
     if guessing and comparison.is_defined and not (guessing.is_significant and guessing.value > 0):

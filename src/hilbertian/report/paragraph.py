@@ -6,6 +6,7 @@ import numpy as np
 
 from hilbertian import __version__
 from hilbertian.evaluation.comparison import ERROR_RATES, SELECTED, Comparison, positive_class
+from hilbertian.evaluation.interpretation.permanova import PERMUTATIONS
 from hilbertian.evaluation.results import TEST, DatasetResults, Method
 from hilbertian.report import wording
 from hilbertian.report.views import view_of
@@ -28,7 +29,7 @@ _TRANSFORMS = {"direct": "directly (K = −d²)", "gaussian": "in a Gaussian ker
 _REPRESENTATIONS = {
     "proportion": "proportions",
     "root": "square roots of the proportions",
-    "quantile": "each bin’s quantiles among the training samples",
+    "quantile": "quantiles of the proportions (among the training samples)",
 }
 _BIN_WEIGHTS = {"idf": "inverse document frequency", "relevance": "relevance to the label"}
 _BASELINES = {"lasso": "{} on standardised log proportions", "covariates": "a linear model of {}"}
@@ -61,7 +62,7 @@ def _learners(results: DatasetResults) -> Iterator[str]:
     representations = _names((m.representation for m in methods), _REPRESENTATIONS)
     yield (
         f"Each of {counted(samples, 'sample')} {labels} was a histogram over "
-        f"{counted(bins, 'bin')}, represented by {' or by '.join(representations)}."
+        f"{counted(bins, 'bin')}, represented by {series(representations)}."
     )
     if weights := _names((m.bin_weights for m in methods if m.bin_weights != "none"), _BIN_WEIGHTS):
         yield f"Bins were also weighted by {series(weights)}, learnt from training samples alone."
@@ -193,12 +194,14 @@ def _further_analyses(results: DatasetResults) -> Iterator[str]:
             "the splits in which it was among the top."
         )
     if results.associations:
-        terms = [f"adjusted for {series(list(dataset.covariates))}"] if dataset.covariates else []
+        terms = [f"with {PERMUTATIONS} permutations"]
+        terms += [f"on {scope}" for scope in [wording.association_scope(results)] if scope]
+        terms += [f"adjusted for {series(list(dataset.covariates))}"] if dataset.covariates else []
         terms += ["permuting within cohorts"] * (dataset.cohorts is not None)
-        terms += ["with permutations that respect the groups"] * (dataset.groups is not None)
+        terms += ["respecting the groups"] * (dataset.groups is not None)
         yield (
-            f"{', '.join(['Association with the label was tested by PERMANOVA', *terms])}; an "
-            "omnibus test allowed for trying several distances."
+            f"Association with the label was tested by PERMANOVA {', '.join(terms)}; an omnibus "
+            "test allowed for trying several distances."
         )
 
 

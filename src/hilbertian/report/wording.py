@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 
 from hilbertian.evaluation.comparison import SELECTED
+from hilbertian.evaluation.interpretation.permanova import MAX_CLASSES, MAX_SAMPLES
 from hilbertian.evaluation.measures import MEASURES
 from hilbertian.evaluation.results import DatasetResults, Method
 from hilbertian.evaluation.statistics import Estimate
@@ -87,6 +88,13 @@ def splits(results: DatasetResults) -> str:
     if results.outer_folds:
         return f"{repeats} outer folds"
     return "one split" if repeats == 1 else f"{repeats} splits"
+
+
+def association_scope(results: DatasetResults) -> str:
+    """Which samples PERMANOVA took, or nothing where it took them all."""
+    limits = [f"at most {MAX_SAMPLES:,} samples"] * (len(results.y) > MAX_SAMPLES)
+    limits += [f"the {MAX_CLASSES} largest classes"] * (len(results.classes) > MAX_CLASSES)
+    return " of ".join(limits)
 
 
 def factor(value: float) -> str:
