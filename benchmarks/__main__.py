@@ -43,13 +43,18 @@ def main(parts: list[str]) -> int:
     if len(parts) != 1:
         # A process for each, so that one part's memory does not count in the next one's peak.
         commands = ([sys.executable, "-m", "benchmarks", part] for part in parts or PARTS)
-        return max(subprocess.call(command) for command in commands)
+        return int(sum(subprocess.call(command) != 0 for command in commands) > 0)
     print(f"\n## {parts[0]} ({os.cpu_count()} cores, {platform.machine()})\n")
     print("| work | s | peer | its s | ratio | target | peak MB | note |")
     print("|---|--:|---|--:|--:|---|--:|---|")
+    differing = []
     for row in import_module(f"benchmarks.{parts[0]}").rows():
         print(line(row), flush=True)
-    return 0
+        if not row.agrees:
+            differing.append(row.work)
+    if differing:
+        print(f"\nThe answers differ from the peer's: {'; '.join(differing)}.", file=sys.stderr)
+    return int(bool(differing))
 
 
 if __name__ == "__main__":

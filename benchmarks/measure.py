@@ -31,6 +31,7 @@ class Row:
     peak_mb: float | None = None
     limit_mb: float | None = None  # the most memory that meets the target
     note: str = ""  # the slice that the peer was timed on, and how closely the answers agree
+    agrees: bool = True  # whether the answer is the peer's; if not, the benchmark fails
 
 
 def measure(work: Callable[[], T], runs: int = 1) -> Measured[T]:

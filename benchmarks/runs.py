@@ -5,7 +5,6 @@ import os
 import re
 import subprocess
 import sys
-from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,7 +13,7 @@ import h5py
 from benchmarks.measure import measure
 from hilbertian.cache.hdf5 import load
 
-_FINISHED = re.compile(r"^\[.*?\] (\w+).* \(([\d.]+) s\)$", re.MULTILINE)
+_DONE = re.compile(r"^Done: ([\d.]+) CPU seconds", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -22,7 +21,12 @@ class Run:
     results: Path
     seconds: float
     peak_mb: float  # of the largest job
-    job_seconds: Counter  # by stage: the jobs' wall times, added up
+    cpu_seconds: float  # of all its processes
+
+    def job_seconds(self, stage: str) -> float:
+        """The CPU time of that stage's jobs."""
+        logs = self.results.glob(f"logs/*/{stage}/*.log")
+        return sum(float(seconds) for log in logs for seconds in _DONE.findall(log.read_text()))
 
     def computing_seconds(self, stage: str) -> float:
         """Of `gram` or `cv`, by their own clocks: no start of Python, and no reading of inputs."""
@@ -40,8 +44,9 @@ class Run:
             return list(csv.DictReader(file))
 
 
-def run(config: Path, runs: int = 1, **environment: str) -> Run:
-    command = [sys.executable, "-m", "hilbertian", "run", str(config)]
+def run(config: Path, *options: str, runs: int = 1, **environment: str) -> Run:
+    command = [sys.executable, "-m", "hilbertian", "run", str(config), *options]
+    before = _children_seconds()
     done = measure(
         lambda: subprocess.run(
             command, env=os.environ | environment, capture_output=True, text=True
@@ -50,7 +55,10 @@ def run(config: Path, runs: int = 1, **environment: str) -> Run:
     )
     if done.value.returncode:
         raise SystemExit(done.value.stderr)
-    job_seconds: Counter = Counter()
-    for stage, seconds in _FINISHED.findall(done.value.stderr):
-        job_seconds[stage] += float(seconds)
-    return Run(config.parent / "results", done.seconds, done.peak_mb, job_seconds)
+    cpu_seconds = (_children_seconds() - before) / runs
+    return Run(config.parent / "results", done.seconds, done.peak_mb, cpu_seconds)
+
+
+def _children_seconds() -> float:
+    times = os.times()
+    return times.children_user + times.children_system

@@ -74,6 +74,7 @@ def _accuracy() -> Iterator[Row]:
             runs["exact"].seconds,
             peak_mb=runs["features"].peak_mb,
             note="mean test error: " + "; ".join(notes),
+            agrees=not any("NOT within" in note for note in notes),
         )
 
 

@@ -1,4 +1,4 @@
-"""The paper preset from cold, and again with nothing to do."""
+"""What the workflow costs around the library. The peer is the first release."""
 
 import shutil
 import subprocess
@@ -7,47 +7,109 @@ from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
+import yaml
+
 from benchmarks.data import archive
 from benchmarks.measure import Row, measure, memory_bound_mb
 from benchmarks.runs import run
-from hilbertian.installation import PRESETS
+from hilbertian.installation import PRESETS, ROOT
 
+_FIRST_RELEASE = "e0e2950"
 _REUTERS_SAMPLES = 8085
 
 
 def rows() -> Iterator[Row]:
-    archive("reuters21578.tar.gz")
     with TemporaryDirectory() as name:
         folder = Path(name)
-        config = Path(shutil.copy(PRESETS["paper"], folder / "config.yaml"))
-        cold = run(config, NUMBA_CACHE_DIR=str(folder / "numba"))
-        yield Row(
-            "paper preset from cold",
-            cold.seconds,
-            peak_mb=cold.peak_mb,
-            limit_mb=memory_bound_mb(_REUTERS_SAMPLES),
-            note=f"{len(cold.summary())} cells, the report and the models; numba compiles too",
-        )
-        parts = {
-            "features and bin similarities": sum(
-                cold.job_seconds[stage] for stage in ("features", "similarity")
-            ),
-            "Gram matrices, with writing them": cold.computing_seconds("gram"),
-            "cross-validation": cold.computing_seconds("cv"),
-        }
-        total = sum(cold.job_seconds.values())
-        parts["overhead: imports, reading, Schoenberg, models, report"] = total - sum(
-            parts.values()
-        )
-        for part, seconds in parts.items():
-            yield Row(f"… {part}", seconds, note=f"{seconds / total:.0%} of the jobs' summed time")
+        yield _ordinary_study(folder)
+        yield _dry_run(folder / "many")
+        yield from _paper(folder / "paper")
 
-        (folder / "empty").mkdir()
-        (folder / "empty/Snakefile").write_text("rule all:\n    input: 'Snakefile'\n")
-        command = [sys.executable, "-m", "snakemake", "--cores", "all"]
-        start = measure(
-            lambda: subprocess.run(command, cwd=folder / "empty", capture_output=True, check=True),
-            5,
-        )
-        idle = run(config, runs=5)
-        yield Row("paper preset, nothing to do", idle.seconds, "Snakemake, one rule", start.seconds)
+
+def _configure(folder: Path, **values: object) -> Path:
+    folder.mkdir(exist_ok=True)
+    (folder / "config.yaml").write_text(yaml.safe_dump(values))
+    return folder / "config.yaml"
+
+
+def _ordinary_study(folder: Path) -> Row:
+    """Each side first runs one repeat elsewhere, so that neither pays for compiling."""
+    release = folder / "release"
+    release.mkdir()
+    packed = subprocess.check_output(["git", "-C", ROOT, "archive", _FIRST_RELEASE])
+    subprocess.run(["tar", "-x", "-C", release], input=packed, check=True)
+    kostic = {
+        "format": "table",
+        "path": str(archive("microbiome/kostic-otutable.txt")),
+        "metadata": str(archive("microbiome/kostic-labels.txt")),
+        "label": "Var",
+        "group": "ControlVar",
+    }
+    runs = []
+    for side, root in (("ours", ROOT), ("theirs", release)):
+        for repeats in (1, 10):
+            settings = {"datasets": {"kostic": kostic}, "split": {"repeats": repeats}}
+            config = _configure(folder / f"{side}-{repeats}", **settings)
+            done = run(config, PYTHONPATH=str(root / "src"))
+        runs.append(done)
+    ours, theirs = runs
+    errors = ([(row["cv_error"], row["test_error"]) for row in each.summary()] for each in runs)
+    gap = np.abs(np.subtract(*(np.array(table, float) for table in errors))).max()
+    return Row(
+        "kostic, the paper's protocol, 10 repeats (CPU seconds)",
+        ours.cpu_seconds,
+        "the first release",
+        theirs.cpu_seconds,
+        target=4,
+        note=f"CV and test errors differ by at most {gap:.2g}",
+        agrees=gap < 0.035,  # one test sample of 34, on the border within the solver's tolerance
+    )
+
+
+def _dry_run(folder: Path) -> Row:
+    datasets = {f"d{seed}": {"format": "npz", "path": f"{seed}.npz"} for seed in range(30)}
+    config = _configure(folder, datasets=datasets, split={"repeats": 20})
+    for seed in range(30):
+        counts = np.random.default_rng(seed).integers(1, 9, (200, 50))
+        np.savez(folder / f"{seed}.npz", X=counts, y=np.arange(200) % 3)
+    seconds = run(config, "-n").seconds
+    note = f"the target of 10 s is {'met' if seconds < 10 else 'MISSED'}"
+    return Row("a dry run of 30 data sets × 20 repeats", seconds, note=note)
+
+
+def _paper(folder: Path) -> Iterator[Row]:
+    archive("reuters21578.tar.gz")
+    folder.mkdir()
+    config = Path(shutil.copy(PRESETS["paper"], folder / "config.yaml"))
+    cold = run(config, NUMBA_CACHE_DIR=str(folder / "numba"))
+    yield Row(
+        "paper preset from cold",
+        cold.seconds,
+        peak_mb=cold.peak_mb,
+        limit_mb=memory_bound_mb(_REUTERS_SAMPLES),
+        note=f"{len(cold.summary())} cells, the report and the models; numba compiles too",
+    )
+    parts = {
+        "features and bin similarities": sum(map(cold.job_seconds, ("features", "similarity"))),
+        "Gram matrices, with writing them": cold.computing_seconds("gram"),
+        "cross-validation": cold.computing_seconds("cv"),
+    }
+    for part, seconds in parts.items():
+        yield Row(f"… {part}", seconds, note=f"{seconds / cold.cpu_seconds:.0%} of the CPU time")
+    rest = cold.cpu_seconds - sum(parts.values())
+    share = rest / cold.cpu_seconds
+    yield Row(
+        "… the rest: Snakemake, imports, Schoenberg's test, models, report",
+        rest,
+        note=f"{share:.0%}; the target of 15% is {'met' if share <= 0.15 else 'MISSED'}",
+    )
+
+    (folder / "empty").mkdir()
+    (folder / "empty/Snakefile").write_text("rule all:\n    input: 'Snakefile'\n")
+    command = [sys.executable, "-m", "snakemake", "--cores", "all"]
+    start = measure(
+        lambda: subprocess.run(command, cwd=folder / "empty", capture_output=True, check=True), 5
+    )
+    idle = run(config, runs=5)
+    yield Row("paper preset, nothing to do", idle.seconds, "Snakemake, one rule", start.seconds)

@@ -34,7 +34,7 @@ def print_failures(run: Run) -> bool:
         if not job.log.exists() or job.log.stat().st_mtime < run.began:
             continue
         text = os.fsdecode(job.log.read_bytes()).strip()
-        if text.endswith(DONE):
+        if text.rpartition("\n")[2].startswith(DONE):
             continue
         cause = "It stopped without a message: it was killed, or ran out of memory or disk."
         if FAILED in text:

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import resource
 import select
 import signal
 import sys
@@ -21,7 +22,7 @@ from hilbertian.workflow.stages import InputFile
 PARENT_VARIABLE = "HILBERTIAN_SNAKEMAKE_PID"
 
 # How the last message in a job's log begins.
-DONE = "Done."
+DONE = "Done: "
 FAILED = "Failed: "
 
 # Threads come from the engines' own pools. A threaded BLAS would add to them, and would make
@@ -71,7 +72,10 @@ def _finish(job: Job) -> NoReturn:
     if job.entries:
         job.write_output()
     sys.stdout.flush()
-    _log(DONE)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
+        1e6 if sys.platform == "darwin" else 1e3
+    )
+    _log(f"{DONE}{time.process_time():.2f} CPU seconds, {peak:.0f} MB at the peak.")
     # Every file is closed, and taking numba's modules down one by one would take a sixth of a job.
     os._exit(0)
 
