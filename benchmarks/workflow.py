@@ -99,10 +99,12 @@ def _paper(folder: Path) -> Iterator[Row]:
         yield Row(f"… {part}", seconds, note=f"{seconds / cold.cpu_seconds:.0%} of the CPU time")
     rest = cold.cpu_seconds - sum(parts.values())
     share = rest / cold.cpu_seconds
+    jobs = sum(map(cold.job_seconds, ("features", "similarity", "gram", "cv")))
     yield Row(
         "… the rest: Snakemake, imports, Schoenberg's test, models, report",
         rest,
-        note=f"{share:.0%}; the target of 15% is {'met' if share <= 0.15 else 'MISSED'}",
+        note=f"{share:.0%}; the target of 15% is {'met' if share <= 0.15 else 'MISSED'}; "
+        f"{1 - jobs / cold.cpu_seconds:.0%} is outside those stages' jobs",
     )
 
     (folder / "empty").mkdir()

@@ -1,8 +1,12 @@
 import csv
 import os
+import shutil
+import signal
 import subprocess
 import sys
+import tempfile
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -17,6 +21,17 @@ SMALL = {
     "split": {"folds": 3},
 }
 
+# Every data set gets one repeat for each of its classes beyond the first.
+ADAPTIVE = """
+from dataclasses import replace
+from hilbertian.config import settings
+study = settings._study
+settings._study = lambda *given: replace(study(*given), adaptive=True)
+settings.DatasetConfig.protocol_for = lambda self, facts: replace(
+    self.protocol, repeats=facts["classes"] - 1
+)
+"""
+
 
 def toy_counts(seed=0, samples=60, bins=9, classes=3):
     """Classes that overlap, so that errors are neither 0 nor chance."""
@@ -29,8 +44,8 @@ def toy_counts(seed=0, samples=60, bins=9, classes=3):
 class Project:
     """A folder with a config, driven through the commands as a user would."""
 
-    def __init__(self, folder):
-        self.folder = folder
+    def __init__(self, folder, python):
+        self.folder, self.python, self.prelude = folder, python, None
         folder.mkdir(parents=True, exist_ok=True)
         self.values = dict(SMALL)
         self.env = {k: v for k, v in os.environ.items() if k != "HILBERTIAN_DATA"}
@@ -61,13 +76,19 @@ class Project:
         self.config.write_text(yaml.safe_dump(self.values, sort_keys=False))
         return self
 
-    def command(self, *words):
-        return [sys.executable, "-m", "hilbertian", *map(str, words)]
+    def make_adaptive(self):
+        self.prelude = ADAPTIVE
+        return self
+
+    def command(self, *words, python=sys.executable):
+        start = ["-m", "hilbertian"]
+        if self.prelude:
+            start = ["-c", f"{self.prelude}\nimport hilbertian.__main__"]
+        return [python, *start, *map(str, words)]
 
     def call(self, *words, ok=True, **options):
-        done = subprocess.run(
-            self.command(*words), env=self.env, capture_output=True, text=True, **options
-        )
+        command = self.command(*words, python=sys.executable if options else self.python)
+        done = subprocess.run(command, env=self.env, capture_output=True, text=True, **options)
         done.screen = done.stdout + done.stderr
         assert (done.returncode == 0) == ok, done.screen
         assert "Traceback" not in done.screen, done.screen
@@ -94,10 +115,36 @@ class Project:
 
 
 @pytest.fixture(scope="session")
-def new_project(tmp_path_factory):
-    return lambda name="project": Project(tmp_path_factory.mktemp("run") / name)
+def warm_python():
+    # Not under pytest's folder, since the path of a socket must be short.
+    with tempfile.TemporaryDirectory() as folder:
+        command = [sys.executable, Path(__file__).with_name("warm_python.py"), f"{folder}/socket"]
+        env = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+        with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) as server:
+            yield server.stdout.readline().strip()
+            server.send_signal(signal.SIGUSR1)
+
+
+@pytest.fixture(scope="session")
+def new_project(tmp_path_factory, warm_python):
+    return lambda name="project": Project(tmp_path_factory.mktemp("run") / name, warm_python)
 
 
 @pytest.fixture
 def project(new_project):
     return new_project()
+
+
+@pytest.fixture(scope="session")
+def undisturbed(new_project):
+    """A finished project, which no test changes."""
+    project = new_project()
+    project.computed = project.run(cores=1).computed
+    return project
+
+
+@pytest.fixture
+def finished(undisturbed, project):
+    """A copy of it in another folder."""
+    shutil.copytree(undisturbed.folder, project.folder, symlinks=True, dirs_exist_ok=True)
+    return project

@@ -2,32 +2,14 @@
 
 import json
 import shutil
-import sys
+import subprocess
 
 import pytest
-
-# Every data set gets one repeat for each of its classes beyond the first.
-PATCH = """
-from dataclasses import replace
-from hilbertian.config import settings
-study = settings._study
-settings._study = lambda *given: replace(study(*given), adaptive=True)
-settings.DatasetConfig.protocol_for = lambda self, facts: replace(
-    self.protocol, repeats=facts["classes"] - 1
-)
-"""
-
-
-def adaptive(project):
-    program = f"{PATCH}\nimport hilbertian.__main__"
-    project.command = lambda *words: [sys.executable, "-c", program, *map(str, words)]
-    toy = project.values["datasets"]["toy"]
-    return project.configure(datasets={"late": toy})
 
 
 @pytest.fixture(scope="module")
 def run(new_project):
-    project = adaptive(new_project())
+    project = new_project().make_adaptive()
     project.forecast = project.run("-n").stdout
     project.done = project.run()
     return project
@@ -35,14 +17,13 @@ def run(new_project):
 
 def test_a_cold_dry_run_estimates(run):
     assert "1 features, 1 splits, 1 gram, 1 cv" in run.forecast
-    assert "For 'late' this is an estimate" in run.forecast
+    assert "For 'toy' this is an estimate" in run.forecast
 
 
 def test_the_plan_follows_the_features_and_is_registered(run):
     assert (run.done.computed["splits"], run.done.computed["cv"]) == (2, 2)
     assert {row["repeat"] for row in run.rows("splits.csv")} == {"0", "1"}
-    assert "[4/6] " not in run.done.stderr  # the count of jobs has grown at the checkpoint
-    assert "[11/11] " in run.done.stderr
+    assert "[11/11] " in run.done.stderr  # from 6 before the checkpoint
     (record,) = run.cache.glob("projects/*.json")
     assert set(json.loads(record.read_text())["files"]) == run.cache_files().keys()
     assert "Nothing to be done" in run.run().screen
@@ -58,4 +39,22 @@ def test_lost_features_cost_only_themselves(run):
 
 
 def test_until_reaches_past_the_checkpoint(project):
-    assert adaptive(project).run("--until", "splits").computed == {"features": 1, "splits": 2}
+    assert project.make_adaptive().run("--until", "splits").computed == {"features": 1, "splits": 2}
+
+
+def test_another_workflow_imports_an_adaptive_one(project):
+    (project.folder / "Snakefile").write_text(f"""{project.make_adaptive().prelude}
+from hilbertian.installation import ROOT
+
+module hilbertian:
+    snakefile: str(ROOT / "Snakefile")
+    config: {project.values}
+
+use rule * from hilbertian as hilbertian_*
+""")
+    command = [project.python, "-m", "snakemake", "--cores", "2", "results/summary.csv"]
+    subprocess.run(command, cwd=project.folder, env=project.env, check=True)
+
+    assert {row["repeat"] for row in project.rows("splits.csv")} == {"0", "1"}
+    (record,) = project.cache.glob("projects/*.json")
+    assert set(json.loads(record.read_text())["files"]) >= project.cache_files().keys()

@@ -73,7 +73,7 @@ class Slurm:
         jobs = [job for job in jobs if job["JobId"] not in self.seen]
         self.seen |= {job["JobId"] for job in jobs}
         for job in jobs:
-            job["rule"] = job["Comment"].split("_")[1]
+            job["rule"] = job["Comment"].split("_")[1]  # a group's is its id
             job["MB"] = int(job["MinMemoryNode"].rstrip("M"))
             hours, minutes, _ = job["TimeLimit"].split(":")
             job["minutes"] = 60 * int(hours) + int(minutes)
@@ -125,6 +125,7 @@ def daemons():
 
 @pytest.fixture
 def slurm(daemons, project):
+    project.python = sys.executable
     project.env |= daemons.env
     yield daemons
     daemons.ask("scancel", "--partition=main")
@@ -134,13 +135,17 @@ def slurm(daemons, project):
 
 def test_jobs_go_through_sbatch_and_give_the_tables_of_a_local_run(slurm, new_project):
     local, remote = new_project(), new_project("on a cluster")
-    remote.env |= slurm.env
+    remote.env, remote.python = remote.env | slurm.env, sys.executable
     local.run()
 
     done = remote.call("run", remote.config, "--profile", "slurm", *QUICK)
 
     jobs = slurm.new_jobs()
-    assert sorted(job["rule"] for job in jobs) == ["cv", "features", "gram", "insight", "model"]
+    assert len(jobs) == 2  # the features, and one group for the rest of so small a data set
+    rules = re.findall(
+        r"^localrule (\w+):|^Job \d+: (\w+):", Path(jobs[1]["StdOut"]).read_text(), re.M
+    )
+    assert {"gram", "cv", "model", "insight"} <= {"".join(names) for names in rules}
     assert {job["JobState"] for job in jobs} == {"COMPLETED"}
     assert remote.tables() == local.tables()
     assert "winner" in done.stdout
@@ -159,8 +164,9 @@ def test_plain_snakemake_sizes_each_request_by_the_features(slurm, project):
     )
 
     jobs = slurm.new_jobs()
+    (small,) = (job for job in jobs if job["rule"] not in ("features", "gram", "cv"))  # a group
     for rule in ("gram", "cv"):
-        small, big = sorted((j for j in jobs if j["rule"] == rule), key=lambda job: job["MB"])
+        (big,) = (job for job in jobs if job["rule"] == rule)
         assert big["MB"] - small["MB"] > 8 * 4200**2 / 1e6
         assert (small["NumCPUs"], big["NumCPUs"]) == ("1", "2")
 
@@ -184,6 +190,13 @@ def test_a_job_killed_for_its_memory_is_tried_again_with_more(slurm, project):
     assert second["JobState"] == "COMPLETED"
     assert (second["MB"], second["minutes"]) == (2 * first["MB"], 3 * first["minutes"])
     assert len(project.cache_files()) == 1
+
+
+def test_an_adaptive_data_set_is_planned_between_submissions(slurm, project):
+    project.make_adaptive().call("run", project.config, "--profile", "slurm", *QUICK)
+
+    assert {job["JobState"] for job in slurm.new_jobs()} == {"COMPLETED"}
+    assert {row["repeat"] for row in project.rows("splits.csv")} == {"0", "1"}
 
 
 def test_the_cause_of_a_failure_on_a_node_reaches_the_screen(slurm, project):

@@ -14,20 +14,6 @@ import psutil
 import pytest
 
 
-@pytest.fixture(scope="module")
-def undisturbed(new_project):
-    project = new_project()
-    project.run(cores=1)
-    return project
-
-
-@pytest.fixture
-def finished(undisturbed, project):
-    shutil.copytree(undisturbed.results, project.results)
-    shutil.copy(undisturbed.folder / "toy.npz", project.folder)
-    return project
-
-
 @contextmanager
 def caught_at(project, stage):
     """A run in a process group of its own, and its job of that stage, suspended as it starts."""
@@ -133,6 +119,11 @@ def test_ctrl_c_stops_a_long_job_without_a_traceback(finished, send):
     assert not list(finished.results.rglob("*.tmp"))
 
 
+def threads_of(project, stage):
+    (log,) = logs(project, stage)
+    return re.search(r"on (\d+) thread", log.read_text())[1]
+
+
 def logs(project, stage):
     return project.results.glob(f"logs/toy/{stage}/*.log")
 
@@ -184,7 +175,7 @@ def test_truncated_files_are_computed_again_and_alike_on_two_threads(finished, u
     done = finished.run("--set-threads", "gram=2", "cv=2")
 
     assert done.computed == {"gram": 1, "cv": 1}
-    assert re.search(r"^gram +1$", done.screen, re.M)
+    assert [threads_of(finished, stage) for stage in ("gram", "cv")] == ["2", "2"]
     assert finished.tables() == undisturbed.tables()
 
 

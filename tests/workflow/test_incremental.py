@@ -16,18 +16,12 @@ def grid(radius):
     return {"toy": {"format": "npz", "path": "toy.npz", "similarities": similarities}}
 
 
-@pytest.fixture(scope="module")
-def finished(new_project):
-    project = new_project()
-    assert project.run().computed == {"features": 1, "splits": 1, "gram": 1, "cv": 1, **WINNER}
-    return project
-
-
 @pytest.fixture
-def project(finished, new_project):
+def project(undisturbed, new_project):
     """The finished project, moved to another folder."""
+    assert undisturbed.computed == {"features": 1, "splits": 1, "gram": 1, "cv": 1, **WINNER}
     moved = new_project("moved")
-    shutil.copytree(finished.folder, moved.folder, dirs_exist_ok=True)
+    shutil.copytree(undisturbed.folder, moved.folder, dirs_exist_ok=True)
     return moved
 
 
@@ -41,29 +35,29 @@ def fresh_tables(project):
     return project.tables()
 
 
-def test_no_change_runs_nothing(finished):
-    before = (finished.results / "summary.csv").stat().st_mtime_ns
-    done = finished.run()
+def test_no_change_runs_nothing(undisturbed):
+    before = (undisturbed.results / "summary.csv").stat().st_mtime_ns
+    done = undisturbed.run()
     assert not done.computed
     assert "Nothing to be done" in done.screen
     assert "The winner by cross-validation" in done.stdout
-    assert (finished.results / "summary.csv").stat().st_mtime_ns == before
+    assert (undisturbed.results / "summary.csv").stat().st_mtime_ns == before
 
 
-def test_a_move_a_reinstall_and_lost_metadata_compute_nothing(finished, project, tmp_path):
+def test_a_move_a_reinstall_and_lost_metadata_compute_nothing(undisturbed, project, tmp_path):
     # A second installation, laid out as in a wheel, whose files are all newer than the cache.
     package = shutil.copytree(PACKAGE, tmp_path / "hilbertian", copy_function=shutil.copy)
     for name in ("scripts", "workflow", "envs"):
         shutil.copytree(ROOT / name, package / "bundle" / name, copy_function=shutil.copy)
     shutil.copy(ROOT / "Snakefile", package / "bundle")
-    project.env["PYTHONPATH"] = str(tmp_path)
+    project.env["PYTHONPATH"], project.python = str(tmp_path), sys.executable
     assert not project.run().computed
     shutil.rmtree(project.folder / ".snakemake")
     assert not project.run().computed
-    assert project.tables() == finished.tables()
+    assert project.tables() == undisturbed.tables()
 
 
-def test_additions_compute_only_their_own_jobs_and_removals_nothing(finished, project):
+def test_additions_compute_only_their_own_jobs_and_removals_nothing(undisturbed, project):
     original = dict(project.values)
 
     project.configure(metrics=["chi2", "js"])
@@ -86,7 +80,7 @@ def test_additions_compute_only_their_own_jobs_and_removals_nothing(finished, pr
     # Back to the start, with nothing for Snakemake to go by.
     shutil.rmtree(project.folder / ".snakemake")
     assert not project.configure(**original, results="results").run().computed
-    assert project.tables() == finished.tables()
+    assert project.tables() == undisturbed.tables()
     assert [path.name for path in (project.results / "models").iterdir()] == ["toy.h5"]
 
 
@@ -114,11 +108,7 @@ def test_a_deep_edit_with_an_old_time_redoes_that_data_set_alone(project):
     assert project.tables() == fresh_tables(project)
 
 
-def test_a_new_algorithm_version_redoes_its_stage_and_those_after(finished, project):
-    program = (
-        "from hilbertian.cache.keys import ALGORITHM_VERSIONS as versions;"
-        "versions['gram'] += 1; import hilbertian.__main__"
-    )
-    project.command = lambda *words: [sys.executable, "-c", program, *map(str, words)]
+def test_a_new_algorithm_version_redoes_its_stage_and_those_after(undisturbed, project):
+    project.prelude = "from hilbertian.cache import keys; keys.ALGORITHM_VERSIONS['gram'] += 1"
     assert computed(project) == {"gram": 1, "cv": 1, **WINNER}
-    assert project.tables() == finished.tables()
+    assert project.tables() == undisturbed.tables()

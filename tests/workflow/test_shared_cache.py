@@ -14,7 +14,7 @@ SHARED = {"cache": "../shared"}
 
 
 def beside(project, name):
-    return type(project)(project.folder.with_name(name)).configure(**SHARED)
+    return type(project)(project.folder.with_name(name), project.python).configure(**SHARED)
 
 
 def start(project, *options, **settings):

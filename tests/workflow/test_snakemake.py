@@ -10,10 +10,10 @@ import pytest
 from hilbertian.installation import ROOT
 
 
-def snakemake(project, *words, cwd):
-    command = [sys.executable, "-m", "snakemake", *map(str, words)]
+def snakemake(project, *words, cwd, may_fail=False):
+    command = [project.python, "-m", "snakemake", *map(str, words)]
     done = subprocess.run(command, cwd=cwd, env=project.env, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
+    assert may_fail or done.returncode == 0, done.stdout + done.stderr
     return done.stdout + done.stderr
 
 
@@ -65,8 +65,8 @@ def test_a_config_has_its_own_data_sets_and_its_own_folder(finished, checkout):
     assert not (checkout / "results").exists()
 
 
-def test_a_second_run_has_nothing_to_do(finished, checkout):
-    profile = ("--profile", "workflow/profiles/local")
+@pytest.mark.parametrize("profile", [("--cores", 1), ("--profile", "workflow/profiles/local")])
+def test_a_second_run_has_nothing_to_do(finished, checkout, profile):
     screen = snakemake(finished, *profile, "--configfile", finished.config, cwd=checkout)
     assert "Nothing to be done" in screen
 
@@ -121,6 +121,25 @@ def test_a_dry_run_leaves_the_results_of_another_config_in_place(finished):
     screen = finished.run("-n", "--config", "split={seed: 1}").screen
     assert job_counts(screen).keys() & {"features", "gram", "splits", "cv"} == {"splits", "cv"}
     assert files_of(finished) == before
+
+
+@pytest.mark.parametrize(
+    "question", ["--conda-cleanup-envs", "--lint", "--summary", "--list-rules"]
+)
+def test_a_call_that_runs_no_job_leaves_the_results_in_place(finished, checkout, question):
+    before = files_of(finished)
+    other = ("--configfile", finished.config, "--config", "split={seed: 1}")
+    needs_conda = question == "--conda-cleanup-envs"  # after it has read the workflow
+    snakemake(finished, question, "--cores", 1, *other, cwd=checkout, may_fail=needs_conda)
+    assert files_of(finished) == before
+
+
+def test_a_cache_files_log_is_found_from_its_key(finished):
+    (gram,) = finished.cache.glob("gram/*.h5")
+    title, pointer = (finished.results / f"logs/gram/{gram.stem}.log").read_text().splitlines()
+    assert title == "gram: toy chi2"
+    assert pointer.startswith("See logs/toy/gram/chi2.")
+    assert gram.stem in (finished.results / pointer.removeprefix("See ")).read_text()
 
 
 def test_another_workflow_imports_this_one(project, finished):

@@ -94,15 +94,15 @@ def slug(name: str) -> str:
     return re.sub(r"[^A-Za-z0-9_]+", "-", name)[:40].strip("-") or "_"
 
 
-def batches(entries: Sequence[Entry], seconds: Iterable[float]) -> list[list[Entry]]:
+def batches(entries: Sequence[Entry], seconds: Iterable[float], datasets: int) -> list[list[Entry]]:
     """Runs of neighbouring entries, of about equal cost.
 
-    n jobs cost n starts, and the last may run alone for 1/n of the total. The sum of the two is
-    least at n = √(total / start), whatever the number of cores.
+    With n jobs each, the data sets pay for n × datasets starts, and the last job of all may run
+    alone for 1/n of its total. The sum of the two is least at n = √(total / (start × datasets)).
     """
     costs = list(seconds)
     total, before = sum(costs), 0.0
-    count = math.ceil(math.sqrt(total / _START_SECONDS))
+    count = math.ceil(math.sqrt(total / (_START_SECONDS * datasets)))
     parts: dict[int, list[Entry]] = {}
     for entry, cost in zip(entries, costs, strict=True):
         parts.setdefault(int((before + cost / 2) / total * count), []).append(entry)

@@ -41,7 +41,11 @@ class Schedule:
                 stages[entry.stage].append(entry)
         size = self._size(entries)
         seconds = {e.key: resources.seconds(e, size) for part in stages.values() for e in part}
-        small = sum(seconds[e.key] for stage in _GROUPED for e in stages[stage]) < _GROUP_SECONDS
+        grouped = [entry for stage in _GROUPED for entry in stages[stage]]
+        small = sum(seconds[entry.key] for entry in grouped) < _GROUP_SECONDS and all(
+            resources.threads(entry, size) == 1 for entry in grouped
+        )
+
         # Jobs that wait for files that they do not read: folds that cannot work should stop a run
         # before it costs, and a download's key is among the features' parameters.
         waits: dict[str, list[Entry]] = {
@@ -50,7 +54,8 @@ class Schedule:
         }
         for stage in ("fetch", *CACHE_STAGES):
             group = entries[0].key if small and stage in _GROUPED else None
-            for batch in batches(stages[stage], [seconds[entry.key] for entry in stages[stage]]):
+            costs = (seconds[entry.key] for entry in stages[stage])
+            for batch in batches(stages[stage], costs, len(self.plan.sources)):
                 self._add(name, batch, waits.get(stage, []), group)
 
     def jobs_of(self, entries: Collection[Entry]) -> list[Job]:

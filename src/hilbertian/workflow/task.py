@@ -46,7 +46,7 @@ def running(snakemake: Any) -> Iterator[Iterator[Any]]:
         with job.log.open("wb") as log:
             os.dup2(log.fileno(), 1)
             os.dup2(log.fileno(), 2)
-        _log(job.title(job.entries))
+        _log(f"{job.title(job.entries)}, on {snakemake.threads} thread(s)")
         if job.entries and not any(map(job.must_write, job.entries)):
             _finish(job)
         yield _pending(job)

@@ -1,6 +1,7 @@
 # A SLURM cluster. The rules ask for memory, time and threads by the size of each job's data.
 executor: slurm
 jobs: 100
+cores: 256 # the most for one job; groups need a number
 local-cores: 2 # for downloads, splits, tables and the report, on the login node
 retries: 2 # each with twice the memory and three times the time
 latency-wait: 60

@@ -1,0 +1,58 @@
+"""How entries are dealt into jobs."""
+
+import re
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hilbertian.cache.fingerprints import Fingerprints
+from hilbertian.config.settings import parse_config
+from hilbertian.workflow.jobs import Folders, batches, slug
+from hilbertian.workflow.plan import Plan
+from hilbertian.workflow.schedule import Schedule
+
+
+@given(st.lists(st.floats(0.01, 1e4), min_size=1, max_size=60), st.integers(1, 30))
+def test_batches_keep_the_order_and_are_even_but_for_one_entry(costs, datasets):
+    parts = batches(range(len(costs)), costs, datasets)
+    assert [entry for part in parts for entry in part] == list(range(len(costs)))
+    largest = max(sum(costs[entry] for entry in part) for part in parts)
+    assert largest <= sum(costs) / len(parts) + max(costs) + 1e-6
+
+
+@given(st.text())
+def test_any_name_suits_a_wildcard(name):
+    assert re.fullmatch(r"[A-Za-z0-9_][A-Za-z0-9_-]{0,39}", slug(name))
+
+
+def schedule(folder, samples, **datasets):
+    (folder / "t.csv").write_text("row\n" * samples)
+    table = {"format": "table", "path": "t.csv"}
+    datasets = {name: table | own for name, own in (datasets or {"a": {}}).items()}
+    config = parse_config({"datasets": datasets, "split": {"repeats": 10}}, folder)
+    folders = Folders.of(folder, config.results, config.cache)
+    return Schedule(Plan(config, Fingerprints(folders.fingerprints)), folders, ())
+
+
+def jobs_of(schedule, stage):
+    return [job for job in schedule.jobs.values() if job.stage == stage]
+
+
+def test_small_entries_share_a_job_and_large_ones_do_not(tmp_path):
+    small, large = schedule(tmp_path, 170), schedule(tmp_path, 30_000)
+    assert [len(jobs_of(small, stage)) for stage in ("splits", "gram", "cv")] == [1, 1, 2]
+    assert len(jobs_of(large, "gram")) == 5
+    assert len(jobs_of(large, "cv")) >= 50
+    assert not any(job.group for job in large.jobs.values())
+
+
+def test_the_transforms_of_a_distance_and_split_are_neighbours(tmp_path):
+    entries = [entry for job in jobs_of(schedule(tmp_path, 170), "cv") for entry in job.entries]
+    blocks = [(entry.gram, entry.splits) for entry in entries]
+    assert blocks[::2] == blocks[1::2]
+
+
+def test_data_sets_that_ask_for_the_same_entry_share_its_job(tmp_path):
+    both = schedule(tmp_path, 170, a={}, b={"scoring": "balanced_error"})
+    assert {job.dataset for job in jobs_of(both, "gram")} == {"a"}
+    assert {job.dataset for job in jobs_of(both, "cv")} == {"a", "b"}
