@@ -33,6 +33,10 @@ test-install: $(READY)
 bench: $(READY)
 	$(BIN)/python -m benchmarks $(ONLY)
 
+docs/rulegraph.svg: Snakefile $(wildcard workflow/rules/*.smk) $(READY)
+	$(BIN)/snakemake --configfile workflow/presets/paper.yaml --config "baselines=[majority]" \
+		--rulegraph | dot -Tsvg > $@
+
 # Bytecode is compiled on all cores, where pip would use one.
 $(READY): envs/requirements.txt pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
