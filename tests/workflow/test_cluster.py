@@ -142,10 +142,7 @@ def test_jobs_go_through_sbatch_and_give_the_tables_of_a_local_run(slurm, new_pr
 
     jobs = slurm.new_jobs()
     assert len(jobs) == 2  # the features, and one group for the rest of so small a data set
-    rules = re.findall(
-        r"^localrule (\w+):|^Job \d+: (\w+):", Path(jobs[1]["StdOut"]).read_text(), re.M
-    )
-    assert {"gram", "cv", "model", "insight"} <= {"".join(names) for names in rules}
+    assert Path(jobs[1]["StdOut"]).parent.name.endswith("_cv_gram_insight_model")
     assert {job["JobState"] for job in jobs} == {"COMPLETED"}
     assert remote.tables() == local.tables()
     assert "winner" in done.stdout

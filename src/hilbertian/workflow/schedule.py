@@ -15,7 +15,9 @@ from hilbertian.workflow.resources import Size
 from hilbertian.workflow.stages import Entry
 
 # A data set whose distances and CV take less than this would wait longer in a cluster's queue.
+# Its group needs two cores at most.
 _GROUP_SECONDS = 6
+_GROUP_SAMPLES = 1000
 _GROUPED = ("similarity", "gram", "cv", "model", "insight")
 
 
@@ -41,10 +43,8 @@ class Schedule:
                 stages[entry.stage].append(entry)
         size = self._size(entries)
         seconds = {e.key: resources.seconds(e, size) for part in stages.values() for e in part}
-        grouped = [entry for stage in _GROUPED for entry in stages[stage]]
-        small = sum(seconds[entry.key] for entry in grouped) < _GROUP_SECONDS and all(
-            resources.threads(entry, size) == 1 for entry in grouped
-        )
+        total = sum(seconds[entry.key] for stage in _GROUPED for entry in stages[stage])
+        small = total < _GROUP_SECONDS and size.samples <= _GROUP_SAMPLES
 
         # Jobs that wait for files that they do not read: folds that cannot work should stop a run
         # before it costs, and a download's key is among the features' parameters.
