@@ -2,6 +2,10 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_array
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.model_selection import GridSearchCV, PredefinedSplit
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import LinearSVC
 
 from hilbertian.evaluation.baselines import evaluate_baseline
 from hilbertian.evaluation.results import TEST
@@ -31,3 +35,36 @@ def test_the_forest_is_scikit_learns_on_the_histograms(mean):
     forest = RandomForestClassifier(random_state=3).fit(P[:40], TRUTH[:40])
     decision = evaluate("random_forest", counts).decision
     np.testing.assert_allclose(decision, forest.predict_proba(P[40:]))
+
+
+def recommended(baseline, counts, labels=TRUTH, task="classification", **columns):
+    names = list(map(str, labels))
+    data = Dataset(csr_array(counts), [], [], names, Preprocessing("npz", {}), task=task, **columns)
+    scoring = "mse" if task == "regression" else "error"
+    options = {"class_weight": None, "seed": 3, "threads": 1, "protocol": "recommended"}
+    return evaluate_baseline(data, FOLDS, baseline=baseline, scoring=scoring, **options)
+
+
+def test_the_tfidf_svm_is_scikit_learns_search():
+    counts = np.random.default_rng(0).poisson(0.3, (60, 40)) + np.eye(40)[TRUTH]
+    steps = make_pipeline(TfidfTransformer(sublinear_tf=True), LinearSVC(random_state=3))
+    search = GridSearchCV(steps, {"linearsvc__C": [0.1, 1, 10]}, cv=PredefinedSplit(FOLDS[:40]))
+    found = recommended("tfidf_svm", counts)
+    expected = search.fit(counts[:40], TRUTH[:40]).decision_function(counts[40:])
+    np.testing.assert_allclose(found.decision[:, 1], expected, atol=1e-3)
+    assert found.cv_error == pytest.approx(1 - search.best_score_)
+
+
+@pytest.mark.parametrize("task", ["classification", "regression"])
+def test_the_lasso_finds_a_rare_bin(task):
+    counts = np.random.default_rng(0).poisson(200, (60, 30)) * 1.0
+    counts[:, 0] = TRUTH
+    assert recommended("lasso", counts, task=task).predicted.round().tolist() == TRUTH[40:].tolist()
+
+
+def test_covariates_may_be_numbers_categories_or_missing():
+    age = [str(30 + 20 * label) if row % 7 else "" for row, label in enumerate(TRUTH)]
+    columns = {"age": age, "sex": ["f", "m", ""] * 19 + ["new"] * 3}
+    found = recommended("covariates", np.ones((60, 2)), covariates=columns)
+    known = np.arange(40, 60) % 7 > 0
+    assert found.predicted[known].tolist() == TRUTH[40:][known].tolist()

@@ -87,3 +87,33 @@ def test_a_fixed_test_part_is_kept():
 def test_folds_that_cannot_work_are_explained(data, message):
     with pytest.raises(InputError, match=message):
         folds_of(data, folds=5)
+
+
+def test_a_smooth_loss_needs_only_two_samples_of_a_class_to_train_on():
+    data = dataset([0] * 40 + [1] * 3)
+    for repeat in range(5):
+        assigned = folds_of(data, 5, repeat=repeat, outer_folds=5, every_class=False)
+        assert assigned.max() == 4
+        assert len(set(assigned[40:])) == 3
+    with pytest.raises(InputError, match="class '1' has 1 sample"):
+        folds_of(dataset([0] * 40 + [1]), 5, every_class=False)
+
+
+def test_regression_spreads_the_values_over_the_parts():
+    values = np.random.default_rng(0).lognormal(size=100)
+    assigned = folds_of(dataset(values, task="regression"), 4, every_class=False)
+    assert np.bincount(assigned[values > np.quantile(values, 0.75)] - TEST)[0] == 5
+    assert np.bincount(assigned - TEST).tolist() == [20] * 5
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        ({"cohorts": ["a", "b"] * 10}, "cohort 'a' has only one class"),
+        ({"cohorts": ["a"] * 20}, "Every sample is of the cohort 'a'"),
+        ({"cohorts": ["a"] * 10 + ["b"] * 10, "groups": list("0123456789" * 2)}, "both the cohort"),
+    ],
+)
+def test_cohorts_that_cannot_be_held_out_are_explained(columns, message):
+    with pytest.raises(InputError, match=message):
+        folds_of(dataset([0, 1] * 10, **columns))

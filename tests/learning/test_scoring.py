@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from sklearn.metrics import accuracy_score, balanced_accuracy_score
+from sklearn.metrics import accuracy_score, balanced_accuracy_score, roc_auc_score
 
-from hilbertian.learning.scoring import best_point, error_rate
+from hilbertian.learning.scoring import best_point, error_rate, held_out_loss
 
 
 @pytest.mark.parametrize(
@@ -20,3 +20,15 @@ def test_errors_are_one_less_scikit_learns_scores(scoring, score):
 
 def test_ties_go_to_the_smallest_penalty_and_then_the_smallest_gamma():
     assert best_point(np.array([[0.9, 0.1 + 0.2, 0.3], [0.3, 0.9, 0.9]])) == (0, 1)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_the_auc_is_scikit_learns_within_each_split(classes):
+    y = np.arange(60) % classes
+    scores = np.random.default_rng(0).multinomial(8, [1 / classes] * classes, 60) / 8  # with ties
+    areas = [
+        roc_auc_score(y[part], scores[part] if classes > 2 else scores[part, 1], multi_class="ovr")
+        for part in (slice(24), slice(24, None))
+    ]
+    found = held_out_loss("roc_auc", y, scores, np.ones(60), [24, 36])
+    assert found == pytest.approx(1 - np.mean(areas))

@@ -17,7 +17,7 @@ from hilbertian.cache.atomic import atomically
 from hilbertian.cache.seal import seal
 from hilbertian.errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class DamagedFileError(InputError):

@@ -21,7 +21,7 @@ _DISTANCES = {
         ("tv", "quantile", "none"),
         ("tv", "quantile", "relevance"),
         ("aitchison", "proportion", "none"),
-        ("hellinger", "root", "none"),
+        ("chi2", "proportion", "none"),
     ],
     "words": [("hellinger", "proportion", "relevance"), ("hellinger", "proportion", "idf")],
     "photos": [("chi2", "root", "none"), ("tv", "quantile", "none")],

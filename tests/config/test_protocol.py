@@ -1,0 +1,71 @@
+import pytest
+
+from hilbertian.config import defaults
+from hilbertian.config.defaults import Data
+from hilbertian.config.protocol import make_protocol
+from hilbertian.config.settings import parse_config
+from hilbertian.errors import InputError
+
+TABLE = {"format": "table", "path": "a.csv"}
+
+
+def recommended(kind="counts", samples=100, task="classification", **keys):
+    return make_protocol([{"protocol": "recommended"}, keys], Data(kind, task, samples))
+
+
+def dataset(tmp_path, top, **own):
+    return parse_config({**top, "datasets": {"a": TABLE | own}}, tmp_path).studies[0]
+
+
+def test_it_goes_by_the_kind_and_size_of_the_data():
+    small, large, text = recommended(), recommended(samples=6000), recommended("words")
+    assert (small.outer_folds, small.repeats, small.learner.name) == (True, 5, "ridge")
+    assert (large.outer_folds, large.repeats, large.learner.name) == (False, 1, "svm")
+    assert small.baselines == ["majority", "random_forest", "lasso"]
+    assert (text.baselines, text.learner.name) == (["majority", "tfidf_svm"], "svm")
+    assert recommended("words", task="regression").learner.name == "ridge"
+
+
+def test_a_key_that_is_given_wins():
+    protocol = recommended(metrics=["js"], split={"repeats": 3}, ensemble=False, baselines=[])
+    assert {distance.metric for distance in protocol.distances} == {"js"}
+    assert ("js", "quantile", "relevance") in protocol.distances
+    assert (protocol.outer_folds, protocol.repeats) == (False, 3)
+    assert (protocol.ensemble, protocol.baselines) == (False, [])
+    assert {d.representation for d in recommended(representations=["root"]).distances} == {"root"}
+    assert recommended(metrics=["geodesic"]).distances == [("geodesic", "proportion", "none")]
+
+
+def test_auto_takes_the_exact_solver_where_it_fits(monkeypatch):
+    monkeypatch.setattr(defaults, "memory_limit", lambda: 16e9)
+    assert recommended(samples=20_000).learner.solver == "exact"
+    assert recommended(samples=100_000).learner.solver == "features"
+    assert recommended(samples=100_000, solver="exact").learner.solver == "exact"
+
+
+def test_a_data_set_chooses_its_own_protocol_and_gets_its_defaults(tmp_path):
+    top = {"protocol": "recommended"}
+    assert not dataset(tmp_path, top, protocol="paper").adaptive
+    assert dataset(tmp_path, top, holdout="part").protocol.repeats == 1
+    assert dataset(tmp_path, top, format="images").source.texture
+    assert not dataset(tmp_path, top, format="images", texture=False).source.texture
+    assert "unifrac" in dataset(tmp_path, top, tree="a.nwk").protocol.metrics
+    assert "covariates" in dataset(tmp_path, top, covariates=["age"]).protocol.baselines
+    assert dataset(tmp_path, {}, cohort="study").protocol_for({"cohorts": 7}).repeats == 7
+    assert "tfidf_svm" in dataset(tmp_path, top).protocol_for({"words": 1}).baselines
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"metrics": ["geodesic", "js"], "representations": ["root"]}, "geodesic needs .* mass 1"),
+        ({"metrics": ["unifrac"]}, "needs a tree"),
+        ({"baselines": ["covariates"]}, "needs columns"),
+        ({"scoring": "mse"}, "does not suit `task: classification`"),
+        ({"task": "regression", "scoring": "roc_auc"}, "`scoring: mse`"),
+        ({"cohort": "study", "split": {"repeats": 2}}, "each cohort in turn"),
+    ],
+)
+def test_keys_that_clash_are_refused(tmp_path, keys, message):
+    with pytest.raises(InputError, match=message):
+        dataset(tmp_path, {}, **keys)
