@@ -9,16 +9,14 @@ dependencies:
   - colormath >=3.0
   - h5py >=3.11
   - jinja2 >=3.1
-  - joblib >=1.3
   - jsonschema >=4.18
   - lxml >=5.0
-  - matplotlib-base >=3.9
+  - matplotlib-base >=3.10
   - numba >=0.61
   - numpy >=2.0
   - pandas >=2.2
   - pillow >=10.3
   - platformdirs >=4.0
-  - pooch >=1.8
   - pot >=0.9.5
   - psutil >=5.9
   - python-calamine >=0.3
@@ -31,3 +29,4 @@ dependencies:
   - pip
   - pip:
       - dendropy >=5.0 # conda-forge does not have it
+      - proclimits >=0.2

@@ -1,18 +1,41 @@
-"""What the exact solver needs, and what there is. Light: the Snakefile imports it."""
+"""What the exact solver needs, and what this process may use. Light: the Snakefile imports it."""
 
-import resource
-from contextlib import suppress
+import math
+import os
 from pathlib import Path
 
+import proclimits
 import psutil
+from platformdirs import user_cache_path
+
+from hilbertian.installation import PACKAGE
 
 BYTES_PER_PAIR = 12  # float32 each: d², the kernel and the solver's copies of its rows
 
 
 def memory_limit() -> int:
-    """In bytes: the machine's memory, or less where a container or `ulimit -v` says so."""
-    limits = [psutil.virtual_memory().total, resource.getrlimit(resource.RLIMIT_AS)[0]]
-    for control in ("memory.max", "memory/memory.limit_in_bytes"):
-        with suppress(OSError, ValueError):
-            limits.append(int(Path("/sys/fs/cgroup", control).read_text()))
+    """In bytes: the machine's memory, or less where a cgroup or `ulimit -v` says so."""
+    limits = [psutil.virtual_memory().total]
+    if budget := proclimits.get_memory_budget():
+        limits.append(budget.limit)
+    if hasattr(psutil, "RLIMIT_AS"):
+        limits.append(psutil.Process().rlimit(psutil.RLIMIT_AS)[0])
     return min(limit for limit in limits if limit > 0)
+
+
+def cores() -> int:
+    """The machine's, or fewer where a CPU quota or an affinity mask says so."""
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(allowed or 1, math.ceil(proclimits.get_cpu_limit() or allowed or 1))
+
+
+def is_writable(folder: Path) -> bool:
+    """Whether files can be made in `folder`, once it is made itself."""
+    nearest = next(path for path in (folder, *folder.parents) if os.path.exists(path))  # noqa: PTH110
+    return nearest.is_dir() and os.access(nearest, os.W_OK)
+
+
+KEEP_COMPILED = "NUMBA_CACHE_DIR" in os.environ or any(
+    map(is_writable, (PACKAGE / "__pycache__", user_cache_path("numba")))
+)
+"""numba's `cache`. It refuses even to define a cached function where it has nowhere to write."""

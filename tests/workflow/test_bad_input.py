@@ -6,6 +6,13 @@ import numpy as np
 import psutil
 import pytest
 
+TILES = {
+    "format": "builtin",
+    "name": "photo_tiles",
+    "bins": 32,
+    "similarities": {"c": {"kind": "cie94"}},
+}
+
 
 @pytest.mark.parametrize(
     ("changes", "message"),
@@ -14,6 +21,7 @@ import pytest
         ({"datasets": {"a": {"format": "npz", "path": "gone.npz"}}}, "gone.npz, which does not"),
         ({"datasets": {"a": {"format": "webkb", "path": "cut.tar.gz"}}}, "cut.tar.gz"),
         ({"split": {"folds": 20}}, "`split: {folds: 16}` would work"),
+        ({"datasets": {"a": TILES}}, "limit is 20,000 bins"),
     ],
 )
 def test_a_fault_is_explained(project, changes, message):
@@ -21,7 +29,7 @@ def test_a_fault_is_explained(project, changes, message):
     done = project.configure(**changes).run(ok=False)
     assert message in done.stderr
     assert len(done.screen.splitlines()) < 15
-    assert not done.computed.keys() - {"features"}
+    assert not done.computed.keys() - ({"features"} if "split" in changes else set())
     assert not list(project.folder.rglob("*.tmp"))
     assert not (project.results / "summary.csv").exists()
 
@@ -46,3 +54,15 @@ def test_an_exact_run_past_the_machine_is_foreseen_and_refused(project):
 @pytest.mark.parametrize("options", [["--cores", "many"], ["--set-threads", "cv"]])
 def test_a_bad_option_is_explained(project, options):
     assert "cannot use these options" in project.run(*options, ok=False).stderr
+
+
+def test_remote_storage_is_refused(project):
+    screen = project.run("--default-storage-provider", "s3", ok=False).stderr
+    assert "--default-storage-provider is not supported" in screen
+
+
+def test_a_call_with_missing_data_retires_the_results_only_if_it_is_a_run(finished):
+    (finished.folder / "toy.npz").unlink()
+    for options, is_left in ((["-n"], True), ([], False)):
+        assert "toy.npz, which does not exist" in finished.run(*options, ok=False).stderr
+        assert (finished.results / "summary.csv").exists() == is_left

@@ -142,7 +142,7 @@ def test_jobs_go_through_sbatch_and_give_the_tables_of_a_local_run(slurm, new_pr
 
     jobs = slurm.new_jobs()
     assert len(jobs) == 2  # the features, and one group for the rest of so small a data set
-    assert Path(jobs[1]["StdOut"]).parent.name.endswith("_cv_gram_insight_model")
+    assert "_cv_gram_insight_model" in jobs[1]["Comment"]
     assert {job["JobState"] for job in jobs} == {"COMPLETED"}
     assert remote.tables() == local.tables()
     assert "winner" in done.stdout
@@ -219,3 +219,25 @@ def test_ctrl_c_cancels_the_queued_jobs(slurm, project):
 
     assert (run.returncode, "Traceback" in screen) == (130, False)
     assert [job["JobState"] for job in slurm.new_jobs()] == ["CANCELLED"]
+
+
+def test_a_run_ends_though_squeue_has_forgotten_its_job(slurm, project):
+    settings = Path(slurm.env["SLURM_CONF"])
+    original = settings.read_text()
+    settings.write_text(original.replace("MinJobAge=3600", "MinJobAge=2"))
+    slurm.ask("scontrol", "reconfigure")
+    try:
+        # The controller purges ended jobs once a minute.
+        late = (
+            "--slurm-init-seconds-before-status-checks",
+            90,
+            "--seconds-between-status-checks",
+            90,
+        )
+        options = ("--profile", "slurm", *late, "--until", "features")
+        project.call("run", project.config, *options, timeout=300)
+        assert not slurm.new_jobs()
+        assert len(project.cache_files()) == 1
+    finally:
+        settings.write_text(original)
+        slurm.ask("scontrol", "reconfigure")

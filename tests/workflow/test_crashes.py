@@ -13,6 +13,8 @@ import h5py
 import psutil
 import pytest
 
+from hilbertian import load_model
+
 
 @contextmanager
 def caught_at(project, stage):
@@ -189,9 +191,39 @@ def test_a_file_damaged_in_the_middle_is_never_read_as_data(finished, undisturbe
     for path in finished.cache.glob("cv/*.h5"):
         path.unlink()
 
-    assert f"{gram} is damaged" in finished.run(ok=False).stderr
     assert finished.run().computed == {"gram": 1, "cv": 1}
     assert finished.tables() == undisturbed.tables()
+
+
+def flip(path):
+    data = bytearray(path.read_bytes())
+    data[len(data) // 2] ^= 1
+    path.write_bytes(data)
+
+
+def test_one_run_heals_damaged_models_and_lost_figures(finished, undisturbed):
+    figures = {path.name for path in finished.results.glob("figures/*")}
+    (cached,), published = finished.cache.glob("model/*.h5"), finished.results / "models/toy.h5"
+    flip(published)
+    shutil.rmtree(finished.results / "figures")
+    assert not finished.run().computed
+    assert published.read_bytes() == cached.read_bytes()
+    assert figures == {path.name for path in finished.results.glob("figures/*")} != set()
+
+    flip(cached)
+    assert finished.run().computed == {"model": 1}
+    assert published.read_bytes() == cached.read_bytes()
+    assert load_model(published).settings["metric"] == "chi2"
+    assert not (finished.results / "previous").exists()
+
+
+def test_a_large_gram_file_is_checked_when_it_is_about_to_be_read(finished):
+    finished.prelude = (
+        "from hilbertian.workflow import schedule; schedule._ALWAYS_CHECKED_BYTES = 0"
+    )
+    flip(*finished.cache.glob("gram/*.h5"))
+    assert "To compute: nothing" in finished.run("-n").stdout
+    assert "1 gram, 1 cv" in finished.configure(grid={"C": [3]}).run("-n").stdout
 
 
 def test_one_failing_data_set_keeps_the_others_work_and_retires_the_tables(finished, undisturbed):

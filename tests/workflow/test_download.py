@@ -1,13 +1,15 @@
+import gzip
 import hashlib
 import socket
 import threading
 from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler, SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
 from hilbertian.errors import InputError
 from hilbertian.workflow.download import download
+from hilbertian.workflow.stages import Fetch
 
 
 @pytest.fixture
@@ -50,3 +52,56 @@ def test_no_connection_names_the_way_round(tmp_path, monkeypatch):
         with pytest.raises(InputError, match=r"connection to 127\.0\.0\.1 failed.*HILBERTIAN_DATA"):
             download(url, None, tmp_path / "toy.npz")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.fixture
+def answer(monkeypatch):
+    """Gives the address of a loopback server that answers one request so."""
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+
+    def serve(body, **headers):
+        class Handler(BaseHTTPRequestHandler):
+            def do_GET(self):
+                self.send_response(200)
+                for name, value in headers.items():
+                    self.send_header(f"Content-{name}", value)
+                self.end_headers()
+                self.wfile.write(body)
+
+        server.RequestHandlerClass = Handler
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        return f"http://127.0.0.1:{server.server_port}/my données"
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), None) as server:
+        yield serve
+
+
+@pytest.mark.parametrize(
+    ("body", "headers", "message"),
+    [
+        (b"\n<!DOCTYPE HTML>\n<html>Try later", {}, "a web page"),
+        (b"<?xml version='1.0'?><!-- hello -->\n<html>", {}, "a web page"),
+        (b"a,b", {"Length": 100}, "broke off"),
+    ],
+)
+def test_what_is_not_the_file_is_not_kept(answer, tmp_path, body, headers, message):
+    with pytest.raises(InputError, match=message):
+        download(answer(body, **headers), None, tmp_path / "t.csv")
+    assert not list(tmp_path.iterdir())
+
+
+def test_an_error_page_that_an_earlier_release_kept_is_fetched_again(tmp_path):
+    fetch = Fetch(tmp_path, "t.csv", "http://127.0.0.1/t.csv", None)
+    fetch.path.parent.mkdir()
+    for text, is_stored in (("<html>Try later", False), ("<id>,html\n", True)):
+        fetch.path.write_text(text)
+        assert fetch.is_stored() == is_stored
+
+
+@pytest.mark.parametrize("encoding", ["gzip", "x-gzip"])
+def test_only_an_encoding_that_is_not_the_files_own_is_undone(answer, tmp_path, encoding):
+    packed = gzip.compress(b"a,b")
+    for name, content in (("t.csv.gz", packed), ("t.csv", b"a,b")):
+        checksum = hashlib.sha256(content).hexdigest()
+        download(answer(packed, Encoding=encoding), checksum, tmp_path / name)
+        assert (tmp_path / name).read_bytes() == content

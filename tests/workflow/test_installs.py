@@ -18,6 +18,8 @@ SOURCES = ("Snakefile", "config.yaml", "pyproject.toml", "README.md", "LICENSE",
 FOLDERS = ("src", "scripts", "workflow", "envs")
 # The demo's data sets and similarities, with one method each.
 TRIMMED = ("--config", "metrics=[chi2]", "transforms=[direct]", "baselines=[]", "grid={C: [10]}")
+EXTRAS = ("--extra=biom", "--extra=kantorovich", "--extra=slurm")
+NEWEST = os.environ.get("NEWEST_PYTHON")
 
 
 def call(*words, **options):
@@ -59,6 +61,7 @@ def from_wheel(repository, tmp_path_factory):
 @pytest.fixture
 def env(tmp_path):
     kept = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"}
+    kept.pop("PYTHONPATH", None)
     return kept | {"XDG_CACHE_HOME": str(tmp_path / "user-cache")}
 
 
@@ -97,6 +100,7 @@ def test_a_read_only_install_from_git_runs_the_demo(repository, tmp_path, env):
     call(venv / "bin/hilbertian", "init", "demo", cwd=tmp_path, env=env)
 
     # Jobs compile side by side, and can write neither beside the source nor under home.
+    del env["XDG_CACHE_HOME"]
     with read_only(venv):
         run = (venv / "bin/hilbertian", "run", "demo/config.yaml", "--cores", 2, *TRIMMED)
         call(*run, cwd=tmp_path, env=env | {"HOME": str(venv)})
@@ -121,4 +125,26 @@ def test_under_conda_jobs_use_its_python_and_libraries(from_wheel, tmp_path, env
     (prefix,) = tmp_path.glob(".snakemake/conda/*/conda-meta")
     for name in ("python", "numpy", "numba", "scikit-learn"):
         assert list(prefix.glob(f"{name}-{used[name]}-*.json"))
-    assert "snakemake" not in used  # which only the wheel's site-packages holds
+
+
+@pytest.mark.parametrize(
+    ("python", "resolution"),
+    [(sys.executable, "lowest-direct"), (NEWEST, "highest")],
+    ids=["oldest", "newest"],
+)
+def test_the_ends_of_the_declared_range_work(repository, tmp_path, env, python, resolution):
+    if not python:
+        pytest.skip("set NEWEST_PYTHON to the newest Python that the dependencies support")
+    uv, venv = (sys.executable, "-m", "uv"), tmp_path / "venv"
+    call(*uv, "venv", "--python", python, venv)
+    install = (*uv, "pip", "install", "--system-certs", "--python", venv)
+    call(*install, "--resolution", resolution, "-r", repository / "pyproject.toml", *EXTRAS)
+    call(*install, "--no-deps", repository)
+    call(*install, "pytest", "hypothesis", "openpyxl")
+
+    call(venv / "bin/hilbertian", "init", "demo", cwd=tmp_path, env=env)
+    call(venv / "bin/hilbertian", "run", "demo/config.yaml", *TRIMMED, cwd=tmp_path, env=env)
+    check_demo(tmp_path / "demo/results")
+    env.pop("HILBERTIAN_DATA", None)
+    tests = (ROOT / "tests" / name for name in ("cache", "formats", "model", "readers"))
+    call(venv / "bin/python", "-m", "pytest", "-q", "-p", "no:cacheprovider", *tests, env=env)

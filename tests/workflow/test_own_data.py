@@ -2,6 +2,7 @@
 
 import csv
 import io
+import os
 import shutil
 from pathlib import Path
 
@@ -36,6 +37,7 @@ def run(new_project):
         datasets={
             "sites": {"format": "table", "path": str(INPUTS / "counts.csv"), "label": "site"},
             ODD: {"format": "texts", "path": f"{ODD} texts", "solver": "features"},
+            "x<y>": {"format": "npz", "path": "toy.npz"},
             "fixed": {
                 "format": "npz",
                 "path": "toy.npz",
@@ -58,7 +60,13 @@ def model_path(run, tmp_path):
 
 
 def test_odd_names_pass_through_as_text_and_nothing_vanishes(run):
-    assert {row["dataset"] for row in run.rows("summary.csv")} == {"sites", f"'{ODD}", "fixed"}
+    assert {row["dataset"] for row in run.rows("summary.csv")} == {
+        "sites",
+        f"'{ODD}",
+        "x<y>",
+        "fixed",
+    }
+    assert (run.results / "models/x<y>.h5").exists()
     (skipped,) = run.rows("skipped.csv")
     assert skipped["sample"].endswith("empty.txt")
     assert "skipped.csv" in run.screen
@@ -124,3 +132,9 @@ def test_init_lists_the_columns_that_could_be_the_label(project):
     (project.folder / "t.csv").write_text("\n".join(["id,diet,town,p,q", *lines]))
     done = project.call("init", project.folder / "new", "--from", project.folder / "t.csv")
     assert "'diet', 'town'" in done.stdout
+
+
+def test_a_run_needs_no_home_to_write_in(project):
+    del project.env["XDG_CACHE_HOME"]
+    project.env["HOME"] = os.devnull
+    assert project.run("--until", "features").computed == {"features": 1}

@@ -1,8 +1,15 @@
-from hilbertian.workflow.results_folder import publishing, stamp, start
+import json
+import os
+
+from hilbertian.workflow.results_folder import Claim, publishing, stamp
+
+
+def claim(results, key):
+    return Claim(results.with_name("cache"), results, ["summary.csv"], [], True, key, None)
 
 
 def run(results, key, names=("summary.csv",)):
-    start(results, key)
+    claim(results, key).make()
     with publishing(results, "tables") as folder:
         for name in names:
             (folder / name).parent.mkdir(exist_ok=True)
@@ -37,3 +44,53 @@ def test_no_file_of_the_users_is_lost(tmp_path):
     (kept,) = tmp_path.glob("kept-*")
     found = {name for name, text in contents(tmp_path).items() if text == "mine"}
     assert found == {f"{kept.name}/summary.csv", *mine[1:]}
+
+
+def test_an_edited_result_is_the_users_wherever_it_lies(tmp_path):
+    run(tmp_path, "a")
+    run(tmp_path, "b")
+    for name in ("summary.csv", "previous/summary.csv"):
+        (tmp_path / name).write_text(f"my {name}")
+    assert not claim(tmp_path, "b").is_held()
+    for key in "cde":
+        run(tmp_path, key)
+    assert claim(tmp_path, "e").is_held()
+    assert sorted(contents(tmp_path).values()) == [
+        "d",
+        "e",
+        "my previous/summary.csv",
+        "my summary.csv",
+    ]
+
+
+def test_the_first_releases_records_vouch_for_files_that_are_no_newer(tmp_path):
+    (tmp_path / ".made").mkdir()
+    for name in ("summary.csv", "cv.csv"):
+        (tmp_path / name).write_text("old")
+    (tmp_path / ".made/tables.json").write_text(json.dumps(["summary.csv", "cv.csv"]))
+    os.utime(tmp_path / "cv.csv", (2**32, 2**32))
+    run(tmp_path, "new")
+    (kept,) = tmp_path.glob("kept-*")
+    assert contents(tmp_path).keys() == {
+        "summary.csv",
+        "previous/summary.csv",
+        f"{kept.name}/cv.csv",
+    }
+
+
+def test_a_run_keeps_the_users_files_at_its_own_names_and_says_where(finished):
+    figure = next(finished.results.glob("figures/*.svg")).relative_to(finished.results)
+    mine = ["models/toy.h5", "logs/report.log", str(figure), "previous/summary.csv"]
+    for record in finished.results.glob(".made/[mr]*.json"):  # as if no run had written them
+        record.unlink()
+    for name in mine:
+        (finished.results / name).parent.mkdir(exist_ok=True)
+        (finished.results / name).write_text("mine")
+
+    screen = finished.configure(baselines=["majority"]).run().stderr
+
+    for name in mine:
+        (kept,) = finished.results.glob(f"kept-*/{name}")
+        assert kept.read_text() == "mine"
+        assert str(kept).removesuffix(f"/{name}") in screen
+        assert (finished.results / name).read_bytes() != b"mine"

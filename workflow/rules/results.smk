@@ -3,7 +3,7 @@ rule start:
     output:
         touch(experiment.claimed),
     log:
-        LOGS / "start.log",
+        WORK / "start.log",
     priority: 100
     localrule: True
     conda:

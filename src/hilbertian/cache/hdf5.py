@@ -4,17 +4,18 @@ Every array has a checksum, and so has HDF5's own bookkeeping, so damage is an e
 """
 
 import json
+import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import h5py
 import numpy as np
 from scipy.sparse import csr_array, issparse
 
 from hilbertian.cache.atomic import atomically
-from hilbertian.cache.seal import seal
+from hilbertian.cache.seal import is_altered, seal
 from hilbertian.errors import InputError
 
 FORMAT_VERSION = 1
@@ -46,9 +47,12 @@ def create(
 @contextmanager
 def opened(path: Path, content: str) -> Iterator[h5py.File]:
     """The file, for reading. What h5py raises inside the block counts as damage."""
-    path.open("rb").close()  # a missing or forbidden file is not a damaged one
-    try:
-        with h5py.File(path, "r", locking=False) as file:
+    # Through a file object, HDF5 neither locks it nor minds how the process has it open elsewhere.
+    with path.open("rb") as stream, _blaming(path):
+        # A Gram file is read many times, and its chunks have checksums of their own.
+        if (content != "gram" and is_altered(stream)) or not _heap_is_sound(stream):
+            raise DamagedFileError(path, "it fails its checksum")
+        with h5py.File(stream, "r") as file:
             version = int(file.attrs["format_version"])
             if version > FORMAT_VERSION:
                 raise InputError(
@@ -58,10 +62,38 @@ def opened(path: Path, content: str) -> Iterator[h5py.File]:
             if file.attrs["content"] != content:
                 raise InputError(f"{path} is a {file.attrs['content']} file, not a {content}.")
             yield file
+
+
+@contextmanager
+def _blaming(path: Path) -> Iterator[None]:
+    try:
+        yield
     except InputError:
         raise
-    except (OSError, KeyError, RuntimeError, TypeError, ValueError) as error:
+    except (OSError, KeyError, OverflowError, RuntimeError, TypeError, ValueError) as error:
         raise DamagedFileError(path, error) from error
+
+
+def _heap_is_sound(stream: BinaryIO) -> bool:
+    """Walk the global heap, which holds the text attributes, near the start of the file.
+
+    It is the one structure that HDF5 keeps no checksum for, and a wrong size in it can make HDF5
+    loop for ever. Each object has a header of 16 bytes, with its index and its size.
+    """
+    stream.seek(0)
+    if (place := stream.read(2**16).find(b"GCOL")) < 0:
+        return True
+    stream.seek(place + 8)
+    left = int.from_bytes(stream.read(8), "little") - 16
+    while left >= 16:
+        header = stream.read(16)
+        index, size = int.from_bytes(header[:2], "little"), int.from_bytes(header[8:], "little")
+        length = 16 + -(-size // 8) * 8 if index else size  # object 0 is the free space
+        if not 16 <= length <= left:
+            return False
+        stream.seek(length - 16, os.SEEK_CUR)
+        left -= length
+    return True
 
 
 def write_values(group: h5py.Group, values: Mapping[str, Any]) -> None:

@@ -11,11 +11,19 @@ from hilbertian.cache.hdf5 import opened
 
 @contextmanager
 def noting() -> Iterator[list[str]]:
-    """A list that, once the block has ended, holds its warnings to users. Save it as `notes`."""
+    """A list that, once the block has ended, holds its warnings to users. Save it as `notes`.
+
+    Warnings of every kind also go to the log.
+    """
     notes: list[str] = []
-    with warnings.catch_warnings(record=True) as caught:
-        yield notes
-    notes += [str(warning.message) for warning in caught if warning.category is UserWarning]
+    caught: list[warnings.WarningMessage] = []
+    try:
+        with warnings.catch_warnings(record=True) as caught:
+            yield notes
+    finally:
+        for each in caught:
+            warnings.showwarning(each.message, each.category, each.filename, each.lineno)
+    notes += [str(each.message) for each in caught if each.category is UserWarning]
 
 
 def read_notes(path: Path, content: str) -> list[str]:

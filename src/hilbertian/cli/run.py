@@ -14,21 +14,22 @@ from pathlib import Path
 from subprocess import call
 
 import psutil
+from platformdirs import user_cache_path
 from snakemake.cli import args_to_api, parse_args
 from snakemake.exceptions import CliException, WorkflowError
 from snakemake.logging import logger
 
+from hilbertian import hardware
 from hilbertian.cache.fingerprints import Fingerprints
 from hilbertian.cli.progress import Progress
 from hilbertian.config.file import read_config
 from hilbertian.config.settings import parse_config
 from hilbertian.errors import InputError
-from hilbertian.hardware import memory_limit
 from hilbertian.installation import ROOT
 from hilbertian.workflow import ending
 from hilbertian.workflow.jobs import Folders
 from hilbertian.workflow.plan import Plan
-from hilbertian.workflow.run import CONFIG_VARIABLE, Run
+from hilbertian.workflow.run import CONFIG_VARIABLE, Run, refuse_storage
 
 _PROFILES = ROOT / "workflow/profiles"
 
@@ -37,8 +38,11 @@ def run(config: Path, cores: str | None, options: list[str]) -> int:
     read_config(config)  # so that a missing file is reported before any folder is made
     config = config.absolute()
     os.environ[CONFIG_VARIABLE] = str(config)
+    if not hardware.is_writable(user_cache_path()):  # for Snakemake, numba, fonts and downloads
+        os.environ["XDG_CACHE_HOME"] = str(config.parent / ".snakemake/cache")
     # Jobs on this machine keep to its memory. The lock is ours, and clears itself.
-    local = ["--cores", cores or "all", "--resources", f"mem_mb={memory_limit() * 0.8e-6:.0f}"]
+    local = ["--cores", str(hardware.cores() if cores in (None, "all") else cores)]
+    local += ["--resources", f"mem_mb={hardware.memory_limit() * 0.8e-6:.0f}"]
     options = _with_bundled_profiles(options)
     named = {option.partition("=")[0] for option in options}
     if named & {"--profile", "--executor", "-e"} or "SNAKEMAKE_PROFILE" in os.environ:
@@ -51,6 +55,7 @@ def run(config: Path, cores: str | None, options: list[str]) -> int:
     ]
     with _explaining_bad_options():
         parser, arguments = parse_args(sys.argv[1:])
+    refuse_storage(arguments.default_storage_provider)
     # Snakemake applies --until and --omit-from only to the jobs that it knows before a checkpoint.
     bounds = {*(arguments.until or ()), *(arguments.omit_from or ())}
     if bounds and not (bounds & {"fetch", "features"} or arguments.dryrun or _is_planned(config)):

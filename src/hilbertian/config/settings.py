@@ -17,7 +17,7 @@ from hilbertian.metrics.parameters import (
     traits,
 )
 from hilbertian.readers.source import PATH_KEYS, Source, check_keys
-from hilbertian.similarities.limits import DEFAULT_RADIUS
+from hilbertian.similarities.limits import DEFAULT_RADIUS, require_dense_size
 
 # For each kind of similarity: the keys that it needs, and those that it may have besides.
 _SIMILARITY_KEYS = {
@@ -200,5 +200,7 @@ def _similarity(
     if kind == "cie94":
         if not is_photos(source):
             raise InputError(f"the similarity {name!r} compares colours, and these are not photos.")
+        bins = entry.get("bins", Source.bins)
+        require_dense_size(bins**3, f"the similarity {name!r}, with {bins} bins a channel,")
         return {"radius": DEFAULT_RADIUS, **settings}
     return {k: _path(value, folder) if k == "path" else value for k, value in settings.items()}

@@ -7,6 +7,7 @@ from scipy.sparse import csr_array
 
 from hilbertian.engines.layout import Lists, Strip, aligned_zeros, by_row
 from hilbertian.engines.loops import FUSED, Loop, Loops
+from hilbertian.hardware import KEEP_COMPILED
 
 _BLOCK = 128  # samples of Q at a time: their masses stay in the cache for a whole strip
 
@@ -40,7 +41,7 @@ class DenseEngine:
         return strip
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=KEEP_COMPILED, nogil=True)
 def _sum_bins(
     rows: Lists,
     panels: NDArray[np.float64],

@@ -22,6 +22,7 @@ from numpy.typing import NDArray
 from hilbertian.engines.formula import Formula, Masses
 from hilbertian.engines.logarithm import log1p
 from hilbertian.engines.table import look_up, tabulate
+from hilbertian.hardware import KEEP_COMPILED
 
 Loop = Any
 """A C function, as ctypes wraps it."""
@@ -149,7 +150,9 @@ _ARGUMENTS: dict[Callable, tuple] = {
 @cache
 def compiled(template: Callable, source: Callable | None) -> Any:
     """The template as a C function, with `source` as its formula."""
-    to_c = cfunc(types.void(*_ARGUMENTS[template], _FLOATS, _FLOATS), cache=True, **_OPTIONS)
+    to_c = cfunc(
+        types.void(*_ARGUMENTS[template], _FLOATS, _FLOATS), cache=KEEP_COMPILED, **_OPTIONS
+    )
     if source is None:
         return to_c(template)
     text = "".join(inspect.getsource(inspect.getmodule(f) or f) for f in (source, log1p))

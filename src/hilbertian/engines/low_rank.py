@@ -16,6 +16,7 @@ from scipy.sparse import csr_array
 
 from hilbertian.engines.factors import STENCIL, Factors
 from hilbertian.engines.layout import Lists, Strip, aligned_zeros, by_column, by_row, with_values
+from hilbertian.hardware import KEEP_COMPILED
 
 _BINS = 128  # at a time: one sample's field stays in the cache
 _LANES = 8
@@ -91,7 +92,7 @@ def _interpolate(factors: NDArray[np.float64], position: float, out: NDArray[np.
             _add_lanes(out, r, factors, (first + j) * len(out) + r, weight)
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=KEEP_COMPILED, nogil=True)
 def _spread(
     rows: Lists,
     neighbours: Lists,
@@ -120,7 +121,7 @@ def _spread(
             cursors[place] = link
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=KEEP_COMPILED, nogil=True)
 def _gather(
     postings: Lists,
     factors: NDArray[np.float64],

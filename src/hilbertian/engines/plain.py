@@ -10,6 +10,7 @@ from hilbertian.engines.formula import Formula
 from hilbertian.engines.layout import Engine, Lists, Strip, by_row, row_sums, with_values
 from hilbertian.engines.loops import Loop, Loops
 from hilbertian.engines.sparse import InvertedIndex, SparseEngine, SparseProduct
+from hilbertian.hardware import KEEP_COMPILED
 
 _CANCELLED = 2.0**-12  # a d² below this share of K(P, P) + K(Q, Q) has lost too many digits
 
@@ -84,7 +85,7 @@ def _norms(P: csr_array, loops: Loops) -> NDArray[np.float64]:
     return loops.table[0] * np.where(abs(masses - 1) < 1e-13, 1, masses)
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=KEEP_COMPILED, nogil=True)
 def _subtract(
     row_norms: NDArray[np.float64],
     column_norms: NDArray[np.float64],
@@ -108,7 +109,7 @@ def _subtract(
         cancelled[i] = count
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=KEEP_COMPILED, nogil=True)
 def _recompute(
     rows: Lists,
     columns: Lists,

@@ -13,6 +13,7 @@ from scipy.sparse import csr_array, eye_array
 
 from hilbertian.engines.layout import Lists, Strip, by_column, by_row
 from hilbertian.engines.loops import Loop, Loops
+from hilbertian.hardware import KEEP_COMPILED
 
 _LANES = np.uint64(8)  # work out whole vectors: a few spare terms cost less than a scalar tail
 
@@ -73,7 +74,7 @@ class SparseProduct:
         _add_products(*self._lists, start, strip)
 
 
-@njit(cache=True, nogil=True, fastmath={"contract"})
+@njit(cache=KEEP_COMPILED, nogil=True, fastmath={"contract"})
 def _add_products(rows: Lists, postings: Lists, start: int, strip: Strip) -> None:
     for i in range(len(strip)):
         sums = strip[i]
@@ -86,7 +87,7 @@ def _add_products(rows: Lists, postings: Lists, start: int, strip: Strip) -> Non
                 sums[sample] += factor * postings.values[t]
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=KEEP_COMPILED, nogil=True)
 def _number_masses(
     index: InvertedIndex,
     values: NDArray[np.float64],
@@ -104,7 +105,7 @@ def _number_masses(
             index.met[entry] = met
 
 
-@njit(cache=True, nogil=True, fastmath={"contract"})
+@njit(cache=KEEP_COMPILED, nogil=True, fastmath={"contract"})
 def _add_shared_bins(
     rows: Lists,
     neighbours: Lists,

@@ -18,6 +18,7 @@ from hilbertian.engines.loops import Loop, Loops
 from hilbertian.engines.low_rank import LowRankEngine
 from hilbertian.engines.sparse import InvertedIndex, SparseEngine
 from hilbertian.engines.sweep import SweepEngine
+from hilbertian.hardware import KEEP_COMPILED
 
 _SMALL = 1e7  # an exact sum of this cost is done before another engine is set up
 _MOST_FACTORS = 256
@@ -89,7 +90,7 @@ def _norms(P: csr_array, loops: Loops, similarity: csr_array, threads: int) -> N
     return norms
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=KEEP_COMPILED, nogil=True)
 def _add_norms(
     rows: Lists,
     neighbours: Lists,

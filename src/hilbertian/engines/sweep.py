@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from hilbertian.engines.layout import Lists, Strip, by_row
+from hilbertian.hardware import KEEP_COMPILED
 
 _SAMPLES = 32  # rows of P at a time: the running totals of some thousand bins stay in the cache
 
@@ -50,7 +51,7 @@ class SweepEngine:
         return strip
 
 
-@njit(cache=True, nogil=True, fastmath={"contract"})
+@njit(cache=KEEP_COMPILED, nogil=True, fastmath={"contract"})
 def _sweep(
     sources: Entries,
     targets: Entries,

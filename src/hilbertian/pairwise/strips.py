@@ -12,13 +12,13 @@ from functools import cache
 from numbers import Integral
 from typing import TypeVar
 
-import joblib
 import numpy as np
 import scipy.linalg  # noqa: F401  (loads the BLAS that numba calls, so that the limit reaches it)
 from threadpoolctl import ThreadpoolController
 
 from hilbertian.engines.layout import Engine, Pairs, Strip
 from hilbertian.errors import InputError
+from hilbertian.hardware import cores
 
 T = TypeVar("T")
 
@@ -33,7 +33,7 @@ def thread_count(n_jobs: int | None) -> int:
         raise InputError(
             f"n_jobs must be a number of threads, or -1 for all cores, not {n_jobs!r}."
         )
-    return int(n_jobs) if n_jobs > 0 else max(joblib.cpu_count() + 1 + int(n_jobs), 1)
+    return int(n_jobs) if n_jobs > 0 else max(cores() + 1 + int(n_jobs), 1)
 
 
 def one_blas_thread() -> AbstractContextManager:

@@ -1,39 +1,51 @@
 """Fetching a data set's file."""
 
-import logging
+import gzip
+import hashlib
+import shutil
+from http.client import HTTPException, IncompleteRead
 from pathlib import Path
-from urllib.parse import urlsplit
+from string import punctuation
+from urllib.error import HTTPError, URLError
+from urllib.parse import quote, urlsplit
+from urllib.request import Request, urlopen
 
-import pooch
-
-from hilbertian.cache.atomic import draft_of
+from hilbertian import __version__
+from hilbertian.cache.atomic import atomically
 from hilbertian.errors import InputError
+from hilbertian.workflow.stages import holds_data
 
 
 def download(url: str, sha256: str | None, path: Path) -> None:
-    pooch.get_logger().setLevel(logging.WARNING)
-    with draft_of(path) as draft:
-        try:
-            file = pooch.retrieve(url, None, fname=path.name, path=draft)
-        except OSError as error:  # which is what the errors of `requests` are
-            response = getattr(error, "response", None)
-            if response is not None:
-                cause = f"the server answered {response.status_code} {response.reason}"
-            elif hasattr(error, "request"):
-                cause = (
-                    f"the connection to {urlsplit(url).hostname} failed ({type(error).__name__})"
-                )
-            else:
-                cause = str(error)
+    with atomically(path) as draft:
+        if cause := _fetch(url, draft, is_gzip=path.suffix.lower().endswith("gz")):
             name = urlsplit(url).path.rpartition("/")[2]
             raise InputError(
                 f"Could not download {url}: {cause}. Check the address and the network, or put "
                 f"{name} in a folder and set HILBERTIAN_DATA to that folder."
-            ) from None
-        found = pooch.file_hash(file)
+            )
+        with draft.open("rb") as file:
+            found = hashlib.file_digest(file, "sha256").hexdigest()
         if sha256 not in (None, found):
             raise InputError(
                 f"The download of {url} has the sha256 checksum {found}, not {sha256}, and was "
                 "deleted. Run again or, if you trust the new file, correct `sha256` in the config."
             )
-        Path(file).replace(path)
+
+
+def _fetch(url: str, path: Path, *, is_gzip: bool) -> str | None:
+    """Gives the cause of a failure."""
+    request = Request(quote(url, punctuation), headers={"User-Agent": f"hilbertian/{__version__}"})
+    try:
+        with urlopen(request, timeout=60) as response, path.open("wb") as file:
+            # Servers also name the compression of a .gz file itself as its encoding.
+            encoded = "gzip" in response.headers.get("Content-Encoding", "") and not is_gzip
+            shutil.copyfileobj(gzip.GzipFile(fileobj=response) if encoded else response, file)
+            if getattr(response, "length", None):
+                raise IncompleteRead(b"")
+    except HTTPError as error:
+        return f"the server answered {error.code} {error.reason}"
+    except (URLError, HTTPException, ConnectionError, TimeoutError, EOFError) as error:
+        reason = getattr(error, "reason", "it broke off")
+        return f"the connection to {urlsplit(url).hostname} failed ({reason})"
+    return None if holds_data(path) else "the server sent a web page or nothing, not the data"

@@ -11,24 +11,34 @@ from hilbertian.hardware import memory_limit
 from hilbertian.workflow.jobs import Job
 from hilbertian.workflow.plan import plan_dataset
 from hilbertian.workflow.resources import exact_solver_mb, gram_bytes, size_text
+from hilbertian.workflow.results_folder import stamp
 from hilbertian.workflow.run import Run
 from hilbertian.workflow.stages import Features
 from hilbertian.workflow.task import DONE, FAILED
 
-_RESULTS = {"start": "results folder", "tables": "tables", "report": "report", "publish": "models"}
+_RESULTS = {"tables": "tables", "report": "report", "publish": "models"}
 
 
 def print_verdict(run: Run) -> None:
     results = run.folders.results
-    if (results / "verdict.txt").exists() and run.claim().is_held():
+    _print_kept(run)
+    if (results / "verdict.txt").exists() and stamp(results, run.claim().key).exists():
         print(f"\nThe report, tables and models are in {results}\n")
         print((results / "verdict.txt").read_text(encoding="utf-8").rstrip(), flush=True)
+
+
+def _print_kept(run: Run) -> None:
+    """Said at the end too, since a job that moves a file can tell only its log."""
+    for folder in sorted(run.folders.results.glob("kept-*")):
+        if folder.stat().st_ctime >= run.began:
+            print(f"Files that were in the way are kept in {folder}", file=sys.stderr)
 
 
 def print_failures(run: Run) -> bool:
     """Say why each job that this run started did not end well. False if there is none."""
     if not run.plan:
         return False
+    _print_kept(run)
     causes: dict[str, list[Job]] = {}
     for job in (*run.schedule.jobs.values(), *(Job(stage, run.folders) for stage in _RESULTS)):
         if not job.log.exists() or job.log.stat().st_mtime < run.began:

@@ -43,7 +43,7 @@ class Job:
     dataset: str = ""
     entries: Sequence[Entry] = ()
     inputs: dict[str, list[str]] = field(default_factory=dict)  # other jobs' keys, by stage
-    forced: frozenset[str] = frozenset()  # the keys of entries to write even if they are stored
+    forced: frozenset[str] = frozenset()  # keys of stored entries to write again: -R, or damage
     to_do: Sequence[Entry] = ()  # those that were missing or forced when it was scheduled
     group: str | None = None  # the jobs of a group share one allocation on a cluster
 

@@ -1,19 +1,24 @@
 """Results have fixed names, so the folder records the key that they are made from.
 
-It also records which files the runs wrote. Any other is the user's, and is never deleted.
+It also records the hash of each file that a run wrote. Any other file is the user's, even one
+that was ours before it was edited or damaged: if it is in the way, it moves to `kept-DATE-TIME/`.
 """
 
+import hashlib
 import json
+import os
+import re
 import sys
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 
 from hilbertian.cache import registry
 from hilbertian.cache.atomic import atomically, draft_of
-from hilbertian.errors import InputError
+from hilbertian.errors import InputError, listing
 
 TABLES = (
     "summary.csv",
@@ -22,24 +27,23 @@ TABLES = (
     "predictions.csv",
     "comparisons.csv",
     "skipped.csv",
+    "estimates.csv",
+    "scores.csv",
     "table.md",
     "table.tex",
     "verdict.txt",
 )
 REPORT = ("report.html", "provenance.json")
 
+# The other logs have a hash in their names. These are known by their first line.
+_LOGS = ("logs/tables.log", "logs/report.log", "logs/publish.log")
+_OUR_LOG = re.compile(
+    rb"\w+(, on \d+ thread.*|: (and the verdict|and its figures|the models))\n|\Z"
+)
+
 
 def stamp(results: Path, key: str) -> Path:
     return results / ".run" / key
-
-
-def start(results: Path, key: str) -> None:
-    """Make way for the results of `key`."""
-    if not stamp(results, key).exists():
-        if retire(results):
-            print(f"The last run's results have moved to {results / 'previous'}", file=sys.stderr)
-        stamp(results, key).parent.mkdir(parents=True, exist_ok=True)
-        stamp(results, key).touch()
 
 
 @dataclass(frozen=True)
@@ -48,23 +52,40 @@ class Claim:
 
     cache: Path
     results: Path
+    names: list[str]  # of the results that Snakemake knows of, and deletes before it writes them
     files: list[Path]  # of the cache
     complete: bool  # false while an adaptive data set waits for its features
     key: str
     refusal: str | None  # why the run cannot be planned
 
     def is_held(self) -> bool:
-        registered = registry.registered(self.cache, self.results)
-        return stamp(self.results, self.key).exists() and registered.issuperset(self.files)
+        """Whether all that was written for this key is there, as it was, and nothing in the way."""
+        written = _written(self.results)
+        return (
+            stamp(self.results, self.key).exists()
+            and registry.registered(self.cache, self.results).issuperset(self.files)
+            and _intact(self.results, written) == written
+            and not self._in_the_way(written)
+        )
 
     def register(self) -> None:
         registry.register(self.cache, self.results, self.files, complete=self.complete)
 
     def make(self) -> None:
-        start(self.results, self.key)
+        current = stamp(self.results, self.key)
+        if not current.exists():
+            _retire(self.results)
+        _keep(self.results, self._in_the_way(_intact(self.results, _written(self.results))))
+        current.parent.mkdir(parents=True, exist_ok=True)
+        current.touch()
         if self.refusal:
             raise InputError(self.refusal)
         self.register()
+
+    def _in_the_way(self, ours: Iterable[str]) -> list[str]:
+        names = {*self.names, *_written(self.results), *_LOGS}.difference(ours)
+        found = (name for name in names if os.path.lexists(self.results / name))
+        return [name for name in found if not (name in _LOGS and _is_log(self.results / name))]
 
 
 @contextmanager
@@ -73,40 +94,92 @@ def publishing(results: Path, stage: str) -> Iterator[Path]:
     with draft_of(results / stage) as draft:
         draft.mkdir()
         yield draft
-        names = [str(path.relative_to(draft)) for path in draft.rglob("*") if path.is_file()]
-        _record(results / ".made" / f"{stage}.json", names)
-        _move(names, draft, results)
+        files = (path for path in draft.rglob("*") if path.is_file())
+        hashes = {str(path.relative_to(draft)): _hash(path) for path in files}
+        record = results / ".made" / f"{stage}.json"
+        for name in _intact(results, _read(record, results)):
+            (results / name).unlink()
+        _keep(results, hashes)
+        _write(record, hashes)
+        _move(hashes, draft, results)
 
 
-def retire(results: Path) -> bool:
+def _retire(results: Path) -> None:
     """Move what the last run made, if any, into `previous/`, so that it cannot seem current."""
     for old in results.glob(".run/*"):
         old.unlink()
-    records = list(results.glob(".made/*.json"))
-    made = {name for record in records for name in _recorded(record) if (results / name).exists()}
-    in_the_way = [name for name in (*TABLES, *REPORT) if (results / name).exists()]
-    _move(set(in_the_way) - made, results, results / time.strftime("kept-%Y%m%d-%H%M%S"))
-
-    previous = results / "previous"
-    older = _recorded(previous / ".made.json")
-    if "summary.csv" in made:  # a run that failed does not displace one that ended well
-        while older:
-            (previous / older.pop()).unlink(missing_ok=True)
-    if made:
-        _record(previous / ".made.json", older | made)
-    _move(made, results, previous)
-    for record in records:
+    written, previous = _written(results), results / "previous"
+    if made := _intact(results, written):
+        older = _intact(previous, _read(previous / ".made.json", previous))
+        # A run that failed does not displace all of one that ended well.
+        for name in list(older) if "summary.csv" in written else older.keys() & made:
+            (previous / name).unlink()
+            del older[name]
+        _keep(results, (f"previous/{name}" for name in made))
+        _write(previous / ".made.json", older | made)
+        _move(made, results, previous)
+        print(f"The last run's results have moved to {previous}", file=sys.stderr)
+    _keep(results, written)
+    for record in results.glob(".made/*.json"):
         record.unlink()
-    return bool(made)
 
 
-def _record(path: Path, names: Iterable[str]) -> None:
-    with atomically(path) as draft:
-        draft.write_text(json.dumps(sorted(names)))
+def _keep(results: Path, names: Iterable[str]) -> None:
+    """Move those of `names` that exist into a new folder."""
+    if found := [name for name in names if os.path.lexists(results / name)]:
+        folder = results / time.strftime("kept-%Y%m%d-%H%M%S")
+        for number in count(2):
+            with suppress(FileExistsError):
+                folder.mkdir()
+                break
+            folder = results / time.strftime(f"kept-%Y%m%d-%H%M%S-{number}")
+        _move(found, results, folder)
+        print(
+            f"Moved to {folder}, as they are not what a run wrote: {listing(found)}",
+            file=sys.stderr,
+        )
 
 
-def _recorded(path: Path) -> set[str]:
-    return set(json.loads(path.read_bytes())) if path.exists() else set()
+def _written(results: Path) -> dict[str, str | None]:
+    records = (_read(record, results) for record in results.glob(".made/*.json"))
+    return {name: value for record in records for name, value in record.items()}
+
+
+def _intact(folder: Path, hashes: dict[str, str | None]) -> dict[str, str | None]:
+    return {
+        name: value for name, value in hashes.items() if value and _hash(folder / name) == value
+    }
+
+
+def _read(record: Path, folder: Path) -> dict[str, str | None]:
+    with suppress(FileNotFoundError, ValueError):
+        hashes = json.loads(record.read_bytes())
+        if isinstance(hashes, dict):
+            return hashes
+        # The first release recorded only names, after it had written the files.
+        since = record.stat().st_mtime
+        there = (name for name in hashes if (folder / name).exists())
+        return {
+            n: _hash(folder / n) if (folder / n).stat().st_mtime <= since else None for n in there
+        }
+    return {}
+
+
+def _write(record: Path, hashes: dict[str, str | None]) -> None:
+    with atomically(record) as draft:
+        draft.write_text(json.dumps(hashes, sort_keys=True))
+
+
+def _hash(path: Path) -> str | None:
+    with suppress(OSError), path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+    return None
+
+
+def _is_log(path: Path) -> bool:
+    with suppress(OSError), path.open("rb") as file:
+        return bool(_OUR_LOG.match(file.readline(100)))
+    return False
 
 
 def _move(names: Iterable[str], source: Path, target: Path) -> None:

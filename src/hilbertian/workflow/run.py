@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import shutil
 import sys
 import time
 from collections.abc import Mapping
@@ -20,10 +21,10 @@ from hilbertian.cache.locks import locked
 from hilbertian.config.file import read_config
 from hilbertian.config.settings import Config, DatasetConfig, parse_config
 from hilbertian.errors import InputError
-from hilbertian.installation import PACKAGE, PRESETS
+from hilbertian.installation import PACKAGE, PRESETS, ROOT
 from hilbertian.workflow.jobs import Folders, Job
 from hilbertian.workflow.plan import Plan
-from hilbertian.workflow.results_folder import Claim
+from hilbertian.workflow.results_folder import REPORT, TABLES, Claim
 from hilbertian.workflow.schedule import Schedule
 from hilbertian.workflow.task import PARENT_VARIABLE
 
@@ -68,6 +69,7 @@ class Run:
         self.opened.append(self)
 
     def _plan(self, config: Config) -> None:
+        refuse_storage(self._workflow.storage_settings.default_storage_provider)
         self.folders = Folders.of(Path.cwd(), config.results, config.cache)
         fingerprints = Fingerprints(self.folders.fingerprints)
         try:
@@ -80,8 +82,6 @@ class Run:
         fingerprints.remember()
         for warning in {source.warning for source in self.plan.sources.values()} - {None}:
             print(f"Warning: {warning}", file=sys.stderr)
-        if not (os.access(PACKAGE, os.W_OK) or os.access(Path.home(), os.W_OK)):
-            os.environ.setdefault("NUMBA_CACHE_DIR", str(self.folders.state / "numba"))
         if DeploymentMethod.CONDA in self._workflow.deployment_settings.deployment_method:
             # Scripts run from this folder, so they import this package with conda's libraries.
             with atomically(Path(".snakemake/scripts", PACKAGE.name)) as draft:
@@ -113,7 +113,18 @@ class Run:
         # A workflow that imports ours may put a prefix before the names of the rules.
         named = {str(rule).rpartition("_")[2] for rule in settings.forcerun}
         forced = {stage for stage in CACHE_STAGES if settings.forceall or stage in named}
+        if not self._workflow.local_exec and shutil.which("sbatch"):
+            self._watch_slurm()
         return Schedule(self.plan, self.folders, forced)
+
+    def _watch_slurm(self) -> None:
+        """Put our `sbatch` and `sacct` first, so that a job's end is seen on any site."""
+        submitted = self.folders.state / "submitted"
+        submitted.parent.mkdir(parents=True, exist_ok=True)
+        submitted.touch()
+        os.environ["HILBERTIAN_SUBMITTED"] = str(submitted)
+        site = os.environ.setdefault("HILBERTIAN_SITE_PATH", os.environ["PATH"])
+        os.environ["PATH"] = f"{ROOT / 'workflow/profiles/slurm/bin'}{os.pathsep}{site}"
 
     def extend(self, dataset: DatasetConfig) -> None:
         """Plan an adaptive data set, now that its features exist."""
@@ -143,9 +154,10 @@ class Run:
 
     def claim(self, wildcards: Any = None) -> Claim:
         cache, results, plan = self.folders.cache, self.folders.results, self.plan
+        names = [*TABLES, *REPORT, *(f"models/{dataset.name}.h5" for dataset in self.datasets)]
         if not plan:
-            return Claim(cache, results, [], False, "refused", self.refusal)
-        return Claim(cache, results, plan.cache_files(), plan.is_complete, plan.key, None)
+            return Claim(cache, results, names, [], False, "refused", self.refusal)
+        return Claim(cache, results, names, plan.cache_files(), plan.is_complete, plan.key, None)
 
     @property
     def model_files(self) -> list[Path]:
@@ -166,8 +178,16 @@ class Run:
         return alias.relative_to(Path.cwd()) / path.relative_to(root)
 
 
+def refuse_storage(provider: str | None) -> None:
+    if provider:
+        raise InputError(
+            "--default-storage-provider is not supported: all jobs need the cache and the results "
+            "on a file system that they share. Remove it, and set `cache` and `results` instead."
+        )
+
+
 def _is_pattern(text: str) -> bool:
-    return not set(text).isdisjoint("{}")
+    return not set(text).isdisjoint("{}<")
 
 
 def _find_config(workflow: Any) -> Config:

@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from hilbertian.cache.atomic import atomically
 from hilbertian.cache.keys import CACHE_STAGES, digest
+from hilbertian.cache.seal import is_altered
 from hilbertian.workflow import resources
 from hilbertian.workflow.jobs import Folders, Job, batches
 from hilbertian.workflow.plan import Plan
@@ -19,6 +20,7 @@ from hilbertian.workflow.stages import Entry
 _GROUP_SECONDS = 6
 _GROUP_SAMPLES = 1000
 _GROUPED = ("similarity", "gram", "cv", "model", "insight")
+_ALWAYS_CHECKED_BYTES = 20_000_000
 
 
 class Schedule:
@@ -29,6 +31,7 @@ class Schedule:
         self.jobs: dict[str, Job] = {}  # by key
         self._writers: dict[str, Job] = {}  # by entry's key
         self._forced: set[str] = set()
+        self._damaged: set[str] = set()
         for name in plan.sources:
             self.extend(name)
 
@@ -41,6 +44,7 @@ class Schedule:
         for key, entry in {entry.key: entry for entry in ordered}.items():
             if key not in self._writers:
                 stages[entry.stage].append(entry)
+        self._find_damage([entry for part in stages.values() for entry in part])
         size = self._size(entries)
         seconds = {e.key: resources.seconds(e, size) for part in stages.values() for e in part}
         total = sum(seconds[entry.key] for stage in _GROUPED for entry in stages[stage])
@@ -62,6 +66,20 @@ class Schedule:
         writers = (self._writers[entry.key] for entry in entries)
         return list({job.key: job for job in writers}.values())
 
+    def _find_damage(self, entries: list[Entry]) -> None:
+        """A large Gram file is checked only if it is about to be read anyway."""
+        read: set[str] = set()
+        for stage in reversed(CACHE_STAGES):
+            for entry in (entry for entry in entries if entry.stage == stage):
+                stored = entry.is_stored()
+                large = stored and entry.path.stat().st_size > _ALWAYS_CHECKED_BYTES
+                if stored and not (large and stage == "gram" and entry.key not in read):
+                    with entry.path.open("rb") as file:
+                        if is_altered(file):
+                            self._damaged.add(entry.key)
+                if not stored or entry.key in self._damaged or self._forced_stages:
+                    read.update(each.key for each in entry.inputs)
+
     def _add(self, name: str, batch: list[Entry], waits: list[Entry], group: str | None) -> None:
         stage = batch[0].stage
         for entry in batch:
@@ -70,8 +88,8 @@ class Schedule:
         inputs: dict[str, list[str]] = defaultdict(list)
         for other in self.jobs_of([*(e for entry in batch for e in entry.inputs), *waits]):
             inputs[other.stage].append(other.key)
-        forced = frozenset(entry.key for entry in batch if entry.key in self._forced)
-        missing = [entry for entry in batch if not entry.is_stored()]
+        missing = [each for each in batch if each.key in self._damaged or not each.is_stored()]
+        forced = frozenset(e.key for e in batch if e.key in self._forced or e.key in self._damaged)
         to_do = list(dict.fromkeys([entry for entry in batch if entry.key in forced] + missing))
         job = Job(stage, self._folders, name, batch, dict(inputs), forced, to_do, group)
         self.jobs[job.key] = job

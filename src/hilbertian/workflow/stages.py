@@ -5,6 +5,7 @@ the inputs' keys, in the order of the fields. A parameter that equals its defaul
 a new one changes no key.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
@@ -16,6 +17,7 @@ from hilbertian.cache.seal import read_seal
 from hilbertian.readers.source import Source
 
 _INPUTS = ("features", "similarity", "gram", "splits", "candidates")
+_WEB_PAGE = re.compile(rb"(\xef\xbb\xbf)?\s*(<[?!][^>]*>\s*)*<(!doctype html|html|head|body)", re.I)
 
 
 @dataclass(frozen=True)
@@ -82,7 +84,7 @@ class Fetch(Entry):
         return self.cache / self.key / self.label
 
     def is_stored(self) -> bool:
-        return self.path.exists()
+        return self.path.exists() and holds_data(self.path)
 
 
 class Features(Entry):
@@ -225,6 +227,13 @@ def entries_in(value: object) -> Iterator[Entry]:
     elif isinstance(value, tuple):
         for item in value:
             yield from entries_in(item)
+
+
+def holds_data(download: Path) -> bool:
+    """False for nothing, or for the error or login page that a server sent in place of a file."""
+    with download.open("rb") as file:
+        start = file.read(1000)
+    return bool(start) and not _WEB_PAGE.match(start)
 
 
 def path_of(entry: Entry | None) -> Path | None:

@@ -11,6 +11,7 @@ import time
 import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any, NoReturn
 
 from hilbertian.cache.atomic import abandon_drafts, full_disk_in, is_running
@@ -43,7 +44,7 @@ def running(snakemake: Any) -> Iterator[Iterator[Any]]:
     # At its default of 700, the collector would walk the heap of modules hundreds of times.
     gc.set_threshold(100_000)
     try:
-        with job.log.open("wb") as log:
+        with Path(snakemake.log[0]).open("wb") as log:
             os.dup2(log.fileno(), 1)
             os.dup2(log.fileno(), 2)
         _log(f"{job.title(job.entries)}, on {snakemake.threads} thread(s)")
@@ -126,7 +127,7 @@ def _cause(error: Exception, folders: Folders, started: float) -> str:
             # A newer file is not the one that we read: another project has replaced it.
             if path.is_relative_to(folders.cache.resolve()) and path.stat().st_mtime < started:
                 path.unlink()
-        return f"{error} It has been removed: run again, and it will be computed anew."
+        return f"{error} Run again, and it will be computed anew."
     if isinstance(error, InputError):
         return str(error)
     if isinstance(error, MemoryError):

@@ -6,7 +6,7 @@ local-cores: 2 # for downloads, splits, tables and the report, on the login node
 retries: 2 # each with twice the memory and three times the time
 latency-wait: 60
 
-slurm-status-command: squeue # sacct hangs where there is no accounting database
+slurm-status-command: sacct # bin/sacct stands in where there is no accounting database
 slurm-init-seconds-before-status-checks: 10
 seconds-between-status-checks: 10
 

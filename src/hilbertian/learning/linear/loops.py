@@ -10,12 +10,16 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from hilbertian.hardware import KEEP_COMPILED
+
 Floats: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.intp]
 Values: TypeAlias = NDArray[np.float32]
 Columns: TypeAlias = NDArray[np.uint32]  # unsigned, so that no index is tested for its sign
 
-_compiled = njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+_compiled = njit(
+    cache=KEEP_COMPILED, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy"
+)
 
 
 @_compiled

@@ -4,10 +4,12 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from hilbertian.hardware import KEEP_COMPILED
+
 Doubles = NDArray[np.float64]
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "nnan", "nsz"})
+@njit(cache=KEEP_COMPILED, nogil=True, fastmath={"reassoc", "nnan", "nsz"})
 def check_optimality(
     beta: Doubles, residual: Doubles, bound: Doubles, tolerance: float
 ) -> tuple[Doubles, Doubles, NDArray[np.bool_]]:
@@ -47,7 +49,7 @@ def check_optimality(
     return gaps, intercepts, chosen
 
 
-@njit(cache=True, nogil=True, fastmath={"contract"})
+@njit(cache=KEEP_COMPILED, nogil=True, fastmath={"contract"})
 def subtract_rows(
     residual: Doubles, change: Doubles, kernel: NDArray[np.float32], members: NDArray[np.uint32]
 ) -> None:

@@ -15,11 +15,13 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from hilbertian.hardware import KEEP_COMPILED
+
 Singles = NDArray[np.float32]
 Doubles = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 
-_compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
+_compiled = njit(cache=KEEP_COMPILED, nogil=True, error_model="numpy", fastmath={"contract"})
 
 _LOWEST, _HIGHEST = np.int32(-(2**31)), np.int32(2**31 - 1)
 _FLAT = np.float32(1e-30)  # stands for the curvature between identical samples

@@ -10,6 +10,8 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from hilbertian.hardware import KEEP_COMPILED
+
 Doubles = NDArray[np.float64]
 
 # With no more than this share of its support vectors at their bounds, a solution changes less
@@ -47,7 +49,7 @@ def limited_by_penalty(beta: Doubles, bound: Doubles) -> NDArray[np.bool_]:
     return (support & (beta == bound)).sum(axis=1) > _FEW_BOUNDED * support.sum(axis=1)
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc"})
+@njit(cache=KEEP_COMPILED, nogil=True, fastmath={"reassoc"})
 def _gains_by_stretching(beta: Doubles, residual: Doubles, targets: Doubles, ratio: float) -> bool:
     linear = quadratic = 0.0
     for s in range(len(beta)):
@@ -56,7 +58,7 @@ def _gains_by_stretching(beta: Doubles, residual: Doubles, targets: Doubles, rat
     return linear > quadratic * (ratio + 1) / 2
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=KEEP_COMPILED, nogil=True)
 def stretch(
     beta: Doubles, residual: Doubles, targets: Doubles, weights: Doubles, old: float, new: float
 ) -> None:
@@ -71,7 +73,7 @@ def stretch(
                 residual[f, s] = targets[f, s] - ratio * (targets[f, s] - residual[f, s])
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=KEEP_COMPILED, nogil=True)
 def _extrapolate(older: Doubles, last: Doubles, ahead: float, bound: Doubles) -> Doubles:
     """Move the free β along the line and into their bounds, then restore Σβ = 0."""
     guess = last.copy()
