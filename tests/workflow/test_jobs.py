@@ -42,7 +42,7 @@ def test_small_entries_share_a_job_and_large_ones_do_not(tmp_path):
     small, large = schedule(tmp_path, 170), schedule(tmp_path, 30_000)
     assert [len(jobs_of(small, stage)) for stage in ("splits", "gram", "cv")] == [1, 1, 2]
     assert len(jobs_of(large, "gram")) == 5
-    assert len(jobs_of(large, "cv")) >= 50
+    assert len(jobs_of(large, "cv")) >= 25
     assert not any(job.group for job in large.jobs.values())
 
 

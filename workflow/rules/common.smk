@@ -96,4 +96,4 @@ def memory_mb(wildcards, attempt):
 
 def minutes(wildcards, attempt):
     seconds = sum(needs(wildcards, estimates.seconds))
-    return (10 + math.ceil(10 * seconds / 60)) * 3 ** (attempt - 1)
+    return (10 + math.ceil(3 * seconds / 60)) * 3 ** (attempt - 1)

@@ -200,7 +200,7 @@ def _similarity(
     if kind == "cie94":
         if not is_photos(source):
             raise InputError(f"the similarity {name!r} compares colours, and these are not photos.")
-        bins = entry.get("bins", Source.bins)
+        bins = source.bins
         require_dense_size(bins**3, f"the similarity {name!r}, with {bins} bins a channel,")
         return {"radius": DEFAULT_RADIUS, **settings}
     return {k: _path(value, folder) if k == "path" else value for k, value in settings.items()}

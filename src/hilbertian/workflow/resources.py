@@ -1,15 +1,17 @@
 """The threads, memory, time and disk that an entry needs, from the size of its data.
 
-The factors were measured on the paper's data sets and rounded up. A cluster job that outgrows
-them is tried again with more.
+The factors are fitted to the CPU times and peaks in the logs of runs on Reuters, WebKB, Corel, R8,
+PCAWG and count tables. A cluster job that outgrows them is tried again with more.
 """
 
 import math
+import re
 import shutil
 from contextlib import suppress
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile, ZipFile
 
 from hilbertian.cache.atomic import drafts
 from hilbertian.cache.seal import read_seal
@@ -58,6 +60,17 @@ def _raw_bytes(features: Features) -> int:
     return sum(f.size or (f.path.stat().st_size if f.path.is_file() else 0) for f in files)
 
 
+def _cells(features: Features) -> float:
+    """About how many numbers its files hold. An npz file says so, however well it is packed."""
+    cells = 0.0
+    for path in (file.path for file in features.files.values() if file.path.suffix == ".npz"):
+        with suppress(OSError, BadZipFile), ZipFile(path) as archive:
+            for member in archive.infolist():
+                width = re.search(rb"'descr': '.[a-z](\d+)'", archive.open(member).read(128))
+                cells += member.file_size / int(width[1]) if width else 0
+    return cells or _raw_bytes(features) / 2
+
+
 def gram_bytes(samples: int) -> int:
     return 8 * samples**2
 
@@ -78,20 +91,20 @@ def threads(entry: Entry, size: Size) -> int:
 
 def memory_mb(entry: Entry, size: Size) -> int:
     if isinstance(entry, Features):
-        # Photos are reduced one by one; anything else unpacks to many times its size.
-        raw = _raw_bytes(entry) / 1e6
-        unpacked = min(20 * raw, 4000) if entry.source.format in _PHOTOS else 60 * raw
-        return 2 * _INTERPRETER_MB + math.ceil(unpacked)
+        if entry.source.format in _PHOTOS:  # which are reduced one by one
+            return 2 * _INTERPRETER_MB + min(_raw_bytes(entry) // 10**6, 4000)
+        return 2 * _INTERPRETER_MB + math.ceil(36 * _cells(entry) / 1e6)
     total = 120 * size.entries + 200 * size.bins
     if any(isinstance(each, Similarity) for each in (entry, *entry.inputs)):
         total += 48 * min(size.bins, 8192) ** 2
     match entry:
         case Gram():
-            total += 32 * min(size.samples, 2048) * size.samples
+            total += 12 * min(size.samples, 2048) * size.samples
             if not traits(entry.metric).hilbertian:  # for Schoenberg's test
                 total += 4 * size.samples**2
         case CV(solver="exact") | Selected(solver="exact"):
-            total += BYTES_PER_PAIR * size.samples**2
+            ridge = any(getattr(each, "learner", "") == "ridge" for each in (entry, *entry.inputs))
+            total += (40 if ridge else BYTES_PER_PAIR) * size.samples**2
         case CV() | Selected():
             total += 16 * _LANDMARKS * size.samples + 100 * size.entries
         case Baseline():
@@ -101,25 +114,45 @@ def memory_mb(entry: Entry, size: Size) -> int:
 
 def seconds(entry: Entry, size: Size) -> float:
     """On one core, without the start of its process."""
-    exact = getattr(entry, "solver", "exact") == "exact"
-    pairs = size.samples * (size.samples if exact else 4096)
-    filled = size.entries / size.samples
-    machines = size.classes if size.classes > 2 else 1
     work = 0.0
     match entry:
         case Features():
-            work = _raw_bytes(entry) / 2e6
+            work = _cells(entry) * (1.5e-7 if entry.source.format == "npz" else 6e-7)
         case Gram():
-            cost = max(traits(entry.metric).cost, 100 if entry.similarity else 1)
-            work = pairs * (3e-8 + 3e-10 * filled * cost)
+            work = _distance_seconds(entry, size)
         case CV():
-            paths = len(entry.lambda_factors or [0]) * entry.splits.folds * machines
-            work = paths * (8e-4 + 1e-9 * pairs)
+            work = _fit_seconds(entry, size) * len(entry.lambda_factors or [0]) * entry.splits.folds
+            if entry.solver == "exact" and not entry.gram:
+                fitted = entry.splits.folds if entry.bin_weights == "relevance" else 1
+                work += fitted * _distance_seconds(entry, size)
         case Baseline(baseline="random_forest"):
-            work = (entry.splits.folds + 1) * (0.15 + 1e-3 * size.samples)
+            work = (entry.splits.folds + 1) * (0.15 + 6e-4 * size.samples)
+        case Baseline() if entry.baseline != "majority":
+            work = 1e-6 * size.entries * max(size.classes, 2)
         case Selected():
-            work = pairs * (1e-7 + 1e-9 * filled + 1e-8 * machines)
+            refits = [
+                (cv.splits.folds + 1) * _fit_seconds(cv, size) + _distance_seconds(cv, size)
+                for cv in (candidate.cv[0] for candidate in entry.candidates)
+            ]
+            work = sum(refits) if getattr(entry, "ensemble", False) else sum(refits) / len(refits)
     return 0.01 + work
+
+
+def _distance_seconds(entry: Gram | CV, size: Size) -> float:
+    cost = max(traits(entry.metric).cost, 20 if entry.similarity else 1)
+    others = size.samples if getattr(entry, "solver", "exact") == "exact" else _LANDMARKS
+    return others * (1e-8 * size.samples + 3e-10 * size.entries * cost)
+
+
+def _fit_seconds(entry: CV, size: Size) -> float:
+    """Of one fold and one λ, for every C."""
+    machines = size.classes if size.classes > 2 else 1
+    if entry.solver != "exact":
+        values = size.samples * _LANDMARKS / 4 if entry.lambda_factors else size.entries
+        return machines * 4e-7 * values
+    if entry.learner == "ridge":
+        return 2e-3 + 2e-11 * size.samples**3
+    return machines * (8e-4 + 4e-10 * size.samples**2)
 
 
 def require_room(samples: int, matrices: list[Path]) -> None:
