@@ -6,9 +6,10 @@ import numpy as np
 
 from hilbertian import __version__
 from hilbertian.evaluation.comparison import ERROR_RATES, SELECTED, Comparison, positive_class
+from hilbertian.evaluation.interpretation.permanova import PERMUTATIONS
 from hilbertian.evaluation.results import TEST, DatasetResults, Method
 from hilbertian.report import wording
-from hilbertian.report.tasks import task_of
+from hilbertian.report.views import view_of
 from hilbertian.report.wording import counted, series
 
 _METRICS = {
@@ -28,9 +29,10 @@ _TRANSFORMS = {"direct": "directly (K = −d²)", "gaussian": "in a Gaussian ker
 _REPRESENTATIONS = {
     "proportion": "proportions",
     "root": "square roots of the proportions",
-    "quantile": "each bin’s quantiles among the training samples",
+    "quantile": "quantiles of the proportions (among the training samples)",
 }
 _BIN_WEIGHTS = {"idf": "inverse document frequency", "relevance": "relevance to the label"}
+_BASELINES = {"lasso": "{} on standardised log proportions", "covariates": "a linear model of {}"}
 _LEARNERS = {"svm": "one-versus-all support vector machines", "ridge": "kernel ridge models"}
 
 
@@ -55,7 +57,7 @@ def _learners(results: DatasetResults) -> Iterator[str]:
     metrics = _names((m.metric for m in methods), _METRICS)
     transforms = _names((m.transform for m in methods), _TRANSFORMS)
     samples, bins = results.dataset.counts.shape
-    classes = len(task_of(results).classes)
+    classes = len(view_of(results).classes)
     labels = f"in {classes} classes" if classes > 1 else "with a numeric label"
     representations = _names((m.representation for m in methods), _REPRESENTATIONS)
     yield (
@@ -85,12 +87,12 @@ def _baseline(results: DatasetResults, method: Method) -> str:
     name = wording.baseline_name(results, method)
     if method.metric == "random_forest" and results.protocol == "recommended":
         return f"{name} of 500 trees"
-    return f"a model of {name}" if method.metric == "covariates" else name
+    return _BASELINES.get(method.metric, "{}").format(name)
 
 
 def _splits(results: DatasetResults) -> Iterator[str]:
     dataset, repeats, tested = results.dataset, len(results.folds), results.folds == TEST
-    stratified = "stratified " * (len(task_of(results).classes) > 1)
+    stratified = "stratified " * (len(view_of(results).classes) > 1)
     if dataset.is_test is not None:
         yield f"A fixed set of {counted(int(tested.sum()), 'sample')} was held out for testing."
     elif dataset.cohorts is not None:
@@ -187,16 +189,19 @@ def _further_analyses(results: DatasetResults) -> Iterator[str]:
     dataset = results.dataset
     if results.importance is not None:
         yield (
-            "Bins were ranked by their importance to the model; a bin’s stability is the share of "
+            "A bin’s importance is the covariance, on held-out samples, between the label and the "
+            "fall in the model’s decision when that bin is emptied; its stability is the share of "
             "the splits in which it was among the top."
         )
     if results.associations:
-        terms = [f"adjusted for {series(list(dataset.covariates))}"] if dataset.covariates else []
+        terms = [f"with {PERMUTATIONS} permutations"]
+        terms += [f"on {scope}" for scope in [wording.association_scope(results)] if scope]
+        terms += [f"adjusted for {series(list(dataset.covariates))}"] if dataset.covariates else []
         terms += ["permuting within cohorts"] * (dataset.cohorts is not None)
-        terms += ["with permutations that respect the groups"] * (dataset.groups is not None)
+        terms += ["respecting the groups"] * (dataset.groups is not None)
         yield (
-            f"{', '.join(['Association with the label was tested by PERMANOVA', *terms])}; an "
-            "omnibus test allowed for trying several distances."
+            f"Association with the label was tested by PERMANOVA {', '.join(terms)}; an omnibus "
+            "test allowed for trying several distances."
         )
 
 
