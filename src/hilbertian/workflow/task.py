@@ -1,6 +1,7 @@
 """What every script under scripts/ shares: its log, and how it ends, fails or is stopped."""
 
 import gc
+import logging
 import os
 import resource
 import select
@@ -17,6 +18,7 @@ from typing import Any, NoReturn
 from hilbertian.cache.atomic import abandon_drafts, full_disk_in, is_running
 from hilbertian.cache.fingerprints import Fingerprints
 from hilbertian.errors import InputError
+from hilbertian.progress import LOGGER
 from hilbertian.workflow.jobs import Folders, Job
 from hilbertian.workflow.stages import InputFile
 
@@ -25,6 +27,7 @@ PARENT_VARIABLE = "HILBERTIAN_SNAKEMAKE_PID"
 # How the last message in a job's log begins.
 DONE = "Done: "
 FAILED = "Failed: "
+SO_FAR = "So far: "  # while it runs; the progress bar shows the rest of the line
 
 # Threads come from the engines' own pools. A threaded BLAS would add to them, and would make
 # the last bits of a result depend on the number of cores.
@@ -47,6 +50,10 @@ def running(snakemake: Any) -> Iterator[Iterator[Any]]:
         with Path(snakemake.log[0]).open("wb") as log:
             os.dup2(log.fileno(), 1)
             os.dup2(log.fileno(), 2)
+        handler = logging.StreamHandler()
+        handler.setFormatter(logging.Formatter(f"{SO_FAR}%(message)s"))
+        LOGGER.addHandler(handler)
+        LOGGER.setLevel(logging.INFO)
         _log(f"{job.title(job.entries)}, on {snakemake.threads} thread(s)")
         if job.entries and not any(map(job.must_write, job.entries)):
             _finish(job)
