@@ -26,18 +26,18 @@ def entry(keys):
 
 def test_the_defaults_are_the_papers_protocol_and_the_demo_spells_them_out(parse):
     config = parse(DATA)
-    protocol = config.studies[0].protocol
+    protocol = config.datasets[0].protocol
     assert list(protocol.metrics) == ["geodesic", "chi2", "hellinger", "js", "tv"]
     grid = protocol.grids["gaussian"]
     assert (len(grid.penalties), len(grid.lambda_factors), protocol.folds) == (7, 10, 10)
     assert config.cache == Path("/project/results/cache")
-    demo = parse(PRESETS["demo"].read_text(encoding="utf-8")).studies[0].protocol
+    demo = parse(PRESETS["demo"].read_text(encoding="utf-8")).datasets[0].protocol
     assert vars(demo) | {"baselines": []} == vars(protocol)
 
 
 def test_the_paper_preset_has_the_papers_56_cells(parse):
-    studies = parse(PRESETS["paper"].read_text(encoding="utf-8")).studies
-    assert sum(len(s.distances(s.protocol)) * len(s.protocol.grids) for s in studies) == 56
+    datasets = parse(PRESETS["paper"].read_text(encoding="utf-8")).datasets
+    assert sum(len(s.distances(s.protocol)) * len(s.protocol.grids) for s in datasets) == 56
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -62,7 +62,7 @@ def test_values_are_read_as_they_were_meant(parse, encoding):
         class_weight: None
         """,
         encoding,
-    ).studies
+    ).datasets
     source, protocol = study.source, study.protocol
     assert (study.name, source.format, source.path) == ("2024", "table", Path("/project/a.csv"))
     assert (source.label, source.group, source.header, source.delimiter) == (3, "3", False, "tab")
@@ -76,7 +76,7 @@ def test_values_are_read_as_they_were_meant(parse, encoding):
 def test_a_data_set_overrides_key_by_key(parse):
     top = "split: {folds: 4, repeats: 3}\nclass_weight: balanced\ngrid: {C: [1]}\n"
     own = "split: {outer_folds: 5}, class_weight: null, grid: {lambda_factor: [2]}"
-    protocol = parse(top + entry(own)).studies[0].protocol
+    protocol = parse(top + entry(own)).datasets[0].protocol
     assert (protocol.folds, protocol.repeats, protocol.outer_folds) == (4, 5, True)
     assert (protocol.class_weight, protocol.grids["gaussian"]) == (None, Grid([1], [2]))
 
@@ -84,7 +84,7 @@ def test_a_data_set_overrides_key_by_key(parse):
 def test_geodesic_is_only_plain_and_kantorovich_needs_a_ground_distance(parse):
     similarities = "{t: {kind: tree, path: t, radius: 1}, m: {kind: matrix, path: m}}"
     config = parse(entry(f"similarities: {similarities}") + "metrics: [geodesic, kantorovich]")
-    (dataset,) = config.studies
+    (dataset,) = config.datasets
     found = [(name, each.metric) for name, each in dataset.distances(dataset.protocol)]
     assert found == [("plain", "geodesic"), ("t", "kantorovich")]
 

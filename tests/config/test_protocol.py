@@ -14,7 +14,7 @@ def recommended(kind="counts", samples=100, task="classification", **keys):
 
 
 def dataset(tmp_path, top, **own):
-    return parse_config({**top, "datasets": {"a": TABLE | own}}, tmp_path).studies[0]
+    return parse_config({**top, "datasets": {"a": TABLE | own}}, tmp_path).datasets[0]
 
 
 def test_it_goes_by_the_kind_and_size_of_the_data():

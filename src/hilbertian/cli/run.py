@@ -88,7 +88,7 @@ def _is_planned(path: Path) -> bool:
     with suppress(InputError):
         config = parse_config(read_config(path), path.parent)
         memory = Folders.of(path.parent, config.results, config.cache).fingerprints
-        if any(dataset.adaptive for dataset in config.studies):
+        if any(dataset.adaptive for dataset in config.datasets):
             return Plan(config, Fingerprints(memory)).is_complete
     return True
 

@@ -95,7 +95,7 @@ def _suits(metric: Traits, similarity: str | None) -> bool:
 
 @dataclass(frozen=True)
 class Config:
-    studies: list[DatasetConfig]
+    datasets: list[DatasetConfig]
     results: Path
     cache: Path
     values: dict[str, Any]  # as the user gave them
@@ -104,15 +104,15 @@ class Config:
 def parse_config(given: Mapping[str, Any], folder: Path) -> Config:
     """Check `given` whole, before any job runs. Relative paths start at `folder`."""
     values: dict[str, Any] = {"results": "results"} | checked(given)
-    studies = []
+    datasets = []
     for name, entry in values["datasets"].items():
         try:
-            studies.append(_dataset(name, entry, values, folder))
+            datasets.append(_dataset(name, entry, values, folder))
         except InputError as error:
             raise InputError(f"In the config, data set {name!r}: {error}") from None
     results = _path(values["results"], folder)
     cache = _path(values["cache"], folder) if "cache" in values else results / "cache"
-    return Config(studies, results, cache, values)
+    return Config(datasets, results, cache, values)
 
 
 def _path(text: str, folder: Path) -> Path:

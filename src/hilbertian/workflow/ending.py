@@ -70,8 +70,8 @@ def print_forecast(run: Run) -> None:
     plan = run.schedule.plan
     entries = {entry.key: entry for job in run.schedule.jobs.values() for entry in job.to_do}
     total, unknown, too_large = 0, [], []
-    waiting = [dataset for dataset in plan.config.studies if dataset.name not in plan.datasets]
-    for dataset in plan.config.studies:
+    waiting = [dataset for dataset in plan.config.datasets if dataset.name not in plan.datasets]
+    for dataset in plan.config.datasets:
         source = plan.sources[dataset.name]
         if source.fetch and source.features.key not in entries:
             entries.pop(source.fetch.key, None)

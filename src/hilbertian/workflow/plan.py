@@ -85,9 +85,9 @@ class Plan:
 
     def __init__(self, config: Config, fingerprints: Fingerprints) -> None:
         self.config = config
-        self.sources = {each.name: resolve(each, config, fingerprints) for each in config.studies}
+        self.sources = {each.name: resolve(each, config, fingerprints) for each in config.datasets}
         self._planned: dict[str, DatasetPlan] = {}
-        for dataset in config.studies:
+        for dataset in config.datasets:
             self.extend(dataset)
         self.key = self._results_key()
 
@@ -130,7 +130,7 @@ class Plan:
         """The same before and after an adaptive data set's features exist: they decide the rest."""
         names: list[Any] = []
         keys: dict[str, None] = {}
-        for dataset in self.config.studies:
+        for dataset in self.config.datasets:
             if dataset.adaptive:
                 names.append([dataset.name, self.fingerprints()[dataset.name], ALGORITHM_VERSIONS])
                 keys[self.sources[dataset.name].features.key] = None

@@ -63,7 +63,7 @@ class Run:
             # numba takes no lock, so nodes with unlike processors could mix up their compiled code.
             own = self.folders.state / "numba" / os.uname().nodename
             os.environ.setdefault("NUMBA_CACHE_DIR", str(own))
-        self.datasets: list[DatasetConfig] = self.plan.config.studies if self.plan else []
+        self.datasets: list[DatasetConfig] = self.plan.config.datasets if self.plan else []
         self.work = self._declared(self.folders.state / "work")
         self.results = self._declared(self.folders.results)
         self.opened.append(self)
