@@ -17,6 +17,7 @@ from scipy.sparse import csr_array
 from hilbertian.engines.factors import STENCIL, Factors
 from hilbertian.engines.layout import Lists, Strip, aligned_zeros, by_column, by_row, with_values
 from hilbertian.hardware import KEEP_COMPILED
+from hilbertian.threads import checkpoint
 
 _BINS = 128  # at a time: one sample's field stays in the cache
 _LANES = 8
@@ -46,6 +47,7 @@ class LowRankEngine:
         features, products = aligned_zeros(_SAMPLES, rank), aligned_zeros(_SAMPLES, height)
         field, sums = aligned_zeros(height, rank), aligned_zeros(width, height)
         for low in range(0, bins, _BINS):
+            checkpoint()
             fields.fill(0)
             _spread(rows, neighbours, factors, start, low, cursors, fields, features[0])
             _gather(self._postings, factors, low, fields, sums, field, features, products)

@@ -4,8 +4,6 @@ The sum over similar pairs of bins is exact, and serves while there are few. Oth
 is factorised, and total variation, whose k̂ has a kink, is swept in order of mass.
 """
 
-from concurrent.futures import ThreadPoolExecutor
-
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
@@ -19,6 +17,7 @@ from hilbertian.engines.low_rank import LowRankEngine
 from hilbertian.engines.sparse import InvertedIndex, SparseEngine
 from hilbertian.engines.sweep import SweepEngine
 from hilbertian.hardware import KEEP_COMPILED
+from hilbertian.threads import Pool
 
 _SMALL = 1e7  # an exact sum of this cost is done before another engine is set up
 _MOST_FACTORS = 256
@@ -85,7 +84,7 @@ def _norms(P: csr_array, loops: Loops, similarity: csr_array, threads: int) -> N
         some = rows._replace(starts=rows.starts[start:])
         _add_norms(some, *shared, norms[start : start + HEIGHT], np.zeros((4, P.shape[1])))
 
-    with ThreadPoolExecutor(threads) as pool:
+    with Pool(threads) as pool:
         list(pool.map(add, range(0, len(norms), HEIGHT)))
     return norms
 

@@ -13,6 +13,7 @@ from scipy.sparse import csr_array
 
 from hilbertian.engines.layout import Lists, Strip, by_row
 from hilbertian.hardware import KEEP_COMPILED
+from hilbertian.threads import checkpoint
 
 _SAMPLES = 32  # rows of P at a time: the running totals of some thousand bins stay in the cache
 
@@ -41,6 +42,7 @@ class SweepEngine:
         targets = Entries._make(part[inside] for part in self._targets)
         strip = np.empty((stop - start, width))
         for top in range(start, stop, _SAMPLES):
+            checkpoint()
             block = self._P[top : min(top + _SAMPLES, stop)]
             sources = _by_mass(block)
             sums = np.zeros((width, _SAMPLES))

@@ -11,6 +11,7 @@ from scipy.sparse import csr_array
 
 from hilbertian.engines.layout import Engine, Pairs, Strip
 from hilbertian.errors import InputError
+from hilbertian.threads import checkpoint
 
 MAX_HOURS = 24
 
@@ -58,6 +59,7 @@ def _exact_transport(cost: NDArray[np.float64]) -> _Transport:
     farthest = cost.max() or 1.0
 
     def transport(p: _Histogram, q: _Histogram) -> float:
+        checkpoint()
         total = emd2(
             p.masses,
             q.masses,

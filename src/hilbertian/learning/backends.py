@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,6 +15,7 @@ from hilbertian.learning.predictor import Machine, Member
 from hilbertian.learning.settings import Learner
 from hilbertian.learning.training import HeldOut, Split, Training
 from hilbertian.pairwise.strips import one_blas_thread, place
+from hilbertian.threads import Pool
 
 Gammas = Sequence[float | None]
 
@@ -130,7 +130,7 @@ class ExactRidge(Exact):
                 path = ridge.dual_path(kernel[train][:, train], targets, weights[train], penalties)
                 return np.array([across @ beta + intercepts for beta, intercepts in path])
 
-            with one_blas_thread(), ThreadPoolExecutor(self.problem.threads) as pool:
+            with one_blas_thread(), Pool(self.problem.threads) as pool:
                 decisions = np.concatenate(list(pool.map(validate, splits)), axis=1)
             yield HeldOut(decisions, 0)
 

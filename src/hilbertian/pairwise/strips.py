@@ -6,7 +6,7 @@ of the result.
 
 from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import AbstractContextManager
 from functools import cache
 from numbers import Integral
@@ -19,6 +19,7 @@ from threadpoolctl import ThreadpoolController
 from hilbertian.engines.layout import Engine, Pairs, Strip
 from hilbertian.errors import InputError
 from hilbertian.hardware import cores
+from hilbertian.threads import Pool
 
 T = TypeVar("T")
 
@@ -77,7 +78,7 @@ def _strip(engine: Engine, pairs: Pairs, start: int, height: int) -> Strip:
 
 def _in_order(work: Callable[[int], T], starts: range, threads: int) -> Iterator[T]:
     """Only a few strips are ever ahead of the consumer, which bounds the memory."""
-    with one_blas_thread(), ThreadPoolExecutor(threads) as pool:
+    with one_blas_thread(), Pool(threads) as pool:
         pending: deque[Future[T]] = deque()
         for start in starts:
             pending.append(pool.submit(work, start))

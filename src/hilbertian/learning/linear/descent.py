@@ -20,6 +20,7 @@ from scipy.sparse import bsr_array
 
 from hilbertian.learning.linear import loops
 from hilbertian.learning.linear.loops import Columns, Floats, Indices, Values, inner
+from hilbertian.threads import checkpoint
 
 MAX_PASSES = 2000  # the work after which a fit is given up, in passes over the training rows
 
@@ -141,6 +142,7 @@ class _Dual:
         return worst, passes
 
     def _sweep(self, active: Indices, last_worst: float) -> tuple[Indices, float, float]:
+        checkpoint()
         active, worst, deviation = loops.sweep(
             *self.rows.arrays,
             self.random.permutation(active),

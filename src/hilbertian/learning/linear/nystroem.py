@@ -1,6 +1,5 @@
 """Nyström's features: each sample, projected on the span of a few landmarks in kernel space."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +7,7 @@ from numpy.typing import NDArray
 
 from hilbertian.learning.kernel_machine import KernelMachine, kernel_values
 from hilbertian.pairwise.strips import one_blas_thread
+from hilbertian.threads import Pool
 
 LANDMARKS = 1024
 
@@ -56,7 +56,7 @@ def project(
     """
     among = kernel_values(squared[landmarks], gamma, scale).astype(np.float64)
     mean = among.mean(axis=0)
-    with one_blas_thread(), ThreadPoolExecutor(threads) as pool:
+    with one_blas_thread(), Pool(threads) as pool:
         values, vectors = np.linalg.eigh(among - mean - mean[:, None] + mean.mean())
         kept = values > _LEAST_EIGENVALUE * np.abs(values).max()
         basis = vectors[:, kept] / np.sqrt(values[kept])

@@ -1,7 +1,6 @@
 """Cross-validation and the final fit of an SVM, in time and memory linear in the samples."""
 
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
@@ -19,6 +18,7 @@ from hilbertian.learning.one_vs_all import ClassWeight, by_class, class_signs, t
 from hilbertian.learning.training import HeldOut, Split
 from hilbertian.metrics.base import BinwiseMetric, Metric
 from hilbertian.pairwise.distances import measure_distances, measure_strips
+from hilbertian.threads import Pool
 
 CV_TOLERANCE, REFIT_TOLERANCE = 1e-2, 1e-3
 
@@ -128,7 +128,7 @@ def held_out_decisions(
             rows, factor = Rows.of(projection.features), 1.0
         decisions = np.empty((len(penalties), starts[-1], len(signs)))
         tasks = product(range(len(signs)), range(len(splits)))
-        with ThreadPoolExecutor(threads) as pool:
+        with Pool(threads) as pool:
             unconverged = sum(pool.map(partial(validate, rows, factor, decisions), tasks))
         return HeldOut(by_class(decisions, axis=2), unconverged)
 
@@ -154,7 +154,7 @@ def fit_approximate(
         def separate(signs: NDArray[np.float64]) -> Hyperplane:
             return next(solve_c_path(rows, signs, weights, [penalty], REFIT_TOLERANCE))
 
-        with ThreadPoolExecutor(threads) as pool:
+        with Pool(threads) as pool:
             planes = list(pool.map(separate, class_signs(y, classes)))
         return (
             by_class(np.column_stack([plane.normal for plane in planes]), axis=1),

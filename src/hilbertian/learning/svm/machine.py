@@ -1,7 +1,5 @@
 """The final fit of a one-vs-all SVM."""
 
-from concurrent.futures import ThreadPoolExecutor
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -9,6 +7,7 @@ from hilbertian.learning.kernel_machine import KernelMachine
 from hilbertian.learning.one_vs_all import ClassWeight, by_class, class_signs, training_weights
 from hilbertian.learning.svm.kernel import Kernel
 from hilbertian.learning.svm.solver import solve
+from hilbertian.threads import Pool
 
 # This fit is made once and kept, so it goes on past the usual tolerance. Not at any price: with a
 # singular kernel and a large C, the last digits are only K's rounding, and SMO crawls after them.
@@ -42,7 +41,7 @@ def fit_machine(
             intercepts[one], _ = solve(kernel, *state, _POLISH_TOLERANCE, _POLISH_EFFORT)
         return unconverged
 
-    with ThreadPoolExecutor(threads) as pool:
+    with Pool(threads) as pool:
         kernel.fill(gamma, pool)
         unconverged = sum(pool.map(fit, range(len(signs))))
     support = np.flatnonzero(beta.any(axis=0))

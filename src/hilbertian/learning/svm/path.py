@@ -1,7 +1,6 @@
 """Cross-validation over a whole grid of C and λ, on one shared matrix."""
 
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from math import ceil
 
@@ -13,6 +12,7 @@ from hilbertian.learning.svm.c_path import solve_c_path
 from hilbertian.learning.svm.kernel import Kernel
 from hilbertian.learning.svm.warm_start import WarmStarts
 from hilbertian.learning.training import HeldOut, Split
+from hilbertian.threads import Pool
 
 _BATCH = 12  # folds that are solved together: their residuals should stay in cache
 _WARM_START_BYTES = 200e6  # always allowed, as is half of the kernel's size
@@ -65,7 +65,7 @@ def held_out_decisions(
             unconverged += solutions.unconverged
         return unconverged
 
-    with ThreadPoolExecutor(threads) as pool:
+    with Pool(threads) as pool:
         for gamma in gammas:
             kernel.fill(gamma, pool)
             unconverged = sum(pool.map(validate, tasks))

@@ -21,6 +21,7 @@ from numpy.typing import NDArray
 from hilbertian.learning.svm.kernel import Kernel
 from hilbertian.learning.svm.residuals import check_optimality, subtract_rows
 from hilbertian.learning.svm.smo import descend
+from hilbertian.threads import checkpoint
 
 TOLERANCE = 1e-3  # LIBSVM's default
 
@@ -59,6 +60,7 @@ def solve(
     work_left = np.full(len(beta), int(effort * limit))
     coarse = tolerance >= TOLERANCE and kernel.depth > 1e-30
     while True:
+        checkpoint()
         gaps, intercepts, chosen = check_optimality(beta, residual, bound, tolerance)
         chosen[work_left <= 0] = False
         members = np.flatnonzero(chosen.any(axis=0)).astype(np.uint32)
