@@ -15,13 +15,9 @@ from hilbertian.errors import InputError
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")  # the checks' classes are tiny
 
 NEGATIVE = "its data have negative values, despite the positive_only tag"
-TOLERANCE = "it asks for 1e-7 of an iterative solver, as SVC cannot give; tested at 1e-4 instead"
-EXCEPTIONS = {
-    "check_class_weight_classifiers": NEGATIVE,
-    "check_decision_proba_consistency": NEGATIVE,
-    "check_sample_weight_equivalence_on_dense_data": TOLERANCE,
-    "check_sample_weight_equivalence_on_sparse_data": TOLERANCE,
-}
+EXCEPTIONS = dict.fromkeys(
+    ["check_class_weight_classifiers", "check_decision_proba_consistency"], NEGATIVE
+)
 ESTIMATORS = [
     HilbertianSVC(probability=True),
     HilbertianSVCCV(Cs=[0.1, 1], gaussian=True, lambda_factors=[1, 2], cv=2),
@@ -37,7 +33,7 @@ def test_check(estimator, check):
 
 
 @pytest.mark.parametrize("estimator", ESTIMATORS, ids=lambda each: type(each).__name__)
-@pytest.mark.parametrize("name", [n for n, why in EXCEPTIONS.items() if why == NEGATIVE])
+@pytest.mark.parametrize("name", EXCEPTIONS)
 def test_a_check_with_unfit_data_passes_once_they_are_histograms(estimator, name, monkeypatch):
     checks = estimator_checks_generator(estimator)
     check = next(check for _, check in checks if check.func.__name__ == name)

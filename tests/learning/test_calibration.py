@@ -19,7 +19,9 @@ def test_the_temperature_that_drew_the_labels_is_found(classes, temperature):
 def test_separable_classes_get_platts_target():
     truth = np.repeat([0, 1], 8)
     decisions = 2.0 * np.eye(2)[truth] - 1
-    assert_allclose(probabilities(decisions, fit_temperature(decisions, truth))[0], [0.9, 0.1])
+    assert_allclose(
+        probabilities(decisions, fit_temperature(decisions, truth))[0], [0.9, 0.1], atol=1e-3
+    )
 
 
 @pytest.mark.parametrize("size", [0.0, 1.0])

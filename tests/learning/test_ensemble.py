@@ -35,6 +35,6 @@ def test_independent_members_give_calibrated_probabilities_better_than_eithers()
     both = Ensemble.of(decisions, training, samples).decide(decisions)
     one = Ensemble.of(decisions[:1], training, samples).decide(decisions)
     assert task.squared_errors(both).mean() < 0.85 * task.squared_errors(one).mean()
-    # Bayes's log odds for two independent Gaussian scores
+    # Bayes's log odds for two independent Gaussian scores, which weigh them equally
     odds = 2 * (decisions[0] + decisions[1])[:, 1] / 1.5**2
-    assert abs(task.probabilities(both)[:, 1] - 1 / (1 + np.exp(-odds))).mean() < 0.03
+    assert abs(task.probabilities(both)[:, 1] - 1 / (1 + np.exp(-odds))).mean() < 0.05

@@ -112,8 +112,12 @@ class HilbertianSVC(SingleSVM):
 
 
 def _calibration_splits(training: Training) -> list[Split]:
-    """Deal each class's samples to the folds in turn, which works for a class of any size."""
+    """Deal each class's distinct samples to the folds in turn, whatever the order of the rows.
+
+    That works for a class of any size, and a copy of a held-out sample is never trained on.
+    """
     used = np.flatnonzero(training.weights)
-    dealt = used[np.argsort(training.y[used], kind="stable")]
-    folds = np.arange(len(dealt)) % _CALIBRATION_FOLDS
-    return [(dealt[folds != fold], dealt[folds == fold]) for fold in np.unique(folds)]
+    keys = training.counts[used] @ np.random.default_rng(0).random(training.counts.shape[1])
+    places = np.unique(np.column_stack([training.y[used], keys]), axis=0, return_inverse=True)[1]
+    folds = places.ravel() % _CALIBRATION_FOLDS
+    return [(used[folds != fold], used[folds == fold]) for fold in np.unique(folds)]

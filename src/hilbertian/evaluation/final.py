@@ -70,12 +70,12 @@ class Chosen:
 
 
 def refit(chosen: Chosen, folds: Indices, threads: int) -> Trained:
-    """With a smooth loss, the search runs once more, on all the samples, as an estimator's does.
+    """The search runs once more, on all the samples, as an estimator's does.
 
-    The paper's protocol keeps the best point of the repeats, and calibrates it on `folds`.
+    But the paper's winner keeps the best point of the repeats, and calibrates it on `folds`.
     """
     train, dataset, learner = chosen.trainable, chosen.dataset, chosen.methods[0].candidate.learner
-    if learner.smooth:
+    if learner.smooth or chosen.ensemble:
         fit = chosen.fit(train, chosen.new_splits(train, chosen.folds), threads)
     else:
         fit = chosen.at_best().fit(train, fold_indices(folds[train]), threads)

@@ -114,4 +114,4 @@ def fit_temperature(
             cold = middle
         else:
             hot = middle
-    return float(spread * np.exp(hot))
+    return float(f"{spread * np.exp(hot):.3g}")  # more digits would be the solver's noise

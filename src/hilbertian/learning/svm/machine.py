@@ -11,7 +11,7 @@ from hilbertian.threads import Pool
 
 # This fit is made once and kept, so it goes on past the usual tolerance. Not at any price: with a
 # singular kernel and a large C, the last digits are only K's rounding, and SMO crawls after them.
-_POLISH_TOLERANCE = 1e-5
+_POLISH_TOLERANCE = 1e-9
 _POLISH_EFFORT = 0.05
 
 
