@@ -31,8 +31,11 @@ def test_the_defaults_are_the_papers_protocol_and_the_demo_spells_them_out(parse
     grid = protocol.grids["gaussian"]
     assert (len(grid.penalties), len(grid.lambda_factors), protocol.folds) == (7, 10, 10)
     assert config.cache == Path("/project/results/cache")
-    demo = parse(PRESETS["demo"].read_text(encoding="utf-8")).datasets[0].protocol
-    assert vars(demo) | {"baselines": []} == vars(protocol)
+
+
+def test_the_demo_has_both_protocols(parse):
+    datasets = parse(PRESETS["demo"].read_text(encoding="utf-8")).datasets
+    assert [each.protocol is None for each in datasets] == [True, False, False]  # the data decide
 
 
 def test_the_paper_preset_has_the_papers_56_cells(parse):

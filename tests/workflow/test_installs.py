@@ -84,7 +84,7 @@ def check_demo(results):
     with (results / "summary.csv").open(encoding="utf-8-sig") as file:
         errors = {(r["dataset"], r["similarity"]): r["test_error"] for r in csv.DictReader(file)}
     assert {similarity for _, similarity in errors} == {"plain", "grid", "cie94"}
-    assert len(errors) == 4
+    assert len(errors) == 5
     assert all(float(error) < 0.4 for error in errors.values())  # chance is above 0.8
     assert (results / "report.html").exists()
 
