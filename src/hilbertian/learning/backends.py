@@ -1,7 +1,7 @@
 """A common interface to the solvers: SVM and ridge, each exact or approximate."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,6 +15,7 @@ from hilbertian.learning.predictor import Machine, Member
 from hilbertian.learning.settings import Learner
 from hilbertian.learning.training import HeldOut, Split, Training
 from hilbertian.pairwise.strips import one_blas_thread, place
+from hilbertian.progress import counted
 from hilbertian.threads import Pool
 
 Gammas = Sequence[float | None]
@@ -28,9 +29,9 @@ class Gram:
     largest: float  # before rounding
 
     @classmethod
-    def of(cls, distance: Distance, training: Training, threads: int) -> "Gram":
-        squared, largest = np.empty((len(training.y),) * 2, np.float32), 0.0
-        for start, strip in distance.strips(training.counts, threads):
+    def of(cls, strips: Iterable[tuple[int, NDArray[np.float64]]], samples: int) -> "Gram":
+        squared, largest = np.empty((samples, samples), np.float32), 0.0
+        for start, strip in strips:
             place(squared, start, strip, mirror=True)
             largest = max(largest, float(strip.max()))
         return cls(squared, largest)
@@ -93,7 +94,8 @@ class Backend(ABC):
 
 class Exact(Backend):
     def __init__(self, problem: Problem, gram: Gram | None = None) -> None:
-        gram = gram or Gram.of(problem.distance, problem.training, problem.threads)
+        counts = problem.training.counts
+        gram = gram or Gram.of(problem.distance.strips(counts, problem.threads), counts.shape[0])
         mean = float(gram.squared.mean(dtype=np.float64)) if problem.learner.smooth else np.nan
         super().__init__(problem, gram.largest, mean)
         self._squared = gram.squared
@@ -220,7 +222,7 @@ class Refitted(Backend):
                     [split], penalties, gammas
                 )
             )
-            for split in splits
+            for split in counted(splits, "folds")
         ]
         for parts in zip(*paths, strict=True):
             decisions = np.concatenate([part.decisions for part in parts], axis=1)

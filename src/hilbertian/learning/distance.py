@@ -46,10 +46,14 @@ class Distance:
     def measures(self, counts: csr_array) -> csr_array:
         return self.representation(self.metric.known(counts))
 
-    def strips(self, counts: csr_array, threads: int) -> Iterator[tuple[int, NDArray[np.float64]]]:
+    def strips(
+        self, counts: csr_array, threads: int, rows: range | None = None
+    ) -> Iterator[tuple[int, NDArray[np.float64]]]:
         """The lower triangle of d² among `counts`, a few rows at a time."""
         measures, similarity = self.measures(counts), self.similarity
-        return measure_strips(measures, None, self.metric, similarity=similarity, threads=threads)
+        return measure_strips(
+            measures, None, self.metric, similarity=similarity, threads=threads, rows=rows
+        )
 
     def between(self, new: csr_array, known: csr_array, threads: int = 1) -> NDArray[np.float64]:
         """d² of `measures`. `new` may have further bins, which are similar only to themselves."""

@@ -13,6 +13,7 @@ from hilbertian.learning.predictor import Member, Predictor
 from hilbertian.learning.scoring import best_point, held_out_loss
 from hilbertian.learning.settings import Grid, Learner
 from hilbertian.learning.training import Split, Training, held_out_samples
+from hilbertian.progress import counted
 
 Doubles = NDArray[np.float64]
 
@@ -61,7 +62,8 @@ def search(backend: Backend, splits: Sequence[Split], grid: Grid, scoring: str) 
     errors, losses = np.full((2, len(grid.penalties), len(gammas)), np.inf)
     predicted = np.empty((*errors.shape, len(order)), np.float32)
     unconverged = 0
-    for column, path in enumerate(backend.cross_validate(splits, grid.penalties, gammas)):
+    paths = backend.cross_validate(splits, grid.penalties, gammas)
+    for column, path in enumerate(counted(paths, "values of λ", len(gammas))):
         unconverged += path.unconverged
         for row, raw in enumerate(path.decisions):
             calibration = task.calibrate(raw, factors) if smooth else Calibration()

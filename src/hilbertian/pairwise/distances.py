@@ -117,11 +117,17 @@ def measure_distances(
 
 
 def measure_strips(
-    P: csr_array, Q: csr_array | None, metric: Metric, *, similarity: Any = None, threads: int = 1
+    P: csr_array,
+    Q: csr_array | None,
+    metric: Metric,
+    *,
+    similarity: Any = None,
+    threads: int = 1,
+    rows: range | None = None,
 ) -> Iterator[tuple[int, Strip]]:
-    """`measure_distances`, in strips as `distance_strips` gives them."""
+    """`measure_distances`, in strips as `distance_strips` gives them: all, or some `rows`."""
     pairs = _pairs(P, Q, metric, similarity, threads)
-    return strips(metric.distance_engine(pairs), pairs, metric.strip_height)
+    return strips(metric.distance_engine(pairs), pairs, metric.strip_height, rows)
 
 
 def _checked(

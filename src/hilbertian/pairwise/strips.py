@@ -19,6 +19,7 @@ from threadpoolctl import ThreadpoolController
 from hilbertian.engines.layout import Engine, Pairs, Strip
 from hilbertian.errors import InputError
 from hilbertian.hardware import cores
+from hilbertian.progress import counted
 from hilbertian.threads import Pool
 
 T = TypeVar("T")
@@ -42,10 +43,18 @@ def one_blas_thread() -> AbstractContextManager:
     return _controller().limit(limits=1, user_api="blas")
 
 
-def strips(engine: Engine, pairs: Pairs, height: int) -> Iterator[tuple[int, Strip]]:
-    """(first row, strip), in order. If Q is P, each strip ends with its diagonal block."""
+def strips(
+    engine: Engine, pairs: Pairs, height: int, rows: range | None = None
+) -> Iterator[tuple[int, Strip]]:
+    """(first row, strip), in order. If Q is P, each strip ends with its diagonal block.
+
+    With `rows`, only those of the same strips that start among them.
+    """
     starts = range(0, pairs.P.shape[0], height)
-    return _in_order(lambda top: (top, _strip(engine, pairs, top, height)), starts, pairs.threads)
+    if rows is not None:
+        starts = starts[-(-rows.start // height) : -(-rows.stop // height)]
+    made = _in_order(lambda top: (top, _strip(engine, pairs, top, height)), starts, pairs.threads)
+    return counted(made, "strips of distances", len(starts))
 
 
 def filled(engine: Engine, pairs: Pairs, height: int) -> Strip:

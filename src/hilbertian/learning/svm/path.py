@@ -12,6 +12,7 @@ from hilbertian.learning.svm.c_path import solve_c_path
 from hilbertian.learning.svm.kernel import Kernel
 from hilbertian.learning.svm.warm_start import WarmStarts
 from hilbertian.learning.training import HeldOut, Split
+from hilbertian.progress import counted
 from hilbertian.threads import Pool
 
 _BATCH = 12  # folds that are solved together: their residuals should stay in cache
@@ -68,7 +69,7 @@ def held_out_decisions(
     with Pool(threads) as pool:
         for gamma in gammas:
             kernel.fill(gamma, pool)
-            unconverged = sum(pool.map(validate, tasks))
+            unconverged = sum(counted(pool.map(validate, tasks), "two-class problems", len(tasks)))
             yield HeldOut(by_class(decisions.copy(), axis=2), unconverged)
 
 
