@@ -25,7 +25,7 @@ ALGORITHM_VERSIONS = {
     "similarity": 1,
     "splits": 1,
     "gram": 1,
-    "cv": 1,
+    "cv": 2,
     "baseline": 1,
     "model": 2,
     "insight": 2,

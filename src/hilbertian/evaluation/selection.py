@@ -38,7 +38,8 @@ def evaluate(
     found = search(backend, fold_indices(folds[train]), candidate.grid, scoring)
     (member,) = found.predictor.members
     if gram:
-        decision = member.calibration(member.machine.decide(from_test[:, member.machine.support]))
+        to_support = from_test[:, member.machine.support]
+        decision = member.calibration(member.machine.decide(to_support, None))
     else:
         decision = member.decide(samples.counts[test], threads)
     return Evaluation(

@@ -152,18 +152,16 @@ class Approximate(Backend):
     """On the metric's feature map or on Nyström's, in memory that is linear in the samples."""
 
     def __init__(self, problem: Problem) -> None:
-        from hilbertian.learning.linear import solver
+        from hilbertian.learning.linear.embedding import embed
 
         distance = problem.distance
-        self._solver, self._embedding = (
-            solver,
-            solver.embed(
-                distance.measures(problem.training.counts),
-                distance.metric,
-                distance.similarity,
-                landmarks_only=problem.gaussian or problem.learner.name == "ridge",
-                threads=problem.threads,
-            ),
+        self._embedding = embed(
+            distance.measures(problem.training.counts),
+            distance.metric,
+            distance.similarity,
+            gaussian=problem.gaussian,
+            dense=problem.learner.name == "ridge",
+            threads=problem.threads,
         )
         super().__init__(problem, self._embedding.largest, self._embedding.mean)
 
@@ -172,13 +170,16 @@ class ApproximateSVM(Approximate):
     def cross_validate(
         self, splits: Sequence[Split], penalties: Sequence[float], gammas: Gammas
     ) -> Iterator[HeldOut]:
-        return self._solver.held_out_decisions(
-            self._embedding, self.training.y, splits, penalties, gammas, **self._options
-        )
+        from hilbertian.learning.linear.solver import held_out_decisions
+
+        y = self.training.y
+        return held_out_decisions(self._embedding, y, splits, penalties, gammas, **self._options)
 
     def fit(self, penalty: float, gamma: float | None) -> Member:
-        rows, y = self._embedding, self.training.y
-        return self._member(self._solver.fit_approximate(rows, y, penalty, gamma, **self._options))
+        from hilbertian.learning.linear.solver import fit_approximate
+
+        y = self.training.y
+        return self._member(fit_approximate(self._embedding, y, penalty, gamma, **self._options))
 
 
 class ApproximateRidge(Approximate):
@@ -200,11 +201,12 @@ class ApproximateRidge(Approximate):
         weights = self.training.penalty_factors(np.arange(len(targets)))
         with one_blas_thread():
             (solution,) = ridge.primal_path(projection.features, targets, weights, [penalty])
-        return self._member(projection.machine(*solution, unconverged=0))
+        beta, intercepts = projection.on_landmarks(*solution)
+        support = self._embedding.landmarks
+        return self._member(KernelMachine(support, beta, intercepts, gamma, self.scale, 0))
 
     def _projection(self, gamma: float | None) -> Any:
-        embedding: Any = self._embedding
-        return embedding.project(gamma, self.scale, self.problem.threads)
+        return self._embedding.project(gamma, self.scale, self.problem.threads)
 
 
 class Refitted(Backend):

@@ -31,8 +31,8 @@ class KernelMachine:
     scale: float
     unconverged: int  # two-class fits that were stopped at the limit of work
 
-    def decide(self, squared_to_support: NDArray) -> NDArray[np.float64]:
-        """Samples × outputs, from unscaled d² (samples × support)."""
+    def decide(self, squared_to_support: NDArray, measures: object = None) -> NDArray[np.float64]:
+        """Samples × outputs, from unscaled d² (samples × support) alone."""
         squared = np.asarray(squared_to_support, dtype=np.float32)  # rounded as in training
         kernel = kernel_values(squared, self.gamma, self.scale)
         return kernel @ self.coefficients.T + self.intercepts

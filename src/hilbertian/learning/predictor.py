@@ -13,6 +13,7 @@ from hilbertian.learning.distance import Distance
 
 # New samples are compared with the support vectors in blocks of about this many pairs.
 _PAIRS = 2**24
+_MAPPED_WIDTH = 1024  # a sample's mapped features count as this many pairs
 
 
 class Machine(Protocol):
@@ -20,12 +21,13 @@ class Machine(Protocol):
 
     @property
     def support(self) -> NDArray[np.intp] | None:
-        """The training samples that it needs d² to. None if it takes measures themselves."""
+        """The training samples that it needs d² to. None if the measures are enough."""
 
     @property
     def unconverged(self) -> int: ...
 
-    def decide(self, values: Any, /) -> NDArray[np.float64]: ...
+    def decide(self, squared: Any, measures: Any, /) -> NDArray[np.float64]:
+        """From new samples' d² to the support, if there is one, and their measures."""
 
 
 @dataclass(frozen=True)
@@ -48,13 +50,15 @@ class Member:
 
     def decide(self, counts: csr_array, threads: int = 1) -> NDArray[np.float64]:
         """Samples × outputs. Further columns of `counts` are bins that training did not have."""
-        new = self.distance.measures(counts)
-        if self.support is None:
-            return self.calibration(self.machine.decide(new))
-        step = max(_PAIRS // max(self.support.shape[0], 1), 1)
-        blocks = (new[start : start + step] for start in range(0, new.shape[0], step))
-        squared = (self.distance.between(block, self.support_measures, threads) for block in blocks)
-        return self.calibration(np.concatenate([self.machine.decide(each) for each in squared]))
+        new, parts = self.distance.measures(counts), []
+        width = _MAPPED_WIDTH if self.support is None else self.support.shape[0]
+        step = max(_PAIRS // max(width, 1), 1)
+        for start in range(0, max(new.shape[0], 1), step):
+            block, squared = new[start : start + step], None
+            if self.support is not None:
+                squared = self.distance.between(block, self.support_measures, threads)
+            parts.append(self.machine.decide(squared, block))
+        return self.calibration(np.concatenate(parts))
 
 
 @dataclass(frozen=True)

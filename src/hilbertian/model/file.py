@@ -89,8 +89,8 @@ def _member(
     distance: Values, representation: Values, machine: Values, calibration: Values
 ) -> Member:
     kind: Any = KernelMachine
-    if distance["support"] is None:
-        from hilbertian.learning.linear.solver import LinearMachine
+    if "frequencies" in machine:
+        from hilbertian.learning.linear.machine import LinearMachine
 
         kind = LinearMachine
     return Member(

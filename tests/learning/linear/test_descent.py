@@ -22,7 +22,7 @@ def objective(normal, decisions, signs, bounds):
     return normal @ normal / 2 + bounds @ (1 - signs * decisions).clip(min=0)
 
 
-@pytest.mark.parametrize("layout", [np.array, lambda X: bsr_array(X, blocksize=(1, 2))])
+@pytest.mark.parametrize("layout", [(8, 1), (0, 1), (0, 2), (2, 3)], ids=str)
 @given(seed=st.integers(0, 2**16))
 def test_the_path_agrees_with_libsvm(layout, seed):
     X, signs = clouds(seed)
@@ -30,13 +30,26 @@ def test_the_path_agrees_with_libsvm(layout, seed):
     train = weights > 0
     centred = X - X.mean(axis=0, dtype=float)
     penalties = [0.01, 1, 30]
-    path = solve_c_path(Rows.of(layout(X)), signs, weights, penalties, 1e-5)
+    dense, block = layout
+    parts = X[:, :dense].copy(), bsr_array(X[:, dense:], blocksize=(1, block))
+    path = solve_c_path(Rows.of(*parts), signs, weights, penalties, 1e-5)
     for penalty, plane in zip(penalties, path, strict=True):
         peer = SVC(C=penalty, kernel="linear", tol=1e-7)
         peer.fit(centred[train], signs[train], sample_weight=weights[train])
         assert plane.converged
         np.testing.assert_allclose(plane.decisions, peer.decision_function(centred), atol=5e-3)
         np.testing.assert_allclose(plane.decisions, X @ plane.normal + plane.intercept, atol=1e-9)
+        np.testing.assert_allclose(plane.normal, plane.coefficients @ X, atol=1e-8)
+
+
+def test_private_features_add_to_the_diagonal_of_the_kernel():
+    X, signs = clouds(0, samples=200)
+    private = np.random.default_rng(0).uniform(0, 0.1, len(X))
+    centred = X - X.mean(axis=0, dtype=float)
+    kernel = centred @ centred.T + np.diag(private)
+    (plane,) = solve_c_path(Rows.of(X, private=private), signs, np.ones(len(X)), [30], 1e-5)
+    peer = SVC(C=30, kernel="precomputed", tol=1e-7).fit(kernel, signs)
+    np.testing.assert_allclose(plane.decisions, peer.decision_function(kernel), atol=1e-3)
 
 
 def test_where_many_intercepts_tie_the_middle_one_is_taken():

@@ -4,16 +4,13 @@ import sys
 import numpy as np
 import pytest
 from scipy import sparse
+from scipy.spatial.distance import cdist
 from sklearn.svm import SVC
 
 from hilbertian import Kantorovich, squared_distances
-from hilbertian.learning.linear import nystroem
-from hilbertian.learning.linear.solver import (
-    LinearMachine,
-    embed,
-    fit_approximate,
-    held_out_decisions,
-)
+from hilbertian.learning.linear import loops, nystroem
+from hilbertian.learning.linear.embedding import embed
+from hilbertian.learning.linear.solver import fit_approximate, held_out_decisions
 from hilbertian.metrics.registry import resolve
 from hilbertian.pairwise.histograms import as_histograms
 from hilbertian.similarities.points import grid_points, point_distances, point_similarity
@@ -54,7 +51,7 @@ def folds(samples, count=3):
 def test_cross_validation_agrees_with_libsvm(documents, metric, gammas, classes, class_weight):
     X, truth = documents(classes=classes)
     splits, penalties = folds(len(truth)), [0.1, 1, 10]
-    embedding = embed(as_histograms(X), resolve(metric), None, landmarks_only=gammas != [None])
+    embedding = embed(as_histograms(X), resolve(metric), None, gaussian=gammas != [None])
     squared = squared_distances(X, metric=metric)
     assert embedding.largest == pytest.approx(squared.max())
     path = held_out_decisions(
@@ -77,12 +74,10 @@ def test_a_linear_machine_lets_unseen_bins_keep_their_mass(documents, metric, cl
     unseen[100:] = [9, 4]
     wide = sparse.hstack([X, unseen], format="lil")
     wide[149, :30] = 0
-    embedding = embed(as_histograms(X[:100]), resolve(metric), None, landmarks_only=False)
+    embedding = embed(as_histograms(X[:100]), resolve(metric), None, gaussian=False)
     machine = fit_approximate(embedding, truth[:100], 5, None, scale=2)
     expected = libsvm(squared_distances(wide, metric=metric), truth, np.arange(100), 5, None, 2)
-    np.testing.assert_allclose(
-        LinearMachine(**vars(machine)).decide(as_histograms(wide)), expected, atol=0.01
-    )
+    np.testing.assert_allclose(machine.decide(None, as_histograms(wide)), expected, atol=0.01)
 
 
 @pytest.mark.parametrize(
@@ -99,7 +94,7 @@ def test_with_every_sample_a_landmark_the_machine_is_exact(documents, metric, si
     X, truth = documents(50)
     squared = squared_distances(X, metric=metric, similarity=similarity)
     embedding = embed(
-        as_histograms(X[:40]), resolve(metric), similarity, landmarks_only=gamma is not None
+        as_histograms(X[:40]), resolve(metric), similarity, gaussian=gamma is not None
     )
     machine = fit_approximate(embedding, truth[:40], 3, gamma, scale=0.5)
     expected = libsvm(squared, truth, np.arange(40), 3, gamma, 0.5)
@@ -112,11 +107,60 @@ def test_a_few_landmarks_suffice_for_a_smooth_kernel(monkeypatch):
     truth = (X.max(axis=1) > 0.55).astype(np.intp)
     squared = squared_distances(X)
     machine = fit_approximate(
-        embed(as_histograms(X), resolve("js"), None, landmarks_only=True), truth, 10, 4.0
+        embed(as_histograms(X), resolve("js"), None, gaussian=True), truth, 10, 4.0
     )
     assert len(machine.support) == 60
     expected = libsvm(squared, truth, np.arange(700), 10, 4.0, 1)
     assert np.abs(machine.decide(squared[:, machine.support]) - expected).mean() < 0.01
+
+
+def wide_documents(samples, classes):
+    """A vocabulary of 500 words, scattered over 2²⁰ bins, and each class with its own taste."""
+    random, truth = np.random.default_rng(0), np.arange(samples) % classes
+    tastes = random.dirichlet(np.full(500, 0.3), classes)
+    X = sparse.csr_array(random.multinomial(30, (tastes[truth] + tastes.mean(axis=0)) / 2))
+    return sparse.csr_array((X.data, X.indices * 2000, X.indptr), (samples, 2**20)), truth
+
+
+@pytest.mark.parametrize("metric", ["js", "hellinger", "euclidean"])
+def test_the_landmarks_and_the_map_add_up_to_the_gaussian_kernel(monkeypatch, metric):
+    monkeypatch.setattr(nystroem, "LANDMARKS", 40)
+    X, _ = wide_documents(120, 3)
+    embedding = embed(as_histograms(X), resolve(metric), None, gaussian=True)
+    kernel = np.exp(-0.5 * 3 * squared_distances(X, metric=metric))
+    rows, _ = embedding.rows(0.5, 3, 1)
+    vectors = np.column_stack([loops.products(rows.features, e) for e in np.eye(len(rows.mean))])
+    found = cdist(vectors, vectors, "sqeuclidean") + rows.private + rows.private[:, None]
+    pairs = np.ix_(np.setdiff1d(np.arange(120), embedding.landmarks), embedding.landmarks)
+    np.testing.assert_allclose(found[pairs], 2 - 2 * kernel[pairs], atol=1e-3)
+
+
+@pytest.mark.parametrize("classes", [2, 20])
+def test_the_linear_term_brings_a_gaussian_machine_close_to_the_exact_one(monkeypatch, classes):
+    monkeypatch.setattr(nystroem, "LANDMARKS", 40)
+    X, truth = wide_documents(300, classes)
+    measures, squared = as_histograms(X), squared_distances(X)
+    expected = libsvm(squared, truth, np.arange(240), 10, 1.0, 1)[240:]
+
+    def deviation(dense):
+        embedding = embed(measures[:240], resolve("js"), None, gaussian=True, dense=dense)
+        machine = fit_approximate(embedding, truth[:240], 10, 1.0)
+        decisions = machine.decide(squared[240:, machine.support], measures[240:])
+        return np.abs(decisions - expected).mean()
+
+    assert deviation(dense=False) < deviation(dense=True) / 5
+
+
+@pytest.mark.parametrize("classes", [3, 20])
+def test_a_machine_is_no_larger_than_its_data(classes):
+    X, truth = wide_documents(120, classes)
+    measures = as_histograms(X)
+    embedding = embed(measures[:100], resolve("hellinger"), None, gaussian=False)
+    machine = fit_approximate(embedding, truth[:100], 5, None)
+    assert (machine.basis is None) == (classes == 3)
+    assert machine.normals.size <= X.nnz
+    expected = libsvm(squared_distances(X, metric="hellinger"), truth, np.arange(100), 5, None, 1)
+    np.testing.assert_allclose(machine.decide(None, measures), expected, atol=0.01)
 
 
 @pytest.mark.parametrize("gamma", [None, 1.0])
@@ -126,7 +170,7 @@ def test_no_bit_depends_on_the_threads(documents, monkeypatch, gamma):
 
     def run(threads):
         embedding = embed(
-            as_histograms(X), resolve("js"), None, landmarks_only=bool(gamma), threads=threads
+            as_histograms(X), resolve("js"), None, gaussian=bool(gamma), threads=threads
         )
         path = held_out_decisions(embedding, truth, folds(600), [1, 10], [gamma], threads=threads)
         machine = fit_approximate(embedding, truth, 10, gamma, threads=threads)
@@ -137,9 +181,7 @@ def test_no_bit_depends_on_the_threads(documents, monkeypatch, gamma):
 
 @pytest.mark.parametrize("gamma", [None, 1.0])
 def test_identical_samples_get_the_larger_class(gamma):
-    embedding = embed(
-        as_histograms(np.ones((9, 4))), resolve("js"), None, landmarks_only=bool(gamma)
-    )
+    embedding = embed(as_histograms(np.ones((9, 4))), resolve("js"), None, gaussian=bool(gamma))
     truth = np.array([0, 0, 0, 1, 1, 1, 1, 1, 1])
     (held_out,) = held_out_decisions(embedding, truth, folds(9), [0.01, 1e4], [gamma])
     assert held_out.unconverged == 0
@@ -149,9 +191,7 @@ def test_identical_samples_get_the_larger_class(gamma):
 def test_a_mapped_embedding_refuses_the_gaussian_transform(documents):
     X, truth = documents()
     with pytest.raises(ValueError, match="on landmarks"):
-        fit_approximate(
-            embed(as_histograms(X), resolve("js"), None, landmarks_only=False), truth, 1, 2.0
-        )
+        fit_approximate(embed(as_histograms(X), resolve("js"), None, gaussian=False), truth, 1, 2.0)
 
 
 def test_the_solver_does_not_import_scikit_learn():

@@ -8,18 +8,21 @@ Centring the rows on their mean μ changes no solution and lengthens the steps. 
 sparse rows, so it is folded, with ρ, into one number for each row:
 
     ⟨x − μ, x' − μ⟩ + ρ = ⟨x, x'⟩ − shift(x) − shift(x'),   shift(x) = ⟨x, μ⟩ − (‖μ‖² + ρ)/2.
+
+A row may also have a private feature, which no other row has. It adds to the diagonal of the
+kernel, and leaves the decisions for all other rows as they are.
 """
 
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import bsr_array
 
 from hilbertian.learning.linear import loops
-from hilbertian.learning.linear.loops import Columns, Floats, Indices, Values, inner
+from hilbertian.learning.linear.loops import Features, Floats, Indices, inner
 from hilbertian.threads import checkpoint
 
 MAX_PASSES = 2000  # the work after which a fit is given up, in passes over the training rows
@@ -32,29 +35,36 @@ _SWEEPS_TO_LEAP = 4
 class Rows:
     """Feature vectors as the loops take them, and where they lie about their mean μ."""
 
-    arrays: tuple[Values, Columns, Indices]
+    features: Features
+    private: Floats  # the square of each row's private feature
     mean: Floats
-    spreads: Floats  # ‖x − μ‖²
+    spreads: Floats  # ‖x − μ‖² + private
     shifts: Floats  # ⟨x, μ⟩ − ‖μ‖²/2
 
     @classmethod
-    def of(cls, features: bsr_array | NDArray[np.float32]) -> "Rows":
-        """Shares the memory of `features`: float32 and, if sparse, in blocks of one row."""
-        samples, width = features.shape
-        if isinstance(features, np.ndarray):
-            arrays = features, np.zeros(samples, np.uint32), np.arange(samples + 1)
-        else:
-            columns = (features.indices * features.blocksize[1]).astype(np.uint32)
-            arrays = features.data[:, 0], columns, features.indptr.astype(np.intp)
-        mean = loops.combination(*arrays, np.arange(samples), np.full(samples, 1 / samples), width)
-        shifts = loops.products(*arrays, mean) - inner(mean, mean) / 2
-        spreads = loops.squared_norms(arrays[0], arrays[2]) - 2 * shifts
-        return cls(arrays, mean, spreads.clip(min=0), shifts)
+    def of(
+        cls, dense: Any = None, sparse: bsr_array | None = None, private: Floats | None = None
+    ) -> "Rows":
+        """Shares the memory of both parts: float32 and, if sparse, in blocks of one row."""
+        samples = (dense if sparse is None else sparse).shape[0]
+        dense = np.empty((samples, 0), np.float32) if dense is None else dense
+        sparse = bsr_array((samples, 0), dtype=np.float32) if sparse is None else sparse
+        private = np.zeros(samples) if private is None else private
+        columns = sparse.indices.astype(np.uint32)
+        columns *= sparse.blocksize[1]
+        columns += dense.shape[1]
+        x = Features(dense, sparse.data[:, 0], columns, sparse.indptr.astype(np.uint64))
+        width = dense.shape[1] + sparse.shape[1]
+        mean = loops.combination(x, np.arange(samples), np.full(samples, 1 / samples), width)
+        shifts = loops.products(x, mean) - inner(mean, mean) / 2
+        spreads = (loops.squared_norms(x) - 2 * shifts).clip(min=0)
+        return cls(x, private, mean, spreads + private, shifts)
 
 
 @dataclass(frozen=True)
 class Hyperplane:
     normal: Floats
+    coefficients: Floats  # the normal, as a sum of the rows
     intercept: float
     decisions: Floats  # of every row, trained on or not
     converged: bool
@@ -103,7 +113,7 @@ class _Dual:
     def hyperplane(self, converged: bool) -> Hyperplane:
         """With the intercept of least hinge loss: the middle one if many tie, as in LIBSVM."""
         normal = self.normal - self.beta.sum() * self.rows.mean
-        decisions = loops.products(*self.rows.arrays, normal)
+        decisions = loops.products(self.rows.features, normal) + self.beta * self.rows.private
         residuals = (self.signs - decisions)[self.train]
         order = np.argsort(residuals, kind="stable")
         # The loss falls until the residuals below b weigh as much as the positive samples.
@@ -111,7 +121,8 @@ class _Dual:
         positive = self.weights[self.signs > 0].sum()
         ends = np.searchsorted(passed, positive + np.array([-1e-9, 1e-9]) * passed[-1])
         intercept = float(residuals[order.take(ends, mode="clip")].mean())
-        return Hyperplane(normal, intercept, decisions + intercept, converged)
+        coefficients = self.beta - self.beta.mean()
+        return Hyperplane(normal, coefficients, intercept, decisions + intercept, converged)
 
     def _raise_penalty(self, penalty: float) -> None:
         """Where any α is at C, all grow with it, so that those stay at the bound."""
@@ -144,12 +155,13 @@ class _Dual:
     def _sweep(self, active: Indices, last_worst: float) -> tuple[Indices, float, float]:
         checkpoint()
         active, worst, deviation = loops.sweep(
-            *self.rows.arrays,
+            self.rows.features,
             self.random.permutation(active),
             self.signs,
             self.bounds,
             self.curvatures,
             self.shifts,
+            self.rows.private,
             self.beta,
             self.normal,
             self.multiplier - inner(self.beta, self.shifts),
@@ -183,9 +195,11 @@ class _Dual:
 
     def _along(self, free: Indices, step: Floats) -> tuple[float, float, Floats]:
         """The objective falls by slope − curvature/2 with this step, and the normal changes."""
-        change = loops.combination(*self.rows.arrays, free, step, len(self.normal))
+        change = loops.combination(self.rows.features, free, step, len(self.normal))
         total, shifted = step.sum(), inner(step, self.shifts[free])
         offset = self.multiplier - inner(self.beta, self.shifts)
         decided = inner(change, self.normal) - self.beta.sum() * shifted + offset * total
-        slope = inner(step, self.signs[free]) - decided
-        return slope, max(inner(change, change) - 2 * total * shifted, 0.0), change
+        private = step * self.rows.private[free]
+        slope = inner(step, self.signs[free]) - decided - inner(private, self.beta[free])
+        curvature = inner(change, change) + inner(private, step) - 2 * total * shifted
+        return slope, max(curvature, 0.0), change

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 from scipy.sparse import bsr_array, csr_array
 
+from hilbertian.engines.layout import row_sums, with_values
 from hilbertian.errors import InputError
 from hilbertian.metrics.base import BinwiseMetric, Metric
 from hilbertian.metrics.named import Euclidean, Hellinger
@@ -19,7 +20,7 @@ MAX_ORDER = 32
 MAX_ENTRIES = 2**31 - 1  # of the mapped matrix: 9 GB in float32
 
 _ROUGH_ERROR = 0.05
-_CHUNK = 1 << 16  # masses mapped at a time, so that no temporary array is large
+_CHUNK = 1 << 13  # masses mapped at a time, so that no temporary array is large
 
 
 @dataclass(frozen=True)
@@ -36,22 +37,35 @@ class FeatureMap:
         """Features of each bin: a cosine for each frequency, then a sine for each but 0."""
         return len(self.frequencies) + int(np.count_nonzero(self.frequencies))
 
-    def __call__(self, histograms: csr_array, dtype: DTypeLike = np.float64) -> bsr_array:
-        """Samples × (bins · width), bin after bin, for masses with no stored zero."""
+    def squared_norms(self, measures: csr_array) -> NDArray[np.float64]:
+        """‖φ‖² of each row."""
+        powers = with_values(measures, measures.data ** (2 * self.power))
+        return self.weights.sum() * row_sums(powers)
+
+    def __call__(
+        self, histograms: csr_array, dtype: DTypeLike = np.float64, factors: NDArray | None = None
+    ) -> bsr_array:
+        """Samples × (bins · width), bin after bin, for masses with no stored zero.
+
+        `factors` scale the rows.
+        """
         (samples, bins), width = histograms.shape, self.width
         if (entries := width * max(histograms.nnz, bins)) > MAX_ENTRIES:
             raise InputError(
                 f"With {width} features a bin, the mapped data would hold {entries:,} numbers, and "
                 f"the limit is {MAX_ENTRIES:,}. Use fewer samples, bins or frequencies."
             )
-        turning = self.frequencies > 0
         values = np.empty((histograms.nnz, width), dtype)
+        turning, roots = self.frequencies > 0, np.sqrt(self.weights)[:, None].astype(dtype)
+        rows = np.arange(samples, dtype=np.int32).repeat(np.diff(histograms.indptr))
         for start in range(0, histograms.nnz, _CHUNK):
-            masses = histograms.data[start : start + _CHUNK, None]
-            sizes = masses**self.power * np.sqrt(self.weights)
-            angles = np.log(masses) * self.frequencies
-            parts = sizes * np.cos(angles), sizes[:, turning] * np.sin(angles[:, turning])
-            values[start : start + _CHUNK] = np.hstack(parts)
+            chunk = slice(start, start + _CHUNK)
+            masses = histograms.data[chunk]
+            sizes = masses**self.power * (1 if factors is None else factors[rows[chunk]])
+            sizes = roots * sizes.astype(dtype)
+            angles = np.outer(self.frequencies, np.log(masses)).astype(dtype)
+            parts = sizes * np.cos(angles), sizes[turning] * np.sin(angles[turning])
+            values[chunk] = np.vstack(parts).T
         blocks = values[:, None], histograms.indices, histograms.indptr
         return bsr_array(blocks, shape=(samples, bins * width), blocksize=(1, width))
 

@@ -1,90 +1,23 @@
 """Cross-validation and the final fit of an SVM, in time and memory linear in the samples."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 from itertools import product
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
 from hilbertian.learning.kernel_machine import KernelMachine
-from hilbertian.learning.linear.descent import Hyperplane, Rows, solve_c_path
-from hilbertian.learning.linear.feature_map import FeatureMap, feature_map
-from hilbertian.learning.linear.nystroem import Projection, choose_landmarks, project
+from hilbertian.learning.linear.descent import Rows, solve_c_path
+from hilbertian.learning.linear.embedding import Embedding
+from hilbertian.learning.linear.machine import LinearMachine
+from hilbertian.learning.linear.nystroem import linear_factors
 from hilbertian.learning.one_vs_all import ClassWeight, by_class, class_signs, training_weights
 from hilbertian.learning.training import HeldOut, Split
-from hilbertian.metrics.base import BinwiseMetric, Metric
-from hilbertian.pairwise.distances import measure_distances, measure_strips
+from hilbertian.progress import counted
 from hilbertian.threads import Pool
 
 CV_TOLERANCE, REFIT_TOLERANCE = 1e-2, 1e-3
-
-
-@dataclass(frozen=True)
-class Mapped:
-    """The training samples under the metric's own feature map, for the direct kernel."""
-
-    map: FeatureMap
-    rows: Rows
-    largest: float  # d² among the landmarks
-    mean: float
-
-
-@dataclass(frozen=True)
-class Landmarked:
-    """The training samples by their distances to landmarks, for any kernel."""
-
-    landmarks: NDArray[np.intp]
-    squared: NDArray[np.float32]  # samples × landmarks, unscaled
-    largest: float
-    mean: float
-
-    def project(self, gamma: float | None, scale: float, threads: int) -> Projection:
-        return project(self.squared, self.landmarks, gamma, scale, threads)
-
-
-Embedding = Mapped | Landmarked
-
-
-@dataclass(frozen=True)
-class LinearMachine:
-    """A one-vs-all SVM on a feature map, as plain arrays."""
-
-    frequencies: NDArray[np.float64]
-    weights: NDArray[np.float64]
-    power: float
-    normals: NDArray[np.float64]  # features × classes
-    intercepts: NDArray[np.float64]
-    unconverged: int  # two-class fits that were stopped at the limit of work
-
-    support = None
-
-    def decide(self, measures: csr_array) -> NDArray[np.float64]:
-        """Samples × classes. Further columns are unseen bins, which only keep their mass."""
-        mapping = FeatureMap(self.frequencies, self.weights, self.power)
-        seen = measures[:, : len(self.normals) // mapping.width]
-        return mapping(seen) @ self.normals + self.intercepts
-
-
-def embed(
-    measures: csr_array, metric: Metric, similarity: Any, *, landmarks_only: bool, threads: int = 1
-) -> Embedding:
-    """Prepare the training samples. `similarity`, if any, is known to be definite."""
-    landmarks = choose_landmarks(measures.shape[0])
-    if isinstance(metric, BinwiseMetric) and similarity is None and not landmarks_only:
-        mapping = feature_map(metric)
-        among = measure_distances(measures[landmarks], None, metric, threads=threads)
-        rows = Rows.of(mapping(measures, np.float32))
-        return Mapped(mapping, rows, float(among.max()), float(among.mean()))
-    squared = np.empty((measures.shape[0], len(landmarks)), np.float32)
-    for first, strip in measure_strips(
-        measures, measures[landmarks], metric, similarity=similarity, threads=threads
-    ):
-        squared[first : first + len(strip)] = strip
-    return Landmarked(landmarks, squared, float(squared.max()), squared.mean(dtype=float).item())
 
 
 def held_out_decisions(
@@ -107,13 +40,11 @@ def held_out_decisions(
     signs = class_signs(y, classes)
     starts = np.cumsum([0, *(len(held_out) for _, held_out in splits)])
 
-    def validate(rows: Rows, factor: float, decisions: NDArray, task: tuple[int, int]) -> int:
+    def validate(rows: Rows, decisions: NDArray, task: tuple[int, int]) -> int:
         problem, fold = task
         train, held_out = splits[fold]
         weights = training_weights(y, train, class_weight, sample_weight)
-        path = solve_c_path(
-            rows, signs[problem], weights, [factor * C for C in penalties], CV_TOLERANCE
-        )
+        path = solve_c_path(rows, signs[problem], weights, penalties, CV_TOLERANCE)
         unconverged = 0
         for at_penalty, plane in zip(decisions, path, strict=True):
             at_penalty[starts[fold] : starts[fold + 1], problem] = plane.decisions[held_out]
@@ -121,15 +52,12 @@ def held_out_decisions(
         return unconverged
 
     def cross_validate(gamma: float | None) -> HeldOut:
-        if isinstance(embedding, Mapped):
-            rows, factor = embedding.rows, _penalty_factor(gamma, scale)
-        else:
-            projection = embedding.project(gamma, scale, threads)
-            rows, factor = Rows.of(projection.features), 1.0
+        rows, _ = embedding.rows(gamma, scale, threads)
         decisions = np.empty((len(penalties), starts[-1], len(signs)))
-        tasks = product(range(len(signs)), range(len(splits)))
+        tasks = list(product(range(len(signs)), range(len(splits))))
         with Pool(threads) as pool:
-            unconverged = sum(pool.map(partial(validate, rows, factor, decisions), tasks))
+            done = pool.map(partial(validate, rows, decisions), tasks)
+            unconverged = sum(counted(done, "paths of C", len(tasks)))
         return HeldOut(by_class(decisions, axis=2), unconverged)
 
     return map(cross_validate, gammas)
@@ -147,31 +75,46 @@ def fit_approximate(
     sample_weight: NDArray[np.float64] | None = None,
     threads: int = 1,
 ) -> LinearMachine | KernelMachine:
-    """Train on all samples. A `KernelMachine` has the landmarks as its support."""
+    """Train on all samples. The machine's support, if it has any, is the landmarks."""
     weights = training_weights(y, np.arange(len(y)), class_weight, sample_weight)
+    problems, mapped = class_signs(y, classes), embedding.mapped
+    rows, projection = embedding.rows(gamma, scale, threads)
+    dense = rows.features.dense.shape[1]
+    # Normals that would outgrow the data are kept as sums of the samples.
+    as_sums = mapped and len(mapped.bins) * len(problems) > mapped.measures.nnz + len(y)
 
-    def fit(rows: Rows, penalty: float) -> tuple[NDArray[np.float64], NDArray[np.float64], int]:
-        def separate(signs: NDArray[np.float64]) -> Hyperplane:
-            return next(solve_c_path(rows, signs, weights, [penalty], REFIT_TOLERANCE))
+    def separate(signs: NDArray[np.float64]) -> tuple[NDArray[np.float64], bool]:
+        (plane,) = solve_c_path(rows, signs, weights, [penalty], REFIT_TOLERANCE)
+        linear = plane.coefficients if as_sums else plane.normal[dense:]
+        return np.concatenate([[plane.intercept], plane.normal[:dense], linear]), plane.converged
 
-        with Pool(threads) as pool:
-            planes = list(pool.map(separate, class_signs(y, classes)))
-        return (
-            by_class(np.column_stack([plane.normal for plane in planes]), axis=1),
-            by_class(np.array([plane.intercept for plane in planes]), axis=0),
-            sum(not plane.converged for plane in planes),
-        )
-
-    if isinstance(embedding, Mapped):
-        mapping = embedding.map
-        fitted = fit(embedding.rows, _penalty_factor(gamma, scale) * penalty)
-        return LinearMachine(mapping.frequencies, mapping.weights, mapping.power, *fitted)
-    projection = embedding.project(gamma, scale, threads)
-    return projection.machine(*fit(Rows.of(projection.features), penalty))
-
-
-def _penalty_factor(gamma: float | None, scale: float) -> float:
-    """K = −scale·d² acts as 2·scale·⟨φ, φ⟩, and a factor on the kernel is a factor on C."""
-    if gamma is not None:
-        raise ValueError("The Gaussian transform needs an embedding on landmarks.")
-    return 2 * scale
+    with Pool(threads) as pool:
+        done = counted(pool.map(separate, problems), "final fits", len(problems))
+        columns, converged = zip(*done, strict=True)
+    solution, unconverged = by_class(np.column_stack(columns), axis=1), converged.count(False)
+    intercepts, normals = solution[0], solution[1 + dense :]
+    support = support_norms = coefficients = None
+    if projection:
+        support = embedding.landmarks
+        coefficients, intercepts = projection.on_landmarks(solution[1 : 1 + dense], intercepts)
+        if not mapped:
+            return KernelMachine(support, coefficients, intercepts, gamma, scale, unconverged)
+        support_norms = mapped.norms[support]
+    assert mapped
+    if as_sums:
+        normals *= linear_factors(mapped.norms, gamma, scale)[:, None]
+    return LinearMachine(
+        mapped.map.frequencies,
+        mapped.map.weights,
+        mapped.map.power,
+        normals,
+        intercepts,
+        unconverged,
+        bins=mapped.bins,
+        basis=mapped.measures if as_sums else None,
+        gamma=gamma,
+        scale=scale,
+        support=support,
+        support_norms=support_norms,
+        coefficients=coefficients,
+    )
