@@ -5,7 +5,7 @@ CORES ?= all
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: demo install paper test test-cluster test-install bench
+.PHONY: demo install paper test test-cluster test-install bench bench-accuracy
 
 demo: $(READY)
 	$(BIN)/hilbertian run config.yaml --cores $(CORES)
@@ -32,6 +32,9 @@ test-install: $(READY)
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks $(ONLY)
+
+bench-accuracy: $(READY)
+	$(BIN)/python -m benchmarks.accuracy $(ONLY)
 
 docs/rulegraph.svg: Snakefile $(wildcard workflow/rules/*.smk) $(READY)
 	$(BIN)/snakemake --configfile workflow/presets/paper.yaml --config "baselines=[majority]" \

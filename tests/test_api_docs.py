@@ -21,7 +21,7 @@ def test_the_examples_run_in_order(tmp_path, monkeypatch):
         exec(compile(above + example[1], PAGE, "exec"), namespace)
 
 
-@pytest.mark.parametrize("name", ["HilbertianSVC", "HilbertianSVCCV"])
+@pytest.mark.parametrize("name", ["HilbertianClassifier", "HilbertianSVC", "HilbertianSVCCV"])
 def test_every_parameter_is_described(name):
     section = TEXT.split(f"\n## {name}\n")[1].split("\n## ")[0]
     parameters = getattr(hilbertian, name)().get_params()

@@ -36,8 +36,8 @@ class Twins:
 
     @property
     def lower_the_loss(self) -> bool:
-        """Whether they are many, and easier than the rest."""
-        return self.losses[0] < self.losses[-1] and self.count >= self.tested / 10
+        """Whether they are many, and clearly easier than the rest."""
+        return self.losses[0] < 0.8 * self.losses[-1] and self.count >= self.tested / 10
 
 
 @dataclass(frozen=True)
