@@ -5,7 +5,7 @@ import warnings
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from io import BytesIO
@@ -38,9 +38,15 @@ _CORRUPTION = (
     *(TypeError, LookupError, ArithmeticError, struct.error),
 )
 
-# Pillow's own limit would warn of an ordinary 100-megapixel photo.
-if Image.MAX_IMAGE_PIXELS is not None:
-    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+
+@contextmanager
+def _our_pixel_limit() -> Iterator[None]:
+    """Pillow's own would warn of an ordinary 100-megapixel photo."""
+    usual, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, MAX_PIXELS
+    try:
+        yield
+    finally:
+        Image.MAX_IMAGE_PIXELS = usual
 
 
 @dataclass(frozen=True)
@@ -82,7 +88,7 @@ class Colours:
     def measure_files(self, files: Iterable[Entry], threads: int) -> Iterator[Photo | Skipped]:
         """In the files' order, holding only a few in memory at a time."""
         pending: deque[Future[Photo | Skipped]] = deque()
-        with ThreadPoolExecutor(threads) as pool:
+        with _our_pixel_limit(), ThreadPoolExecutor(threads) as pool:
             for entry in files:
                 if PurePosixPath(entry.name).suffix.lower() not in {"", *SUFFIXES}:
                     yield Skipped(entry.name, "not a photo of a known type, such as JPEG or PNG")

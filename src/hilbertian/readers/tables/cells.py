@@ -43,8 +43,6 @@ _WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _LAYOUT_ADVICE = " If the table is being split wrongly, set `header`, `delimiter` and `quote`."
 _QUOTE_ADVICE = " Or set `delimiter` and `quote`; `quote: ''` reads quotes as ordinary characters."
 
-csv.field_size_limit(2**31 - 1)  # a cell may hold a whole document
-
 
 @dataclass(frozen=True)
 class Cells:
@@ -124,6 +122,8 @@ def commonest(widths: list[int]) -> int:
 def _split(
     place: str, text: str, delimiter: str, quote: str, strict: bool = True, advice: str = ""
 ) -> Iterator[Row]:
+    # A cell may hold a whole document, and `csv` has only this one limit for the whole process.
+    csv.field_size_limit(max(csv.field_size_limit(), min(len(text), 2**31 - 1)))
     reader = csv.reader(
         (match[0] for match in _LINE.finditer(text)),
         delimiter=delimiter,
