@@ -13,14 +13,18 @@ with running(snakemake) as entries:
     from hilbertian.evaluation.stored import load_folds
     from hilbertian.learning.settings import Grid
     from hilbertian.workflow.candidates import candidate
+    from hilbertian.workflow.pieces import account_of, pieces_of
     from hilbertian.workflow.stages import path_of
 
     dataset, params = load_dataset(Path(snakemake.input.features)), snakemake.params
     samples = samples_of(dataset, params.class_weight)
     for entry in entries:
         grid = Grid(params.penalties, params.lambda_factors[entry.key])
-        method, gram = candidate(entry, dataset, grid), path_of(entry.gram)
+        pieces = pieces_of(entry, params.job.pieces)
+        method, gram = candidate(entry, dataset, grid, pieces), path_of(entry.gram)
         folds = load_folds(entry.splits.path)
         with noting() as notes:
             evaluation = evaluate(method, gram, samples, folds, params.scoring, snakemake.threads)
-        save(entry.path, "cv", entry.parameters | {"notes": notes}, vars(evaluation))
+        seconds, theirs = account_of(pieces)
+        values = vars(evaluation) | {"seconds": evaluation.seconds + seconds}
+        save(entry.path, "cv", entry.parameters | {"notes": theirs + notes}, values)

@@ -13,6 +13,6 @@ with running(snakemake) as entries:
 
     dataset, params = load_dataset(Path(snakemake.input.features)), snakemake.params
     for entry in entries:
-        chosen = choose(params.candidates, dataset, params.ensemble)
+        chosen = choose(params.candidates, dataset, params.ensemble, params.job.pieces)
         folds = load_folds(entry.splits.path)
         save_model(entry.path, refit(chosen, folds, snakemake.threads))

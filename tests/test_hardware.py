@@ -4,24 +4,39 @@ import os
 import shutil
 import subprocess
 import sys
-from types import SimpleNamespace
 
-import proclimits
+import pytest
 
-from hilbertian import hardware
 from hilbertian.installation import PACKAGE
-from hilbertian.pairwise.strips import thread_count
-
-
-def test_the_limits_of_the_process_count(monkeypatch):
-    monkeypatch.setattr(proclimits, "get_memory_budget", lambda: SimpleNamespace(limit=10**8))
-    monkeypatch.setattr(proclimits, "get_cpu_limit", lambda: 0.5)
-    assert hardware.memory_limit() == 10**8
-    assert hardware.cores() == thread_count(-1) == 1
 
 
 def python(program, **env):
     subprocess.run([sys.executable, "-c", program], env=os.environ | env, check=True)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="cgroups are Linux's")
+def test_the_limits_of_a_nested_cgroup_count(tmp_path):
+    """As SLURM sets them: on the job, which is above the process's own group and below the root."""
+    for folder, memory, cpu in (
+        ("", "max", "max"),
+        ("job", 10**8, 50_000),
+        ("job/task", "max", "max"),
+    ):
+        (tmp_path / folder).mkdir(exist_ok=True)
+        files = {"memory.max": memory, "memory.current": 1000, "cpu.max": f"{cpu} 100000"}
+        files |= {"memory.stat": "inactive_file 0", "cgroup.controllers": "cpu memory"}
+        for name, text in files.items():
+            (tmp_path / folder / name).write_text(f"{text}\n")
+    (tmp_path / "cgroup").write_text("0::/job/task\n")
+    (tmp_path / "mountinfo").write_text(f"30 23 0:26 / {tmp_path} rw - cgroup2 cgroup2 rw\n")
+    python(f"""
+from pathlib import Path
+from proclimits import _cgroup
+from hilbertian import hardware
+_cgroup._PROC_SELF_CGROUP = Path("{tmp_path}/cgroup")
+_cgroup._PROC_SELF_MOUNTINFO = Path("{tmp_path}/mountinfo")
+assert (hardware.memory_limit(), hardware.cores()) == (10**8, 1)
+""")
 
 
 def test_the_estimators_work_without_the_modules_that_windows_lacks():

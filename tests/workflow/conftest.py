@@ -8,6 +8,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 import yaml
@@ -30,6 +31,13 @@ given = settings.DatasetConfig.protocol_for
 settings.DatasetConfig.protocol_for = lambda self, facts: replace(
     given(self, facts), repeats=facts.get("classes", 2) - 1
 )
+"""
+
+# Everything counts as large, and is cut into two blocks, and into single folds.
+CUT = """
+from hilbertian.workflow import resources, schedule
+resources.PIECE_SECONDS = resources.LOCAL_PIECE_SECONDS = 1e-9
+schedule._MOST_BLOCKS, schedule._GROUP_SECONDS = 2, 0
 """
 
 
@@ -80,6 +88,10 @@ class Project:
         self.prelude = ADAPTIVE
         return self
 
+    def make_large(self):
+        self.prelude = CUT
+        return self
+
     def command(self, *words, python=sys.executable):
         start = ["-m", "hilbertian"]
         if self.prelude:
@@ -105,6 +117,20 @@ class Project:
     def cache_files(self):
         files = self.cache.glob("*/*.h5")
         return {f"{path.parent.name}/{path.name}": path.stat().st_mtime_ns for path in files}
+
+    def pieces(self):
+        return {path: path.stat().st_mtime_ns for path in self.cache.glob("projects/*/*/*.h5")}
+
+    def arrays(self, *stages):
+        """The bytes of each array in those stages' files, by key and name."""
+        found = {}
+        for path in (path for stage in stages for path in self.cache.glob(f"{stage}/*.h5")):
+            with h5py.File(path) as file:
+                file.visit((names := []).append)
+                arrays = (name for name in names if isinstance(file[name], h5py.Dataset))
+                for name in set(arrays) - {"values", "sample_ids"}:  # `values` holds the time
+                    found[path.stem, name] = file[name][()].tobytes()
+        return found
 
     def tables(self):
         return {name: (self.results / name).read_text(encoding="utf-8") for name in TABLES}

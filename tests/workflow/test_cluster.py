@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -176,7 +177,8 @@ def test_a_job_killed_for_its_memory_is_tried_again_with_more(slurm, project):
         "    ballast = b'x' * 1_500_000_000\n"
         "    time.sleep(4)  # SLURM looks once a second\n"
     )
-    project.env["PYTHONPATH"] = str(project.folder)
+    paths = [str(project.folder), *filter(None, [project.env.get("PYTHONPATH")])]
+    project.env["PYTHONPATH"] = os.pathsep.join(paths)
     options = ("--default-resources", "slurm_partition=main", "--until", "features")
 
     project.call("run", project.config, "--profile", "slurm", *QUICK, *options)
@@ -194,6 +196,31 @@ def test_an_adaptive_data_set_is_planned_between_submissions(slurm, project):
 
     assert {job["JobState"] for job in slurm.new_jobs()} == {"COMPLETED"}
     assert {row["repeat"] for row in project.rows("splits.csv")} == {"0", "1"}
+
+
+def test_a_large_data_set_is_cut_and_a_killed_run_keeps_its_blocks(slurm, project, new_project):
+    local = new_project()
+    for each in (local, project):
+        each.configure(transforms=["gaussian"], split={"folds": 2})
+        each.write_toy("toy.npz", samples=300)
+    local.run()
+    words = ("run", project.config, "--profile", "slurm", *QUICK)
+    command = project.make_large().command(*words, "--jobs", 1)
+    with subprocess.Popen(command, env=project.env, start_new_session=True) as run:
+        wait_until(project.pieces, 300)
+        os.killpg(run.pid, signal.SIGKILL)
+    slurm.ask("scancel", "--partition=main")
+    wait_until(lambda: not slurm.ask("squeue", "--noheader"))
+    slurm.new_jobs()
+    assert len(project.pieces()) == 1
+
+    project.call(*words)
+
+    rules = Counter(job["rule"] for job in slurm.new_jobs())
+    assert rules == {"block": 1, "gram": 1, "fold": 2, "cv": 1, "model": 1, "insight": 1}
+    assert project.arrays("gram", "cv") == local.arrays("gram", "cv")
+    assert project.tables() == local.tables()
+    assert not project.pieces()
 
 
 def test_the_cause_of_a_failure_on_a_node_reaches_the_screen(slurm, project):

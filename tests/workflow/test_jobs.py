@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hilbertian.cache.fingerprints import Fingerprints
+from hilbertian.cache.hdf5 import save
 from hilbertian.config.settings import parse_config
 from hilbertian.workflow.jobs import Folders, batches, slug
 from hilbertian.workflow.plan import Plan
@@ -25,13 +26,19 @@ def test_any_name_suits_a_wildcard(name):
     assert re.fullmatch(r"[A-Za-z0-9_][A-Za-z0-9_-]{0,39}", slug(name))
 
 
-def schedule(folder, samples, **datasets):
+def schedule(folder, samples, local=True, read=False, **datasets):
+    """If `read`, the features are sealed as 20 classes of documents would be."""
     (folder / "t.csv").write_text("row\n" * samples)
     table = {"format": "table", "path": "t.csv"}
     datasets = {name: table | own for name, own in (datasets or {"a": {}}).items()}
     config = parse_config({"datasets": datasets, "split": {"repeats": 10}}, folder)
     folders = Folders.of(folder, config.results, config.cache)
-    return Schedule(Plan(config, Fingerprints(folders.fingerprints)), folders, ())
+    plan = Plan(config, Fingerprints(folders.fingerprints))
+    if read:
+        sizes = {"samples": samples, "bins": 50_000, "entries": 100 * samples, "classes": 20}
+        save(plan.sources["a"].features.path, "features", {}, {}, **sizes)
+        plan.extend(config.datasets[0])
+    return Schedule(plan, folders, (), local)
 
 
 def jobs_of(schedule, stage):
@@ -39,11 +46,19 @@ def jobs_of(schedule, stage):
 
 
 def test_small_entries_share_a_job_and_large_ones_do_not(tmp_path):
-    small, large = schedule(tmp_path, 170), schedule(tmp_path, 30_000)
+    small, large = schedule(tmp_path, 170), schedule(tmp_path, 30_000, read=True)
     assert [len(jobs_of(small, stage)) for stage in ("splits", "gram", "cv")] == [1, 1, 2]
     assert len(jobs_of(large, "gram")) == 5
     assert len(jobs_of(large, "cv")) >= 25
     assert not any(job.group for job in large.jobs.values())
+
+
+def test_pieces_go_by_the_true_size_and_are_smaller_on_a_cluster(tmp_path):
+    assert [job.stage for job in schedule(tmp_path, 30_000).jobs.values()] == ["features"]
+    local, cluster = (schedule(tmp_path, 30_000, local, read=True) for local in (True, False))
+    assert not jobs_of(local, "fold")
+    assert len(jobs_of(cluster, "fold")) >= 2 * 5 * 10  # for each Gaussian search
+    assert {job.key for job in local.jobs.values()} < cluster.jobs.keys()
 
 
 def test_the_transforms_of_a_distance_and_split_are_neighbours(tmp_path):

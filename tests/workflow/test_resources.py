@@ -5,6 +5,8 @@ import pytest
 
 from hilbertian.cache.fingerprints import Fingerprints
 from hilbertian.config.settings import parse_config
+from hilbertian.errors import InputError
+from hilbertian.workflow import resources
 from hilbertian.workflow.plan import Plan
 from hilbertian.workflow.resources import Size, memory_mb, seconds, size_of
 
@@ -38,3 +40,10 @@ def test_an_npz_asks_for_memory_by_its_cells_not_its_bytes(tmp_path, save, dtype
     save(tmp_path / "x.npz", X=np.ones((1000, 1000), dtype))
     (features,) = entries(tmp_path, "features")
     assert 1030 < memory_mb(features, size_of(features)) < 1040  # 25 million took 790 to 940 MB
+
+
+def test_a_cluster_jobs_own_memory_does_not_refuse_the_exact_solver(tmp_path, monkeypatch):
+    monkeypatch.setattr(resources, "memory_limit", lambda: 10**8)
+    resources.require_room(100, [tmp_path / "gram.h5"], local=False)
+    with pytest.raises(InputError, match="Not enough memory"):
+        resources.require_room(100, [tmp_path / "gram.h5"], local=True)

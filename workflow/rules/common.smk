@@ -37,7 +37,7 @@ def every(*stages):
 
 
 def protocol_of(dataset, wildcards):
-    """An input that holds its rule back until an adaptive data set is planned."""
+    """An input that holds its rule back until an adaptive or large data set is planned."""
     if dataset.name not in experiment.plan.datasets:
         (first,) = experiment.schedule.jobs_of(experiment.plan.entries_of(dataset.name))
         checkpoints.protocol.get(dataset=slug(first.dataset), key=first.key)
@@ -62,7 +62,8 @@ def matrices(wildcards):
     """The Gram files of the job's data set. A cluster node knows only of its own."""
     this = job(wildcards)
     jobs = [other for other in experiment.jobs("gram") if other.dataset == this.dataset]
-    return [entry.path for other in jobs or [this] for entry in other.entries]
+    entries = (entry for other in jobs or [this] for entry in other.entries)
+    return [getattr(entry, "whole", entry).path for entry in entries]
 
 
 def planned(question):
@@ -74,10 +75,9 @@ def group_of(wildcards):
     return job(wildcards).group
 
 
-def needs(wildcards, estimate):
-    entries = job(wildcards).entries
-    size = estimates.size_of(entries[0])
-    return [estimate(entry, size) for entry in entries]
+def needs(wildcards, estimate, of="entries"):
+    size = estimates.size_of(job(wildcards).entries[0])
+    return [estimate(entry, size) for entry in getattr(job(wildcards), of)]
 
 
 def useful_threads(wildcards):
@@ -96,4 +96,5 @@ def memory_mb(wildcards, attempt):
 
 def minutes(wildcards, attempt):
     seconds = sum(needs(wildcards, estimates.seconds))
+    seconds -= sum(needs(wildcards, estimates.share, of="pieces"))
     return (10 + math.ceil(3 * seconds / 60)) * 3 ** (attempt - 1)

@@ -23,12 +23,39 @@ rule similarity:
         "../../scripts/similarity.py"
 
 
+rule block:
+    """Only for large data: some rows of d², for a Gram matrix or for the search on one split."""
+    input:
+        features=inputs("features"),
+        similarity=inputs("similarity"),
+        splits=inputs("splits"),
+    output:
+        WORK / "{dataset}/block/{distance}.{key}",
+    log:
+        LOGS / "{dataset}/block/{distance}.{key}.log",
+    conda:
+        ENVIRONMENT
+    threads: useful_threads
+    resources:
+        mem_mb=memory_mb,
+        runtime=minutes,
+    params:
+        method=setting("method"),
+        matrices=matrices,
+        job=job,
+    message:
+        "{params.job}"
+    script:
+        "../../scripts/block.py"
+
+
 rule gram:
     """d² for every pair of samples. It waits for the splits, which may refuse the data."""
     input:
         features=inputs("features"),
         similarity=inputs("similarity"),
         splits=inputs("splits"),
+        block=inputs("block"),
     output:
         WORK / "{dataset}/gram/{distance}.{key}",
     log:

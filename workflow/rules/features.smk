@@ -41,7 +41,7 @@ rule features:
 
 
 checkpoint protocol:
-    """An adaptive data set's methods and splits depend on its features, so its plan waits here."""
+    """The plan waits here where the features decide the methods, the splits or the pieces."""
     input:
         features=WORK / "{dataset}/features/{key}",
     output:

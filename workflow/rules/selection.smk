@@ -26,6 +26,33 @@ rule splits:
         "../../scripts/splits.py"
 
 
+rule fold:
+    """Only for large data: some folds of a search, over its whole grid."""
+    input:
+        features=inputs("features"),
+        similarity=inputs("similarity"),
+        gram=inputs("gram"),
+        splits=inputs("splits"),
+        block=inputs("block"),
+    output:
+        WORK / "{dataset}/fold/{distance}.{key}",
+    log:
+        LOGS / "{dataset}/fold/{distance}.{key}.log",
+    conda:
+        ENVIRONMENT
+    threads: useful_threads
+    resources:
+        mem_mb=memory_mb,
+        runtime=minutes,
+    params:
+        method=setting("method"),
+        job=job,
+    message:
+        "{params.job}"
+    script:
+        "../../scripts/fold.py"
+
+
 rule cv:
     """Choose C, and λ for the Gaussian transform, by cross-validation. Refit, and test once."""
     input:
@@ -33,6 +60,8 @@ rule cv:
         similarity=inputs("similarity"),
         gram=inputs("gram"),
         splits=inputs("splits"),
+        block=inputs("block"),
+        fold=inputs("fold"),
     output:
         WORK / "{dataset}/cv/{distance}.{key}",
     log:
@@ -98,6 +127,8 @@ rule model:
         gram=inputs("gram"),
         splits=inputs("splits"),
         cv=inputs("cv"),
+        block=inputs("block"),
+        fold=inputs("fold"),
     output:
         WORK / "{dataset}/model/{key}",
     log:

@@ -2,7 +2,8 @@
 
 import json
 import os
-from collections.abc import Iterable
+import shutil
+from collections.abc import Container, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +12,8 @@ from hilbertian.cache.atomic import atomically, sweep
 from hilbertian.cache.keys import CACHE_STAGES, digest
 from hilbertian.cache.locks import locked
 from hilbertian.errors import InputError
+
+_KEY = "[0-9a-f]" * len(digest(""))
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,21 @@ def registered(cache: Path, results: Path) -> frozenset[Path]:
     with suppress(FileNotFoundError, InputError):
         return _read_record(cache, _record_of(cache, results)[0]).files
     return frozenset()
+
+
+def pieces_folder(cache: Path, results: Path) -> Path:
+    """The project's own. It has a folder for each large entry that is under way, named by key."""
+    return _record_of(cache, results)[0].with_suffix("")
+
+
+def drop_pieces(folder: Path, needed: Container[str]) -> list[int]:
+    """Remove the pieces of all entries but those whose keys are `needed`. Gives their sizes."""
+    sizes = []
+    for entry in folder.glob(_KEY):
+        if entry.name not in needed:
+            sizes += [path.stat().st_size for path in entry.iterdir()]
+            shutil.rmtree(entry, ignore_errors=True)
+    return sizes
 
 
 def _record_of(cache: Path, results: Path) -> tuple[Path, str]:
@@ -74,7 +92,7 @@ def projects(cache: Path) -> list[Project]:
 
 def stored_files(cache: Path, stage: str) -> list[Path]:
     """Only names that a job writes: nothing else in the folder is ours to count or remove."""
-    return sorted((cache / stage).glob("[0-9a-f]" * len(digest("")) + ".h5"))
+    return sorted((cache / stage).glob(f"{_KEY}.h5"))
 
 
 def prune(cache: Path, results: Path, ours: set[Path], *, forget_missing: bool) -> tuple[int, int]:
@@ -82,18 +100,20 @@ def prune(cache: Path, results: Path, ours: set[Path], *, forget_missing: bool) 
 
     `ours` are the files that the project which writes to `results` uses now.
     """
-    files = size = 0
     with locked(cache / "projects", wait=True):
         used = set(ours)
+        missing = {path.stem for path in ours if not path.exists()}
+        sizes = drop_pieces(pieces_folder(cache, results), missing)
         for project in projects(cache):
             if forget_missing and project.is_missing:
+                sizes += drop_pieces(project.record.with_suffix(""), ())
                 project.record.unlink()
             elif project.results != results.resolve():
                 used |= project.files
         for stage in CACHE_STAGES:
             sweep(cache / stage)
             for path in set(stored_files(cache, stage)) - used:
-                files, size = files + 1, size + path.stat().st_size
+                sizes.append(path.stat().st_size)
                 path.unlink()
         _write_record(cache, results, ours, True)  # last, since the disk may have been full
-    return files, size
+    return len(sizes), sum(sizes)

@@ -84,12 +84,14 @@ def run(config: Path, cores: str | None, options: list[str]) -> int:
 
 
 def _is_planned(path: Path) -> bool:
-    """False if an adaptive data set waits for its features. The run itself reports any fault."""
+    """False if a data set waits for its features. The run itself reports any fault."""
     with suppress(InputError):
         config = parse_config(read_config(path), path.parent)
         memory = Folders.of(path.parent, config.results, config.cache).fingerprints
-        if any(dataset.adaptive for dataset in config.datasets):
-            return Plan(config, Fingerprints(memory)).is_complete
+        fingerprints = Fingerprints(memory)
+        complete = Plan(config, fingerprints).is_complete
+        fingerprints.remember()
+        return complete
     return True
 
 

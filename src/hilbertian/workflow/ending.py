@@ -84,7 +84,7 @@ def print_forecast(run: Run) -> None:
                 continue
             total += count * gram_bytes(samples)
             needed = exact_solver_mb(samples) * 1e6
-            if needed > memory_limit() and dataset not in waiting:
+            if needed > memory_limit() and not dataset.adaptive:
                 too_large.append(f"{dataset.name} needs {size_text(needed)} of memory")
     stages = Counter(entry.stage for entry in entries.values())
     print(f"\nTo compute: {', '.join(f'{n} {stage}' for stage, n in stages.items()) or 'nothing'}.")

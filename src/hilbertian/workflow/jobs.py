@@ -7,12 +7,15 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from hilbertian.cache import registry
 from hilbertian.cache.atomic import atomically
 from hilbertian.cache.keys import digest
-from hilbertian.workflow.stages import Entry
+from hilbertian.workflow.stages import Entry, Piece
 
 # What it takes to start Python, import the libraries and load their compiled code.
 _START_SECONDS = 1.5
+
+PIECE_STAGES = ("block", "fold")
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,10 @@ class Folders:
     @property
     def fingerprints(self) -> Path:
         return self.state / "fingerprints.json"
+
+    @cached_property
+    def pieces(self) -> Path:
+        return registry.pieces_folder(self.cache, self.results)
 
 
 @dataclass(frozen=True)
@@ -46,10 +53,14 @@ class Job:
     forced: frozenset[str] = frozenset()  # keys of stored entries to write again: -R, or damage
     to_do: Sequence[Entry] = ()  # those that were missing or forced when it was scheduled
     group: str | None = None  # the jobs of a group share one allocation on a cluster
+    pieces: Sequence[Piece] = ()  # what other jobs do of its entries' work
+    local: bool = True  # whether it runs on the machine that planned it
 
     @cached_property
     def key(self) -> str:
-        return digest([[entry.key for entry in self.entries], self.inputs])[:12]
+        """The same while it waits for pieces, and once those are gone."""
+        inputs = {stage: keys for stage, keys in self.inputs.items() if stage not in PIECE_STAGES}
+        return digest([[entry.key for entry in self.entries], inputs])[:12]
 
     @property
     def name(self) -> str:
@@ -81,9 +92,9 @@ class Job:
         return self.title(self.to_do or self.entries)
 
     def write_output(self) -> None:
-        """A link to its only entry, or a list of them."""
+        """A link to its only entry, or a list of them. A link to a piece would soon dangle."""
         with atomically(self.output) as draft:
-            if len(self.entries) == 1:
+            if len(self.entries) == 1 and self.stage not in PIECE_STAGES:
                 draft.symlink_to(self.entries[0].path)
             else:
                 draft.write_text("".join(f"{entry.key}\n" for entry in self.entries))

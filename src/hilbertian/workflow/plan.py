@@ -15,6 +15,7 @@ from hilbertian.config.settings import Config, DatasetConfig
 from hilbertian.evaluation.files import DatasetFiles, MethodFiles
 from hilbertian.learning.settings import Grid
 from hilbertian.metrics.parameters import traits
+from hilbertian.workflow.resources import may_be_cut
 from hilbertian.workflow.sources import ResolvedSource, resolve
 from hilbertian.workflow.stages import (
     CV,
@@ -81,21 +82,28 @@ class DatasetPlan:
 
 
 class Plan:
-    """An adaptive data set is planned once its features exist, and any other at once."""
+    """An adaptive or a large data set is planned once its features exist, and any other at once."""
 
     def __init__(self, config: Config, fingerprints: Fingerprints) -> None:
         self.config = config
         self.sources = {each.name: resolve(each, config, fingerprints) for each in config.datasets}
         self._planned: dict[str, DatasetPlan] = {}
+        self._fixed = {
+            dataset.name: plan_dataset(dataset, dataset.protocol, self.sources[dataset.name])
+            for dataset in config.datasets
+            if not dataset.adaptive
+        }
         for dataset in config.datasets:
             self.extend(dataset)
         self.key = self._results_key()
 
     def extend(self, dataset: DatasetConfig) -> None:
         """Plan `dataset`, unless it has to wait for its features."""
-        source = self.sources[dataset.name]
-        facts = read_seal(source.features.path) if dataset.adaptive else {}
-        if facts is not None:
+        source, fixed = self.sources[dataset.name], self._fixed.get(dataset.name)
+        facts = read_seal(source.features.path)
+        if fixed and (facts or not may_be_cut([each.cv[0] for each in fixed.candidates])):
+            self._planned[dataset.name] = fixed
+        elif facts is not None:
             self._planned[dataset.name] = plan_dataset(dataset, dataset.protocol_for(facts), source)
 
     @property
@@ -135,7 +143,7 @@ class Plan:
                 names.append([dataset.name, self.fingerprints()[dataset.name], ALGORITHM_VERSIONS])
                 keys[self.sources[dataset.name].features.key] = None
             else:
-                plan = self._planned[dataset.name]
+                plan = self._fixed[dataset.name]
                 names.append([dataset.name, [each.method for each in plan.files().methods]])
                 keys |= dict.fromkeys(entry.key for entry in plan.entries)
         return stage_key("results", [__version__, self.config.values, names], list(keys))

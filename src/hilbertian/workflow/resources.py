@@ -7,6 +7,7 @@ PCAWG and count tables. A cluster job that outgrows them is tried again with mor
 import math
 import re
 import shutil
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -18,7 +19,23 @@ from hilbertian.cache.seal import read_seal
 from hilbertian.errors import InputError
 from hilbertian.hardware import BYTES_PER_PAIR, memory_limit
 from hilbertian.metrics.parameters import traits
-from hilbertian.workflow.stages import CV, Baseline, Entry, Features, Gram, Selected, Similarity
+from hilbertian.workflow.stages import (
+    CV,
+    Baseline,
+    Block,
+    Entry,
+    Features,
+    Fold,
+    Gram,
+    Model,
+    Piece,
+    Selected,
+    Similarity,
+)
+
+# Work that would take one core longer than this is cut into pieces. On one machine they gain no
+# speed, and only limit what a killed run loses.
+PIECE_SECONDS, LOCAL_PIECE_SECONDS = 300, 3600
 
 _INTERPRETER_MB = 500
 _LANDMARKS = 1024
@@ -36,11 +53,20 @@ class Size:
 
 def size_of(entry: Entry) -> Size:
     """Of its data set: exact once the features exist, which is before any later job starts."""
+    entry = entry.method if isinstance(entry, Piece) else entry
     features: Any = getattr(entry, "features", entry)
     if facts := read_seal(features.path):
         return Size(*(facts[field.name] for field in fields(Size)))
     samples = max(_guess_samples(features), 1)
     return Size(samples, bins=1000, entries=100 * samples, classes=2)
+
+
+def may_be_cut(methods: Sequence[CV]) -> bool:
+    """Before their features exist, and so with room for many more classes and filled bins."""
+    samples = _guess_samples(methods[0].features)
+    size = Size(samples, bins=1000, entries=1000 * samples, classes=20)
+    costs = (block_seconds(m.gram or m, size) + fold_seconds(m, size) for m in methods)
+    return max(costs) > PIECE_SECONDS
 
 
 def _guess_samples(features: Features) -> int:
@@ -83,6 +109,8 @@ def threads(entry: Entry, size: Size) -> int:
     """As many as it can put to good use."""
     if isinstance(entry, Features):
         return 4 if entry.source.format in _PHOTOS else 1
+    if isinstance(entry, Piece):
+        return 8 if isinstance(entry, Block) else threads(entry.method, size)
     if not isinstance(entry, Gram | CV | Baseline | Selected):
         return 1
     structural = isinstance(entry, Gram) and entry.similarity
@@ -94,13 +122,17 @@ def memory_mb(entry: Entry, size: Size) -> int:
         if entry.source.format in _PHOTOS:  # which are reduced one by one
             return 2 * _INTERPRETER_MB + min(_raw_bytes(entry) // 10**6, 4000)
         return 2 * _INTERPRETER_MB + math.ceil(36 * _cells(entry) / 1e6)
+    if isinstance(entry, Fold):
+        return memory_mb(entry.method, size)
     total = 120 * size.entries + 200 * size.bins
     if any(isinstance(each, Similarity) for each in (entry, *entry.inputs)):
         total += 48 * min(size.bins, 8192) ** 2
     match entry:
-        case Gram():
+        case Gram() | Block():
             total += 12 * min(size.samples, 2048) * size.samples
-            if not traits(entry.metric).hilbertian:  # for Schoenberg's test
+            if (
+                isinstance(entry, Gram) and not traits(entry.metric).hilbertian
+            ):  # for Schoenberg's test
                 total += 4 * size.samples**2
         case CV(solver="exact") | Selected(solver="exact"):
             ridge = any(getattr(each, "learner", "") == "ridge" for each in (entry, *entry.inputs))
@@ -121,14 +153,18 @@ def seconds(entry: Entry, size: Size) -> float:
         case Gram():
             work = _distance_seconds(entry, size)
         case CV():
-            work = _fit_seconds(entry, size) * len(entry.lambda_factors or [0]) * entry.splits.folds
-            if entry.solver == "exact" and not entry.gram:
-                fitted = entry.splits.folds if entry.bin_weights == "relevance" else 1
-                work += fitted * _distance_seconds(entry, size)
+            work = fold_seconds(entry, size) + _refit_seconds(entry, size)
+        case Block():
+            work = _distance_seconds(entry.method, size) / entry.count
+        case Fold(method=CV() as method):
+            work = share(entry, size) + _refit_seconds(method, size)
+            work -= sum(share(block, size) for block in entry.blocks)
         case Baseline(baseline="random_forest"):
             work = (entry.splits.folds + 1) * (0.15 + 6e-4 * size.samples)
         case Baseline() if entry.baseline != "majority":
             work = 1e-6 * size.entries * max(size.classes, 2)
+        case Model(ensemble=True):
+            work = sum(seconds(candidate.cv[0], size) for candidate in entry.candidates)
         case Selected():
             refits = [
                 (cv.splits.folds + 1) * _fit_seconds(cv, size) + _distance_seconds(cv, size)
@@ -138,10 +174,37 @@ def seconds(entry: Entry, size: Size) -> float:
     return 0.01 + work
 
 
+def block_seconds(method: Gram | CV, size: Size) -> float:
+    """What blocks can take over: computing the distances, though not storing them."""
+    own = isinstance(method, Gram) or (method.solver == "exact" and not method.gram)
+    return size.samples * _row_seconds(method, size) if own else 0
+
+
+def fold_seconds(method: CV, size: Size) -> float:
+    """What folds can take over: all of a search but its refit."""
+    fits = _fit_seconds(method, size) * len(method.lambda_factors or [0])
+    distances = _distance_seconds(method, size) if method.bin_weights == "relevance" else 0
+    return method.splits.folds * (fits + distances)
+
+
+def share(piece: Piece, size: Size) -> float:
+    """The seconds that it takes off its whole."""
+    work: Any = block_seconds if isinstance(piece, Block) else fold_seconds
+    return work(piece.method, size) / piece.count
+
+
+def _refit_seconds(entry: CV, size: Size) -> float:
+    distances = 2e-9 * size.samples**2 if entry.gram else _distance_seconds(entry, size)
+    return distances + _fit_seconds(entry, size) / len(entry.penalties)
+
+
 def _distance_seconds(entry: Gram | CV, size: Size) -> float:
-    cost = max(traits(entry.metric).cost, 20 if entry.similarity else 1)
     others = size.samples if getattr(entry, "solver", "exact") == "exact" else _LANDMARKS
-    return others * (1e-8 * size.samples + 3e-10 * size.entries * cost)
+    return others * (1e-8 * size.samples + _row_seconds(entry, size))
+
+
+def _row_seconds(entry: Gram | CV, size: Size) -> float:
+    return 3e-10 * size.entries * max(traits(entry.metric).cost, 20 if entry.similarity else 1)
 
 
 def _fit_seconds(entry: CV, size: Size) -> float:
@@ -155,8 +218,11 @@ def _fit_seconds(entry: CV, size: Size) -> float:
     return machines * (8e-4 + 4e-10 * size.samples**2)
 
 
-def require_room(samples: int, matrices: list[Path]) -> None:
-    """Refuse the exact solver where it cannot fit. `matrices` are a data set's Gram files."""
+def require_room(samples: int, matrices: list[Path], local: bool) -> None:
+    """Refuse the exact solver where it cannot fit. `matrices` are a data set's Gram files.
+
+    On a cluster, this job's memory says nothing of what the solver's job will get.
+    """
     folder = matrices[0].parent
     folder.mkdir(parents=True, exist_ok=True)
     missing = sum(not path.exists() for path in matrices)
@@ -165,9 +231,9 @@ def require_room(samples: int, matrices: list[Path]) -> None:
     for draft in drafts(folder):  # the missing matrices that other jobs are writing now
         with suppress(FileNotFoundError):
             free += draft.stat().st_size
-    if memory > memory_limit() or disk > free:
+    if (short := local and memory > memory_limit()) or disk > free:
         raise InputError(
-            f"Not enough {'memory' if memory > memory_limit() else 'disk'}. "
+            f"Not enough {'memory' if short else 'disk'}. "
             f"The exact solver needs {size_text(memory)} of memory for {samples:,} samples, and "
             f"{size_text(disk)} of disk for the Gram matrices. There are "
             f"{size_text(memory_limit())} of memory, and {size_text(free)} of free disk under "

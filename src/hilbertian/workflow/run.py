@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
+from dataclasses import astuple
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
@@ -18,6 +19,7 @@ from hilbertian.cache.atomic import atomically, sweep
 from hilbertian.cache.fingerprints import Fingerprints
 from hilbertian.cache.keys import CACHE_STAGES, digest
 from hilbertian.cache.locks import locked
+from hilbertian.cache.registry import drop_pieces
 from hilbertian.config.file import read_config
 from hilbertian.config.settings import Config, DatasetConfig, parse_config
 from hilbertian.errors import InputError
@@ -57,7 +59,7 @@ class Run:
                 self._plan(parse_config(given, Path.cwd()) if module else _find_config(workflow))
             except (InputError, OSError) as error:
                 sys.exit(f"Error: {error}")
-            os.environ[variable] = "\n".join(map(str, vars(self.folders).values()))
+            os.environ[variable] = "\n".join(map(str, astuple(self.folders)))
         else:
             self.folders = Folders(*map(Path, os.environ[variable].split("\n")))
             # numba takes no lock, so nodes with unlike processors could mix up their compiled code.
@@ -94,6 +96,8 @@ class Run:
             self.started = True
             self.sweep()
             self.claim().make()
+            needed = {piece.whole.key for job in self.jobs(*CACHE_STAGES) for piece in job.pieces}
+            drop_pieces(self.folders.pieces, needed)
         except InputError as error:
             sys.exit(f"Error: {error}")
 
@@ -102,6 +106,7 @@ class Run:
         fetches = (source.fetch for source in self.plan.sources.values()) if self.plan else ()
         folders = [fetch.path.parent for fetch in fetches if fetch]
         folders += [self.folders.cache / stage for stage in (*CACHE_STAGES, "projects")]
+        folders += self.folders.pieces.glob("*")
         for folder in (*folders, self.folders.results, self.folders.state):
             sweep(folder)
 
@@ -115,7 +120,7 @@ class Run:
         forced = {stage for stage in CACHE_STAGES if settings.forceall or stage in named}
         if not self._workflow.local_exec and shutil.which("sbatch"):
             self._watch_slurm()
-        return Schedule(self.plan, self.folders, forced)
+        return Schedule(self.plan, self.folders, forced, self._workflow.local_exec)
 
     def _watch_slurm(self) -> None:
         """Put our `sbatch` and `sacct` first, so that a job's end is seen on any site."""
@@ -127,7 +132,7 @@ class Run:
         os.environ["PATH"] = f"{ROOT / 'workflow/profiles/slurm/bin'}{os.pathsep}{site}"
 
     def extend(self, dataset: DatasetConfig) -> None:
-        """Plan an adaptive data set, now that its features exist."""
+        """Plan a data set that waited for its features."""
         self.schedule.plan.extend(dataset)
         self.claim().register()
         self.schedule.extend(dataset.name)

@@ -1,10 +1,12 @@
 """A plan's entries, dealt into jobs, and which of those are still to do."""
 
 import json
+import math
 import pickle
 from collections import defaultdict
 from collections.abc import Collection
 from contextlib import suppress
+from pathlib import Path
 
 from hilbertian.cache.atomic import atomically
 from hilbertian.cache.keys import CACHE_STAGES, digest
@@ -13,7 +15,7 @@ from hilbertian.workflow import resources
 from hilbertian.workflow.jobs import Folders, Job, batches
 from hilbertian.workflow.plan import Plan
 from hilbertian.workflow.resources import Size
-from hilbertian.workflow.stages import Entry
+from hilbertian.workflow.stages import CV, Block, Entry, Fold, Gram, Model, Piece
 
 # A data set whose distances and CV take less than this would wait longer in a cluster's queue.
 # Its group needs two cores at most.
@@ -21,12 +23,16 @@ _GROUP_SECONDS = 6
 _GROUP_SAMPLES = 1000
 _GROUPED = ("similarity", "gram", "cv", "model", "insight")
 _ALWAYS_CHECKED_BYTES = 20_000_000
+_MOST_BLOCKS = 500
 
 
 class Schedule:
     """Data sets that ask for the same entry share its job."""
 
-    def __init__(self, plan: Plan, folders: Folders, forced_stages: Collection[str]) -> None:
+    def __init__(
+        self, plan: Plan, folders: Folders, forced_stages: Collection[str], local: bool = True
+    ) -> None:
+        self._local = local
         self.plan, self._folders, self._forced_stages = plan, folders, forced_stages
         self.jobs: dict[str, Job] = {}  # by key
         self._writers: dict[str, Job] = {}  # by entry's key
@@ -46,6 +52,7 @@ class Schedule:
                 stages[entry.stage].append(entry)
         self._find_damage([entry for part in stages.values() for entry in part])
         size = self._size(entries)
+        exact = resources.size_of(entries[0]) if entries[0].is_stored() else None
         seconds = {e.key: resources.seconds(e, size) for part in stages.values() for e in part}
         total = sum(seconds[entry.key] for stage in _GROUPED for entry in stages[stage])
         small = total < _GROUP_SECONDS and size.samples <= _GROUP_SAMPLES
@@ -59,12 +66,42 @@ class Schedule:
         for stage in ("fetch", *CACHE_STAGES):
             group = entries[0].key if small and stage in _GROUPED else None
             costs = (seconds[entry.key] for entry in stages[stage])
+            for entry in stages[stage]:
+                if stage in self._forced_stages or any(e.key in self._forced for e in entry.inputs):
+                    self._forced.add(entry.key)
             for batch in batches(stages[stage], costs, len(self.plan.sources)):
-                self._add(name, batch, waits.get(stage, []), group)
+                pieces = [piece for entry in batch for piece in self._cut(entry, exact)]
+                for piece in pieces:
+                    self._add(name, [piece], waits.get(stage, []), None, [])
+                self._add(name, batch, waits.get(stage, []), group, pieces)
 
     def jobs_of(self, entries: Collection[Entry]) -> list[Job]:
         writers = (self._writers[entry.key] for entry in entries)
         return list({job.key: job for job in writers}.values())
+
+    def _cut(self, whole: Entry, size: Size | None) -> list[Piece]:
+        """The pieces of an entry that is to be written, if it is large. A guess cuts nothing."""
+        methods: list[Gram | CV] = [whole] if isinstance(whole, Gram | CV) else []
+        if isinstance(whole, Model) and whole.ensemble:  # each member is searched once more
+            methods = [candidate.cv[0] for candidate in whole.candidates]
+        anew = whole.key in self._forced or whole.key in self._damaged
+        if size is None or (whole.is_stored() and not anew):
+            return []
+        pieces: list[Piece] = []
+        limit = resources.LOCAL_PIECE_SECONDS if self._local else resources.PIECE_SECONDS
+        for method in methods:
+            shared = self._folders.pieces, method.label, whole, method
+            count = min(math.ceil(resources.block_seconds(method, size) / limit), _MOST_BLOCKS)
+            blocks = tuple(Block(*shared, n, count) for n in range(count) if count > 1)
+            pieces += blocks
+            if isinstance(method, CV):
+                own = method.bin_weights == "relevance"  # each fold fits a distance of its own
+                count = math.ceil(resources.fold_seconds(method, size) / limit)
+                count = min(count, method.splits.folds)
+                read = () if own else blocks
+                pieces += [Fold(*shared, n, count, read) for n in range(count) if count > 1]
+        self._damaged |= {piece.key for piece in pieces if anew or _is_altered(piece.path)}
+        return pieces
 
     def _find_damage(self, entries: list[Entry]) -> None:
         """A large Gram file is checked only if it is about to be read anyway."""
@@ -73,25 +110,39 @@ class Schedule:
             for entry in (entry for entry in entries if entry.stage == stage):
                 stored = entry.is_stored()
                 large = stored and entry.path.stat().st_size > _ALWAYS_CHECKED_BYTES
-                if stored and not (large and stage == "gram" and entry.key not in read):
-                    with entry.path.open("rb") as file:
-                        if is_altered(file):
-                            self._damaged.add(entry.key)
+                unread = large and stage == "gram" and entry.key not in read
+                if stored and not unread and _is_altered(entry.path):
+                    self._damaged.add(entry.key)
                 if not stored or entry.key in self._damaged or self._forced_stages:
                     read.update(each.key for each in entry.inputs)
 
-    def _add(self, name: str, batch: list[Entry], waits: list[Entry], group: str | None) -> None:
+    def _add(
+        self,
+        name: str,
+        batch: list[Entry],
+        waits: list[Entry],
+        group: str | None,
+        pieces: list[Piece],
+    ) -> None:
         stage = batch[0].stage
-        for entry in batch:
-            if stage in self._forced_stages or any(e.key in self._forced for e in entry.inputs):
-                self._forced.add(entry.key)
         inputs: dict[str, list[str]] = defaultdict(list)
-        for other in self.jobs_of([*(e for entry in batch for e in entry.inputs), *waits]):
+        for other in self.jobs_of([*(e for entry in batch for e in entry.inputs), *waits, *pieces]):
             inputs[other.stage].append(other.key)
         missing = [each for each in batch if each.key in self._damaged or not each.is_stored()]
         forced = frozenset(e.key for e in batch if e.key in self._forced or e.key in self._damaged)
         to_do = list(dict.fromkeys([entry for entry in batch if entry.key in forced] + missing))
-        job = Job(stage, self._folders, name, batch, dict(inputs), forced, to_do, group)
+        job = Job(
+            stage,
+            self._folders,
+            name,
+            batch,
+            dict(inputs),
+            forced,
+            to_do,
+            group,
+            pieces,
+            self._local,
+        )
         self.jobs[job.key] = job
         self._writers |= dict.fromkeys((entry.key for entry in batch), job)
         with atomically(self._folders.state / "jobs" / job.key) as draft:
@@ -111,3 +162,9 @@ class Schedule:
         with atomically(path) as draft:
             draft.write_text(json.dumps(vars(size)))
         return size
+
+
+def _is_altered(path: Path) -> bool:
+    with suppress(FileNotFoundError), path.open("rb") as file:
+        return is_altered(file)
+    return False

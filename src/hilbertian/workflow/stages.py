@@ -12,7 +12,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, dataclass_transform
 
-from hilbertian.cache.keys import stage_key
+from hilbertian.cache.keys import digest, stage_key
 from hilbertian.cache.seal import read_seal
 from hilbertian.readers.source import Source
 
@@ -217,6 +217,53 @@ class Association(Entry):
     metrics: tuple[str | dict[str, Any], ...]
     min_prevalence: float
     seed: int
+
+
+class Piece(Entry):
+    """A share of the work for an entry that would take one job too long.
+
+    It lies in its project's own folder of the cache, and only until that entry is written.
+    """
+
+    whole: Entry
+    method: Gram | CV  # `whole` itself or, if that is a model, a member on the first split
+    number: int
+    count: int
+
+    @cached_property
+    def inputs(self) -> list[Entry]:
+        return self.method.inputs
+
+    @cached_property
+    def key(self) -> str:
+        return digest([self.stage, self.whole.key, self.method.key, self.number, self.count])
+
+    @cached_property
+    def path(self) -> Path:
+        return self.cache / self.whole.key / f"{self.key}.h5"
+
+    def is_stored(self) -> bool:
+        """Or needless: another project may have written the whole."""
+        return super().is_stored() or self.whole.is_stored()
+
+    def __str__(self) -> str:
+        model = isinstance(self.whole, Model)
+        what = f"{self.label}, for the model" if model else self.method
+        return f"{what}, {self.number + 1} of {self.count}"
+
+
+class Block(Piece):
+    """Some rows of d²: of a Gram matrix, or among the samples that a search trains on."""
+
+
+class Fold(Piece):
+    """The held-out decisions of one or more folds, over the whole grid."""
+
+    blocks: tuple[Block, ...]
+
+    @cached_property
+    def inputs(self) -> list[Entry]:
+        return [*self.method.inputs, *self.blocks]
 
 
 def entries_in(value: object) -> Iterator[Entry]:

@@ -5,6 +5,7 @@ import logging
 import os
 import resource
 import select
+import shutil
 import signal
 import sys
 import threading
@@ -79,6 +80,8 @@ def _pending(job: Job) -> Iterator[Any]:
 def _finish(job: Job) -> NoReturn:
     if job.entries:
         job.write_output()
+    for folder in {piece.path.parent for piece in job.pieces}:
+        shutil.rmtree(folder, ignore_errors=True)
     sys.stdout.flush()
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
         1e6 if sys.platform == "darwin" else 1e3
