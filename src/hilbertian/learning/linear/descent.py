@@ -29,6 +29,7 @@ MAX_PASSES = 2000  # the work after which a fit is given up, in passes over the 
 
 _RUNG_TOLERANCE = 0.03  # for a C that is solved only as a start for the next
 _SWEEPS_TO_LEAP = 4
+_SLACK = 0.3  # a row is set aside if it is held at a bound by this share of the worst violation
 
 
 @dataclass(frozen=True)
@@ -95,34 +96,53 @@ class _Dual:
         self.beta = np.zeros(len(signs))
         self.normal = np.zeros_like(rows.mean)  # Σ β x
         self.multiplier = 0.0
+        # As of the last check: every row's decision without the intercept, and by how much each
+        # training row's β is held at a bound. Below 0, that is a violation of optimality.
+        self.decisions = np.zeros(len(signs))
+        self.slacks = np.zeros(len(self.train))
 
     def solve(self, penalty: float, tolerance: float) -> bool:
         """Whether no decision was left further than `tolerance` from optimality."""
         self._raise_penalty(penalty)
-        work, worst = 0.0, math.inf
+        work, worst, enough = 0.0, 1.0, tolerance
         while work < MAX_PASSES:
-            active, worst, deviation = self._sweep(self.train, worst)
+            near = self.train[self.slacks <= _SLACK * worst]
+            work += 1 + self._refine(near, worst, goal=max(0.5 * enough, 0.1 * worst))
+            worst, deviation = self._check()
             # At a small C all decisions are nearly equal, and their differences pick the class.
             enough = tolerance * min(max(deviation, 1e-3), 1)
             if worst <= enough:
                 return True
-            worst, passes = self._refine(active, worst, goal=max(0.7 * enough, 0.1 * worst))
-            work += 1 + passes
         return False
 
     def hyperplane(self, converged: bool) -> Hyperplane:
         """With the intercept of least hinge loss: the middle one if many tie, as in LIBSVM."""
-        normal = self.normal - self.beta.sum() * self.rows.mean
-        decisions = loops.products(self.rows.features, normal) + self.beta * self.rows.private
-        residuals = (self.signs - decisions)[self.train]
+        residuals = (self.signs - self.decisions)[self.train]
         order = np.argsort(residuals, kind="stable")
         # The loss falls until the residuals below b weigh as much as the positive samples.
         passed = np.cumsum(self.weights[self.train][order])
         positive = self.weights[self.signs > 0].sum()
         ends = np.searchsorted(passed, positive + np.array([-1e-9, 1e-9]) * passed[-1])
         intercept = float(residuals[order.take(ends, mode="clip")].mean())
-        coefficients = self.beta - self.beta.mean()
-        return Hyperplane(normal, coefficients, intercept, decisions + intercept, converged)
+        normal, coefficients = self._centred_normal(), self.beta - self.beta.mean()
+        return Hyperplane(normal, coefficients, intercept, self.decisions + intercept, converged)
+
+    def _centred_normal(self) -> Floats:
+        return self.normal - self.beta.sum() * self.rows.mean
+
+    def _check(self) -> tuple[float, float]:
+        """The worst violation of optimality, and the standard deviation of the decisions.
+
+        It reads the rows in order, which is several times as quick as a sweep of them all.
+        """
+        rows, train, normal = self.rows, self.train, self._centred_normal()
+        self.decisions = loops.products(rows.features, normal) + self.beta * rows.private
+        imbalance = self.rho * self.beta.sum()
+        decisions = self.decisions[train] + (self.multiplier + imbalance - inner(normal, rows.mean))
+        residuals, bounds = self.signs[train] - decisions, self.bounds[train]
+        held = self.beta[train] == np.where(residuals * bounds > 0, bounds, 0)
+        self.slacks = np.where(held, abs(residuals), -abs(residuals))
+        return max(-self.slacks.min(), abs(imbalance)), decisions.std()
 
     def _raise_penalty(self, penalty: float) -> None:
         """Where any α is at C, all grow with it, so that those stay at the bound."""
@@ -137,24 +157,24 @@ class _Dual:
         self.shifts = self.rows.shifts - self.rho / 2
         self.curvatures = self.rows.spreads + self.rho
 
-    def _refine(self, active: Indices, worst: float, goal: float) -> tuple[float, float]:
-        """Sweep only the rows near the margin. Returns their worst violation, and the work."""
+    def _refine(self, active: Indices, worst: float, goal: float) -> float:
+        """Sweep only the rows near the margin. Returns the work, in passes over all rows."""
         # These rows alone may be unable to balance β, and the multiplier would then run away.
         origin, reach = self.multiplier, worst / 2
         earlier = latest = self.beta.copy()
         passes, sweeps = 0.0, 0
         while worst > goal and passes < 30 and abs(self.multiplier - origin) < reach:
             passes, sweeps = passes + max(len(active) / len(self.train), 0.02), sweeps + 1
-            active, worst, _ = self._sweep(active, worst)
+            active, worst = self._sweep(active, worst)
             if sweeps % _SWEEPS_TO_LEAP == 0:
                 before = self.beta.copy()
                 self._leap(active, earlier)
                 earlier, latest = latest, before
-        return worst, passes
+        return passes
 
-    def _sweep(self, active: Indices, last_worst: float) -> tuple[Indices, float, float]:
+    def _sweep(self, active: Indices, last_worst: float) -> tuple[Indices, float]:
         checkpoint()
-        active, worst, deviation = loops.sweep(
+        active, worst = loops.sweep(
             self.rows.features,
             self.random.permutation(active),
             self.signs,
@@ -166,11 +186,11 @@ class _Dual:
             self.normal,
             self.multiplier - inner(self.beta, self.shifts),
             self.beta.sum(),
-            0.3 * last_worst,
+            _SLACK * last_worst,
         )
         imbalance = self.rho * self.beta.sum()
         self.multiplier += imbalance
-        return active, max(worst, abs(imbalance)), deviation
+        return active, max(worst, abs(imbalance))
 
     def _leap(self, active: Indices, earlier: Floats) -> None:
         """Carry on along the free β's way since `earlier`, as far as the objective falls.

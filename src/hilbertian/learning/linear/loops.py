@@ -143,15 +143,15 @@ def sweep(
     offset: float,
     total: float,
     slack: float,
-) -> tuple[Indices, float, float]:
+) -> tuple[Indices, float]:
     """Minimise over each active β in turn, and keep `normal` = Σ β x. See descent.py.
 
     A sample's decision is ⟨normal, x⟩ + β·private − total·shift + offset, and its β lies between 0
-    and its bound. Returns the samples that are not held at a bound by more than `slack`, the worst
-    violation of optimality, and the standard deviation of the decisions.
+    and its bound. Returns the samples that are not held at a bound by more than `slack`, and the
+    worst violation of optimality.
     """
     kept, last = np.empty_like(active), len(active) - 1
-    count, worst, first_moment, second_moment = 0, 0.0, 0.0, 0.0
+    count, worst = 0, 0.0
     for k, i in enumerate(active):
         _prefetch(x.starts, active[min(k + 6, last)])
         soon = active[min(k + 2, last)]
@@ -159,8 +159,6 @@ def sweep(
         for array in (signs, bounds, curvatures, shifts, private, beta):
             _prefetch(array, soon)
         decision = _dot(x, i, normal) + beta[i] * private[i] - total * shifts[i] + offset
-        first_moment += decision / len(active)
-        second_moment += decision**2 / len(active)
         residual = signs[i] - decision
         lower, upper = min(bounds[i], 0.0), max(bounds[i], 0.0)
         if beta[i] != (upper if residual > 0 else lower):
@@ -174,4 +172,4 @@ def sweep(
             continue
         kept[count] = i
         count += 1
-    return kept[:count], worst, np.sqrt(max(second_moment - first_moment**2, 0.0))
+    return kept[:count], worst
