@@ -4,6 +4,10 @@ import os
 from functools import cache
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
 from hilbertian.readers.dataset import Dataset
 from hilbertian.readers.formats import read_dataset
 from hilbertian.readers.source import Source
@@ -28,3 +32,38 @@ def webkb(min_df: int = 2) -> Dataset:
 @cache
 def corel(space: str = "rgb") -> Dataset:
     return read_dataset(Source("corel1000", archive("test1.tar"), space=space))
+
+
+def drawn_documents(samples: int, seed: int = 0) -> tuple[csr_array, NDArray[np.intp]]:
+    """Reuters' documents drawn with replacement, each losing a tenth of its words to differ."""
+    rng, dataset = np.random.default_rng(seed), reuters(min_df=1)
+    drawn = rng.integers(len(dataset.ids), size=samples)
+    counts = dataset.counts[drawn]
+    counts.data = rng.binomial(counts.data.astype(int), 0.9).astype(float)
+    counts.eliminate_zeros()
+    counts.indices, counts.indptr = counts.indices.astype(np.int32), counts.indptr.astype(np.int32)
+    return counts, np.unique(dataset.labels, return_inverse=True)[1][drawn]
+
+
+def write_documents(path: Path, samples: int) -> None:
+    """`drawn_documents` as a table of labels and text, made in parts to need little memory."""
+    dataset = reuters(min_df=1)
+    words, classes = np.array(dataset.bins, object), np.unique(dataset.labels)
+    with path.open("w", encoding="utf-8") as file:
+        file.write("topic\ttext\n")
+        for start in range(0, samples, 10_000):
+            counts, y = drawn_documents(min(samples - start, 10_000), seed=start)
+            tokens = words[counts.indices].repeat(counts.data.astype(int))
+            texts = np.split(tokens, counts.sum(axis=1).astype(int).cumsum()[:-1])
+            for label, text in zip(classes[y], texts, strict=True):
+                file.write(f"{label}\t{' '.join(text.tolist())}\n")
+
+
+def hashed_documents(samples: int, bins: int, classes: int) -> tuple[csr_array, NDArray[np.intp]]:
+    """Sixty words each, hashed into `bins`: a third from their class's own 50, the rest by Zipf."""
+    rng, y = np.random.default_rng(0), np.arange(samples) % classes
+    own = 50 * y[:, None] + rng.integers(50, size=(samples, 20))
+    words = np.hstack([own, 50 * classes + rng.zipf(1.1, (samples, 40)) % 2**31])
+    columns = (words * 2654435761 % bins).astype(np.int32).ravel()
+    rows = np.arange(samples, dtype=np.int32).repeat(60)
+    return csr_array((np.ones(len(rows)), (rows, columns)), (samples, bins)), y

@@ -28,8 +28,8 @@ ALGORITHM_VERSIONS = {
     "cv": 2,
     "baseline": 1,
     "model": 2,
-    "insight": 2,
-    "importance": 1,
+    "insight": 3,
+    "importance": 2,
     "association": 1,
     "results": 1,
 }

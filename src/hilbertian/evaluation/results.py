@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from hilbertian.learning.tasks import TASKS, Task
 from hilbertian.learning.training import Training
@@ -94,17 +95,24 @@ class Selected:
 class Importance:
     """Each array is classes × bins. Regression has one row."""
 
-    importance: NDArray[np.float64]  # at least 0; bins with 0 are not listed
-    direction: NDArray[np.int8]  # 1 where more of the bin speaks for the class, else −1
-    stability: NDArray[np.float64]  # the share of splits in which the bin is among the top
+    importance: csr_array  # at least 0; bins with 0 are not listed
+    direction: csr_array  # 1 where more of the bin speaks for the class, else −1
+    stability: csr_array  # the share of splits in which the bin is among the top
+
+    def ranked(self, row: int) -> list[tuple[int, float, int, float]]:
+        """Column, importance, direction and stability of the bins that matter for one class."""
+        columns = np.sort(self.importance[[row]].nonzero()[1])
+        if not len(columns):
+            return []
+        figures = (each[np.full(len(columns), row), columns] for each in vars(self).values())
+        listed = zip(*(each.tolist() for each in (columns, *figures)), strict=True)
+        return sorted(listed, key=lambda entry: -entry[1])
 
     def rows(self, classes: Sequence[Any], bins: Sequence[Any]) -> Iterator[tuple[Any, ...]]:
         """Class, bin, rank, importance, direction and stability, for each bin that matters."""
         for row, name in enumerate(classes):
-            order = np.argsort(-self.importance[row], kind="stable")
-            for rank, b in enumerate(order[: np.count_nonzero(self.importance[row] > 0)], 1):
-                figures = self.importance[row, b], self.direction[row, b], self.stability[row, b]
-                yield name, bins[b], rank, *(figure.item() for figure in figures)
+            for rank, (column, *figures) in enumerate(self.ranked(row), 1):
+                yield name, bins[column], rank, *figures
 
 
 @dataclass(frozen=True)
@@ -123,7 +131,7 @@ class Insight:
     """The winning method, looked at closely on the first split."""
 
     coordinates: NDArray[np.float64]  # samples × 2: classical MDS of the winner's distances
-    influence: NDArray[np.float64]  # classes × bins; see importance.py
+    influence: csr_array  # classes × bins, and dense in format version 1; see importance.py
     twin: NDArray[np.intp]  # for each test sample, its near twin in the training part, or -1
     subjects: str | None = None  # see subjects.py
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from hilbertian.evaluation.comparison import SELECTED, Comparison, MethodResult, predictions
 from hilbertian.evaluation.measures import MEASURES, Floats, Predictions
@@ -131,17 +132,16 @@ def near_twins(results: DatasetResults) -> Twins | None:
 
 def top_bins(results: DatasetResults, most: int) -> dict[str | None, list[Bin]]:
     """Each class's most important bins: the saved model's, or the winner's on the first split."""
-    signed, names = results.insight.influence, short_names(results.dataset)
+    signed, names = csr_array(results.insight.influence), short_names(results.dataset)
     found = results.importance or Importance(
-        abs(signed), np.sign(signed).astype(np.int8), np.broadcast_to(np.nan, signed.shape)
+        abs(signed), signed.sign().astype(int), signed * np.nan
     )
-    rows = zip(view_of(results).classes, *vars(found).values(), strict=True)
     return {
         label: [
-            Bin(b, names[b], float(importance[b]), int(direction[b]), float(stability[b]))
-            for b in _largest(importance, most)
+            Bin(b, names[b], size, sign, stability)
+            for b, size, sign, stability in found.ranked(row)[:most]
         ]
-        for label, importance, direction, stability in rows
+        for row, label in enumerate(view_of(results).classes)
     }
 
 

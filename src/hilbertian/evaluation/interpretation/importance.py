@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
 
+from hilbertian.engines.layout import with_values, without_empty_bins
 from hilbertian.evaluation.results import Importance
 from hilbertian.learning.ensemble import Fit
 from hilbertian.learning.predictor import Predictor
@@ -40,18 +41,12 @@ def bin_importance(
         examined = _most_associated(training[train])
         held_out = _within_budget(training.counts, held_out, examined, copies)
         signal, effect = _contributions(fit(train), training[held_out], examined, threads)
-        signals.append(csr_array(signal))
-        effects.append(csr_array(effect))
-    top = np.zeros(signal.shape)
-    for each in signals:
-        values = each.toarray()
-        least = np.sort(values, axis=1)[:, -TOP:][:, :1]
-        top += (values >= least) & (values > 0)
-    return Importance(
-        importance=(sum(signals[1:], signals[0]).toarray() / len(splits)).clip(min=0),
-        direction=np.where(sum(effects[1:], effects[0]).toarray() < 0, -1, 1).astype(np.int8),
-        stability=top / len(splits),
-    )
+        signals.append(signal)
+        effects.append(effect)
+    signal, effect, top = (sum(x[1:], x[0]) for x in (signals, effects, [*map(_top, signals)]))
+    importance = (signal / len(splits)).maximum(0)
+    listed = (importance > 0).astype(np.int8)
+    return Importance(importance, listed - 2 * listed * (effect < 0), listed * top / len(splits))
 
 
 def of_fit(fit: Fit, training: Training, splits: Sequence[Split], threads: int) -> Importance:
@@ -75,44 +70,64 @@ def at_most(samples: Indices, most: int) -> Indices:
     return np.sort(np.random.default_rng(0).choice(samples, most, replace=False))
 
 
-def _most_associated(training: Training) -> NDArray[np.bool_]:
+def _top(signal: csr_array) -> csr_array:
+    """1 for each output's `TOP` bins, and for those that tie with the last."""
+    rows = np.split(signal.data, signal.indptr[1:-1])
+    return with_values(signal, np.concatenate([row >= _least(row, TOP) for row in rows]) * 1.0)
+
+
+def _least(values: NDArray[np.float64], count: int) -> float:
+    """The least of the `count` largest positive values."""
+    values = values[values > 0]
+    return np.partition(values, -min(count, len(values)))[-count:].min() if len(values) else np.inf
+
+
+def _most_associated(training: Training) -> csr_array:
     """Outputs × bins: those whose quantiles correlate most with each output, either way."""
-    ranks = Representation("quantile").fit(training.counts, training.task)(training.counts)
+    counts, _, bins = without_empty_bins(training.counts, training.counts)
+    ranks = Representation("quantile").fit(counts, training.task)(counts)
     targets = training.task.targets()
-    spreads = ranks.power(2).mean(axis=0) - ranks.mean(axis=0) ** 2
-    strength = abs((targets - targets.mean(axis=0)).T @ ranks) / np.sqrt(spreads.clip(min=1e-12))
-    count = max(_EXAMINED // targets.shape[1], _LEAST_EXAMINED)
-    examined = np.zeros(strength.shape, np.bool_)
-    np.put_along_axis(examined, np.argsort(-strength, axis=1, kind="stable")[:, :count], True, 1)
-    return examined & (strength > 0)
+    spreads = np.sqrt((ranks.power(2).mean(axis=0) - ranks.mean(axis=0) ** 2).clip(min=1e-12))
+    count, chosen = max(_EXAMINED // targets.shape[1], _LEAST_EXAMINED), []
+    for target in (targets - targets.mean(axis=0)).T:
+        strength = abs(target @ ranks) / spreads
+        strong = np.flatnonzero(strength >= _least(strength, count))
+        chosen.append(np.sort(strong[np.argsort(-strength[strong], kind="stable")[:count]]))
+    columns, starts = bins[np.concatenate(chosen)], np.cumsum([0, *map(len, chosen)])
+    shape = len(chosen), training.counts.shape[1]
+    return csr_array((np.ones(len(columns), np.bool_), columns, starts), shape)
 
 
-def _within_budget(counts: csr_array, samples: Indices, examined: NDArray, copies: int) -> Indices:
-    filled = max(counts[samples][:, examined.any(axis=0)].nnz / len(samples), 1)
+def _within_budget(
+    counts: csr_array, samples: Indices, examined: csr_array, copies: int
+) -> Indices:
+    filled = max(np.isin(counts[samples].indices, examined.indices).sum() / len(samples), 1)
     return at_most(samples, max(int(copies / filled), 20))
 
 
 def _contributions(
-    predictor: Predictor, held_out: Training, examined: NDArray[np.bool_], threads: int
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    predictor: Predictor, held_out: Training, examined: csr_array, threads: int
+) -> tuple[csr_array, csr_array]:
     """Outputs × bins: the covariance of a bin's contribution with the target, and with the bin."""
     counts, samples = held_out.counts, len(held_out.y)
-    bins = np.flatnonzero(examined.any(axis=0))
+    bins = np.unique(examined.indices)
     rows, places = counts[:, bins].nonzero()
     # Without its only bin, a sample would have no histogram.
     rows, places = (each[np.diff(counts.indptr)[rows] > 1] for each in (rows, places))
     emptied = counts[rows]
     emptied.data[emptied.indices == np.repeat(bins[places], np.diff(emptied.indptr))] = 0
     decisions = predictor.decide(vstack([counts, emptied], format="csr"), threads)
-    falls = decisions[rows] - decisions[samples:]
 
+    outputs, copies = examined[:, bins[places]].nonzero()
+    rows, places = rows[copies], places[copies]
+    falls = (decisions[rows, outputs] - decisions[samples + copies, outputs]) / samples
     targets = held_out.task.targets()
     roots = Representation("root")(counts)[:, bins].toarray()
     factors = (
-        (targets - targets.mean(axis=0))[rows],
-        (roots - roots.mean(axis=0))[rows, places, None],
+        (targets - targets.mean(axis=0))[rows, outputs],
+        (roots - roots.mean(axis=0))[rows, places],
     )
-    signal, effect = np.zeros((2, *examined.shape))
-    for total, factor in zip((signal, effect), factors, strict=True):
-        np.add.at(total.T, bins[places], falls * factor / samples)
-    return signal * examined, effect * examined
+    signal, effect = (
+        csr_array((falls * factor, (outputs, bins[places])), examined.shape) for factor in factors
+    )
+    return signal, effect

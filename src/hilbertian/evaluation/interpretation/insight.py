@@ -8,6 +8,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import eigh
+from scipy.sparse import csr_array
 
 from hilbertian.cache.gram import read_blocks
 from hilbertian.evaluation.final import Chosen
@@ -49,7 +50,7 @@ def examine(chosen: Chosen, folds: Indices, threads: int, with_bins: bool) -> In
         twin = near_twins(between(test, train), train)
     else:
         twin = twins_by_map(coordinates, between, train, test)
-    influence = np.zeros((samples.task[test].targets().shape[1], samples.counts.shape[1]))
+    influence = csr_array((samples.task[test].targets().shape[1], samples.counts.shape[1]))
     if with_bins:
         # Each copy is compared with every support vector, so n of them cost about a Gram matrix.
         copies = min(len(folds), _MOST_COPIES) if distance.structure is not None else _MOST_COPIES
