@@ -23,7 +23,7 @@ dependencies:
   - pyyaml >=6.0
   - regex >=2024.4
   - scikit-image >=0.25
-  - scikit-learn >=1.6
+  - scikit-learn >=1.8
   - scipy >=1.15
   - threadpoolctl >=3.5
   - pip

@@ -146,5 +146,6 @@ def test_the_ends_of_the_declared_range_work(repository, tmp_path, env, python, 
     call(venv / "bin/hilbertian", "run", "demo/config.yaml", *TRIMMED, cwd=tmp_path, env=env)
     check_demo(tmp_path / "demo/results")
     env.pop("HILBERTIAN_DATA", None)
-    tests = (ROOT / "tests" / name for name in ("cache", "formats", "model", "readers"))
+    parts = ("cache", "formats", "model", "readers", "evaluation/test_baselines.py")
+    tests = (ROOT / "tests" / name for name in (*parts, "estimators/test_recommended.py"))
     call(venv / "bin/python", "-m", "pytest", "-q", "-p", "no:cacheprovider", *tests, env=env)

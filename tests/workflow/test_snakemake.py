@@ -56,11 +56,8 @@ def test_lint_and_snakefmt_are_clean(project, checkout):
 
 def test_without_a_config_it_plans_the_demo(project, checkout):
     screen = snakemake(project, "-n", cwd=checkout)
-    assert set(re.findall(r"features: (\w+)", screen)) == {
-        "digits",
-        "digits_recommended",
-        "photo_tiles",
-    }
+    assert set(re.findall(r"features: (\w+)", screen)) == {"digits_recommended", "photo_tiles"}
+    assert "gram: digits" in screen  # which shares its features with the first
 
 
 def test_a_config_has_its_own_data_sets_and_its_own_folder(finished, checkout):
