@@ -17,6 +17,6 @@ def counted(items: Iterable[T], what: str, total: int | None = None) -> Iterator
     total, told = total or length_hint(items), time.monotonic()
     for done, item in enumerate(items, 1):
         yield item
-        if (now := time.monotonic()) - told >= _EVERY_SECONDS:
+        if done != total and (now := time.monotonic()) - told >= _EVERY_SECONDS:
             LOGGER.info(f"{done:,} of {total:,} {what}" if total else f"{done:,} {what}")
             told = now

@@ -58,3 +58,9 @@ use rule * from hilbertian as hilbertian_*
     assert {row["repeat"] for row in project.rows("splits.csv")} == {"0", "1"}
     (record,) = project.cache.glob("projects/*.json")
     assert set(json.loads(record.read_text())["files"]) >= project.cache_files().keys()
+
+
+def test_a_run_says_which_solver_auto_took(finished):
+    assert "took the exact solver for 'toy'" in finished.configure(solver="auto").run().stderr
+    finished.prelude = "from hilbertian.config import defaults; defaults.memory_limit = lambda: 1"
+    assert "took the approximate solver (`features`) for 'toy'" in finished.run("-n").stderr

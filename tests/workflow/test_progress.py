@@ -32,7 +32,7 @@ def test_only_a_long_loop_says_how_far_it_has_come(caplog, monkeypatch):
     monkeypatch.setattr(progress, "_EVERY_SECONDS", 0)
     list(progress.counted("ab", "folds"))
     list(progress.counted((c for c in "a"), "documents"))
-    assert caplog.messages == ["1 of 2 folds", "2 of 2 folds", "1 documents"]
+    assert caplog.messages == ["1 of 2 folds", "1 documents"]
 
 
 def test_the_bar_shows_how_far_a_job_has_come(finished):

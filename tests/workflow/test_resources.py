@@ -1,5 +1,7 @@
 """The estimates, against CPU times and peaks that jobs' logs have shown."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -7,16 +9,27 @@ from hilbertian.cache.fingerprints import Fingerprints
 from hilbertian.config.settings import parse_config
 from hilbertian.errors import InputError
 from hilbertian.workflow import resources
-from hilbertian.workflow.plan import Plan
+from hilbertian.workflow.plan import Plan, plan_dataset
 from hilbertian.workflow.resources import Size, memory_mb, seconds, size_of
 
 REUTERS, COREL = Size(8085, 25_090, 492_447, 5), Size(1000, 4096, 500_993, 10)
+PCAWG = Size(2627, 96, 246_284, 25)
 
 
 def entries(folder, stage, **keys):
     dataset = {"format": "npz", "path": "x.npz", "metrics": ["js"]} | keys
     plan = Plan(parse_config({"datasets": {"x": dataset}}, folder), Fingerprints(folder / "memory"))
     return [entry for entry in plan.entries_of("x") if entry.stage == stage]
+
+
+def recommended(folder, stage, **keys):
+    """For PCAWG, with one test set."""
+    (folder / "x.npz").touch()
+    keys |= {"protocol": "recommended", "split": {"test_fraction": 0.2}}
+    config = parse_config({"datasets": {"x": {"format": "npz", "path": "x.npz"} | keys}}, folder)
+    (dataset,), plan = config.datasets, Plan(config, Fingerprints(folder / "memory"))
+    planned = plan_dataset(dataset, dataset.protocol_for(vars(PCAWG)), plan.sources["x"])
+    return [entry for entry in planned.entries if entry.stage == stage]
 
 
 @pytest.mark.parametrize(
@@ -33,6 +46,33 @@ def test_estimates_are_near_the_measurements(tmp_path, stage, size, measured_sec
     found = entries(tmp_path, stage)
     assert 1 / 2 < sum(seconds(entry, size) for entry in found) / measured_seconds < 2.5
     assert 1 < max(memory_mb(entry, size) for entry in found) / measured_mb < 3
+
+
+@pytest.mark.parametrize(
+    ("stage", "keys", "measured_seconds", "measured_mb"),
+    [
+        ("cv", {}, 7, 368),
+        ("model", {}, 11, 440),
+        ("importance", {}, 18, 542),
+        ("association", {}, 4.4, 299),
+        ("baseline", {"baselines": ["random_forest"]}, 9.5, 307),
+        ("baseline", {"baselines": ["lasso"]}, 8, 196),
+    ],
+)
+def test_so_are_those_of_the_recommended_protocol(
+    tmp_path, stage, keys, measured_seconds, measured_mb
+):
+    found = recommended(tmp_path, stage, **keys)
+    assert 1 / 2 < sum(seconds(entry, PCAWG) for entry in found) / measured_seconds < 2
+    assert 1 < max(memory_mb(entry, PCAWG) for entry in found) / measured_mb < 3.5
+
+
+@pytest.mark.parametrize("stage", ["importance", "association"])
+def test_work_on_a_subsample_does_not_grow_with_the_samples(tmp_path, stage):
+    (entry,) = recommended(tmp_path, stage)
+    large = replace(PCAWG, samples=30 * PCAWG.samples, entries=30 * PCAWG.entries)
+    assert seconds(entry, large) == pytest.approx(seconds(entry, PCAWG), rel=0.01)
+    assert memory_mb(entry, large) < 2000
 
 
 @pytest.mark.parametrize(("save", "dtype"), [(np.savez, float), (np.savez_compressed, np.uint8)])

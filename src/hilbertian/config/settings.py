@@ -50,9 +50,17 @@ class DatasetConfig:
     @property
     def adaptive(self) -> bool:
         """Whether its protocol depends on its features."""
-        keys = ChainMap(*map(dict, reversed(self.given)))
-        by_size = keys.get("protocol") == "recommended" or keys.get("solver") == "auto"
+        by_size = self._keys.get("protocol") == "recommended" or self.auto_solver
         return by_size or self.source.cohort is not None
+
+    @property
+    def auto_solver(self) -> bool:
+        default = "auto" if self._keys.get("protocol") == "recommended" else "exact"
+        return self._keys.get("solver", default) == "auto"
+
+    @property
+    def _keys(self) -> Mapping[str, Any]:
+        return ChainMap(*map(dict, reversed(self.given)))
 
     def protocol_for(self, facts: Mapping[str, int]) -> Protocol:
         """`facts` are those in the seal of its features."""

@@ -9,7 +9,7 @@ import re
 import shutil
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile, ZipFile
@@ -21,12 +21,14 @@ from hilbertian.hardware import BYTES_PER_PAIR, memory_limit
 from hilbertian.metrics.parameters import traits
 from hilbertian.workflow.stages import (
     CV,
+    Association,
     Baseline,
     Block,
     Entry,
     Features,
     Fold,
     Gram,
+    Importance,
     Model,
     Piece,
     Selected,
@@ -39,6 +41,7 @@ PIECE_SECONDS, LOCAL_PIECE_SECONDS = 300, 3600
 
 _INTERPRETER_MB = 500
 _LANDMARKS = 1024
+_IMPORTANCE_SAMPLES, _ASSOCIATION_SAMPLES = 2000, 1000  # each works on a subsample
 _PHOTOS = ("images", "corel1000")
 _BYTES_PER_SAMPLE = {"npz": 100, **dict.fromkeys(_PHOTOS, 20_000)}
 
@@ -49,6 +52,10 @@ class Size:
     bins: int
     entries: int  # the counts that are not zero
     classes: int
+
+    def at_most(self, samples: int) -> "Size":
+        samples = min(samples, self.samples)
+        return replace(self, samples=samples, entries=self.entries * samples // self.samples)
 
 
 def size_of(entry: Entry) -> Size:
@@ -113,6 +120,7 @@ def threads(entry: Entry, size: Size) -> int:
         return 8 if isinstance(entry, Block) else threads(entry.method, size)
     if not isinstance(entry, Gram | CV | Baseline | Selected):
         return 1
+    size = size.at_most(_IMPORTANCE_SAMPLES) if isinstance(entry, Importance) else size
     structural = isinstance(entry, Gram) and entry.similarity
     return min(max(size.samples * (8 if structural else 1) // 2000, 1), 8)
 
@@ -127,6 +135,7 @@ def memory_mb(entry: Entry, size: Size) -> int:
     total = 120 * size.entries + 200 * size.bins
     if any(isinstance(each, Similarity) for each in (entry, *entry.inputs)):
         total += 48 * min(size.bins, 8192) ** 2
+    size = size.at_most(_IMPORTANCE_SAMPLES) if isinstance(entry, Importance) else size
     match entry:
         case Gram() | Block():
             total += 12 * min(size.samples, 2048) * size.samples
@@ -136,11 +145,16 @@ def memory_mb(entry: Entry, size: Size) -> int:
                 total += 4 * size.samples**2
         case CV(solver="exact") | Selected(solver="exact"):
             ridge = any(getattr(each, "learner", "") == "ridge" for each in (entry, *entry.inputs))
-            total += (40 if ridge else BYTES_PER_PAIR) * size.samples**2
+            at_once = min(threads(entry, size), entry.splits.folds)  # each has its own matrices
+            total += (24 + 16 * at_once if ridge else BYTES_PER_PAIR) * size.samples**2
         case CV() | Selected():
             total += 16 * _LANDMARKS * size.samples + 100 * size.entries
-        case Baseline():
-            total += 1600 * size.samples * (8 + size.classes)
+        case Baseline(baseline="random_forest"):
+            total += 10 * _trees(entry) * size.samples * (8 + size.classes)
+        case Baseline(baseline="lasso"):  # which is dense where a tenth of the bins are filled
+            total += 40 * min(size.samples * size.bins, 10 * size.entries)
+        case Association():
+            total += 150 * size.at_most(_ASSOCIATION_SAMPLES).samples ** 2
     return _INTERPRETER_MB + math.ceil(total / 1e6)
 
 
@@ -160,9 +174,27 @@ def seconds(entry: Entry, size: Size) -> float:
             work = share(entry, size) + _refit_seconds(method, size)
             work -= sum(share(block, size) for block in entry.blocks)
         case Baseline(baseline="random_forest"):
-            work = (entry.splits.folds + 1) * (0.15 + 6e-4 * size.samples)
+            fits = entry.splits.folds + 1 if entry.protocol == "paper" else 1
+            tried = math.sqrt(size.bins) if size.classes else size.bins / 3  # for each node
+            tried *= math.sqrt(size.entries / (size.samples * size.bins))
+            tree = 1.5e-3 + 7e-8 * size.samples * math.log2(size.samples) * tried
+            work = fits * _trees(entry) * tree
+        case Baseline(baseline="covariates"):
+            work = 1e-5 * size.samples * max(size.classes, 2)
         case Baseline() if entry.baseline != "majority":
             work = 1e-6 * size.entries * max(size.classes, 2)
+        case Association():
+            size = size.at_most(_ASSOCIATION_SAMPLES)
+            for metric, similarity in zip(entry.metrics, entry.similarity, strict=True):
+                permutations = 6e-8 * size.samples * max(size.classes, 2)
+                work += size.samples * (2 * _row_seconds(metric, similarity, size) + permutations)
+        case Importance():  # five folds, each with 5,000 altered samples to predict
+            size = size.at_most(_IMPORTANCE_SAMPLES)
+            refits = [
+                6 * _fit_seconds(cv, size) + (5 + 5e4 / size.samples) * _distance_seconds(cv, size)
+                for cv in (candidate.cv[0] for candidate in entry.candidates)
+            ]
+            work = sum(refits) if entry.ensemble else sum(refits) / len(refits)
         case Model(ensemble=True):
             work = sum(seconds(candidate.cv[0], size) for candidate in entry.candidates)
         case Selected():
@@ -170,14 +202,14 @@ def seconds(entry: Entry, size: Size) -> float:
                 (cv.splits.folds + 1) * _fit_seconds(cv, size) + _distance_seconds(cv, size)
                 for cv in (candidate.cv[0] for candidate in entry.candidates)
             ]
-            work = sum(refits) if getattr(entry, "ensemble", False) else sum(refits) / len(refits)
+            work = sum(refits) / len(refits)
     return 0.01 + work
 
 
 def block_seconds(method: Gram | CV, size: Size) -> float:
     """What blocks can take over: computing the distances, though not storing them."""
     own = isinstance(method, Gram) or (method.solver == "exact" and not method.gram)
-    return size.samples * _row_seconds(method, size) if own else 0
+    return size.samples * _row_seconds(method.metric, method.similarity, size) if own else 0
 
 
 def fold_seconds(method: CV, size: Size) -> float:
@@ -200,11 +232,15 @@ def _refit_seconds(entry: CV, size: Size) -> float:
 
 def _distance_seconds(entry: Gram | CV, size: Size) -> float:
     others = size.samples if getattr(entry, "solver", "exact") == "exact" else _LANDMARKS
-    return others * (1e-8 * size.samples + _row_seconds(entry, size))
+    return others * (1e-8 * size.samples + _row_seconds(entry.metric, entry.similarity, size))
 
 
-def _row_seconds(entry: Gram | CV, size: Size) -> float:
-    return 3e-10 * size.entries * max(traits(entry.metric).cost, 20 if entry.similarity else 1)
+def _row_seconds(metric: Any, similarity: Similarity | None, size: Size) -> float:
+    return 3e-10 * size.entries * max(traits(metric).cost, 20 if similarity else 1)
+
+
+def _trees(forest: Baseline) -> int:
+    return 100 if forest.protocol == "paper" else 500
 
 
 def _fit_seconds(entry: CV, size: Size) -> float:
