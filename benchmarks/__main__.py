@@ -8,7 +8,7 @@ from importlib import import_module
 
 from benchmarks.measure import Row
 
-PARTS = ("distances", "structural", "solver", "workflow", "scale")
+PARTS = ("distances", "structural", "solver", "workflow", "pieces", "scale")
 
 
 def line(row: Row) -> str:

@@ -11,7 +11,7 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import psutil
@@ -45,9 +45,27 @@ JobAcctGatherParams=OverMemoryKill
 SchedulerParameters=batch_sched_delay=0
 SlurmdParameters=config_overrides
 ReturnToService=2
-MinJobAge=3600
+MinJobAge={age}
 NodeName={host} NodeAddr=127.0.0.1 CPUs=2 RealMemory=16000
 PartitionName=main Nodes=ALL Default=YES
+"""
+ACCOUNTING = """\
+AccountingStorageType=accounting_storage/slurmdbd
+AccountingStorageHost=127.0.0.1
+AccountingStoragePort={ports[2]}
+AccountingStoragePass={folder}/munge.socket
+"""
+DATABASE = """\
+DbdHost={host}
+DbdAddr=127.0.0.1
+DbdPort={ports[2]}
+CommunicationParameters=NoInAddrAny
+SlurmUser={user}
+AuthInfo=socket={folder}/munge.socket
+PidFile={folder}/slurmdbd.pid
+StorageType=accounting_storage/mysql
+StorageHost=127.0.0.1
+StoragePort={ports[3]}
 """
 QUICK = ("--slurm-init-seconds-before-status-checks", 2, "--seconds-between-status-checks", 2)
 
@@ -93,17 +111,24 @@ def wait_until(condition, seconds=120):
         time.sleep(0.2)
 
 
-@pytest.fixture(scope="module")
-def daemons():
-    if not all(map(shutil.which, ("munged", "slurmctld", "slurmd", "sbatch"))):
-        pytest.fail("As root: apt-get install slurmctld slurmd slurm-client munge")
+def addresses(daemon):
+    sockets = psutil.Process(daemon.pid).net_connections()
+    return {s.laddr.ip for s in sockets if s.status == "LISTEN"}
+
+
+@contextmanager
+def cluster(min_job_age=3600, accounting=False):
+    programs = ("munged", "slurmctld", "slurmd", "sbatch", "slurmdbd", "mariadbd")
+    if not all(map(shutil.which, programs)):
+        pytest.fail("Install the packages that docs/cluster.md lists under 'Testing it'.")
     with ExitStack() as stack:
         # Not under pytest's folder, since the path of a socket must be short.
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="slurm")))
         folder.chmod(0o755)
-        host, ports = socket.gethostname().partition(".")[0], (free_port(), free_port())
-        settings = SETTINGS.format(host=host, ports=ports, user=getpass.getuser(), folder=folder)
-        (folder / "slurm.conf").write_text(settings)
+        host, ports = socket.gethostname().partition(".")[0], [free_port() for _ in range(4)]
+        facts = {"host": host, "ports": ports, "user": getpass.getuser(), "folder": folder}
+        settings = SETTINGS + (ACCOUNTING if accounting else "")
+        (folder / "slurm.conf").write_text(settings.format(age=min_job_age, **facts))
         (folder / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")
         slurm = Slurm(folder)
 
@@ -116,11 +141,26 @@ def daemons():
         files = (f"--{name}-file={folder}/munge.{name}" for name in ("key", "pid", "seed"))
         start("munged", "--foreground", f"--socket={folder}/munge.socket", *files)
         wait_until((folder / "munge.socket").exists)
-        servers = [start("slurmctld", "-D"), start("slurmd", "-D")]
+        servers = []
+        if accounting:
+            own = ("--no-defaults", f"--datadir={folder}/database", f"--user={facts['user']}")
+            subprocess.run(["mariadb-install-db", *own], check=True, capture_output=True)
+            local = (f"--socket={folder}/sql", "--bind-address=127.0.0.1", f"--port={ports[3]}")
+            servers.append(start("mariadbd", *own, *local, "--skip-grant-tables"))
+            wait_until((folder / "sql").exists)
+            (folder / "slurmdbd.conf").write_text(DATABASE.format(**facts))
+            (folder / "slurmdbd.conf").chmod(0o600)
+            servers.append(start("slurmdbd", "-D"))
+            wait_until(lambda: addresses(servers[-1]))
+        servers += [start("slurmctld", "-D"), start("slurmd", "-D")]
         wait_until(lambda: slurm.ask("sinfo", "--noheader", "--format=%T").strip() == "idle")
-        for server in servers:
-            sockets = psutil.Process(server.pid).net_connections()
-            assert {s.laddr.ip for s in sockets if s.status == "LISTEN"} == {"127.0.0.1"}
+        assert all(addresses(server) == {"127.0.0.1"} for server in servers)
+        yield slurm
+
+
+@pytest.fixture(scope="module")
+def daemons():
+    with cluster() as slurm:
         yield slurm
 
 
@@ -207,8 +247,10 @@ def test_a_large_data_set_is_cut_and_a_killed_run_keeps_its_blocks(slurm, projec
     words = ("run", project.config, "--profile", "slurm", *QUICK)
     command = project.make_large().command(*words, "--jobs", 1)
     with subprocess.Popen(command, env=project.env, start_new_session=True) as run:
-        wait_until(project.pieces, 300)
-        os.killpg(run.pid, signal.SIGKILL)
+        try:
+            wait_until(project.pieces, 300)
+        finally:
+            os.killpg(run.pid, signal.SIGKILL)
     slurm.ask("scancel", "--partition=main")
     wait_until(lambda: not slurm.ask("squeue", "--noheader"))
     slurm.new_jobs()
@@ -248,23 +290,16 @@ def test_ctrl_c_cancels_the_queued_jobs(slurm, project):
     assert [job["JobState"] for job in slurm.new_jobs()] == ["CANCELLED"]
 
 
-def test_a_run_ends_though_squeue_has_forgotten_its_job(slurm, project):
-    settings = Path(slurm.env["SLURM_CONF"])
-    original = settings.read_text()
-    settings.write_text(original.replace("MinJobAge=3600", "MinJobAge=2"))
-    slurm.ask("scontrol", "reconfigure")
-    try:
-        # The controller purges ended jobs once a minute.
-        late = (
-            "--slurm-init-seconds-before-status-checks",
-            90,
-            "--seconds-between-status-checks",
-            90,
-        )
+@pytest.mark.parametrize("accounting", [False, True])
+def test_a_run_ends_though_squeue_has_forgotten_its_job(project, accounting):
+    # The controller purges ended jobs once a minute.
+    late = ("--slurm-init-seconds-before-status-checks", 90, "--seconds-between-status-checks", 90)
+    with cluster(min_job_age=2, accounting=accounting) as slurm:
+        project.env |= slurm.env
         options = ("--profile", "slurm", *late, "--until", "features")
-        project.call("run", project.config, *options, timeout=300)
+        project.call("run", project.config, *options, timeout=400)
+
         assert not slurm.new_jobs()
-        assert len(project.cache_files()) == 1
-    finally:
-        settings.write_text(original)
-        slurm.ask("scontrol", "reconfigure")
+        recorded = slurm.ask("sacct", "--allocations", "--noheader", "--format=State").split()
+        assert recorded == (["COMPLETED"] if accounting else [])
+    assert len(project.cache_files()) == 1

@@ -1,4 +1,4 @@
-"""The blocks and folds of a large entry: writing them, and putting them together to the bit."""
+"""The blocks and folds of a large entry: writing them, and putting them together."""
 
 import json
 import math

@@ -117,7 +117,7 @@ def threads(entry: Entry, size: Size) -> int:
     if isinstance(entry, Features):
         return 4 if entry.source.format in _PHOTOS else 1
     if isinstance(entry, Piece):
-        return 8 if isinstance(entry, Block) else threads(entry.method, size)
+        return threads(entry.method, size)
     if not isinstance(entry, Gram | CV | Baseline | Selected):
         return 1
     size = size.at_most(_IMPORTANCE_SAMPLES) if isinstance(entry, Importance) else size
