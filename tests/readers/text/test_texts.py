@@ -1,4 +1,5 @@
 import json
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -160,3 +161,13 @@ def test_no_header_semicolons_and_single_quotes(table, write, predict):
     for keys in ({"text": 1, "label": 2}, {"text": "text", "label": "label"}):
         with pytest.raises(InputError, match=r"`header.*`delimiter`.*`quote`"):
             table(content, **keys)
+
+
+@given(st.lists(st.text(st.characters(max_codepoint=127) | st.sampled_from("aZ "), max_size=30)))
+def test_the_quick_split_of_ascii_finds_the_patterns_words_in_batches_of_any_size(texts):
+    documents, options = list(enumerate(texts)), text_options(Source("texts"))
+    slow = count_words(documents, options | {"token_pattern": f"(?:{options['token_pattern']})"})
+    with patch("hilbertian.readers.text.words._BATCH", 3):
+        quick = count_words(documents, options)
+    assert quick.bins == slow.bins
+    np.testing.assert_array_equal(quick.counts.toarray(), slow.counts.toarray())

@@ -56,9 +56,9 @@ def of_fit(fit: Fit, training: Training, splits: Sequence[Split], threads: int) 
     )
 
 
-def subsample(task: Task) -> Indices:
-    """About `MOST_SAMPLES`, with each class's share of them, but ten of a small class."""
-    strata, share = task.strata(), MOST_SAMPLES / len(task.y)
+def subsample(task: Task, most: int = MOST_SAMPLES) -> Indices:
+    """About `most`, with each class's share of them, but ten of a small class."""
+    strata, share = task.strata(), most / len(task.y)
     parts = (np.flatnonzero(strata == each) for each in np.unique(strata))
     return np.sort(np.concatenate([at_most(p, max(round(share * len(p)), 10)) for p in parts]))
 

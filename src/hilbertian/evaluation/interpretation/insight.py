@@ -12,12 +12,13 @@ from scipy.sparse import csr_array
 
 from hilbertian.cache.gram import read_blocks
 from hilbertian.evaluation.final import Chosen
-from hilbertian.evaluation.interpretation.importance import at_most, bin_importance
+from hilbertian.evaluation.interpretation.importance import at_most, bin_importance, subsample
 from hilbertian.evaluation.interpretation.subjects import find_subjects
 from hilbertian.evaluation.results import TEST, Insight
 from hilbertian.evaluation.selection import cached_gram
 from hilbertian.learning.predictor import Predictor
 from hilbertian.learning.training import Indices
+from hilbertian.progress import counted
 
 Between = Callable[[Indices, Indices], NDArray]
 
@@ -26,6 +27,8 @@ _LANDMARKS = 500
 _TWIN_SHARE = 0.1
 _TWIN_DIMENSIONS = 12
 _MOST_COPIES = 3000
+_MOST_TRAINED = 20_000  # samples, of the approximate solver's, on which the bins are judged
+_BLOCK = 20_000  # samples whose distances are held at a time
 
 
 def examine(chosen: Chosen, folds: Indices, threads: int, with_bins: bool) -> Insight:
@@ -44,12 +47,12 @@ def examine(chosen: Chosen, folds: Indices, threads: int, with_bins: bool) -> In
         candidate = winner.candidate.at(winner.runs[0].chosen)
         return Predictor((candidate.fit(samples[train], threads, cached_gram(gram, train)),))
 
-    landmarks = at_most(np.arange(len(folds)), _LANDMARKS)
-    coordinates = landmark_mds(between(np.arange(len(folds)), landmarks), landmarks)
+    coordinates = landmark_mds(between, len(folds), at_most(np.arange(len(folds)), _LANDMARKS))
     if winner.candidate.learner.solver == "exact":
         twin = near_twins(between(test, train), train)
     else:
         twin = twins_by_map(coordinates, between, train, test)
+        train = train[subsample(samples.task[train], _MOST_TRAINED)]
     influence = csr_array((samples.task[test].targets().shape[1], samples.counts.shape[1]))
     if with_bins:
         # Each copy is compared with every support vector, so n of them cost about a Gram matrix.
@@ -59,15 +62,16 @@ def examine(chosen: Chosen, folds: Indices, threads: int, with_bins: bool) -> In
     return Insight(coordinates[:, :2], influence, twin, find_subjects(chosen.dataset))
 
 
-def landmark_mds(to_landmarks: NDArray, landmarks: Indices) -> NDArray[np.float64]:
+def landmark_mds(between: Between, samples: int, landmarks: Indices) -> NDArray[np.float64]:
     """Classical MDS of the landmarks, with every other sample placed by its d² to them."""
-    among = to_landmarks[landmarks].astype(np.float64)
+    among = between(landmarks, landmarks).astype(np.float64)
     means = among.mean(axis=0)
     values, vectors = eigh(-(among - means - means[:, None] + means.mean()) / 2)
     values, vectors = values[::-1][:_TWIN_DIMENSIONS], vectors[:, ::-1][:, :_TWIN_DIMENSIONS]
     real = values > 1e-6 * max(values[0], 0)
     axes = np.where(real, vectors / np.sqrt(np.where(real, values, 1)), 0)
-    return (means @ axes - to_landmarks @ axes) / 2
+    blocks = counted(_blocks(np.arange(samples), _BLOCK), "parts of the map")
+    return np.vstack([(means @ axes - between(rows, landmarks) @ axes) / 2 for rows in blocks])
 
 
 def near_twins(test_to_train: NDArray, train: Indices) -> Indices:
@@ -82,9 +86,15 @@ def twins_by_map(
     """Without a Gram matrix: a twin is also near on the map, so only that neighbour is checked."""
     from scipy.spatial import KDTree
 
-    typical = np.median(between(at_most(test, 200), train).min(axis=1))
+    some = at_most(test, 200)
+    nearest = [between(rows, some).min(axis=0) for rows in _blocks(train, _BLOCK)]
+    typical = np.median(np.min(nearest, axis=0))
     # Within a factor of two of the nearest is enough to find a twin, and far quicker.
     candidates = train[KDTree(coordinates[train]).query(coordinates[test], eps=1)[1]]
-    blocks = [slice(start, start + 256) for start in range(0, len(test), 256)]
-    squared = np.concatenate([between(test[b], candidates[b]).diagonal() for b in blocks])
+    pairs = zip(_blocks(test, 256), _blocks(candidates, 256), strict=True)
+    squared = np.concatenate([between(*pair).diagonal() for pair in pairs])
     return np.where(squared <= _TWIN_SHARE * typical, candidates, -1)
+
+
+def _blocks(samples: Indices, size: int) -> list[Indices]:
+    return np.split(samples, range(size, len(samples), size))

@@ -2,18 +2,22 @@
 
 import html
 import re
+import string
 import unicodedata
-from collections import Counter, defaultdict
-from collections.abc import Iterable
+from array import array
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from itertools import count
 from typing import Any
 
 import numpy as np
 import regex
+from scipy.sparse import csr_array, vstack
 
 from hilbertian.errors import InputError
+from hilbertian.progress import counted
 from hilbertian.readers.dataset import Preprocessing, Skipped
-from hilbertian.readers.samples import Samples, stack_rows
+from hilbertian.readers.samples import Samples
 from hilbertian.readers.source import Source
 from hilbertian.similarities.spelling import INVISIBLE
 
@@ -22,6 +26,8 @@ Document = tuple[str, str]
 
 # Marks count as letters after the first: they are the vowels of Hindi, Thai and many more.
 _WORD = r"\p{L}[\p{L}\p{M}]+"
+_ASCII_LETTERS = "".join(c.lower() if c.isalpha() else " " for c in map(chr, range(128)))
+_BATCH = 2**20  # words that are counted at a time
 # In the scripts that write no spaces, a zero-width space parts the words.
 _INVISIBLE = regex.compile(
     rf"[{INVISIBLE}](?<![\p{{Thai}}\p{{Lao}}\p{{Khmer}}\p{{Myanmar}}]\u200b)"
@@ -53,25 +59,52 @@ def text_options(source: Source) -> dict[str, Any]:
 
 def count_words(documents: Iterable[Document | Skipped], options: dict[str, Any]) -> Samples:
     """One bin for each word met, in alphabetical order."""
-    pattern = _compiled(options["token_pattern"])
+    words_in = _tokeniser(options)
     dropped = {"", *options["stop_words"], *options.get("rare_words", ())}
+    if options["token_pattern"] == _WORD:
+        dropped.update(string.ascii_lowercase)
     numbers: defaultdict[str, int] = defaultdict(count().__next__)
-    ids, rows, skipped = [], [], []
-    for document in documents:
+    ids, skipped, batches = [], [], []
+    columns, starts = array("i"), array("i", [0])
+
+    def count_batch() -> None:
+        shape = len(starts) - 1, len(numbers)
+        batch = csr_array((np.ones(len(columns)), np.array(columns), np.array(starts)), shape)
+        batch.sum_duplicates()
+        batches.append(batch.copy())  # without the room that the duplicates took
+        del columns[:], starts[1:]
+
+    for document in counted(documents, "documents"):
         if isinstance(document, Skipped):
             skipped.append(document)
             continue
         ids.append(document[0])
-        text = document[1]
+        columns.extend(map(numbers.__getitem__, words_in(document[1])))
+        starts.append(len(columns))
+        if len(columns) >= _BATCH:
+            count_batch()
+    count_batch()
+    bins = sorted(numbers.keys() - dropped)
+    order = np.array([numbers[b] for b in bins], np.intp)
+    for place, batch in enumerate(batches):
+        batch.resize((batch.shape[0], len(numbers)))
+        batches[place] = batch[:, order].sorted_indices()
+    counts = vstack(batches, format="csr")
+    return Samples(counts, ids, bins, Preprocessing("texts", options), skipped=tuple(skipped))
+
+
+def _tokeniser(options: dict[str, Any]) -> Callable[[str], list[str]]:
+    """By the default pattern, ASCII is split the quick way, which also yields single letters."""
+    pattern, is_default = _compiled(options["token_pattern"]), options["token_pattern"] == _WORD
+
+    def words_in(text: str) -> list[str]:
+        if is_default and text.isascii():
+            return text.translate(_ASCII_LETTERS).split()
         if options.get("version") == 2 and not text.isascii():
             text = _INVISIBLE.sub("", text)
-        words = Counter(pattern.findall(_lowered(text)))
-        columns = np.fromiter(map(numbers.__getitem__, words), np.int32, len(words))
-        rows.append((columns, np.fromiter(words.values(), np.int32, len(words))))
-    bins = sorted(numbers.keys() - dropped)
-    counts = stack_rows(rows, len(numbers))[:, np.array([numbers[b] for b in bins], np.intp)]
-    counts.sort_indices()
-    return Samples(counts, ids, bins, Preprocessing("texts", options), skipped=tuple(skipped))
+        return pattern.findall(_lowered(text))
+
+    return words_in
 
 
 def without_markup(text: str) -> str:
