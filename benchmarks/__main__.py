@@ -9,6 +9,7 @@ from importlib import import_module
 from benchmarks.measure import Row
 
 PARTS = ("distances", "structural", "solver", "workflow", "pieces", "scale")
+ON_REQUEST = ("million",)
 
 
 def line(row: Row) -> str:
@@ -38,8 +39,9 @@ def _figure(number: float) -> str:
 
 
 def main(parts: list[str]) -> int:
-    if unknown := set(parts) - set(PARTS):
-        raise SystemExit(f"There is no part {unknown.pop()!r}. Choose among: {', '.join(PARTS)}.")
+    known = PARTS + ON_REQUEST
+    if unknown := set(parts) - set(known):
+        raise SystemExit(f"There is no part {unknown.pop()!r}. Choose among: {', '.join(known)}.")
     if len(parts) != 1:
         # A process for each, so that one part's memory does not count in the next one's peak.
         commands = ([sys.executable, "-m", "benchmarks", part] for part in parts or PARTS)

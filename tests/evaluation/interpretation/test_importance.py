@@ -20,7 +20,7 @@ class Weighted:
 
 def test_importance_is_the_covariance_of_a_bins_contribution_with_the_class():
     random, y = np.random.default_rng(0), np.arange(90) % 3
-    counts = random.poisson(random.uniform(1, 3, (3, 40))[y]).astype(float)
+    counts = random.gamma(random.uniform(1, 3, (3, 40))[y]) * (random.random((90, 40)) < 0.8)
     weights = random.normal(size=(40, 3))
     training = Training(csr_array(counts), Classification.of(y))
     splits = [(np.arange(45), np.arange(45, 90)), (np.arange(45, 90), np.arange(45))]
