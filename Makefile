@@ -38,7 +38,7 @@ bench-accuracy: $(READY)
 
 docs/rulegraph.svg: Snakefile $(wildcard workflow/rules/*.smk) $(READY)
 	$(BIN)/snakemake --configfile workflow/presets/paper.yaml --config "baselines=[majority]" \
-		--rulegraph | dot -Tsvg > $@
+		importance=true association=true --rulegraph | dot -Tsvg > $@
 
 # Bytecode is compiled on all cores, where pip would use one.
 $(READY): envs/requirements.txt pyproject.toml
