@@ -80,8 +80,8 @@ def _fold() -> Row:
         fold_indices(np.arange(len(samples.y)) % 10),
     )
     backend = Candidate(Distance("js"), Learner(), grid).backend(samples, 1)
-    backend.fit(1.0, 1.0)
     gammas = grid.gammas(backend.sigma)
+    list(backend.cross_validate(splits[:2], grid.penalties[:2], gammas[:2]))  # loads compiled code
     (ours, part), (theirs, whole) = (
         _timed(lambda some=some: list(backend.cross_validate(some, grid.penalties, gammas)))
         for some in (splits[:1], splits)

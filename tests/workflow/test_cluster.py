@@ -17,6 +17,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from hilbertian.hardware import BYTES_PER_PAIR
 from hilbertian.installation import ROOT
 
 pytestmark = pytest.mark.cluster
@@ -203,9 +204,9 @@ def test_plain_snakemake_sizes_each_request_by_the_features(slurm, project):
 
     jobs = slurm.new_jobs()
     (small,) = (job for job in jobs if job["rule"] not in ("features", "gram", "cv"))  # a group
-    for rule in ("gram", "cv"):
+    for rule, held in (("gram", 8 * 2048 * 4200), ("cv", BYTES_PER_PAIR * 4200**2)):
         (big,) = (job for job in jobs if job["rule"] == rule)
-        assert big["MB"] - small["MB"] > 8 * 4200**2 / 1e6
+        assert big["MB"] - small["MB"] > held / 1e6
         assert (small["NumCPUs"], big["NumCPUs"]) == ("1", "2")
 
 
