@@ -17,7 +17,8 @@ pytestmark = pytest.mark.install
 SOURCES = ("Snakefile", "config.yaml", "pyproject.toml", "README.md", "LICENSE", ".gitignore")
 FOLDERS = ("src", "scripts", "workflow", "envs")
 # The demo's data sets and similarities, with one method each.
-TRIMMED = ("--config", "metrics=[chi2]", "transforms=[direct]", "baselines=[]", "grid={C: [10]}")
+ONE = "{metrics: [chi2], transforms: [direct], baselines: [], grid: {C: [10]}}"
+TRIMMED = ("--config", f"datasets={{digits_recommended: {ONE}, digits: {ONE}, photo_tiles: {ONE}}}")
 EXTRAS = ("--extra=biom", "--extra=kantorovich", "--extra=slurm")
 NEWEST = os.environ.get("NEWEST_PYTHON")
 
@@ -117,8 +118,11 @@ def test_under_conda_jobs_use_its_python_and_libraries(from_wheel, tmp_path, env
     (snakefile,) = from_wheel.glob("lib/*/site-packages/hilbertian/bundle/Snakefile")
     snakemake = (from_wheel / "bin/snakemake", "--snakefile", snakefile, "--cores", 2)
     env["CONDA_CHANNELS"] = "conda-forge"  # whatever this user's own settings add
+    call(from_wheel / "bin/hilbertian", "init", ".", cwd=tmp_path, env=env)
 
-    call(*snakemake, "--sdm", "conda", *TRIMMED, cwd=tmp_path, env=env)
+    call(
+        *snakemake, "--sdm", "conda", "--configfile", "config.yaml", *TRIMMED, cwd=tmp_path, env=env
+    )
 
     check_demo(tmp_path / "results")
     used = json.loads((tmp_path / "results/provenance.json").read_text())["versions"]
