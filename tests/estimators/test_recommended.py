@@ -12,6 +12,7 @@ from hilbertian import HilbertianClassifier, HilbertianRegressor, InputError
 from hilbertian.config.defaults import Data
 from hilbertian.config.protocol import make_protocol
 from hilbertian.estimators import recommended
+from hilbertian.learning import ensemble
 from hilbertian.learning.tasks import Classification
 from hilbertian.learning.training import Training
 
@@ -51,17 +52,15 @@ def test_planted_bins_rank_first_with_their_direction(model):
 
 @pytest.mark.parametrize("kind", ["counts", "words"])
 def test_shuffled_labels_give_chance_inside_the_search_and_outside(monkeypatch, kind):
-    searches, search = [], recommended.search
-    monkeypatch.setattr(
-        recommended, "search", lambda *a: searches.append(search(*a)) or searches[-1]
-    )
+    searches, search = [], ensemble.search
+    monkeypatch.setattr(ensemble, "search", lambda *a: searches.append(search(*a)) or searches[-1])
     X, y = taxa(500, bins=400)
     y = np.random.default_rng(1).permutation(y)
 
     model = HilbertianClassifier(kind).fit(X[:100], y[:100])
 
     assert 0.4 < model.score(X[100:], y[100:]) < 0.6
-    assert min(each.losses.min() for each in searches) > 0.45  # guessing has 0.5
+    assert min(each.losses.min() for each in searches) > 0.225  # guessing has 0.25
     assert np.median(abs(model.predict_proba(X[100:]) - 0.5)) < 0.2
 
 
@@ -76,7 +75,13 @@ def test_the_search_would_show_a_leak():
     )
     backend = candidate.backend(Training(leaky(training.counts), training.task), 1)
     splits = recommended.fold_indices(np.arange(100) % 5)
-    assert recommended.search(backend, splits, candidate.grid, "error").losses.min() < 0.35
+    assert ensemble.search(backend, splits, candidate.grid, "error").losses.min() < 0.175
+
+
+def test_showing_it_in_a_notebook_refits_nothing():
+    model = HilbertianClassifier().fit(*taxa(30))
+    assert "HilbertianClassifier" in model._repr_html_()
+    assert model._found is None
 
 
 def test_groups_keep_a_subjects_samples_from_vouching_for_each_other():
@@ -112,7 +117,8 @@ def test_a_pipeline_of_texts_with_a_document_of_no_known_word():
 def test_a_class_of_one_sample_is_no_obstacle(kind):
     X, y = taxa(41)
     y[-1] = 2
-    model = HilbertianClassifier(kind).fit(X, y)
+    with pytest.warns(UserWarning, match="2'? is a single sample or group"):
+        model = HilbertianClassifier(kind).fit(X, y)
     assert np.isfinite(model.predict_proba(X)).all()
     assert model.feature_importances_.shape == (120,)
 
@@ -124,6 +130,8 @@ def test_regression_follows_the_labels_unit():
     assert model.score(X[120:], y[120:]) > 0.8
     other = HilbertianRegressor().fit(X[:120], 1e6 * y[:120] + 5e7)
     np.testing.assert_allclose((other.predict(X) - 5e7) / 1e6, model.predict(X), atol=1e-6)
+    tiny = HilbertianRegressor().fit(X[:120], 1e-9 * y[:120])
+    np.testing.assert_allclose(tiny.predict(X) * 1e9, model.predict(X), atol=1e-6)
     top = model.importance().head(2).set_index("bin")
     assert top["direction"].to_dict() == {0: 1, 2: -1}
 
@@ -134,6 +142,8 @@ def test_regression_follows_the_labels_unit():
         ({"kind": "taxa"}, None, "kind must be"),
         ({}, [1, 2], "groups has 2"),
         ({}, [1] * 20, "1 sample"),
+        ({}, [*"abcdefghijklmnopqrs", None], "missing value"),
+        ({}, [*range(19), np.nan], "missing value"),
     ],
 )
 def test_bad_arguments_are_named(arguments, groups, message):

@@ -54,3 +54,13 @@ def test_a_label_that_is_no_number(table, label, message):
 def test_keys_that_cannot_work(table, keys, message):
     with pytest.raises(InputError, match=message):
         table(STUDY, **keys)
+
+
+@pytest.mark.parametrize(
+    ("ages", "message"),
+    [([*range(20, 39), ">89"], "numbers, but also '>89'"), (map(chr, range(97, 117)), "too many")],
+)
+def test_a_covariate_is_numbers_or_a_few_categories(table, ages, message):
+    rows = "".join(f"s{n},{'xy'[n % 2]},{age},{n + 1},2\n" for n, age in enumerate(ages))
+    with pytest.raises(InputError, match=message):
+        table("id,site,age,a,b\n" + rows, covariates=("age",))

@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from hilbertian.evaluation.comparison import MAJORITY
 from hilbertian.evaluation.ranking import repeat_winners
 from hilbertian.evaluation.results import Method
 from hilbertian.report.caveats import falling_edges
@@ -49,6 +50,24 @@ def test_the_verdict_leads_with_the_saved_model(verdict, quiet, tmp_path):
     ]
     assert lines[3].startswith("  Input: Skipped 1 sample;")
     assert "2 duplicates" in lines[4]
+
+
+def test_among_skewed_classes_the_auc_shows_the_signal(verdict, make_results):
+    results = make_results(
+        classes="ab", metrics=["js"], transforms=["direct"], baselines=["majority"]
+    )
+    rare, tested = np.arange(150) % 5 == 0, results.folds[0] < 0
+    dataset = replace(results.dataset, labels=np.where(rare, "b", "a").tolist())
+    never = {"predicted": np.zeros(30, int)}  # so both have the same error
+    results = altered(
+        replace(results, dataset=dataset), MAJORITY, decision=np.ones((30, 2)), **never
+    )
+    ranked = altered(
+        results, JS, decision=np.column_stack([np.ones(30), rare[tested] / 2]), **never
+    )
+    assert "Is there signal? Yes. Its AUC of 1.000 is better than the 0.500" in verdict(ranked)
+    assert "no better than" not in verdict(ranked)
+    assert "no better than" in verdict(altered(results, JS, decision=np.ones((30, 2)), **never))
 
 
 def test_each_question_has_its_answer(verdict, make_recommended):

@@ -21,6 +21,10 @@ TILES = {
         ({"datasets": {"a": {"format": "npz", "path": "gone.npz"}}}, "gone.npz, which does not"),
         ({"datasets": {"a": {"format": "webkb", "path": "cut.tar.gz"}}}, "cut.tar.gz"),
         ({"split": {"folds": 20}}, "`split: {folds: 16}` would work"),
+        (
+            {"split": {}, "datasets": {"a": {"format": "npz", "path": "toy.npz", "positive": "x"}}},
+            "`positive` names 'x'",
+        ),
         ({"datasets": {"a": TILES}}, "limit is 20,000 bins"),
     ],
 )

@@ -1,7 +1,7 @@
 """The recommended protocol as scikit-learn estimators, which need no argument."""
 
-from collections.abc import Sequence
-from functools import cached_property
+import warnings
+from collections.abc import Iterable, Sequence
 from itertools import product
 from typing import TYPE_CHECKING, Any, Self
 
@@ -19,8 +19,8 @@ from hilbertian.evaluation.interpretation import importance
 from hilbertian.evaluation.results import Importance, fold_indices
 from hilbertian.evaluation.splits import inner_folds, ties_of
 from hilbertian.learning.distance import Distance
-from hilbertian.learning.ensemble import Fit, combine
-from hilbertian.learning.search import Candidate, search
+from hilbertian.learning.ensemble import Fit, search_all
+from hilbertian.learning.search import Candidate
 from hilbertian.learning.tasks import Regression
 from hilbertian.learning.training import Indices, Training
 from hilbertian.pairwise.strips import thread_count
@@ -42,15 +42,21 @@ def fit_protocol(
 ) -> Fit:
     """Search each of the protocol's methods on the same folds, and combine them."""
     splits = fold_indices(inner_folds(training.task, ties, protocol.folds))
-    candidates, searches = [], []
-    for (metric, name, weights), grid in product(protocol.distances, protocol.grids.values()):
-        distance = Distance(metric, representation=Representation(name, weights, parts=parts))
-        candidates.append(Candidate(distance, protocol.learner, grid))
-        searches.append(
-            search(candidates[-1].backend(training, threads), splits, grid, protocol.scoring)
-        )
-    warn_if_unconverged(sum(each.unconverged for each in searches), "cross-validation")
-    return combine(candidates, searches, training, splits, protocol.ensemble)
+    distances = (
+        Distance(metric, representation=Representation(name, weights, parts=parts))
+        for metric, name, weights in protocol.distances
+    )
+    methods = product(distances, protocol.grids.values())
+    candidates = [Candidate(distance, protocol.learner, grid) for distance, grid in methods]
+    for train, _ in splits:
+        if len(absent := np.setdiff1d(np.arange(len(training.task.classes)), training.y[train])):
+            warnings.warn(
+                f"The class {listing(training.task.classes[absent])} is a single sample or group, "
+                "so cross-validation cannot judge it, and it may never be predicted. Gather more "
+                "samples of it, or check `groups`.",
+                stacklevel=4,
+            )
+    return search_all(candidates, training, splits, protocol.scoring, protocol.ensemble, threads)
 
 
 class _Recommended(HistogramEstimator):
@@ -62,41 +68,49 @@ class _Recommended(HistogramEstimator):
         samples, threads = len(training.y), thread_count(self.n_jobs)
         if groups is not None and len(groups := column_or_1d(groups)) != samples:
             raise InputError(f"groups has {len(groups)} entries, but X has {samples} samples.")
+        if groups is not None and any(group is None or group != group for group in groups):
+            raise InputError("groups has a missing value. Give such a sample a group of its own.")
         guess = "words" if looks_like_words(training.counts) else "counts"
         self.kind_ = guess if self.kind == "auto" else self.kind
         data = Data(self.kind_, training.task.name, samples)
         protocol = make_protocol([{"protocol": "recommended"}], data)
         ties = ties_of(training.counts, groups)
         fit = fit_protocol(protocol, training, ties, threads)
+        warn_if_unconverged(fit.unconverged, "cross-validation")
         methods = list(product(protocol.distances, protocol.grids))
         self.members_ = [
             methods[number][0]._asdict() | {"transform": methods[number][1]} | settings
             for number, settings in fit.settings.items()
         ]
-        self.__dict__.pop("_importance", None)
+        self._found: Importance | None = None
         self._predictor, self._refit = fit.predictor, (fit, training, ties)
         return self
 
-    @cached_property
+    def __dir__(self) -> Iterable[str]:
+        """A notebook's display reads every fitted attribute that it finds, and this one is dear."""
+        return (name for name in super().__dir__() if name != "feature_importances_")
+
     def _importance(self) -> Importance:
-        fit, training, ties = self._refit
-        rows = importance.subsample(training.task)
-        splits = fold_indices(inner_folds(training.task[rows], [tie[rows] for tie in ties], 5))
-        return importance.of_fit(fit, training[rows], splits, thread_count(self.n_jobs))
+        check_is_fitted(self)
+        if self._found is None:
+            fit, training, ties = self._refit
+            rows = importance.subsample(training.task)
+            splits = fold_indices(inner_folds(training.task[rows], [tie[rows] for tie in ties], 5))
+            self._found = importance.of_fit(fit, training[rows], splits, thread_count(self.n_jobs))
+        return self._found
 
     @property
     def feature_importances_(self) -> NDArray[np.float64]:
         """Each bin's importance, as a mean over the classes. Worked out on first use."""
-        check_is_fitted(self)
-        return self._importance.importance.mean(axis=0)
+        return self._importance().importance.mean(axis=0)
 
     def importance(self) -> "DataFrame":
         """The bins that matter, with the columns of importance.csv. Worked out on first use."""
         from pandas import DataFrame
 
-        check_is_fitted(self)
+        found = self._importance()
         bins = getattr(self, "feature_names_in_", range(self.n_features_in_))
-        rows = self._importance.rows(getattr(self, "classes_", [None]), bins)
+        rows = found.rows(getattr(self, "classes_", [None]), bins)
         return DataFrame(
             rows, columns=["class", "bin", "rank", "importance", "direction", "stability"]
         )

@@ -15,7 +15,7 @@ from hilbertian.errors import InputError, listing
 from hilbertian.estimators.arguments import ascending_grid
 from hilbertian.estimators.base import class_totals, warn_if_unconverged
 from hilbertian.estimators.single import SingleSVM
-from hilbertian.learning.scoring import DECIMALS, SCORINGS, error_rate
+from hilbertian.learning.scoring import DECIMALS, ERROR_RATES, error_rate
 from hilbertian.learning.search import search
 from hilbertian.learning.settings import LAMBDA_FACTORS, PENALTIES, Grid
 from hilbertian.learning.training import Split, Training
@@ -89,8 +89,10 @@ class HilbertianSVCCV(SingleSVM):
         factors = None
         if self.gaussian:
             factors = ascending_grid(self.lambda_factors, "lambda_factors", LAMBDA_FACTORS)
-        if self.scoring not in SCORINGS:
-            raise InputError(f"scoring must be one of {listing(SCORINGS)}, not {self.scoring!r}.")
+        if self.scoring not in ERROR_RATES:
+            raise InputError(
+                f"scoring must be one of {listing(ERROR_RATES)}, not {self.scoring!r}."
+            )
         training = self._training(X, y, sample_weight)
         splits = self._splits(training, groups)
         grid = Grid(penalties, factors)

@@ -16,6 +16,8 @@ from hilbertian.learning.training import Indices, held_out_samples
 from hilbertian.readers.dataset import Dataset
 from hilbertian.representations.representation import Representation
 
+TREES = {"paper": 100, "recommended": 500}
+
 # Above this share of filled bins, scikit-learn is quicker on a dense array.
 _DENSE = 0.1
 
@@ -128,8 +130,7 @@ def evaluate_baseline(
 ) -> Evaluation:
     """Under `recommended`, a baseline is cross-validated only if there is a penalty to choose."""
     started, task, tool = perf_counter(), task_of(dataset), BASELINES[baseline]
-    trees = 500 if protocol == "recommended" else 100
-    settings = Settings(len(task.classes) > 0, class_weight, seed, trees, threads)
+    settings = Settings(len(task.classes) > 0, class_weight, seed, TREES[protocol], threads)
     gives_probabilities = hasattr(tool.estimator(settings, 1.0), "predict_proba")
 
     def decide(train: Indices, new: Indices, penalties: Sequence[float]) -> NDArray[np.float64]:

@@ -11,11 +11,15 @@ from hilbertian.evaluation import estimates, ranking, statistics
 from hilbertian.evaluation.measures import MEASURES, QUOTED, REPORTED, Loss, Predictions, pool
 from hilbertian.evaluation.results import TEST, DatasetResults, Evaluation, Method, Selected
 from hilbertian.evaluation.statistics import LEVEL, Estimate, Mistakes, OuterSplit
+from hilbertian.learning.scoring import ERROR_RATES
 
 SELECTED = Method("plain", "selected", "none")
 """Stands for the saved model's procedure: the ensemble, or each repeat's own winner."""
 
-ERROR_RATES = ("error", "balanced_error")
+MAJORITY = Method("plain", "majority", "none")
+
+# With a commonest class of this share, guessing makes so few mistakes that the error has no power.
+_SKEWED = 0.75
 _CONTROL = re.compile(
     r"(?<![a-z])(controls?|ctrl?|healthy|normal|benign|negative|neg|unaffected|untreated|placebo"
     r"|wild.?type|no|not|non)(?![a-z])|^(non.*|h|hc|n|wt|ham|absent|false|0|0\.0|-|-1|-ve)$"
@@ -66,11 +70,19 @@ class Comparison:
     headlines: dict[Method, Estimate]  # that measure, for SELECTED and each method
     estimates: dict[Method, dict[str, Estimate]]  # for SELECTED and each baseline, by measure
     cohorts: list[Cohort]
+    signal: tuple[str, Difference] | None  # a measure, and MAJORITY's loss in it less SELECTED's
 
     @property
     def is_defined(self) -> bool:
         """False where no test set has the two labels that an AUC or an R² needs."""
         return not np.isnan(self.headlines[SELECTED].value)
+
+    @property
+    def may_lack_signal(self) -> bool:
+        """Whether it was tested against guessing, and not found to be better."""
+        if self.signal is None or not self.is_defined:
+            return False
+        return not (self.signal[1].is_significant and self.signal[1].value > 0)
 
 
 def compare(results: DatasetResults) -> Comparison:
@@ -106,6 +118,12 @@ def compare(results: DatasetResults) -> Comparison:
             found = _Scorer(results, [repeat]).estimates(SELECTED)
             cohorts.append(Cohort(names[tested[0]], len(tested), found))
     measure = QUOTED.get(results.scoring, results.scoring)
+    signal = None
+    if MAJORITY in baselines:
+        signal = measure, baselines[MAJORITY]
+        if measure == "error" and np.bincount(results.y).max() >= _SKEWED * len(results.y):
+            by_rank = scorer.difference(MAJORITY, SELECTED, "roc_auc")
+            signal = signal if np.isnan(by_rank.value) else ("roc_auc", by_rank)
     return Comparison(
         winner=winner,
         reference=reference,
@@ -116,6 +134,7 @@ def compare(results: DatasetResults) -> Comparison:
         headlines={method: scorer.estimate(method, measure) for method in (SELECTED, *runs)},
         estimates={method: scorer.estimates(method) for method in (SELECTED, *baselines)},
         cohorts=cohorts,
+        signal=signal,
     )
 
 
@@ -190,6 +209,14 @@ class _Scorer:
         if measure in ERROR_RATES and (self._is_one_split or self._is_paper):
             return statistics.error_interval(self._splits[measure], self._mistakes(method))
         return estimates.interval(self._design, self._loss(method, measure))
+
+    def difference(self, one: Method, other: Method, measure: str) -> Difference:
+        """A test that stands alone, and so needs no adjustment."""
+        losses = self._loss(one, measure), self._loss(other, measure)
+        if np.isnan(value := losses[0].value - losses[1].value):
+            return Difference(value, 1.0, 1.0)
+        p_value = estimates.paired_test(self._design, *losses)
+        return Difference(value, p_value, p_value)
 
     def differences(self, methods: Sequence[Method], reference: Method) -> dict[Method, Difference]:
         p_values = [self._test(method, reference, self._is_one_split) for method in methods]

@@ -11,9 +11,9 @@ from hilbertian.evaluation.interpretation import importance
 from hilbertian.evaluation.results import Evaluation, Importance, Method, fold_indices
 from hilbertian.evaluation.selection import cached_gram
 from hilbertian.evaluation.splits import inner_folds, ties_of
-from hilbertian.learning.ensemble import Fit, combine
+from hilbertian.learning.ensemble import Fit, search_all
 from hilbertian.learning.scoring import best_point
-from hilbertian.learning.search import Candidate, search
+from hilbertian.learning.search import Candidate
 from hilbertian.learning.training import Indices, Split, Training
 from hilbertian.model.novelty import Novelty
 from hilbertian.model.predictions import Trained
@@ -57,13 +57,15 @@ class Chosen:
         return fold_indices(inner_folds(self.samples.task[train], ties, folds, self.seed))
 
     def fit(self, train: Indices, splits: Sequence[Split], threads: int) -> Fit:
-        training, searches = self.samples[train], []
-        for each in self.methods:
-            backend = each.candidate.backend(training, threads, cached_gram(each.gram, train))
-            searches.append(search(backend, splits, each.candidate.grid, self.scoring))
-            del backend  # before the next is made
-        candidates = [each.candidate for each in self.methods]
-        return combine(candidates, searches, training, splits, self.ensemble)
+        return search_all(
+            [each.candidate for each in self.methods],
+            self.samples[train],
+            splits,
+            self.scoring,
+            self.ensemble,
+            threads,
+            lambda number: cached_gram(self.methods[number].gram, train),
+        )
 
     def at_best(self) -> "Chosen":
         return replace(self, methods=[each.at_best() for each in self.methods])

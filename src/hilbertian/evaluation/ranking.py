@@ -4,25 +4,21 @@ Test errors play no part in the choice.
 """
 
 from collections.abc import Mapping, Sequence
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hilbertian.evaluation.results import Evaluation, Method, Selected, fold_indices
-from hilbertian.learning.scoring import DECIMALS
+from hilbertian.learning.scoring import lowest
 from hilbertian.learning.training import Training, held_out_samples
 
 
 def winner(cv_errors: Mapping[Method, float]) -> Method:
     """The lowest CV error; ties go to direct, then plain, then the mapping's order."""
-    return min(
-        (method for method in cv_errors if not method.is_baseline),
-        key=lambda method: (
-            round(cv_errors[method], DECIMALS),
-            method.transform != "direct",
-            method.similarity != "plain",
-        ),
-    )
+    methods = [method for method in cv_errors if not method.is_baseline]
+    tied = compress(methods, lowest(np.array([cv_errors[method] for method in methods])))
+    return min(tied, key=lambda m: (m.transform != "direct", m.similarity != "plain"))
 
 
 def repeat_winners(evaluations: Mapping[Method, Sequence[Evaluation]]) -> list[Selected]:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from hilbertian.errors import InputError, suggestion
 from hilbertian.learning.tasks import TASKS, Task
 from hilbertian.learning.training import Training
 from hilbertian.readers.dataset import Dataset
@@ -23,6 +24,14 @@ def task_of(dataset: Dataset) -> Task:
 
 def samples_of(dataset: Dataset, class_weight: str | None) -> Training:
     return Training(dataset.counts, task_of(dataset), "balanced" if class_weight else None)
+
+
+def check_positive(positive: str | None, dataset: Dataset) -> None:
+    if positive is not None and positive not in dataset.labels:
+        raise InputError(
+            f"`positive` names {positive!r}, which is not one of the classes. "
+            + suggestion(positive, sorted(set(dataset.labels)))
+        )
 
 
 def fold_indices(folds: NDArray[np.intp]) -> list[tuple[NDArray[np.intp], NDArray[np.intp]]]:
@@ -159,6 +168,7 @@ class DatasetResults:
     protocol: str = "paper"  # or recommended
     learner: str = "svm"  # or ridge
     ensemble: bool = False
+    min_prevalence: float = 0.0
     positive: str | None = None  # the config's key, if it was given
     importance: Importance | None = None
     associations: list[Association] = field(default_factory=list)

@@ -10,7 +10,6 @@ from hilbertian.cache.features import load_dataset
 from hilbertian.cache.gram import gram_attributes
 from hilbertian.cache.hdf5 import load
 from hilbertian.cache.notes import read_notes
-from hilbertian.errors import InputError, suggestion
 from hilbertian.evaluation.files import DatasetFiles
 from hilbertian.evaluation.ranking import repeat_ensembles, repeat_winners
 from hilbertian.evaluation.results import (
@@ -20,6 +19,7 @@ from hilbertian.evaluation.results import (
     Importance,
     Insight,
     Method,
+    check_positive,
     samples_of,
 )
 
@@ -51,11 +51,7 @@ def load_results(files: DatasetFiles) -> DatasetResults:
             seconds[pair] = float(facts["seconds"])
             if "is_hilbertian" in facts:
                 schoenberg[pair] = (bool(facts["is_hilbertian"]), float(facts["eigenvalue_ratio"]))
-    if files.positive is not None and files.positive not in dataset.labels:
-        raise InputError(
-            f"Data set {files.name!r}: `positive` names {files.positive!r}, which is not "
-            f"one of its classes. {suggestion(files.positive, sorted(set(dataset.labels)))}"
-        )
+    check_positive(files.positive, dataset)
     protocol, folds = files.protocol, np.array([load_folds(path) for path in files.splits])
     samples, insight = samples_of(dataset, protocol.class_weight), load(files.insight, "insight")
     tests = load(files.association, "association")["tests"] if files.association else []
@@ -81,6 +77,7 @@ def load_results(files: DatasetFiles) -> DatasetResults:
         protocol=protocol.name,
         learner=protocol.learner.name,
         ensemble=protocol.ensemble,
+        min_prevalence=protocol.min_prevalence,
         positive=files.positive,
         importance=Importance(**load(files.importance, "importance")) if files.importance else None,
         associations=[Association(**test) for test in tests],

@@ -1,14 +1,15 @@
 """A weighted mean of methods, each calibrated and weighed by its held-out decisions."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hilbertian.learning.backends import Gram
 from hilbertian.learning.calibration import Calibration
 from hilbertian.learning.predictor import Predictor
-from hilbertian.learning.search import Candidate, Search
+from hilbertian.learning.search import Candidate, search
 from hilbertian.learning.training import Indices, Split, Training, held_out_samples
 
 Doubles = NDArray[np.float64]
@@ -63,6 +64,7 @@ class Fit:
     predictor: Predictor
     candidates: dict[int, Candidate]  # each at its chosen point
     settings: dict[int, dict[str, float | None]]  # C, gamma, scale and weight
+    unconverged: int  # fits of the searches that hit the limit of work
 
     def retrained(self, training: Training, threads: int) -> Predictor:
         """On other samples, with the same settings, calibrations and weights."""
@@ -75,14 +77,20 @@ class Fit:
         return replace(self.predictor, members=members)
 
 
-def combine(
+def search_all(
     candidates: Sequence[Candidate],
-    searches: Sequence[Search],
     training: Training,
     splits: Sequence[Split],
+    scoring: str,
     ensemble: bool,
+    threads: int,
+    gram_of: Callable[[int], Gram | None] = lambda number: None,
 ) -> Fit:
     """The ensemble of the candidates or, without `ensemble`, the one with the lowest loss."""
+    searches = [
+        search(each.backend(training, threads, gram_of(number)), splits, each.grid, scoring)
+        for number, each in enumerate(candidates)
+    ]
     best = int(np.argmin([(s.errors if s.losses is None else s.losses).min() for s in searches]))
     weights, predictor = {best: 1.0}, searches[best].predictor
     if ensemble:
@@ -98,4 +106,4 @@ def combine(
         }
         for number, weight in weights.items()
     }
-    return Fit(predictor, chosen, settings)
+    return Fit(predictor, chosen, settings, sum(each.unconverged for each in searches))

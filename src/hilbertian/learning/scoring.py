@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-SCORINGS = ("error", "balanced_error")
+ERROR_RATES = ("error", "balanced_error")
 
 # Errors that are equal as fractions can differ in the last bits as sums of floats.
 DECIMALS = 12
@@ -50,5 +50,10 @@ def _area_under_roc(positive: NDArray, negative: NDArray) -> float:
 
 def best_point(cv_errors: NDArray[np.float64]) -> tuple[int, int]:
     """The lowest of a C × λ grid, both ascending; ties go to the smallest C, then λ."""
-    row, column = np.unravel_index(cv_errors.round(DECIMALS).argmin(), cv_errors.shape)
+    row, column = np.unravel_index(lowest(cv_errors).argmax(), cv_errors.shape)
     return int(row), int(column)
+
+
+def lowest(losses: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """Which tie for the least, whatever the labels' unit."""
+    return losses <= losses.min() + losses[np.isfinite(losses)].max(initial=0) / 10**DECIMALS

@@ -82,8 +82,9 @@ class Classification(Task):
         return fit_logistic(decisions, self._indicators(), weights)
 
     def squared_errors(self, calibrated: Doubles) -> Doubles:
-        """Brier's score."""
-        return ((self.probabilities(calibrated) - self._indicators()) ** 2).sum(axis=1)
+        """Brier's score, which is halved for two classes."""
+        squares = (self.probabilities(calibrated) - self._indicators()) ** 2
+        return squares.mean(axis=1) if len(self.classes) == 2 else squares.sum(axis=1)
 
     @staticmethod
     def predict(decisions: Doubles) -> NDArray:

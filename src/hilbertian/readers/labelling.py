@@ -133,9 +133,21 @@ def _blanked(cells: list[str]) -> list[str]:
 def _covariate(name: str, cells: list[str]) -> list[str]:
     """A column of numbers is spelt as `float` reads it."""
     numbers = column_of_numbers(cells, f"The covariate {name!r}")
-    if any(cell and not number for cell, number in zip(cells, numbers, strict=True)):
-        return _spelt_alike(cells, "value", ())[0]
-    return numbers
+    words = sorted({cell for cell, n in zip(cells, numbers, strict=True) if cell and not n})
+    if not words:
+        return numbers
+    # As categories, such values would say nothing of new samples, and explain all of the old.
+    if len(set(numbers) - {""}) > max(10, len(words)):
+        raise InputError(
+            f"The covariate {name!r} holds numbers, but also {listing(words)}. Write a number "
+            "there, or leave the cell empty."
+        )
+    if len(values := set(cells)) > max(10, len(cells) / 2):
+        raise InputError(
+            f"The covariate {name!r} has {len(values)} different texts among {len(cells)} samples, "
+            "too many to be categories. Merge some, or remove it from `covariates`."
+        )
+    return _spelt_alike(cells, "value", ())[0]
 
 
 def _continuous(labels: list[str], source: Source) -> list[str]:

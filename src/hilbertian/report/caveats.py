@@ -59,8 +59,7 @@ def _doubts_of_the_estimate(results: DatasetResults, comparison: Comparison) -> 
             "subjects, and then these figures do not hold for new ones. Keep each subject on one "
             f"side of every split with `group: {results.subjects}`."
         )
-    guessing = comparison.baselines.get(findings.MAJORITY)
-    if guessing and comparison.is_defined and not (guessing.is_significant and guessing.value > 0):
+    if comparison.may_lack_signal:
         yield (
             f"The saved model may be no better than always guessing {view_of(results).guess}: "
             "there may be no signal, or too few samples to show it."

@@ -13,8 +13,6 @@ from hilbertian.evaluation.results import TEST, DatasetResults, Evaluation, Impo
 from hilbertian.readers.taxonomy import short_names
 from hilbertian.report.views import view_of
 
-MAJORITY = Method("plain", "majority", "none")
-
 _MISTAKES, _TWINS, _CONFUSIONS, _REASONS = 12, 6, 8, 10
 
 

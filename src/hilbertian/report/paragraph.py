@@ -5,9 +5,12 @@ from collections.abc import Iterable, Iterator, Mapping
 import numpy as np
 
 from hilbertian import __version__
-from hilbertian.evaluation.comparison import ERROR_RATES, SELECTED, Comparison, positive_class
+from hilbertian.evaluation.baselines import TREES
+from hilbertian.evaluation.comparison import SELECTED, Comparison, positive_class
+from hilbertian.evaluation.interpretation.importance import TOP
 from hilbertian.evaluation.interpretation.permanova import PERMUTATIONS
 from hilbertian.evaluation.results import TEST, DatasetResults, Method
+from hilbertian.learning.scoring import ERROR_RATES
 from hilbertian.report import wording
 from hilbertian.report.views import view_of
 from hilbertian.report.wording import counted, series
@@ -64,6 +67,13 @@ def _learners(results: DatasetResults) -> Iterator[str]:
         f"Each of {counted(samples, 'sample')} {labels} was a histogram over "
         f"{counted(bins, 'bin')}, represented by {series(representations)}."
     )
+    if level := results.dataset.preprocessing.options.get("level"):
+        yield f"The bins were taxa, added up to the rank of {level}."
+    if results.min_prevalence:
+        share = f"{100 * results.min_prevalence:g}%"
+        yield f"Bins found in under {share} of a split’s training samples were left out."
+    if any(method.metric == "aitchison" for method in methods):
+        yield "Aitchison’s pseudocount was half of the least positive proportion in training."
     if weights := _names((m.bin_weights for m in methods if m.bin_weights != "none"), _BIN_WEIGHTS):
         yield f"Bins were also weighted by {series(weights)}, learnt from training samples alone."
     balance = ", with classes weighted inversely to their size" if results.class_weight else ""
@@ -85,8 +95,8 @@ def _learners(results: DatasetResults) -> Iterator[str]:
 
 def _baseline(results: DatasetResults, method: Method) -> str:
     name = wording.baseline_name(results, method)
-    if method.metric == "random_forest" and results.protocol == "recommended":
-        return f"{name} of 500 trees"
+    if method.metric == "random_forest":
+        return f"{name} of {TREES[results.protocol]} trees"
     return _BASELINES.get(method.metric, "{}").format(name)
 
 
@@ -166,6 +176,8 @@ def _statistics(results: DatasetResults, comparison: Comparison) -> Iterator[str
             f"Each baseline was compared with it by {baseline_test}, two-sided, with Holm’s "
             "adjustment over the baselines."
         )
+    if comparison.signal and comparison.signal[0] != comparison.measure:
+        yield "Since the classes are skewed, the test for any signal was on the AUC."
     if comparison.reference != SELECTED and len(comparison.methods) > len(comparison.baselines) + 1:
         yield (
             "Every other method was compared with the one of lowest cross-validation error by "
@@ -191,7 +203,8 @@ def _further_analyses(results: DatasetResults) -> Iterator[str]:
         yield (
             "A bin’s importance is the covariance, on held-out samples, between the label and the "
             "fall in the model’s decision when that bin is emptied; its stability is the share of "
-            "the splits in which it was among the top."
+            f"the splits in which it was among the top {TOP}. Each split examined only the bins "
+            "whose ranks correlated most with the label in its training part."
         )
     if results.associations:
         terms = [f"with {PERMUTATIONS} permutations"]

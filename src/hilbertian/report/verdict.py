@@ -3,12 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from hilbertian.evaluation.comparison import SELECTED, Comparison, positive_class
+from hilbertian.evaluation.comparison import MAJORITY, SELECTED, Comparison, positive_class
 from hilbertian.evaluation.results import DatasetResults, Method
 from hilbertian.evaluation.statistics import LEVEL
 from hilbertian.report import wording
 from hilbertian.report.caveats import WARNING
-from hilbertian.report.findings import MAJORITY
 from hilbertian.report.wording import counted, method_name, number, p_clause, series
 
 
@@ -118,7 +117,10 @@ def notes(results: DatasetResults) -> list[str]:
 
 def _against(results: DatasetResults, comparison: Comparison, baseline: Method) -> Answer:
     name, difference = wording.baseline_name(results, baseline), comparison.baselines[baseline]
-    ours, theirs = (number(comparison.headlines[method].value) for method in (SELECTED, baseline))
+    measure = comparison.measure
+    if baseline == MAJORITY and comparison.signal:
+        measure, difference = comparison.signal
+    ours, theirs = (number(comparison.estimates[m][measure].value) for m in (SELECTED, baseline))
     question = {
         "majority": "Is there signal?",
         "covariates": "Do the histograms add to the covariates?",
@@ -134,7 +136,7 @@ def _against(results: DatasetResults, comparison: Comparison, baseline: Method) 
     return Answer(
         question,
         answer,
-        f"Its {wording.title(comparison.measure)} of {ours} {relation} the {theirs} of {name} "
+        f"Its {wording.title(measure)} of {ours} {relation} the {theirs} of {name} "
         f"({p_clause(difference.p_adjusted)}).",
     )
 

@@ -163,6 +163,7 @@ def plan_dataset(dataset: DatasetConfig, protocol: Protocol, source: ResolvedSou
             outer_folds=protocol.repeats if protocol.outer_folds else None,
             repeat=repeat,
             every_class=not protocol.learner.smooth,
+            positive=dataset.positive,
         )
         for repeat in range(protocol.repeats)
     )

@@ -48,7 +48,7 @@ class Entry:
 
     @property
     def parameters(self) -> dict[str, Any]:
-        return _given(self, but=("cache", "label", *_INPUTS))
+        return _given(self, but=("cache", "label", "positive", *_INPUTS))
 
     @cached_property
     def inputs(self) -> list["Entry"]:
@@ -105,6 +105,7 @@ class Splits(Entry):
     test_fraction: float | None = None
     outer_folds: int | None = None  # in place of the test fraction
     every_class: bool = True  # whether every fold must hold every class
+    positive: str | None = None  # only checked here, before anything is trained
 
     def __str__(self) -> str:
         return f"repeat {self.repeat}"

@@ -4,6 +4,7 @@ Each costs about as much as one Gram matrix at most, and far less than n² for l
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,7 +36,11 @@ def examine(chosen: Chosen, folds: Indices, threads: int, with_bins: bool) -> In
     """Of the winner, as it was on the split `folds`."""
     (winner,), samples = chosen.methods, chosen.samples
     train, test = np.flatnonzero(folds != TEST), np.flatnonzero(folds == TEST)
-    distance, gram = winner.candidate.distance.fit(samples[train]), winner.gram
+    distance, gram = winner.candidate.distance, winner.gram
+    if distance.uses_labels:  # its map would part the classes even where they are noise
+        unweighted = replace(distance.representation, bin_weights="none")
+        distance = replace(distance, representation=unweighted)
+    distance = distance.fit(samples[train])
     measures = distance.measures(samples.counts)
 
     def between(rows: Indices, columns: Indices) -> NDArray:

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 from numpy.typing import NDArray
 
-from hilbertian.evaluation.comparison import SELECTED, Comparison
+from hilbertian.evaluation.comparison import MAJORITY, SELECTED, Comparison
 from hilbertian.evaluation.results import DatasetResults
 from hilbertian.evaluation.statistics import Estimate
 from hilbertian.report import findings, wording
@@ -32,8 +32,8 @@ def intervals(results: DatasetResults, comparison: Comparison) -> Axes:
     if comparison.reference != SELECTED:
         kinds[comparison.reference] = "winner"
     # Guessing errs so much more than learning that it would squash the rest against the axis.
-    if kinds.get(findings.MAJORITY) == "differs":
-        del kinds[findings.MAJORITY]
+    if kinds.get(MAJORITY) == "differs":
+        del kinds[MAJORITY]
     rows = [(wording.method_name(m), kind, comparison.headlines[m]) for m, kind in kinds.items()]
     axes = _forest_plot(rows, comparison)
     axes.legend(
