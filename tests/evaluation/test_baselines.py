@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from scipy.sparse import csr_array
@@ -68,3 +70,18 @@ def test_covariates_may_be_numbers_categories_or_missing():
     found = recommended("covariates", np.ones((60, 2)), covariates=columns)
     known = np.arange(40, 60) % 7 > 0
     assert found.predicted[known].tolist() == TRUTH[40:][known].tolist()
+
+
+def test_a_linear_baseline_has_no_weights_for_empty_bins():
+    labels = np.arange(60) % 20
+    counts = csr_array((np.ones(60), (np.arange(60), labels * 1000)), (60, 2**18))
+    recommended("tfidf_svm", counts[:, :20_000], labels)  # imports
+    tracemalloc.start()
+    found = recommended("tfidf_svm", counts, labels)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8 * 20 * 2**18 / 2
+    assert (
+        found.predicted.tolist()
+        == np.unique(labels.astype(str), return_inverse=True)[1][40:].tolist()
+    )

@@ -15,6 +15,7 @@ from hilbertian.learning.scoring import held_out_loss
 from hilbertian.learning.training import Indices, held_out_samples
 from hilbertian.readers.dataset import Dataset
 from hilbertian.representations.representation import Representation
+from hilbertian.representations.weights import frequencies
 
 TREES = {"paper": 100, "recommended": 500}
 
@@ -38,6 +39,7 @@ class Baseline:
     estimator: Callable[[Settings, float], Any]
     features: Callable[[Dataset, csr_array, Indices], Any] = lambda dataset, shares, train: shares
     penalties: Sequence[float] = (1.0,)
+    linear: bool = False  # then it has a weight for each class and bin, which is 0 in an empty bin
 
 
 def _majority(settings: Settings, _: float) -> Any:
@@ -110,8 +112,8 @@ def _covariates(dataset: Dataset, shares: csr_array, train: Indices) -> Any:
 BASELINES = {
     "majority": Baseline(_majority),
     "random_forest": Baseline(_forest),
-    "lasso": Baseline(_lasso, _standardised_logarithms, (0.01, 0.03, 0.1, 0.3, 1)),
-    "tfidf_svm": Baseline(_linear_svm, _tfidf, (0.1, 1, 10)),
+    "lasso": Baseline(_lasso, _standardised_logarithms, (0.01, 0.03, 0.1, 0.3, 1), linear=True),
+    "tfidf_svm": Baseline(_linear_svm, _tfidf, (0.1, 1, 10), linear=True),
     "covariates": Baseline(_linear_model, _covariates),
 }
 
@@ -135,7 +137,10 @@ def evaluate_baseline(
 
     def decide(train: Indices, new: Indices, penalties: Sequence[float]) -> NDArray[np.float64]:
         kept = Representation(min_prevalence=min_prevalence).fit(dataset.counts[train], task[train])
-        X = _dense_or_sparse(tool.features(dataset, kept(dataset.counts), train), train)
+        X = tool.features(dataset, kept(dataset.counts), train)
+        if tool.linear and not isinstance(X, np.ndarray) and X[train].nnz:
+            X = X[:, np.flatnonzero(frequencies(X[train]))]
+        X = _dense_or_sparse(X, train)
         fitted = (tool.estimator(settings, C).fit(X[train], task.y[train]) for C in penalties)
         return np.array([_decisions(estimator, X[new]) for estimator in fitted])
 

@@ -23,11 +23,14 @@ def class_divergence(measures: csr_array, classes: NDArray[np.intp]) -> Weights:
 
     One imaginary sample with the overall shares smooths them.
     """
-    filled, divergence = frequencies(measures), np.zeros(measures.shape[1])
-    for label, size in zip(*np.unique(classes, return_counts=True), strict=True):
-        prior, own = size / len(classes), frequencies(measures[classes == label])
-        divergence += rel_entr((own + prior) / (filled + 1), prior)
-    return divergence
+    filled, priors = frequencies(measures), np.bincount(classes) / len(classes)
+    cells = classes.repeat(np.diff(measures.indptr)), measures.indices
+    own = csr_array((np.ones(measures.nnz), cells), (len(priors), len(filled))).tocoo()
+    # A class that never fills a bin adds its prior times this, so only the others are visited.
+    absent = -np.log1p(filled) / (filled + 1)
+    prior, bins = priors[own.row], own.col
+    terms = rel_entr((own.data + prior) / (filled[bins] + 1), prior) - prior * absent[bins]
+    return absent + np.bincount(bins, terms, len(filled))
 
 
 def explained(measures: csr_array, targets: csr_array) -> Weights:
