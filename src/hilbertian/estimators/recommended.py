@@ -88,7 +88,8 @@ class _Recommended(HistogramEstimator):
 
     def __dir__(self) -> Iterable[str]:
         """A notebook's display reads every fitted attribute that it finds, and this one is dear."""
-        return (name for name in super().__dir__() if name != "feature_importances_")
+        names = set(object.__dir__(self)) - {"feature_importances_"}
+        return (name for name in names if hasattr(self, name))
 
     def _importance(self) -> Importance:
         check_is_fitted(self)
