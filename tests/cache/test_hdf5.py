@@ -75,3 +75,11 @@ def test_a_failed_write_leaves_nothing(tmp_path):
     with pytest.raises(AttributeError):
         save(tmp_path / "file.h5", "splits", {}, {"numbers": np.ones(3), "odd": object()})
     assert not list(tmp_path.iterdir())
+
+
+def test_an_array_of_mostly_zeros_takes_little_room(tmp_path):
+    weights = np.zeros(2**20)
+    weights[::1000] = 0.3
+    save(tmp_path / "a.h5", "model", {}, {"weights": weights})
+    assert (tmp_path / "a.h5").stat().st_size < weights.nbytes / 50
+    np.testing.assert_array_equal(load(tmp_path / "a.h5", "model")["weights"], weights)

@@ -105,7 +105,9 @@ def write_values(group: h5py.Group, values: Mapping[str, Any]) -> None:
             parts = {"data": matrix.data, "indices": matrix.indices, "indptr": matrix.indptr}
             write_values(group.create_group(name), {**parts, "shape": matrix.shape})
         elif isinstance(value, np.ndarray):
-            group.create_dataset(name, data=value, fletcher32=value.size > 0)
+            # Such as the weights of hashed bins, of which few are filled
+            packing = "gzip" if 4 * np.count_nonzero(value) + 1000 < value.size else None
+            group.create_dataset(name, data=value, fletcher32=value.size > 0, compression=packing)
         else:
             plain[name] = value
     text = json.dumps(plain, default=lambda scalar: scalar.item())
