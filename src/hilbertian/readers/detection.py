@@ -6,16 +6,12 @@ from pathlib import PurePosixPath
 
 from hilbertian.errors import InputError, listing
 from hilbertian.readers.archives import Entry, contents, files
-from hilbertian.readers.class_folders import (
-    is_beside_the_data,
-    split_files,
-)
+from hilbertian.readers.class_folders import is_beside_the_data, split_files
 from hilbertian.readers.images import photos
 from hilbertian.readers.matrices import mtx
 from hilbertian.readers.source import Source
 from hilbertian.readers.tables import biom
 from hilbertian.readers.tables.counts import counts_sheet
-from hilbertian.readers.tables.long import numeric_columns
 from hilbertian.readers.tables.sheets import Sheet
 from hilbertian.readers.tables.table import table_files
 from hilbertian.readers.text.texts import TABLE_SUFFIXES
@@ -65,7 +61,7 @@ def _format_of_many(source: Source, names: list[str]) -> str:
     if split_files(names):
         return "table"
     sheets = [_as_table(entry) for entry in islice(table_files(path, source), 10)]
-    numbers = [(len(numeric_columns(sheet)), len(sheet.head[0])) for sheet in sheets if sheet]
+    numbers = [(len(sheet.numeric), len(sheet.head[0])) for sheet in sheets if sheet]
     samples = sum(0 < columns <= _MOST_NUMBERS or columns > rows == 1 for columns, rows in numbers)
     if len(names) > 3 and samples >= max(1, 0.8 * len(sheets)):
         return "table"

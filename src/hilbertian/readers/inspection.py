@@ -23,8 +23,8 @@ from hilbertian.readers.tables.columns import Columns, matches
 from hilbertian.readers.tables.counts import counts_sheet, read_counts
 from hilbertian.readers.tables.identifiers import names_the_bins
 from hilbertian.readers.tables.layouts import layout_of
-from hilbertian.readers.tables.long import long_keys, numeric_columns
-from hilbertian.readers.tables.metadata import known_ids, read_metadata
+from hilbertian.readers.tables.long import long_keys
+from hilbertian.readers.tables.metadata import known_names, read_metadata
 from hilbertian.readers.tables.sheets import Sheet, is_id_name, without_extra_headers
 from hilbertian.readers.tables.table import table_files
 from hilbertian.readers.tables.wide import row_names
@@ -160,19 +160,19 @@ def _own_columns(sheet: Sheet, source: Source) -> tuple[Columns | None, list[str
     if source.text is not None:
         return sheet.columns(), [sheet.names[0], *sheet.column(0)]
     unlabelled = replace(source, label=None, holdout=None)
-    ids = known_ids(source)
-    if layout_of(sheet, source) or long_keys(sheet, unlabelled, ids, guess=True):
-        samples = read_counts(sheet, unlabelled, ids)
+    known = known_names(unlabelled)
+    if layout_of(sheet, source) or long_keys(sheet, unlabelled, known, guess=True):
+        samples = read_counts(sheet, unlabelled, known)
         return samples.columns, samples.ids
     down = row_names(sheet, source)
     names = [*sheet.names, *down]
-    numeric = numeric_columns(sheet)
+    numeric = sheet.numeric
     worded_rows = {
         row: [cells[column] for column in numeric if column]
         for row, (_, cells) in enumerate(sheet.rows(), 1)
         if len(numeric) > 3 and not any(is_numeral(cells[column]) for column in numeric)
     }
-    worded = [column for column in range(len(sheet.names)) if column not in numeric]
+    worded = sorted(set(range(len(sheet.names))).difference(numeric))
     has_ranks = sum(rank_named(sheet.names[column]) is not None for column in worded) > 2
     names_bins = names_the_bins(down[0]) and len(set(down)) == len(down)
     if names_bins or has_ranks or are_lineages(down[1:]) or (worded_rows and len(worded) < 2):
@@ -214,7 +214,7 @@ def _metadata_beside(source: Source, names: list[str]) -> Path | None:
             continue
         try:
             table = read_metadata(replace(source, metadata=file))
-            ids = known_ids(replace(source, metadata=file))
+            ids = list(known_names(replace(source, metadata=file)).ids)
         except InputError:
             continue
         shared = max(len({*map(f, ids)} & {*map(f, names)}) for f in loose_forms(names))

@@ -71,33 +71,28 @@ def _array(place: str, data: bytes) -> NDArray | sparse.csr_array:
     return (loaded[:, None] if loaded.ndim == 1 else loaded).astype(np.float64)
 
 
-def _is_words(cells: tuple[str, ...]) -> bool:
-    return sum(map(is_numeral, cells)) < sum(map(bool, cells)) / 2
-
-
 def _has_header(sheet: Sheet) -> bool:
     """Bins may be named by numbers, so a header of numerals is known by its corner."""
     corner, last = sheet.names[0], sheet.names[-1]
-    down = sheet.head[0]
     if not corner or not is_numeral(last) or names_the_bins(corner):
         return True
-    return not is_numeral(corner) and not _is_words(down) and bool(down)
+    return not is_numeral(corner) and 0 not in sheet.worded and bool(sheet.head[0])
 
 
 def _is_long(sheet: Sheet) -> bool:
     if len(sheet.names) < 3:
         return False
     if sheet.names[0] and folded(sheet.names[2]) in _VALUE_NAMES:
-        return len(sheet.names) == 3 or _is_words(sheet.head[1])
-    return len(sheet.names) == 3 and _is_words(sheet.head[1])
+        return len(sheet.names) == 3 or 1 in sheet.worded
+    return len(sheet.names) == 3 and 1 in sheet.worded
 
 
 def _naming_column(sheet: Sheet, has_header: bool) -> int | None:
-    head, corner = sheet.head, sheet.names[0]
-    is_square = set(head[0]) <= set(sheet.names[1:])
+    corner = sheet.names[0]
+    is_square = set(sheet.head[0]) <= set(sheet.names[1:])
     if has_header and (is_square or folded(corner) in ("", "id", "name") or names_the_bins(corner)):
         return 0
-    return next((column for column, cells in enumerate(head) if _is_words(cells)), None)
+    return next(iter(sheet.worded), None)
 
 
 def _wide(sheet: Sheet, *, has_header: bool) -> BinTable:

@@ -40,7 +40,7 @@ _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _NUMERAL = re.compile(r"[-+−]?[.,]?\d[\d.,'’\s]*(?:[eE][-+]?\d+)?\s*%?")
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?(?=\r|\n)')
 _WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_LAYOUT_ADVICE = " If the table is being split wrongly, set `header`, `delimiter` and `quote`."
+_DIALECT_ADVICE = " If the table is being split wrongly, set `header`, `delimiter` and `quote`."
 _QUOTE_ADVICE = " Or set `delimiter` and `quote`; `quote: ''` reads quotes as ordinary characters."
 
 
@@ -53,16 +53,16 @@ class Cells:
 
 
 def read_cells(
-    place: str, data: bytes, layout: Source, *, insist: bool = True, has_keys: bool = True
+    place: str, data: bytes, dialect: Source, *, insist: bool = True, has_keys: bool = True
 ) -> Cells:
-    """Unless we `insist`, the layout's delimiter is only one more to try.
+    """Unless we `insist`, the dialect's delimiter is only one more to try.
 
-    `has_keys` says that the user can set the layout, so that messages may suggest it.
+    `has_keys` says that the user can set its keys, so that messages may suggest it.
     """
     if data.startswith(_WORKBOOK_MAGIC):
         return _workbook(place, data)
     try:
-        text = unicodedata.normalize("NFC", decode(data, layout.encoding))
+        text = unicodedata.normalize("NFC", decode(data, dialect.encoding))
     except UnicodeDecodeError as error:
         raise undecodable(place, error) from error
     for pattern, fault in _OTHER_FORMATS.items():
@@ -72,8 +72,8 @@ def read_cells(
         remedy = "Check `format` and `encoding`." if has_keys else "Save it as one."
         raise InputError(f"{place} is not a table in text or xlsx. {remedy}")
     text = text.replace("\0", "")
-    given = {"tab": "\t", "\\t": "\t", "space": " "}.get(layout.delimiter or "", layout.delimiter)
-    quote = '"' if layout.quote is None else layout.quote
+    given = {"tab": "\t", "\\t": "\t", "space": " "}.get(dialect.delimiter or "", dialect.delimiter)
+    quote = '"' if dialect.quote is None else dialect.quote
     if len(given or "") > 1 or len(quote) > 1:
         raise InputError("`delimiter` and `quote` are one character each, such as ';' and '\"'.")
     if hint := _EXCEL_HINT.match(text):
@@ -81,16 +81,16 @@ def read_cells(
     delimiter = given if given and insist else _delimiter(text, quote, given or "")
     if delimiter == quote:
         raise InputError(f"`delimiter` and `quote` are both {quote!r}. Change one of them.")
-    if layout.quote is None and quote in text:
+    if dialect.quote is None and quote in text:
         try:
             _check_quotes(place, text, delimiter)
         except InputError as error:
             if delimiter != "\t":
                 raise InputError(f"{error}{_QUOTE_ADVICE if has_keys else ''}") from error
             quote = ""  # most programs write TSV with no quoting: a quote is just a character
-    advice = _LAYOUT_ADVICE if has_keys else ""
+    advice = _DIALECT_ADVICE if has_keys else ""
     rows = partial(_split, place, text, delimiter, quote, advice=_QUOTE_ADVICE if has_keys else "")
-    if layout.quote is None and "'" in text and _is_single_quoted(rows()):
+    if dialect.quote is None and "'" in text and _is_single_quoted(rows()):
         remedy = (
             'Set `header`, `delimiter` and `quote` as the file has them, such as `quote: "\'"`.'
             if has_keys

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from hilbertian.readers.names import folded, spelling
+from hilbertian.readers.names import folded
 from hilbertian.readers.samples import Samples
 from hilbertian.readers.source import Source
 from hilbertian.readers.tables.cells import is_numeral
@@ -18,12 +18,13 @@ from hilbertian.readers.tables.layouts import (
     with_layout,
 )
 from hilbertian.readers.tables.long import (
+    is_one_row,
     long_keys,
-    numeric_columns,
     one_sample,
     samples_in_long,
     value_column,
 )
+from hilbertian.readers.tables.metadata import Known
 from hilbertian.readers.tables.sheets import Sheet, is_id_name, read_sheet, without_extra_headers
 from hilbertian.readers.tables.wide import (
     find_orientation,
@@ -47,13 +48,9 @@ def counts_sheet(place: str, data: bytes, source: Source, **how: Any) -> Sheet:
 
 
 def read_counts(
-    sheet: Sheet,
-    source: Source,
-    ids: Collection[str],
-    model: Mapping[str, Any] | None = None,
-    bins: Collection[str] = (),
+    sheet: Sheet, source: Source, known: Known, model: Mapping[str, Any] | None = None
 ) -> Samples:
-    """`ids` are the metadata's. New input comes with a `model`'s options and its `bins`."""
+    """New input comes with a `model`'s options."""
     layout = layout_of(sheet, source)
     chosen = source.layout if source.layout in (WIDE, PLAIN) else None
     if layout and layout.orientation == "long" and source.value is None:
@@ -62,8 +59,8 @@ def read_counts(
     may_be_long = not (chosen or source.orientation or (layout and source.layout))
     if source.value is not None or may_be_long:
         body = without_extra_headers(sheet)
-        if keys := long_keys(body, source, ids, guess=not (model or layout)):
-            return samples_in_long(body, keys).with_options(layout="long")
+        if keys := long_keys(body, source, known, guess=not (model or layout)):
+            return samples_in_long(body, keys, known).with_options(layout="long")
     if layout and not model and source.orientation not in (None, layout.orientation):
         layout, chosen = None, WIDE
     version = None
@@ -80,16 +77,14 @@ def read_counts(
             source = replace(source, where=())
         sheet, source = with_layout(sheet, source, layout)
     usual = model.get("orientation") if model else None
-    orientation = find_orientation(sheet, source, ids, set(map(spelling, bins)), usual)
+    orientation = find_orientation(sheet, source, known, usual)
     if model:
-        ignored = _ignored(sheet, source, model, bins, orientation)
+        ignored = _ignored(sheet, source, model, known.bins, orientation)
         source = replace(source, ignore_columns=(*source.ignore_columns, *ignored))
     if orientation == "rows":
-        samples = samples_in_rows(sheet, source, ids, bins)
+        samples = samples_in_rows(sheet, source, known)
     else:
-        samples = samples_in_columns(
-            sheet, replace(source, id=None) if model else source, ids, bins
-        )
+        samples = samples_in_columns(sheet, replace(source, id=None) if model else source, known)
     if layout and layout.version and orientation == "columns":  # for `where` to find
         own = Columns(sheet.place, [layout.version], {0: [str(version)] * len(samples.ids)})
         samples = replace(samples, columns=own)
@@ -113,10 +108,9 @@ def read_one_sample(place: str, data: bytes, source: Source, **how: Any) -> Samp
 
 def lacks_header(sheet: Sheet) -> bool:
     """In one sample's file, no column of numbers is headed by a number."""
-    numeric = numeric_columns(sheet)
-    if len(numeric) > 2 and len(sheet.head[0]) == 1:  # the sample is a row
+    if is_one_row(sheet):
         return False
-    headed = [sheet.names[column] for column in numeric] or sheet.names[-1:]
+    headed = [sheet.names[column] for column in sheet.numeric] or sheet.names[-1:]
     return bool(sheet.names[0]) and all(map(is_numeral, headed))
 
 
@@ -128,7 +122,7 @@ def holds_one_sample(sheet: Sheet, model: Mapping[str, Any], bins: Collection[st
     if layout and layout.value in sheet.names:
         return not any(map(is_id_name, sheet.names))
     if model.get("one_per_file"):
-        beside = [column for column in numeric_columns(sheet) if column]
+        beside = [column for column in sheet.numeric if column]
         is_alike = matches(sheet.names, model["value"]) or (
             layout and layout.name == model["layout"]
         )

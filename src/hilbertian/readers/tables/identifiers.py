@@ -50,16 +50,13 @@ def bin_columns(sheet: Sheet, source: Source) -> list[int]:
     if named or source.layout == "plain":
         return named[:1] or [0]
 
-    def is_text(column: int) -> bool:
-        cells = sheet.head[column]
-        return 2 * sum(map(is_numeral, cells)) < sum(map(bool, cells))
-
+    worded = set(sheet.worded)
     start = len(row_number_columns(sheet))
     if start and max(map(int, sheet.head[0]), default=0) > 10 * len(sheet.column(0)) + 100:
         return [0]  # ids such as Greengenes', and not row numbers
-    if start and not (is_text(start) or names_the_bins(sheet.names[start])):
+    if start and not (start in worded or names_the_bins(sheet.names[start])):
         return [start - 1]
-    naming = [start, *takewhile(is_text, range(start + 1, len(sheet.names)))]
+    naming = [start, *takewhile(worded.__contains__, range(start + 1, len(sheet.names)))]
     for end in range(1, len(naming) + 1):
         names = list(filter(None, bin_names(sheet, naming[:end])))
         if len(set(names)) == len(names):

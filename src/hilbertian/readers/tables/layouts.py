@@ -150,7 +150,8 @@ def with_layout(sheet: Sheet, source: Source, layout: Layout) -> tuple[Sheet, So
     ids, bins = columns_like(layout.id, sheet.names), columns_like(layout.bins, sheet.names)
     counted = set(columns_like(layout.counts, sheet.names))
     counted -= set(columns_like(layout.others, sheet.names))
-    others = [c for c, name in enumerate(sheet.names) if name and c not in {*counted, *ids, *bins}]
+    counted.update(ids, bins)
+    others = [c for c, name in enumerate(sheet.names) if name and c not in counted]
     pattern = re.compile(layout.counts, re.IGNORECASE)
     names = [m[1] if (m := pattern.fullmatch(name)) else name for name in sheet.names]
     used = {place for _, column in roles(source) for place in matches(names, column)}

@@ -1,7 +1,7 @@
 """Tables with one count in each row: of a sample and a bin, or of a bin in one sample's file."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -20,7 +20,7 @@ from hilbertian.readers.tables.identifiers import (
     names_the_bins,
     row_number_columns,
 )
-from hilbertian.readers.tables.metadata import describing, role_names
+from hilbertian.readers.tables.metadata import Known, describing
 from hilbertian.readers.tables.numerals import column_of_numbers, read_column
 from hilbertian.readers.tables.sheets import Sheet, is_id_name
 from hilbertian.readers.taxonomy import lineages_in
@@ -41,27 +41,19 @@ def value_column(names: Sequence[str]) -> int | None:
     return None
 
 
-def numeric_columns(sheet: Sheet) -> list[int]:
-    return [
-        column
-        for column, cells in enumerate(sheet.head)
-        if 2 * sum(map(is_numeral, cells)) > sum(map(bool, cells))
-    ]
-
-
-def long_keys(sheet: Sheet, source: Source, ids: Collection[str], *, guess: bool) -> Source | None:
+def long_keys(sheet: Sheet, source: Source, known: Known, *, guess: bool) -> Source | None:
     """The keys that read the sheet as a long table, if it is one.
 
-    Unless we may `guess`, the samples' column must be known by its name or by the `ids` in it.
+    Unless we may `guess`, the samples' column must be known by its name or by the ids in it.
     """
     is_given = source.value is not None or source.layout == "long"
     if not is_given and len(sheet.names) > _MOST_COLUMNS:
         return None
-    taken = set(row_number_columns(sheet))
-    for name in (*role_names(source), *source.ignore_columns):
+    ids, taken = known.ids, set(row_number_columns(sheet))
+    for name in (*known.roles, *source.ignore_columns):
         taken.update(matches(sheet.names, name))
     free = [column for column in range(len(sheet.names)) if column not in taken]
-    numeric = [column for column in numeric_columns(sheet) if column in free]
+    numeric = [column for column in sheet.numeric if column not in taken]
     cells = sheet.columns().cells
     given = matches(sheet.names, source.id) if source.id is not None else []
     named = [c for c in free if is_id_name(sheet.names[c])]
@@ -102,7 +94,7 @@ def long_keys(sheet: Sheet, source: Source, ids: Collection[str], *, guess: bool
     return None
 
 
-def samples_in_long(sheet: Sheet, source: Source) -> Samples:
+def samples_in_long(sheet: Sheet, source: Source, known: Known) -> Samples:
     """Columns that are the same within each sample describe the samples."""
     assert source.id is not None
     assert source.value is not None
@@ -113,7 +105,7 @@ def samples_in_long(sheet: Sheet, source: Source) -> Samples:
     cells = sheet.columns().cells
     ids = cells[sample]
     samples = _samples(sheet, ids, bin_names(sheet, naming), naming, value)
-    own, described = {}, describing(sheet.names, source, sheet)
+    own, described = {}, describing(sheet.names, source, known, sheet)
     for column, texts in cells.items():
         text_of = dict(zip(ids, texts, strict=True))
         clash = next(
@@ -136,13 +128,12 @@ def samples_in_long(sheet: Sheet, source: Source) -> Samples:
 
 def one_sample(sheet: Sheet, source: Source, name: str) -> Samples:
     """A file that holds the counts of one sample, with this id."""
-    numeric = numeric_columns(sheet)
-    if len(numeric) > 2 and len(sheet.head[0]) == 1 and source.value is None:
-        sheet, numeric = _turned(sheet, numeric), [1]
+    if is_one_row(sheet) and source.value is None:
+        sheet = _turned(sheet)
     naming = bin_columns(sheet, source)
     taken = {*naming, *row_number_columns(sheet)}
     taken.update(place for name in source.ignore_columns for place in matches(sheet.names, name))
-    numeric = [column for column in numeric if column not in taken]
+    numeric = [column for column in sheet.numeric if column not in taken]
     value = numeric[0] if len(numeric) == 1 else value_column(sheet.names)
     if source.value is not None:
         value = position(sheet.names, source.value, "value", sheet)
@@ -159,13 +150,18 @@ def one_sample(sheet: Sheet, source: Source, name: str) -> Samples:
     return samples.noting(*left_out("columns", unused, f"the counts are in {sheet.names[value]!r}"))
 
 
+def is_one_row(sheet: Sheet) -> bool:
+    """Whether one sample's file has its counts side by side."""
+    return len(sheet.numeric) > 2 and len(sheet.head[0]) == 1
+
+
 def _is_same(first: str, second: str) -> bool:
     return first == second or folded(first).rstrip(".") == folded(second).rstrip(".")
 
 
-def _turned(sheet: Sheet, columns: list[int]) -> Sheet:
+def _turned(sheet: Sheet) -> Sheet:
     def rows() -> Iterator[Row]:
-        return ((2, [sheet.names[column], sheet.head[column][0]]) for column in columns)
+        return ((2, [sheet.names[column], sheet.head[column][0]]) for column in sheet.numeric)
 
     return replace(sheet, names=["bin", "count"], rows=rows)
 
@@ -194,7 +190,7 @@ def _samples(
     counts = checked_counts(
         coo_array((values, tuple(places))), [*row_of], [*column_of], sheet.place
     )
-    beside = {name: sheet.column(c) for c, name in enumerate(sheet.names) if c != value}
+    beside = {sheet.names[c]: cells for c, cells in sheet.columns().cells.items() if c != value}
     lineage_of = dict(zip(bins, lineages_in(beside) or (), strict=False))
     options = {
         "bin_columns": [sheet.names[c] for c in naming],

@@ -1,7 +1,7 @@
 """A table that describes the samples, joined to them by id."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
 from hilbertian.errors import InputError, listing
@@ -13,25 +13,47 @@ from hilbertian.readers.tables.columns import Columns, Table, check_unique, matc
 from hilbertian.readers.tables.sheets import is_id_name, load, read_sheet
 
 
+@dataclass(frozen=True)
+class Known:
+    """Names from the metadata or from a model, which tell what a table's rows and columns are."""
+
+    ids: Collection[str] = ()  # the `spelling` of all that may be an id in the metadata
+    columns: Collection[str] = ()  # the metadata's, as `_column_form` spells them
+    roles: Sequence[Column] = ()  # the columns of the label, the group and the like
+    bins: Collection[str] = ()  # a model's
+
+
 def read_metadata(source: Source) -> Columns:
     """Beside a table, `header` and `delimiter` speak of that table first."""
     assert source.metadata is not None
     is_only_table = source.format != "table"
-    layout = source if is_only_table else replace(source, header=None)
+    dialect = source if is_only_table else replace(source, header=None)
     expected = [source.id, *(column for _, column in roles(source))]
     place, data = load(source.metadata)
     return read_sheet(
-        place, data, layout, insist=is_only_table, expected=expected, pad=True
+        place, data, dialect, insist=is_only_table, expected=expected, pad=True
     ).columns()
 
 
-def known_ids(source: Source) -> set[str]:
-    """The `spelling` of all that may be an id in the metadata, if there is any."""
+def known_names(source: Source) -> Known:
+    """What the metadata, if there is any, says of the table that it describes."""
+    columns = [column for _, column in roles(source)]
     if source.metadata is None:
-        return set()
+        return Known(roles=columns)
     table = read_metadata(source)
-    columns = _id_columns(table, source)
-    return {spelling(cell) for column in columns for cell in table.cells[column] if cell}
+    # Metadata without a header has a value there, which some bin may be called by chance.
+    names = {
+        number: name
+        for number, name in enumerate(table.names, 1)
+        if name and not is_numeral(name) and name not in table.cells[number - 1]
+    }
+    # A number counts the metadata's columns, so it gives way to that column's name.
+    name_of: dict[Column, str] = {place + 1: names.get(place + 1, "") for place in table.cells}
+    return Known(
+        ids={spelling(cell) for c in _id_columns(table, source) for cell in table.cells[c] if cell},
+        columns=() if source.metadata == source.path else set(map(_column_form, names.values())),
+        roles=[name for column in columns if (name := name_of.get(column, column))],
+    )
 
 
 def _id_columns(table: Columns, source: Source) -> list[int]:
@@ -47,41 +69,22 @@ def _id_columns(table: Columns, source: Source) -> list[int]:
     return list(dict.fromkeys([*named, 0, *distinct]))
 
 
-def describing(names: Sequence[str], source: Source, table: Table) -> set[int]:
+def describing(names: Sequence[str], source: Source, known: Known, table: Table) -> set[int]:
     """Where a table's own `names` have the label, the group and the like, which are never bins."""
     if source.metadata is None:
         return {position(names, column, key, table) for key, column in roles(source)}
-    return {place for column in role_names(source) for place in matches(names, column)}
+    return {place for column in known.roles for place in matches(names, column)}
 
 
-def also_in_metadata(names: Sequence[str], source: Source) -> set[int]:
+def also_in_metadata(names: Sequence[str], known: Known) -> set[int]:
     """Where a table's own `names` are those of the metadata's columns, such as age."""
-    if source.metadata in (None, source.path):
-        return set()
-    table = read_metadata(source)
-    theirs = {folded(spelling_in_r(table.names[c])) for c in table.cells if _is_name(table, c)}
-    return {place for place, name in enumerate(names) if folded(spelling_in_r(name)) in theirs}
+    return {
+        i for i, name in enumerate(names) if _column_form(name) in known.columns
+    }
 
 
-def _is_name(table: Columns, column: int) -> bool:
-    """Metadata without a header has a value there, which some bin may be called by chance."""
-    name = table.names[column]
-    return bool(name) and not is_numeral(name) and name not in table.cells[column]
-
-
-def role_names(source: Source) -> list[Column]:
-    """The columns that describe the samples. A number in the metadata gives way to its name."""
-    columns = [column for _, column in roles(source)]
-    if source.metadata is None or all(isinstance(column, str) for column in columns):
-        return columns
-    table = read_metadata(source)
-    named: list[Column] = []
-    for column in columns:
-        if isinstance(column, str) or not 1 <= column <= len(table.names):
-            named.append(column)
-        elif _is_name(table, column - 1):
-            named.append(table.names[column - 1])
-    return named
+def _column_form(name: str) -> str:
+    return folded(spelling_in_r(name))
 
 
 def joined(samples: Samples, source: Source) -> tuple[Samples, Columns, list[str]]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice, takewhile
 from pathlib import Path
@@ -24,7 +24,6 @@ from hilbertian.readers.tables.cells import (
 from hilbertian.readers.tables.columns import Columns, matches
 
 _ID_NAME = re.compile(r"#?((sample|specimen|document|doc)[ .-]?(id|name)|sample|id|file ?name)s?")
-_LEADING = 30  # columns whose text is kept, since ids and the names of bins are among them
 
 
 @dataclass(frozen=True)
@@ -35,6 +34,7 @@ class Sheet:
     delimiter: str | None
     notes: tuple[str, ...] = ()
     advice: str = ""  # ends a message, where the table may have been misread
+    _held: dict[int, list[str]] = field(default_factory=dict, init=False)
 
     @cached_property
     def head(self) -> list[tuple[str, ...]]:
@@ -42,26 +42,36 @@ class Sheet:
         top = [cells for _, cells in islice(self.rows(), HEAD_ROWS)]
         return list(zip(*top, strict=True)) or [() for _ in self.names]
 
-    def column(self, place: int) -> list[str]:
-        if place >= _LEADING:
-            return [cells[place] for _, cells in self.rows()]
-        return self._leading[place]
-
-    def columns(self) -> Columns:
-        cells = self._leading if len(self.names) <= _LEADING else self._first(len(self.names))
-        return Columns(self.place, self.names, dict(enumerate(cells)), self.advice)
+    @cached_property
+    def numeric(self) -> list[int]:
+        """The columns whose top is mostly numbers."""
+        return [column for column, lead in enumerate(self._numerals_lead) if lead > 0]
 
     @cached_property
-    def _leading(self) -> list[list[str]]:
-        return self._first(min(len(self.names), _LEADING))
+    def worded(self) -> list[int]:
+        """The columns whose top is mostly other text."""
+        return [column for column, lead in enumerate(self._numerals_lead) if lead < 0]
 
-    def _first(self, count: int) -> list[list[str]]:
-        columns: list[list[str]] = [[] for _ in range(count)]
+    @cached_property
+    def _numerals_lead(self) -> list[int]:
+        return [2 * sum(map(is_numeral, cells)) - sum(map(bool, cells)) for cells in self.head]
+
+    def column(self, place: int) -> list[str]:
+        if place not in self._held:  # ids and names are asked for together, so read them together
+            self._hold({place, *range(len(self.names))[:4], *self.worded})
+        return self._held[place]
+
+    def columns(self) -> Columns:
+        self._hold(set(range(len(self.names))))
+        return Columns(self.place, self.names, dict(sorted(self._held.items())), self.advice)
+
+    def _hold(self, places: set[int]) -> None:
+        columns: dict[int, list[str]] = {place: [] for place in places - self._held.keys()}
         once: dict[str, str] = {}  # a long table repeats its names, which need be held only once
-        for _, cells in self.rows():
-            for column, cell in zip(columns, cells, strict=False):
-                column.append(once.setdefault(cell, cell))
-        return columns
+        for _, cells in self.rows() if columns else ():
+            for place, column in columns.items():
+                column.append(once.setdefault(cells[place], cells[place]))
+        self._held.update(columns)
 
 
 def load(path: Path) -> tuple[str, bytes]:
@@ -72,7 +82,7 @@ def load(path: Path) -> tuple[str, bytes]:
 def read_sheet(
     place: str,
     data: bytes,
-    layout: Source,
+    dialect: Source,
     *,
     insist: bool = True,
     expected: Sequence[Column | None] = (),
@@ -84,12 +94,12 @@ def read_sheet(
 
     With `pad`, the table describes samples: its rows may end early, and QIIME 2's rules hold.
     """
-    file = read_cells(place, data, layout, insist=insist, has_keys=has_keys)
+    file = read_cells(place, data, dialect, insist=insist, has_keys=has_keys)
     head = list(islice(file.rows(), HEAD_ROWS))
     if not head:
         raise InputError(f"{place} is empty. Check the path.")
     width = commonest([extent(cells) for _, cells in head if not _is_remark(cells)] or [1])
-    has_header = layout.header is not False
+    has_header = dialect.header is not False
     top = _first_row(head, width, has_header, [name for name in expected if isinstance(name, str)])
     known = next(
         (i for i, (_, cells) in enumerate(head[:20]) if has_header and is_header(cells)), None

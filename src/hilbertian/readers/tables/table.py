@@ -34,7 +34,7 @@ from hilbertian.readers.tables.counts import (
 )
 from hilbertian.readers.tables.identifiers import check_can_join, id_columns, row_ids
 from hilbertian.readers.tables.layouts import PLAIN
-from hilbertian.readers.tables.metadata import describing, known_ids, role_names
+from hilbertian.readers.tables.metadata import Known, describing, known_names
 from hilbertian.readers.tables.sheets import Sheet, check_header, read_sheet
 from hilbertian.readers.text.words import count_words, text_options
 
@@ -105,7 +105,8 @@ def new_counts(
     keys = model_keys(sheet, model)
     if keys.value is None:
         keys = replace(keys, orientation=orientation)
-    return new_bins(read_counts(sheet, keys, (), model, model_names(model, bins)), model, bins)
+    known = Known(bins=model_names(model, bins))
+    return new_bins(read_counts(sheet, keys, known, model), model, bins)
 
 
 def new_documents(place: str, data: bytes, options: dict[str, Any]) -> Iterator[tuple[str, str]]:
@@ -149,10 +150,10 @@ def _table(place: str, data: bytes, source: Source) -> Samples:
         raise InputError(f"{place} is a BIOM file, not a table of text. Set `format: biom`.")
     if source.text is not None:
         return _documents(read_sheet(place, data, source, expected=[source.text]), source)
-    sheet = counts_sheet(place, data, source)
-    samples = read_counts(sheet, source, known_ids(source))
+    sheet, known = counts_sheet(place, data, source), known_names(source)
+    samples = read_counts(sheet, source, known)
     # New input may have a label's column, though the training table left that to its metadata.
-    named = [column for column in role_names(source) if isinstance(column, str)]
+    named = [column for column in known.roles if isinstance(column, str)]
     not_bins = list(dict.fromkeys([*samples.preprocessing.options["not_bins"], *named]))
     return samples.with_options(not_bins=not_bins, **_dialect(sheet, source))
 
@@ -235,10 +236,11 @@ def _stored_dialect(options: dict[str, Any]) -> dict[str, Any]:
 def _documents(sheet: Sheet, source: Source) -> Samples:
     assert source.text is not None
     text = position(sheet.names, source.text, "text", sheet)
-    taken = describing(sheet.names, source, sheet)
+    known = known_names(source)
+    taken = describing(sheet.names, source, known, sheet)
     if source.metadata is None:
         check_header(sheet, source)
-    numbering = id_columns(sheet, source.id, {text, *taken}, known_ids(source))
+    numbering = id_columns(sheet, source.id, {text, *taken}, known.ids)
     check_can_join(sheet, source, numbering)
     own = sheet.columns()
     texts = own.cells[text]

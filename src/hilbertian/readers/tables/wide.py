@@ -23,7 +23,7 @@ from hilbertian.readers.tables.identifiers import (
     row_number_columns,
 )
 from hilbertian.readers.tables.layouts import PLAIN
-from hilbertian.readers.tables.metadata import also_in_metadata, describing
+from hilbertian.readers.tables.metadata import Known, also_in_metadata, describing
 from hilbertian.readers.tables.numerals import NumericCells, read_numbers
 from hilbertian.readers.tables.sheets import (
     Sheet,
@@ -48,16 +48,11 @@ def row_names(sheet: Sheet, source: Source) -> list[str]:
     return [sheet.names[naming[0]], *bin_names(sheet, naming)]
 
 
-def find_orientation(
-    sheet: Sheet,
-    source: Source,
-    ids: Collection[str],
-    bins: Collection[str] = (),
-    usual: str | None = None,
-) -> str:
-    """From where the known `ids` or `bins` are, or else the label. A model has a `usual` one."""
+def find_orientation(sheet: Sheet, source: Source, known: Known, usual: str | None) -> str:
+    """From where the known ids or bins are, or else the label. A model has a `usual` one."""
     if source.orientation is not None:
         return source.orientation
+    ids, bins = known.ids, set(map(spelling, known.bins))
     across, (corner, *down) = sheet.names[1:], row_names(sheet, source)
 
     def loosely_known(names: list[str]) -> int:
@@ -97,12 +92,10 @@ def find_orientation(
     return usual or "rows"
 
 
-def samples_in_rows(
-    sheet: Sheet, source: Source, ids: Collection[str], bins: Collection[str] = ()
-) -> Samples:
-    """`ids` are the metadata's, if there is any. `bins` are a model's, if the input is new."""
+def samples_in_rows(sheet: Sheet, source: Source, known: Known) -> Samples:
+    ids, bins = known.ids, known.bins
     taken = {position(sheet.names, c, "ignore_columns", sheet) for c in source.ignore_columns}
-    taken |= describing(sheet.names, source, sheet)
+    taken |= describing(sheet.names, source, known, sheet)
     if source.metadata is None:
         check_header(sheet, source)
     sheet = without_extra_headers(sheet)
@@ -111,7 +104,7 @@ def samples_in_rows(
     check_can_join(sheet, source, numbering)
     if numbering and source.header is None and spelling(sheet.names[numbering[0]]) in ids:
         raise headerless(sheet)
-    shared = sorted(also_in_metadata(sheet.names, source) - taken - set(numbering))
+    shared = sorted(also_in_metadata(sheet.names, known) - taken - set(numbering))
     numbers = read_numbers(sheet, sorted({*taken, *numbering, *shared}))
     columns = _number_columns(sheet, numbers)
     names = row_ids(numbers.kept[numbering[0]] if numbering else None, len(numbers.lines))
@@ -132,10 +125,9 @@ def samples_in_rows(
     )
 
 
-def samples_in_columns(
-    sheet: Sheet, source: Source, ids: Collection[str] = (), bins: Collection[str] = ()
-) -> Samples:
+def samples_in_columns(sheet: Sheet, source: Source, known: Known) -> Samples:
     """Some columns name the bins, and any rows that describe the samples."""
+    ids, bins = known.ids, known.bins
     naming, down = bin_columns(sheet, source), row_names(sheet, source)
     ignored, described = set(naming), set()
     for column in source.ignore_columns:
@@ -143,8 +135,8 @@ def samples_in_columns(
             ignored.update(found)
         else:
             described.add(down[position(down, column, "ignore_columns", sheet)])
-    described.update(down[row] for row in describing(down, source, sheet))
-    shared = [down[row] for row in sorted(also_in_metadata(down, source)) if row]
+    described.update(down[row] for row in describing(down, source, known, sheet))
+    shared = [down[row] for row in sorted(also_in_metadata(down, known)) if row]
     shared = [name for name in shared if name not in described]
     described.update(shared)
     if source.id is not None and source.metadata is None and matches(down, source.id) != [0]:
