@@ -6,6 +6,7 @@ import zipfile
 from dataclasses import replace
 from io import BytesIO
 
+import h5py
 import numpy as np
 import openpyxl
 import pytest
@@ -209,3 +210,71 @@ def test_anything_may_follow_a_tar_files_end(write, pack):
     archive = pack(write("news/a/1.txt", "some words").parents[1], "tar")
     archive.write_bytes(archive.read_bytes() + b"garbage" * 99)
     assert read_dataset(Source("texts", archive)).ids == ["a/1.txt"]
+
+
+def with_column(name, cells, labels="abababab"):
+    rows = (f"s{n},{labels[n]},{cell},{n + 1},9\n" for n, cell in enumerate(cells))
+    return f"sample,site,{name},u,v\n" + "".join(rows)
+
+
+def test_a_spreadsheets_error_is_a_missing_label_or_covariate(table, reasons):
+    content = with_column("bmi", ["#DIV/0!", *range(21, 28)], [*"abababa", "#REF!"])
+    dataset = table(content, covariates=("bmi",))
+    assert dataset.covariates["bmi"][:2] == ["", "21"]
+    assert reasons(dataset) == {"s7": "it has no label (#REF!)"}
+
+
+def test_a_word_among_a_covariates_numbers_gets_a_warning(table):
+    dataset = table(with_column("age", [">89", *range(21, 28)]), covariates=("age",))
+    assert "'age' has '>89' among its numbers" in "".join(dataset.notes)
+
+
+@pytest.mark.parametrize(("labels", "warns"), [("ab-ab-ab", True), ("+-+-+-+-", False)])
+def test_a_mark_that_became_a_class_gets_a_warning(table, labels, warns):
+    notes = table(with_column("note", "n" * 8, labels)).notes
+    assert ("'-' became classes" in "".join(notes)) == warns
+
+
+def test_1_and_1_point_0_are_one_class(table):
+    dataset = table(with_column("note", "n" * 8, ["1", "0", "1", "0", "1", "0", "1.0", "0.0"]))
+    assert dataset.labels == ["1", "0"] * 4
+
+
+@pytest.mark.parametrize(
+    "sides",
+    [
+        ("seg_train/seg_train", "seg_test/seg_test"),
+        ("training", "validation", "evaluation"),
+        ("train2017", "val2017"),
+    ],
+)
+def test_splits_under_other_names(write, tmp_path, init, sides):
+    for side in sides:
+        for n, label in enumerate(["train", "bus"] * 3):
+            write(f"all/{side}/{label}/{n}.txt", f"a {label} stops here")
+    dataset, _, _ = init(tmp_path / "all")
+    assert set(dataset.labels) == {"train", "bus"}
+    held = [name for name, is_test in zip(dataset.ids, dataset.is_test, strict=True) if is_test]
+    assert [name.startswith(sides[-1]) for name in held] == [True] * 6
+
+
+def test_a_split_that_became_classes_gets_a_warning(write, tmp_path):
+    for side in ("train", "test", "unsupervised"):
+        write(f"all/{side}/a/1.txt", "some words")
+    notes = read_dataset(Source("texts", tmp_path / "all")).notes
+    assert "'test', 'train' became classes" in "".join(notes)
+
+
+def test_json_and_hdf5_files_are_named(write, tmp_path, init):
+    with pytest.raises(InputError, match="is JSON"):
+        init(write("d.jsonl", '{"text": "some words", "label": "a"}\n' * 3))
+    with h5py.File(tmp_path / "cells.h5", "w") as file:
+        file["matrix/data"] = [1]
+    with pytest.raises(InputError, match="Cell Ranger"):
+        init(tmp_path / "cells.h5")
+
+
+def test_a_taxonomys_ids_need_not_come_first(table, write):
+    taxonomy = write("taxa.csv", ",Feature ID,Taxon\n1,u,k__B;g__G\n2,v,k__B;g__H\n")
+    dataset = table(with_column("note", "n" * 8), taxonomy=taxonomy, level="genus")
+    assert dataset.bins == ["k__B;g__G", "k__B;g__H"]

@@ -110,7 +110,8 @@ def _describe(dataset: "Dataset", format: str) -> list[str]:
     for note in dataset.notes:
         print(note)
     for reason, count in Counter(skipped.reason for skipped in dataset.skipped).most_common(5):
-        print(f"Left out {count} sample(s): {reason}")
+        names = (skipped.sample for skipped in dataset.skipped if skipped.reason == reason)
+        print(f"Left out {count} sample(s): {reason} ({listing(names, 2)})")
     return (_small_classes(dataset) if sizes else []) + _subjects(dataset)
 
 

@@ -14,8 +14,8 @@ from hilbertian.readers.tables.columns import Columns, check_unique
 
 _ABOUT = re.compile(r"(readme|licen[cs]e|copying|citation)(\.\w+)?", re.IGNORECASE)
 _SIDE = re.compile(
-    r"(?:.*[ _.-])?(?:(train)(?:ing)?|(test)(?:ing)?|val|valid|validation|dev)"
-    r"(?:[ _-]?(?:set|data|images))?",
+    r"(?:.*[ _.-])?(?:(train)(?:ing)?|(test(?:ing)?|evaluation|holdout)|e?val|valid|validation|dev)"
+    r"(?:[ _-]?(?:set|data|images|20\d\d))?",
     re.IGNORECASE,
 )
 
@@ -49,8 +49,7 @@ def read_class_folders(source: Source, measure: Callable[[Iterator[Entry]], Samp
     sides = _split_folders(inner)
 
     def class_of(name: str) -> str:
-        parts = name.removeprefix(root).split("/")[bool(sides) :]
-        return parts[0] if len(parts) > 1 and name.startswith(root) else ""
+        return _class_folder(name.removeprefix(root), sides) if name.startswith(root) else ""
 
     def is_sample(name: str) -> bool:
         return bool(class_of(name)) or not is_beside_the_data(name, source)
@@ -67,6 +66,11 @@ def read_class_folders(source: Source, measure: Callable[[Iterator[Entry]], Samp
     if by_folder and (empty := sorted(found - {"", *labels})):
         samples = samples.noting(
             f"Warning: left out the empty class folders {listing(empty)}: no usable file is there."
+        )
+    if by_folder and len(like_sides := sorted(filter(_SIDE.fullmatch, set(labels)))) > 1:
+        samples = samples.noting(
+            f"Warning: the folders {listing(like_sides)} became classes. If they are a split, "
+            "move the other folders away from them, or give them as `path` and `test_path`."
         )
     skipped = sorted((s.sample, s.reason) for s in samples.skipped if is_sample(s.sample))
     samples = replace(
@@ -100,6 +104,14 @@ def with_split(samples: Samples, sides: list[str], source: Source) -> Samples:
     return replace(samples, columns=own).noting(*([note] if source.holdout is None else []))
 
 
+def _class_folder(name: str, sides: Collection[str]) -> str:
+    """Empty for a file in none. Unpacking train.zip may give train/train/ above the classes."""
+    folders = name.split("/")[:-1]
+    if sides:
+        folders = folders[2 if len(folders) > 2 and folders[0] == folders[1] else 1 :]
+    return folders[0] if folders else ""
+
+
 def _split_folders(names: list[str]) -> dict[str, str]:
     """The side of each top folder, if they are train/, val/ and test/."""
     parts = [name.split("/") for name in names]
@@ -130,8 +142,8 @@ def has_class_folders(path: Path) -> bool:
     names = [e.name for e in entries(path) if not (e.is_folder or is_about_the_data(e.name))]
     root = _root(names, keep_a_class=True)
     inner = [name.removeprefix(root) for name in names]
-    depth = int(bool(_split_folders(inner)))
-    return len({name.split("/")[depth] for name in inner if name.count("/") > depth}) > 1
+    sides = _split_folders(inner)
+    return len({_class_folder(name, sides) for name in inner} - {""}) > 1
 
 
 def comes_split(path: Path) -> bool:

@@ -8,6 +8,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import yaml
+
 from hilbertian.errors import InputError
 from hilbertian.readers.archives import contents
 from hilbertian.readers.class_folders import comes_split, has_class_folders, split_files
@@ -18,7 +20,7 @@ from hilbertian.readers.matrices import mtx, npz
 from hilbertian.readers.names import folded, loose_forms
 from hilbertian.readers.source import Column, Source
 from hilbertian.readers.tables import biom
-from hilbertian.readers.tables.cells import MISSING, is_numeral
+from hilbertian.readers.tables.cells import is_missing, is_numeral
 from hilbertian.readers.tables.columns import Columns, matches
 from hilbertian.readers.tables.counts import counts_sheet, read_counts
 from hilbertian.readers.tables.identifiers import names_the_bins
@@ -53,8 +55,30 @@ def inspect_data(
     path = mtx.folder_of(Path(path))
     source = Source("table", path, metadata=metadata, label=label, task=task)
     source = replace(source, format=find_format(source))
-    is_split = source.format in ("images", "texts", "table") and comes_split(path)
-    source = replace(source, holdout="split" if is_split else None)
+    if source.format in ("images", "texts", "table") and comes_split(path):
+        source = replace(source, holdout="split")
+    try:
+        found = _inspected(source)
+    except InputError as error:
+        if "`" not in str(error):
+            raise
+        raise InputError(f"{error}\n{_how_to_set_keys(source)}") from error
+    if found.dataset is not None:
+        check_learnable(found.dataset)
+    return found
+
+
+def _how_to_set_keys(source: Source) -> str:
+    """For advice that names a key, while there is no config yet to set it in."""
+    keys = {k: str(v.absolute()) if isinstance(v, Path) else v for k, v in source.given().items()}
+    config = {"protocol": "recommended", "datasets": {"data": keys}}
+    text = yaml.safe_dump(config, sort_keys=False, allow_unicode=True).rstrip()
+    return f"To set a key, add it below `format` in this config, for `hilbertian run`:\n{text}"
+
+
+def _inspected(source: Source) -> Inspection:
+    path, metadata, label = source.path, source.metadata, source.label
+    assert path is not None
     names = [entry.name for entry in islice(table_files(path, source), 5)]
     is_one_table = source.format == "table" and (len(names) == 1 or bool(split_files(names)))
 
@@ -87,7 +111,6 @@ def inspect_data(
     if depth := dataset.preprocessing.options.get("likely_depth"):
         source = replace(source, bit_depth=depth)
         dataset = replace(read_dataset(source), notes=dataset.notes)
-    check_learnable(dataset)
     return Inspection(_as_read(source, dataset.preprocessing.options), dataset, labels)
 
 
@@ -178,18 +201,14 @@ def _own_columns(sheet: Sheet, source: Source) -> tuple[Columns | None, list[str
     if names_bins or has_ranks or are_lineages(down[1:]) or (worded_rows and len(worded) < 2):
         return Columns(sheet.place, down, worded_rows), names
     named = [column for column in numeric if folded(sheet.names[column]) in _LABEL_NAMES]
-    kept: dict[int, list[str]] = {column: [] for column in sorted(worded + named)}
-    for _, cells in without_extra_headers(sheet).rows():
-        for column, values in kept.items():
-            values.append(cells[column])
-    return Columns(sheet.place, sheet.names, kept), names
+    return without_extra_headers(sheet).columns(worded + named), names
 
 
 def _candidates(table: Columns | None, source: Source) -> list[str]:
     """A class is one of a few values, each of which recurs. In regression, any number may do."""
 
     def may_be_label(name: str, cells: list[str]) -> bool:
-        sizes = Counter(cell for cell in cells if cell not in MISSING)
+        sizes = Counter(cell for cell in cells if not is_missing(cell))
         is_side = {value.casefold() for value in sizes} == {"train", "test"}
         if len(sizes) < 2 or is_side or name in ("", source.text) or is_id_name(name):
             return False

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -11,11 +11,12 @@ from hilbertian.errors import InputError, listing, suggestion
 from hilbertian.readers.names import comparable, folded
 from hilbertian.readers.samples import Samples
 from hilbertian.readers.source import Column, Source
-from hilbertian.readers.tables.cells import INSDC_MISSING, MISSING, is_numeral
+from hilbertian.readers.tables.cells import INSDC_MISSING, is_missing, is_numeral
 from hilbertian.readers.tables.columns import Columns, matches, position
 from hilbertian.readers.tables.numerals import column_of_numbers
 
 _IS_TEST = {"train": False, "training": False, "test": True, "testing": True}
+_PLACEHOLDER = re.compile(r"[-.?]+|n[./]?[ad]\.?|unknown|not (known|available|determined|provided)")
 
 
 def labelled(samples: Samples, metadata: Columns | None, source: Source) -> Samples:
@@ -43,9 +44,9 @@ def labelled(samples: Samples, metadata: Columns | None, source: Source) -> Samp
 
     reasons: dict[int, str] = {}
 
-    def require(cells: list[str], what: str, missing: set[str]) -> None:
+    def require(cells: list[str], what: str, lacks: Callable[[str], object] = is_missing) -> None:
         for row, cell in enumerate(cells):
-            if cell in missing:
+            if lacks(cell):
                 reasons.setdefault(row, f"it has no {what}" + (f" ({cell})" if cell else ""))
 
     for column, allowed in source.where:
@@ -72,23 +73,20 @@ def labelled(samples: Samples, metadata: Columns | None, source: Source) -> Samp
             )
         )
     # A class folder's name is never a mark for a missing value, nor is one that `classes` lists.
-    require(labels, "label", {""} if source.label is None else MISSING - set(source.classes or ()))
-    placeholders = sorted({label for label in labels if INSDC_MISSING.fullmatch(label)})
+    classes = set(labels) - {""} if source.label is None else set(source.classes or ())
+    require(labels, "label", lambda label: is_missing(label) and label not in classes)
     if source.task == "regression":
-        require(labels, "label", set(placeholders))
-    elif placeholders and source.label is not None and source.classes is None:
-        samples = samples.noting(
-            f"Warning: {listing(placeholders)} became classes. If they mark missing labels, "
-            "list the true classes under `classes`."
-        )
+        require(labels, "label", INSDC_MISSING.fullmatch)
+    elif source.label is not None and source.classes is None:
+        samples = samples.noting(*_placeholders(labels))
 
     groups = is_test = None
     if source.group is not None:
         groups = values(source.group, "group")
-        require(groups, "group", MISSING)
+        require(groups, "group")
     if source.holdout is not None:
         sides = values(source.holdout, "holdout")
-        require(sides, "`holdout` value", MISSING)
+        require(sides, "`holdout` value")
         for row, side in enumerate(sides):
             if row not in reasons and side.casefold() not in _IS_TEST:
                 raise InputError(
@@ -100,7 +98,7 @@ def labelled(samples: Samples, metadata: Columns | None, source: Source) -> Samp
     cohorts = None
     if source.cohort is not None:
         cohorts = values(source.cohort, "cohort")
-        require(cohorts, "cohort", MISSING)
+        require(cohorts, "cohort")
     covariates = dict(named(column, "covariates") for column in source.covariates)
     annotations = {
         table.names[column]: _blanked(cells)
@@ -119,6 +117,7 @@ def labelled(samples: Samples, metadata: Columns | None, source: Source) -> Samp
         annotations=annotations,
         columns=None,
     ).without(reasons)
+    samples = samples.noting(*_words_among_numbers(samples.covariates))
     if source.task == "regression":
         samples = replace(samples, labels=_numeric_labels(samples, source))
     elif source.label is not None and source.classes is None:
@@ -127,7 +126,7 @@ def labelled(samples: Samples, metadata: Columns | None, source: Source) -> Samp
 
 
 def _blanked(cells: list[str]) -> list[str]:
-    return ["" if cell in MISSING or INSDC_MISSING.fullmatch(cell) else cell for cell in cells]
+    return ["" if is_missing(cell) or INSDC_MISSING.fullmatch(cell) else cell for cell in cells]
 
 
 def _covariate(name: str, cells: list[str]) -> list[str]:
@@ -148,6 +147,29 @@ def _covariate(name: str, cells: list[str]) -> list[str]:
             "too many to be categories. Merge some, or remove it from `covariates`."
         )
     return _spelt_alike(cells, "value", ())[0]
+
+
+def _placeholders(labels: list[str]) -> Iterator[str]:
+    classes = {label for label in labels if not is_missing(label)}
+    marks = {name for name in classes if _PLACEHOLDER.fullmatch(folded(name))}
+    # Beside only one other class, a mark is a class itself, as - is beside +.
+    marks = marks if len(classes - marks) > 1 else set()
+    if marks := marks.union(filter(INSDC_MISSING.fullmatch, classes)):
+        yield (
+            f"Warning: {listing(sorted(marks))} became classes. If they mark missing labels, "
+            "list the true classes under `classes`."
+        )
+
+
+def _words_among_numbers(covariates: dict[str, list[str]]) -> Iterator[str]:
+    for name, cells in covariates.items():
+        words = [cell for cell in cells if cell and not is_numeral(cell)]
+        if 0 < 2 * len(words) < sum(map(bool, cells)):
+            yield (
+                f"Warning: the covariate {name!r} has {listing(dict.fromkeys(words), 3)} among its "
+                "numbers, so each value is a category. If it is a measurement, correct or empty "
+                "those cells."
+            )
 
 
 def _continuous(labels: list[str], source: Source) -> list[str]:
@@ -216,15 +238,16 @@ def _spelt_alike(
 ) -> tuple[list[str], list[str]]:
     """`Soil` and `SOIL` become the commoner `soil`. Codes such as `AA` and `Aa` stay apart."""
     spellings = defaultdict(list)
-    for name, _ in Counter(name for name in names if name not in MISSING).most_common():
-        spellings[folded(name).rstrip(".")].append(name)
+    for name, _ in Counter(name for name in names if not is_missing(name)).most_common():
+        spellings[re.sub(r"(?<=\d)\.0$|\.+$", "", folded(name))].append(name)
     usual: dict[str, str] = {}
     merged, apart = [], []
     for word, alike in spellings.items():
         listed = [name for name in alike if name in distinct]
         if len(alike) == 1 or len(listed) > 1:
             continue
-        if len(word) > 2 and all(n.isupper() or n.istitle() or n[1:].islower() for n in alike):
+        is_word = all(n.isupper() or n.istitle() or n[1:].islower() for n in alike)
+        if (is_word and len(word) > 2) or word.isdecimal():
             usual |= dict.fromkeys(alike, (listed or alike)[0])
             merged += alike
         else:

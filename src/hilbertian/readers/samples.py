@@ -87,23 +87,21 @@ class Samples:
     def added_up(self, names: Sequence[str]) -> Self:
         """Give each bin a new name, and add those that share one."""
         place = {name: column for column, name in enumerate(dict.fromkeys(names))}
-        columns, old = np.array([place[name] for name in names], np.int32), self.counts
-        counts = csr_array(
-            (old.data.copy(), columns[old.indices], old.indptr.copy()), (len(self.ids), len(place))
-        )
-        counts.sum_duplicates()
+        counts = self._moved([place[name] for name in names], len(place))
         return replace(self, counts=counts, bins=list(place), lineages=None)
 
     def over(self, known: dict[str, int]) -> csr_array:
         """The counts with the `known` bins in their given columns, and all others after them."""
         unseen = iter(range(len(known), len(known) + len(self.bins)))
-        column = np.array([known[b] if b in known else next(unseen) for b in self.bins], np.int32)
-        counts = self.counts
-        moved = csr_array(
-            (counts.data.copy(), column[counts.indices], counts.indptr.copy()),
-            shape=(len(self.ids), max(len(known), column.max(initial=-1) + 1)),
-        )
-        moved.sort_indices()
+        columns = [known[name] if name in known else next(unseen) for name in self.bins]
+        return self._moved(columns, max(len(known), max(columns, default=-1) + 1))
+
+    def _moved(self, columns: list[int], width: int) -> csr_array:
+        """The counts with each bin in a new column. Bins that share one are added."""
+        old = self.counts
+        parts = old.data.copy(), np.array(columns, np.int32)[old.indices], old.indptr.copy()
+        moved = csr_array(parts, shape=(len(self.ids), width))
+        moved.sum_duplicates()
         return moved
 
     def batches(self, known: dict[str, int], size: int) -> Iterator[Batch]:
@@ -122,9 +120,8 @@ def concatenated(parts: Iterable[Samples]) -> Samples:
     held = []
     for part in parts:
         counts = part.over(known)
-        known.update(
-            {name: len(known) + i for i, name in enumerate(b for b in part.bins if b not in known)}
-        )
+        for name in part.bins:
+            known.setdefault(name, len(known))
         lineage_of.update(zip(part.bins, part.lineages or (), strict=False))
         held.append(replace(part, counts=counts, bins=[], lineages=None))
     if not held:

@@ -82,12 +82,13 @@ FORMATS = (
 )
 _IN_FILES = [name for name in FORMATS if name != "builtin"]
 _WITH_COLUMNS = ["table", "biom", "reuters", "webkb"]
+_FOR_COUNTS = ("orientation", "ignore_columns", "bin_columns", "value")
 # Keys, the formats that they suit, and whether any other format has a use for them in its
 # `metadata`. A key that is not here suits every format.
 _SCOPES = (
     (("name",), ["builtin"], False),
     (("test_path", "test_metadata"), _IN_FILES, False),
-    (("text", "orientation", "ignore_columns", "bin_columns", "value"), ["table"], False),
+    (("text", *_FOR_COUNTS), ["table"], False),
     (("bit_depth",), ["images"], False),
     (("min_df", "stop_words", "token_pattern"), ["reuters", "webkb", "texts", "table"], False),
     (("space", "bins", "texture"), ["images", "corel1000", "builtin"], False),
@@ -120,15 +121,7 @@ def check_keys(format: str, given: Mapping[str, Any]) -> None:
                 f"`{key}` is for documents, and without `text` a table holds counts. "
                 f"Name the column of documents with `text`, or remove `{key}`."
             )
-    for key in (
-        "orientation",
-        "ignore_columns",
-        "layout",
-        "bin_columns",
-        "value",
-        "taxonomy",
-        "level",
-    ):
+    for key in (*_FOR_COUNTS, "layout", "taxonomy", "level"):
         if key in given and "text" in given:
             raise InputError(
                 f"`{key}` is for a table of counts. With `text`, each row is a document and no "

@@ -17,6 +17,8 @@ _LETTERS = "dkpcofgst"
 _PREFIX = re.compile(r"(?:sk|(?P<letter>[dkpcofgst])|D_(?P<depth>\d+))(?:__|:)", re.IGNORECASE)
 # R turns the separators in a header into dots.
 _SEPARATOR = re.compile(r"[;|]|\.+(?=[dkpcofgst]__)|,(?=[dkpcofgst]:)")
+# Without prefixes. Accessions have bars too, as in sp|P69905|HBA_HUMAN, but no name at the start.
+_BARE = re.compile(r"[^;]*;[^;]*;|[A-Z][a-z]+\|[^|]*\|")
 _CONFIDENCE = re.compile(r"\([\d.]+\)$")
 _UNNAMED = {"", "na", "nan", "unassigned", "unclassified", "unknown", "other"}
 _LINEAGE_COLUMNS = {"taxonomy", "taxon", "lineage", "consensus lineage", "consensuslineage"}
@@ -33,7 +35,7 @@ def truncated(text: str, level: int) -> str:
 
 
 def are_lineages(names: Sequence[str]) -> bool:
-    found = sum(bool(_PREFIX.match(name)) or name.count(";") > 1 for name in names)
+    found = sum(bool(_PREFIX.match(name) or _BARE.match(name)) for name in names)
     return 2 * found > len(names)
 
 
@@ -103,7 +105,7 @@ def _choices(name: str, text: str) -> list[str]:
     if not lineage:
         return [_clipped(name), name]
     taxon = _taxon(lineage)
-    if name != text:
+    if name not in (text, taxon):
         return [f"{_clipped(taxon)} ({own})" for own in (_clipped(name, 12), name)] + [name]
     within = (f"{taxon} ({above})" for _, above in lineage[-2::-1])
     return [_clipped(taxon), taxon, *within, name]

@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+import re
 from io import StringIO
 
 import numpy as np
@@ -9,6 +10,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from hilbertian.config.file import read_config
+from hilbertian.config.settings import parse_config
 from hilbertian.errors import InputError
 from hilbertian.readers.formats import read_dataset
 from hilbertian.readers.source import Source
@@ -41,6 +44,20 @@ def samples(before, after=lambda n: []):
 
 def named(pattern):
     return [pattern.format(name) for name in IDS]
+
+
+def bare(lineage):
+    return re.sub(r"\w__", "", lineage).replace("B", "Bacteria")
+
+
+def summary(first=1):
+    """mothur numbers each taxon's children anew in each run. Here they start at `first`."""
+    rows = [["taxlevel", "rankID", "taxon", "daughterlevels", "total", *IDS]]
+    rows += [[0, 0, "Root", 1, sum(TOTAL), *TOTAL], [1, "0.1", "Bacteria", 6, sum(TOTAL), *TOTAL]]
+    for b, row in enumerate(X):
+        rows += [[2, f"0.1.{first + b}", f'"P{b}"', 1, sum(row), *row]]
+        rows += [[3, f"0.1.{first + b}.1", "uncultured", 0, sum(row), *row]]
+    return rows
 
 
 OTUS = [f"Otu{b}" for b in range(6)]
@@ -156,6 +173,35 @@ TABLES = {
         ["", *["reads"] * 6],
         *samples(lambda n: [IDS[n]]),
     ],
+    "Kraken, combined": [
+        ["#Number of Samples: 120"],
+        *([f"#S{n}", f"S{n}.kreport"] for n in range(120)),
+        ["#perc", "tot_all", "tot_lvl", *named("{}_all"), *named("{}_lvl"), "taxid", "name"],
+        ["1.0000", 72, 72, *[9] * 16, 0, "unclassified"],
+        *(["9.5000", 999, 99, *(x + 5 for x in X[b]), *X[b], 9 + b, f"G s{b}"] for b in range(6)),
+    ],
+    "mOTUs": [["#consensus_taxonomy", *IDS], *bins("G s{} [ref_mOTU]"), ["-1", *X[0]]],
+    "mothur's summary": summary(),
+    "all ranks, without prefixes": [
+        ["clade", *IDS],
+        *([bare(name), *row] for name, *row in clades()),
+    ],
+    "HTSeq, with gene names": [["", "", *named("{}.bam")], *bins("g{}", "name")],
+    "long, by file": [
+        ["file", "gene", "reads"],
+        *([f"S{n}.bam", OTUS[b], X[b][n]] for n in range(8) for b in range(6)),
+    ],
+    "subtotals": [
+        ["taxon", *IDS],
+        ["Firmicutes", *np.sum(X[:4], axis=0)],
+        *bins("t{}"),
+        ["Subtotal", *np.sum(X[4:], axis=0)],
+        ["Alle", *TOTAL],
+    ],
+    "shares, depths and row numbers after the counts": [
+        ["sample", *OTUS, *(f"{name} (%)" for name in OTUS), "lib.size", "__index_level_0__"],
+        *samples(lambda n: [IDS[n]], lambda n: [*(row[n] / 7 for row in X), 3 * TOTAL[n], n]),
+    ],
     "groups above the header": [["", *STATUS], ["taxon", *IDS], *bins("t{}")],
 }
 
@@ -185,6 +231,25 @@ FILES = {
         lambda b, x: ["9.50", x + 5, x, "S", 100 + b, f"  G s{b}"],
         [["1.00", 9, 9, "U", 0, "unclassified"]],
     ),
+    "{}.minimizers.kreport": one_file(
+        lambda b, x: ["9.50", x + 5, x, 70 * x, 30 * x, "S", 100 + b, f"  G s{b}"],
+        [["1.00", 9, 9, 0, 0, "U", 0, "unclassified"]],
+    ),
+    "{}.krakenuniq": one_file(
+        lambda b, x: [9.5, x + 5, x, 70 * x, 100 + b, "species", f"  G s{b}"],
+        [["# KrakenUniq v1.0.0"], ["%", "reads", "taxReads", "kmers", "taxID", "rank", "taxName"]],
+    ),
+    "{}.profile": lambda n: [
+        [f"@SampleID:S{n}"],
+        ["@@TAXID", "RANK", "TAXPATHSN", "PERCENTAGE"],
+        *([7 * i, "rank", bare(name), row[n]] for i, (name, *row) in enumerate(clades())),
+    ],
+    "{}.shared": lambda n: [TABLES["mothur"][0], TABLES["mothur"][n + 1]],
+    "{}.tax.summary": lambda n: [[*row[:5], row[5 + n]] for row in summary(first=n + 1)],
+    "{}.tally": one_file(lambda b, x: [x, f"t{b}"], [["count", "taxon"]]),
+    "{}.some-totals": lambda n: one_file(
+        lambda b, x: [f"t{b}", x], tail=[["Total", TOTAL[n]]] * (n % 2)
+    )(n),
     "{}_rel-abundance.tsv": one_file(
         lambda b, x: [100 + b, x, f"G s{b}", "G"],
         [["tax_id", "abundance", "species", "genus"]],
@@ -303,6 +368,14 @@ def test_a_damaged_file_among_many_is_listed(write, tmp_path, predicts_itself, r
     predicts_itself(dataset, tmp_path / "all")
 
 
+def test_logs_among_the_files_are_named(write, tmp_path):
+    for name in ("S0.txt", "S0.txt.summary"):
+        write(f"all/a/{name}", saved(FILES["{}.counts.txt"](0)))
+    write("all/b/S1.txt", saved(FILES["{}.counts.txt"](1)))
+    notes = read_dataset(Source("table", tmp_path / "all")).notes
+    assert "Left out the files 'a/S0.txt.summary': they are logs." in notes
+
+
 def test_reads_classified_no_further_are_no_total(read):
     rows = [["taxon", *IDS], ["k__B;f__F", *(3 * x for x in TOTAL)], *bins("k__B;f__F;g__{}")]
     assert len(read(rows).bins) == 7
@@ -320,10 +393,52 @@ def test_one_of_mothurs_cutoffs_must_be_chosen(read, tmp_path, predicts_itself):
 def test_one_level_of_mothurs_summary(read, tmp_path, predicts_itself):
     rows = [["taxlevel", "rankID", "taxon", "daughterlevels", "total", *IDS]]
     rows += [[0, 0, "Root", 6, sum(TOTAL), *TOTAL]]
-    rows += [[1, f"0.{b}", "unknown", 0, sum(row), *row] for b, row in enumerate(X)]
+    rows += [[1, f"0.{b}", f"T{b}", 0, sum(row), *row] for b, row in enumerate(X)]
     dataset = read(rows, where=(("taxlevel", ("1",)),))
     assert dataset.counts.toarray().T.tolist() == X
     predicts_itself(dataset, tmp_path / "table.txt")
+
+
+def test_mothurs_taxa_are_matched_by_lineage_and_not_by_number(read, write, predicts_itself):
+    dataset = read(summary())
+    assert dataset.bins[0] == 'Bacteria;"P0";uncultured;'
+    predicts_itself(dataset, write("new.txt", saved(summary(first=3))))
+    assert read(summary(), level="phylum").counts.toarray().T.tolist() == X
+
+
+def test_a_kraken_report_may_lack_the_roots_rank_code(write, tmp_path):
+    for n in range(4):
+        rows = [["100.00", 9, 2, "", 1, "root"], [" 77.78", 7, 7 + n, "S", 562, "  E. coli"]]
+        write(f"all/{STATUS[n]}/{n}.kreport", saved(rows))
+    dataset = read_dataset(Source("table", tmp_path / "all"))
+    assert (dataset.bins, dataset.counts.sum()) == (["1 root", "562 E. coli"], 42)
+
+
+def test_emus_combined_model_takes_one_samples_file(read, write, predict):
+    new = write("new.tsv", saved(FILES["{}_rel-abundance.tsv"](0)))
+    assert predict(read(TABLES["Emu"]), new) == {"new.tsv": ([row[0] for row in X], 0)}
+
+
+def test_a_tools_second_output_is_no_second_sample(write, tmp_path):
+    for ending in ("", "-threshold-0.0001"):
+        write(f"all/a/S_rel-abundance{ending}.tsv", saved(FILES["{}_rel-abundance.tsv"](0)))
+    with pytest.raises(InputError, match="several kinds"):
+        read_dataset(Source("table", tmp_path / "all"))
+
+
+@pytest.mark.parametrize(("parts", "off", "is_kept"), [(3, 0, False), (3, 1, True), (2, 0, True)])
+def test_only_an_exact_sum_of_several_bins_is_a_subtotal(read, parts, off, is_kept):
+    sums = np.sum(X[1 : 1 + parts], axis=0) + off * np.eye(8, dtype=int)[5]
+    assert ("u" in read([["taxon", *IDS], *bins("t{}"), ["u", *sums]]).bins) == is_kept
+
+
+def test_the_config_in_inits_advice_reads_the_data_once_it_has_the_key(write, tmp_path, init):
+    rows = [*TABLES["mothur"], *(["0.05", name, 6, *[1] * 6] for name in IDS)]
+    with pytest.raises(InputError, match="`where: ") as refusal:
+        init(write("t.shared", saved(rows)), write("meta.tsv", META), "status")
+    config = str(refusal.value).partition("run`:\n")[2] + "\n    where: {label: [0.03]}"
+    (entry,) = parse_config(read_config(write("a/config.yaml", config)), tmp_path / "a").datasets
+    assert read_dataset(entry.source).counts.toarray().T.tolist() == X
 
 
 def test_what_is_left_out_is_said_once(read):
@@ -358,6 +473,7 @@ def test_the_plain_layout_and_a_version_1_model_leave_nothing_out(read, tmp_path
             "line 50: sample 'S0' has the bin 'Otu0'",
         ),
         (TABLES["phyloseq"], {"metadata": None, "label": "Genus"}, "sample 'S0' disagree"),
+        ([["#Compressed Format: groupIndex"], ["q0", 9, "1,9"]], {}, "compress=f"),
         ([["taxon", *IDS], *bins("t")], {}, "`bin_columns`"),
     ],
 )

@@ -32,15 +32,24 @@ _COUNTERS = re.compile(
 # Words that may be a bin's name, but not in a tool's table.
 _COUNTERS_IN_TOOLS = re.compile(r"(0 )?unclassified|unassigned|unmapped|ambiguous|-1")
 _COUNTERS_BY_HAND = re.compile(r"(?i)un(assigned|classified|mapped)([ _]reads)?")
-_STRATUM = re.compile(r"([^|]+)\|(g__.*|s__.*|unclassified)")
+# Names that repeat another bin's, which is their group 1.
+_REPEATS = {
+    "they split other rows by species": re.compile(r"([^|]+)\|(g__.*|s__.*|unclassified)"),
+    "they give other bins again, as shares": re.compile(
+        r"(?i)(.+?)([ _.]?\(?%\)?|[ _.]\(?(pct|perc(ent(age)?)?|frac(tion)?|prop(ortion)?)\)?)"
+    ),
+}
 _TOTAL = re.compile(
-    r"(grand |row ?|col(umn)? ?)?(totals?|sums?)\b.*|library size|(read |sequencing )?depth"
+    r"(grand |sub ?|row ?|col(umn)? ?)?(totals?|sums?)\b.*|.*[ .](sub)?total|lib(rary)?[ .]?size"
+    r"|(read |sequencing )?depth|(n|num)[ .]?reads|read[ .]?counts?|ncount .*"
 )
 _PLAIN_TOTALS = {"total", "totals", "sum", "grand total"}
 _DOUBTFUL = re.compile(
     r"(.* )?(age|bmi|ph|weight|height|depth|batch|visit|year|subject|patient|replicate|id|total)"
-    r"|(sub)?total .*|subtotal|sum|library size|unassigned.*|unclassified|unmapped"
+    r"|(sub)?total .*|subtotal|sum|library size|unassigned.*|unclassified|unmapped|na"
+    r"|mean|average|median|shannon|(inv)?simpson|chao1|richness|nfeature .*"
 )
+_SMALLEST_SUBTOTAL = 0.01  # of all counts, so that at most 100 columns are tried
 _SHOWN = 12
 
 
@@ -49,7 +58,7 @@ def training_bins(samples: Samples, source: Source) -> Samples:
     layout = samples.preprocessing.options.get("layout", source.layout)
     samples = samples.with_options(layout=layout)
     if layout != PLAIN:
-        samples = at_one_rank(_without_strata(samples, ()), source)
+        samples = at_one_rank(_without_repeats(samples, ()), source)
     samples = _without_counters(_without_totals(samples, layout, ()), layout, ())
     if not samples.bins:
         raise InputError(f"{source.path} has no bins. " + " ".join(samples.notes))
@@ -70,10 +79,14 @@ def new_bins(samples: Samples, model: Mapping[str, Any], bins: Sequence[str]) ->
     known, layout = model_names(model, bins), model["layout"]
     if layout != PLAIN:
         layout = samples.preprocessing.options.get("layout") or layout
-        samples = at_models_rank(_without_strata(samples, known), model, bins)
+        samples = at_models_rank(_without_repeats(samples, known), model, bins)
     samples = _without(samples, set(model.get("not_bins", ())) - known, "")
     samples = _without_counters(_without_totals(samples, layout, known), layout, known)
     samples = at_level(samples, model, bins)
+    if layout != PLAIN and samples.lineages and known.isdisjoint(respelt(samples.bins, bins)):
+        # Emu names a sample's taxa by number, and those of its combined table by name.
+        pairs = zip(samples.lineages, samples.bins, strict=True)
+        samples = samples.added_up([lineage or name for lineage, name in pairs])
     names = respelt(samples.bins, bins)
     return replace(samples, bins=names if layout == PLAIN else respelt_taxa(names, bins))
 
@@ -91,11 +104,14 @@ def _without(samples: Samples, names: Collection[str], reason: str) -> Samples:
     return samples.with_bins(kept).noting(*left_out("counts", dropped, reason))
 
 
-def _without_strata(samples: Samples, known: Collection[str]) -> Samples:
-    """HUMAnN gives each function for the whole community, and again for each species."""
-    wholes = {name for name in samples.bins if not are_lineages([name])}
-    strata = {name for name in samples.bins if (m := _STRATUM.fullmatch(name)) and m[1] in wholes}
-    return _without(samples, strata.difference(known), "they split other rows by species")
+def _without_repeats(samples: Samples, known: Collection[str]) -> Samples:
+    """HUMAnN gives each function again for each species, and people each count as a percentage."""
+    for reason, pattern in _REPEATS.items():
+        names = set(samples.bins)
+        wholes = {name: m[1] for name in names if (m := pattern.fullmatch(name)) and m[1] in names}
+        repeats = {name for name, whole in wholes.items() if not are_lineages([whole])}
+        samples = _without(samples, repeats.difference(known), reason)
+    return samples
 
 
 def _without_counters(samples: Samples, layout: str | None, known: Collection[str]) -> Samples:
@@ -117,8 +133,10 @@ def _without_counters(samples: Samples, layout: str | None, known: Collection[st
 
 
 def _without_totals(samples: Samples, layout: str | None, known: Collection[str]) -> Samples:
-    totals = {samples.bins[c] for c in _totals(samples.counts, samples.bins, layout)}
-    if totals := totals.difference(known):
+    columns = _totals(samples.counts, samples.bins, layout)
+    if layout != PLAIN:
+        columns += _subtotals(samples.counts, samples.bins)
+    if totals := {samples.bins[column] for column in columns}.difference(known):
         not_bins = [*samples.preprocessing.options.get("not_bins", ()), *sorted(totals)]
         samples = _without(samples, totals, "they are totals of the other bins")
         samples = samples.with_options(not_bins=not_bins)
@@ -140,17 +158,40 @@ def _totals(counts: csr_array, names: Sequence[str], layout: str | None) -> list
         named = [place for place in named if folded(names[place]) in _PLAIN_TOTALS]
         return [place for place in named if np.allclose(2 * column(place), whole, rtol=1e-3)]
     rest = whole - counts[:, named].sum(axis=1)
-    least = 0.99 * rest if rest.any() else np.inf
-    totals = [place for place in named if (column(place) >= least).all()]
-    if totals := totals or [
-        p for p in named if folded(names[p]) == "total" and not column(p).any()
-    ]:
+    least = 0.99 * rest if rest.any() else np.full_like(rest, np.inf)
+    # A total may be left empty, or be in only some of the samples' files.
+    filled = counts[:, named].tocoo()
+    too_small = filled.col[filled.data < least[filled.row]]
+    if totals := np.delete(named, too_small).tolist():
         return totals
     sums = counts.sum(axis=0)
     if min(np.count_nonzero(sums), np.count_nonzero(whole)) < 4:  # equal by chance
         return []
     largest = int(sums.argmax())
     return [largest] if np.allclose(2 * column(largest), whole, rtol=1e-3, atol=0) else []
+
+
+def _subtotals(counts: csr_array, names: Sequence[str]) -> list[int]:
+    """Columns that are exactly the sum of a run of others, in every sample, whatever their name.
+
+    Columns are compared by a few random projections, whose sum over any run is a difference of
+    two cumulative sums. So each column costs one search, however many runs there are.
+    """
+    projected = np.random.default_rng(0).random((3, counts.shape[0])) @ counts
+    before = np.cumsum(np.pad(projected, ((0, 0), (1, 0))), axis=1)
+    filled_before = np.cumsum(np.pad(projected[0] > 0, (1, 0)))
+    starts, found = np.arange(len(names)), []
+    for column in np.flatnonzero(projected[0] > _SMALLEST_SUBTOTAL * before[0, -1]).tolist():
+        wanted = projected[:, [column]]
+        ends = np.searchsorted(before[0], before[0, :-1] + wanted[0] * (1 - 1e-9))
+        ends = ends.clip(max=len(names))
+        is_sum = np.isclose(before[:, ends] - before[:, starts], wanted, 1e-9, 0).all(axis=0)
+        parts = (filled_before[ends] - filled_before[starts])[is_sum].max(initial=0)
+        # Few parts, or few different counts, may add up by chance.
+        is_run = parts >= (2 if _TOTAL.fullmatch(folded(names[column])) else 3)
+        if is_run and len(np.unique(counts[:, [column]].data)) > 5:
+            found.append(column)
+    return found
 
 
 def _doubts(samples: Samples) -> list[str]:

@@ -41,7 +41,7 @@ def parse(place: str, data: bytes) -> Samples:
         ) from error
     damage = (OSError, ValueError, LookupError, TypeError)
     try:
-        table = _table(in_artifact(place, data, ".biom", "FeatureTable"))
+        table = _table(place, in_artifact(place, data, ".biom", "FeatureTable"))
     except InputError:
         raise
     except (*damage, BiomException, TableException) as error:
@@ -63,7 +63,7 @@ def parse(place: str, data: bytes) -> Samples:
     )
 
 
-def _table(data: bytes) -> Any:
+def _table(place: str, data: bytes) -> Any:
     from biom import Table
 
     if not data.startswith(_HDF5_MAGIC):
@@ -71,6 +71,11 @@ def _table(data: bytes) -> Any:
     import h5py
 
     with h5py.File(BytesIO(data)) as file:
+        if "observation" not in file:
+            raise InputError(
+                f"{place} is an HDF5 file, but no BIOM table. Cell Ranger's .h5, AnnData and loom "
+                "files are not read: give a folder of matrix.mtx, barcodes.tsv and features.tsv."
+            )
         return Table.from_hdf5(file)
 
 

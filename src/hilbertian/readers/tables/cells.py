@@ -24,7 +24,7 @@ Row = tuple[int, list[str]]
 """A line's number, from 1, and its cells without the spaces around them."""
 
 HEAD_ROWS = 100
-MISSING = {"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>"}
+_MISSING = {"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>"}
 INSDC_MISSING = re.compile(
     r"(?i)not (applicable|collected|provided)|missing(:.*)?|restricted access"
 )
@@ -34,6 +34,9 @@ _OTHER_FORMATS = {
     "read. Export it from Weka as CSV, or in LIBSVM's format if it is sparse.",
     re.compile("%%MatrixMarket"): "is a Matrix Market file. Set `format: mtx`, and give the "
     "folder that holds it with its barcodes and features.",
+    re.compile(r'\s*+\[?\s*+\{\s*+"'): "is JSON, which is not read. Export it as CSV.",
+    re.compile("#Compressed Format"): "is one of mothur's compressed count tables, which are not "
+    "read. Write it out with count.seqs(count=…, compress=f).",
 }
 _DELIMITERS = "\t;,|"  # the first of equals wins: a comma may be a decimal mark
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
@@ -106,7 +109,7 @@ def is_numeral(cell: str) -> bool:
 
 def is_missing(cell: str) -> bool:
     """Empty, or a mark for no value, such as NA or a spreadsheet's #DIV/0!."""
-    return cell in MISSING or (cell.startswith("#") and cell.endswith(("!", "?")))
+    return cell in _MISSING or (cell.startswith("#") and cell.endswith(("!", "?")))
 
 
 def extent(cells: list[str]) -> int:

@@ -12,6 +12,7 @@ from hilbertian.readers.tables.columns import Columns, matches
 from hilbertian.readers.tables.layouts import (
     PLAIN,
     WIDE,
+    Layout,
     layout_of,
     one_version,
     recognised,
@@ -52,44 +53,44 @@ def read_counts(
 ) -> Samples:
     """New input comes with a `model`'s options."""
     layout = layout_of(sheet, source)
-    chosen = source.layout if source.layout in (WIDE, PLAIN) else None
-    if layout and layout.orientation == "long" and source.value is None:
-        naming = source.bin_columns or (str(layout.bins),)
-        source = replace(source, id=layout.id, bin_columns=naming, value=layout.value)
-    may_be_long = not (chosen or source.orientation or (layout and source.layout))
-    if source.value is not None or may_be_long:
-        body = without_extra_headers(sheet)
-        if keys := long_keys(body, source, known, guess=not (model or layout)):
-            return samples_in_long(body, keys, known).with_options(layout="long")
+    if long := _as_long(sheet, source, known, layout, guess=not (model or layout)):
+        return long
     if layout and not model and source.orientation not in (None, layout.orientation):
-        layout, chosen = None, WIDE
+        layout, source = None, replace(source, layout=WIDE)
     version = None
+    if layout and layout.version:
+        where = (values for name, values in source.where if matches([layout.version], name))
+        wanted = [model.get("version") or ""] if model else next(where, ())
+        sheet, version = one_version(sheet, layout, wanted)
+        source = replace(source, where=())
     if layout:
-        if layout.version:
-            given = [
-                v
-                for name, values in source.where
-                if matches([layout.version], name)
-                for v in values
-            ]
-            wanted = [model.get("version") or ""] if model else given
-            sheet, version = one_version(without_extra_headers(sheet), layout.version, wanted)
-            source = replace(source, where=())
         sheet, source = with_layout(sheet, source, layout)
-    usual = model.get("orientation") if model else None
-    orientation = find_orientation(sheet, source, known, usual)
+    orientation = find_orientation(sheet, source, known, (model or {}).get("orientation"))
     if model:
-        ignored = _ignored(sheet, source, model, known.bins, orientation)
-        source = replace(source, ignore_columns=(*source.ignore_columns, *ignored))
+        ignored = (*source.ignore_columns, *_ignored(sheet, source, model, known.bins, orientation))
+        source = replace(source, ignore_columns=ignored)
     if orientation == "rows":
         samples = samples_in_rows(sheet, source, known)
     else:
         samples = samples_in_columns(sheet, replace(source, id=None) if model else source, known)
-    if layout and layout.version and orientation == "columns":  # for `where` to find
-        own = Columns(sheet.place, [layout.version], {0: [str(version)] * len(samples.ids)})
-        samples = replace(samples, columns=own)
-    name = layout.name if layout else chosen
+        if layout and layout.version:  # for `where` to find
+            own = Columns(sheet.place, [layout.version], {0: [str(version)] * len(samples.ids)})
+            samples = replace(samples, columns=own)
+    name = layout.name if layout else source.layout
     return samples.with_options(layout=name, orientation=orientation, version=version)
+
+
+def _as_long(
+    sheet: Sheet, source: Source, known: Known, layout: Layout | None, *, guess: bool
+) -> Samples | None:
+    if layout and layout.orientation == "long" and source.value is None:
+        naming = source.bin_columns or (str(layout.bins),)
+        source = replace(source, id=layout.id, bin_columns=naming, value=layout.value)
+    if source.value is None and (source.orientation or source.layout not in (None, "long")):
+        return None
+    body = without_extra_headers(sheet)
+    keys = long_keys(body, source, known, guess=guess)
+    return samples_in_long(body, keys, known).with_options(layout="long") if keys else None
 
 
 def read_one_sample(place: str, data: bytes, source: Source, **how: Any) -> Samples:
@@ -98,12 +99,12 @@ def read_one_sample(place: str, data: bytes, source: Source, **how: Any) -> Samp
     if source.header is None and lacks_header(sheet):
         sheet = read_sheet(place, data, replace(source, header=False), **how)
     if layout := layout_of(sheet, source):
-        has_value = layout.value in sheet.names
-        sheet, source = with_layout(sheet, source, layout)
-        source = replace(source, value=source.value or (layout.value if has_value else None))
+        value = source.value or (layout.value if layout.value in sheet.names else None)
+        sheet = one_version(sheet, layout, ())[0] if layout.version else sheet
+        sheet, source = with_layout(sheet, replace(source, value=value), layout)
     samples = one_sample(without_extra_headers(sheet), source, place)
-    chosen = source.layout if source.layout in (WIDE, PLAIN) else None
-    return samples.with_options(layout=layout.name if layout else chosen, one_per_file=True)
+    name = layout.name if layout else source.layout if source.layout in (WIDE, PLAIN) else None
+    return samples.with_options(layout=name, one_per_file=True)
 
 
 def lacks_header(sheet: Sheet) -> bool:

@@ -9,6 +9,7 @@ from hilbertian.readers.names import folded, spelling
 from hilbertian.readers.source import Column, Source
 from hilbertian.readers.tables.cells import is_numeral
 from hilbertian.readers.tables.columns import matches, position
+from hilbertian.readers.tables.layouts import PLAIN
 from hilbertian.readers.tables.sheets import Sheet, is_id_name
 from hilbertian.readers.taxonomy import lineages_in, rank_named
 
@@ -17,7 +18,9 @@ _NAMES_A_ROW = re.compile(
     r"|(subject|patient|participant|specimen)(id)?|unnamed: 0|"
 )
 # What pandas, R and readr call the row numbers that they once saved.
-_ROW_NUMBERS = re.compile(r"|unnamed: 0(\.\d+)?|x(\.\d+)?|\.\.\.\d|index|level 0")
+_ROW_NUMBERS = re.compile(
+    r"|unnamed: 0(\.\d+)?|x(\.\d+)?|\.\.\.\d|index|(index )?level 0|row( ?(id|nr|number|names?))?"
+)
 _NAMES_THE_BINS = re.compile(
     r"#?(otu|asv|feature|gene|taxon|taxa|taxonomy|tax|clade|species|genus|bin|word|term)"
     r"[ .-]?(id|name)?|mutation ?type"
@@ -27,6 +30,10 @@ _NAMES_THEIR_IDS = re.compile(r"#?((otu|asv|feature|gene)[ .-]?id|otu|asv)")
 
 def names_the_bins(name: str) -> bool:
     return bool(_NAMES_THE_BINS.fullmatch(folded(name)))
+
+
+def columns_of_bin_ids(sheet: Sheet) -> list[int]:
+    return [i for i, name in enumerate(sheet.names) if _NAMES_THEIR_IDS.fullmatch(folded(name))]
 
 
 def row_number_columns(sheet: Sheet) -> list[int]:
@@ -46,8 +53,8 @@ def bin_columns(sheet: Sheet, source: Source) -> list[int]:
     """The columns that name the bins, if these are rows: as many as it takes to tell them apart."""
     if source.bin_columns:
         return [position(sheet.names, name, "bin_columns", sheet) for name in source.bin_columns]
-    named = [i for i, name in enumerate(sheet.names) if _NAMES_THEIR_IDS.fullmatch(folded(name))]
-    if named or source.layout == "plain":
+    named = columns_of_bin_ids(sheet)
+    if named or source.layout == PLAIN:
         return named[:1] or [0]
 
     worded = set(sheet.worded)

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate
 
 from hilbertian.errors import InputError, listing, suggestion
 from hilbertian.readers.names import comparable
 from hilbertian.readers.source import Source
 from hilbertian.readers.tables.cells import Row
 from hilbertian.readers.tables.columns import left_out, matches, roles
-from hilbertian.readers.tables.sheets import Sheet
+from hilbertian.readers.tables.sheets import Sheet, without_extra_headers
 
 _SIGNATURE_COLUMNS = 50
 _UNDERSCORES = str.maketrans(" .", "__")
@@ -30,7 +31,15 @@ class Layout:
     counts: str = "(.*)"  # the columns that may hold counts; the group is their name
     others: str | None = None  # columns that hold none
     version: str | None = None  # a column that tells apart several tables of the same samples
-    names: tuple[str, ...] = ()  # where the tool writes no header
+    is_tree: bool = False  # its versions are the levels of mothur's tree of taxa
+    names: tuple[str, ...] = ()  # where the tool writes no header; `header` is then its first row
+
+
+def _kraken_report(*numbers: str) -> Layout:
+    """Some builds of Kraken 2 leave the root's rank code empty."""
+    first = (r"\d+[.,]?\d*", *[r"\d+"] * len(numbers), "[UR-]?", "[01]", "unclassified|root")
+    names = ("percent", *numbers, "rank", "taxid", "name")
+    return Layout("kraken", first, bins="taxid|name", value="own reads", names=names)
 
 
 LAYOUTS = (
@@ -46,9 +55,10 @@ LAYOUTS = (
     Layout(
         "mothur",
         ("taxlevel", "rankID", "taxon", "daughterlevels"),
-        bins="rankID|taxon",
-        others="taxlevel|daughterlevels|total",
+        bins="taxon",
+        others="taxlevel|rankID|daughterlevels|total",
         version="taxlevel",
+        is_tree=True,
     ),
     Layout(
         "metaphlan",
@@ -69,13 +79,12 @@ LAYOUTS = (
         value="new_est_reads",
         counts="(.*(?=_num$)|new_est_reads)(?:_num)?",
     ),
-    Layout(
-        "kraken",
-        (r"\d+[.,]?\d*", "[UR-]", "[01]", "unclassified|root"),
-        bins="taxid|name",
-        value="own reads",
-        names=("percent", "clade reads", "own reads", "rank", "taxid", "name"),
-    ),
+    _kraken_report("clade reads", "own reads"),
+    _kraken_report("clade reads", "own reads", "minimizers", "distinct minimizers"),
+    Layout("kraken", ("taxReads", "taxID", "taxName"), bins="taxID|taxName", value="taxReads"),
+    Layout("kraken", ("tot_all", "tot_lvl"), bins="taxid|name", counts="(?!tot_)(.*)_lvl"),
+    Layout("cami", ("@@TAXID", "TAXPATHSN"), bins="TAXPATHSN", value="PERCENTAGE"),
+    Layout("motus", ("#?consensus_taxonomy",), bins="#?consensus_taxonomy"),
     Layout("emu", ("tax_id", "abundance"), bins="tax_id", value="abundance"),
     Layout("emu", ("phylum", "superkingdom"), others="clade|subspecies|species.(sub)?group"),
     Layout(
@@ -117,13 +126,13 @@ def columns_like(pattern: str | None, names: Sequence[str]) -> list[int]:
 
 def recognised(cells: Sequence[str], name: str | None = None) -> Layout | None:
     """The layout whose first row this is."""
-    for layout in LAYOUTS:
-        fits = name in (None, layout.name) and len(layout.names) in (0, len(cells))
-        if fits and all(
-            columns_like(pattern, cells[:_SIGNATURE_COLUMNS]) for pattern in layout.header
-        ):
-            return layout
-    return None
+
+    def fits(layout: Layout) -> bool:
+        if layout.names:
+            return len(cells) == len(layout.names) and all(map(re.fullmatch, layout.header, cells))
+        return all(columns_like(pattern, cells[:_SIGNATURE_COLUMNS]) for pattern in layout.header)
+
+    return next((each for each in LAYOUTS if name in (None, each.name) and fits(each)), None)
 
 
 def layout_of(sheet: Sheet, source: Source) -> Layout | None:
@@ -171,11 +180,16 @@ def with_layout(sheet: Sheet, source: Source, layout: Layout) -> tuple[Sheet, So
     )
 
 
-def one_version(sheet: Sheet, name: str, wanted: Sequence[str]) -> tuple[Sheet, str]:
-    """The rows with one value in this column, such as one of mothur's cutoffs, and that value."""
+def one_version(sheet: Sheet, layout: Layout, wanted: Sequence[str]) -> tuple[Sheet, str]:
+    """The rows of one version, such as one of mothur's cutoffs, and which that is."""
+    sheet, name = without_extra_headers(sheet), str(layout.version)
     column = matches(sheet.names, name)[0]
     found = list(dict.fromkeys(sheet.column(column)))
-    chosen = [value for value in found if comparable(value) in map(comparable, wanted)] or found
+    chosen = [value for value in found if comparable(value) in map(comparable, wanted)]
+    if layout.is_tree:
+        sheet = _with_lineages(sheet)
+        chosen = chosen or sorted(found, key=lambda level: (len(level), level))[-1:]
+    chosen = chosen or found
     if len(chosen) > 1:
         raise InputError(
             f"{sheet.place} holds the samples once for each {name}: {listing(found)}. Choose one, "
@@ -188,3 +202,18 @@ def one_version(sheet: Sheet, name: str, wanted: Sequence[str]) -> tuple[Sheet, 
     reason = f"the {name} {''.join(chosen)!r} was chosen"
     notes = left_out(f"rows of the {name}", [v for v in found if v not in chosen], reason)
     return replace(sheet, rows=rows, notes=sheet.notes + notes), "".join(chosen)
+
+
+def _with_lineages(sheet: Sheet) -> Sheet:
+    """mothur's rankID, such as 0.2.1, is a place in one run's tree. A lineage holds in any run."""
+    place, taxon = (columns_like(name, sheet.names)[0] for name in ("rankID", "taxon"))
+    taxon_at = dict(zip(sheet.column(place), sheet.column(taxon), strict=True))
+
+    def lineage(cells: list[str]) -> str:
+        above = list(accumulate(cells[place].split("."), "{}.{}".format))[1:-1]
+        return "".join(f"{name};" for name in (*(taxon_at.get(p, p) for p in above), cells[taxon]))
+
+    def rows() -> Iterator[Row]:
+        return ((n, [*row[:taxon], lineage(row), *row[taxon + 1 :]]) for n, row in sheet.rows())
+
+    return replace(sheet, rows=rows)

@@ -15,6 +15,7 @@ from hilbertian.readers.archives import in_artifact
 from hilbertian.readers.names import folded, paired
 from hilbertian.readers.samples import Samples
 from hilbertian.readers.source import RANKS, Source
+from hilbertian.readers.tables.identifiers import columns_of_bin_ids
 from hilbertian.readers.tables.sheets import load, read_sheet
 from hilbertian.readers.taxonomy import (
     SPECIES,
@@ -97,7 +98,7 @@ def with_taxonomy(samples: Samples, source: Source) -> Samples:
         return samples
     level = RANKS.index(source.level.lower())
     _check_level(level, {lineages.get(name, "") for name in samples.bins}, source)
-    taxon_of = _taxa(dict.fromkeys(samples.bins, "") | lineages, level, ())
+    taxon_of = _taxon_of_each(dict.fromkeys(samples.bins, "") | lineages, level, ())
     members = defaultdict(list)
     if source.taxonomy is not None or not are_lineages(samples.bins):
         for name, taxon in taxon_of.items():
@@ -113,7 +114,7 @@ def at_level(samples: Samples, options: Mapping[str, Any], bins: Sequence[str]) 
     """New input over a model's taxa. A bin whose lineage is unknown stays as it is."""
     if "level" not in options:
         return samples
-    own = _taxa(_own_lineages(samples), RANKS.index(options["level"]), bins)
+    own = _taxon_of_each(_own_lineages(samples), RANKS.index(options["level"]), bins)
     stored = {name: taxon for taxon, names in options["members"].items() for name in names}
     # OTU numbers may mean other taxa in another table, so its own lineages go first.
     taxon_of = own | stored if options["taxonomy_file"] else stored | own
@@ -121,7 +122,7 @@ def at_level(samples: Samples, options: Mapping[str, Any], bins: Sequence[str]) 
 
 
 def _rank(name: str) -> int:
-    lineage = parse_lineage(name) if are_lineages([name]) or ";" in name else ()
+    lineage = parse_lineage(name) if are_lineages([name]) or re.search("[;|]", name) else ()
     return lineage[-1][0] if lineage else -1
 
 
@@ -158,9 +159,8 @@ def _are_totals(counts: csr_array, parents: dict[int, int]) -> bool:
 
 def _lowest_whole_rank(counts: csr_array, parents: dict[int, int], ranks: np.ndarray) -> int:
     """The lowest rank that holds all the mass, if it is a genus or below. Else the species."""
-    mass = counts[:, [c for c, rank in enumerate(ranks) if rank >= 0 and c not in parents]].sum(
-        axis=1
-    )
+    roots = {*np.flatnonzero(ranks >= 0).tolist(), *parents.values()}.difference(parents)
+    mass = counts[:, sorted(roots)].sum(axis=1)
     lowest = min(ranks.max(), SPECIES)
     for rank in range(STRAIN, SPECIES - 2, -1):
         # Strains that only rename their species would not match a file of species.
@@ -191,7 +191,7 @@ def _own_lineages(samples: Samples) -> dict[str, str]:
     return dict(zip(samples.bins, texts, strict=True)) if texts else {}
 
 
-def _taxa(lineages: Mapping[str, str], level: int, known: Sequence[str]) -> dict[str, str]:
+def _taxon_of_each(lineages: Mapping[str, str], level: int, known: Sequence[str]) -> dict[str, str]:
     """Each bin's taxon at this level. One taxon has one spelling: the `known` one, or the first."""
     spelling: dict[Lineage, str] = {parse_lineage(name): name for name in known} | {(): UNASSIGNED}
     taxon_of = {}
@@ -205,8 +205,9 @@ def _check_level(level: int, lineages: set[str], source: Source) -> None:
     ranks = sorted({rank for text in lineages for rank, _ in parse_lineage(text)})
     if not ranks:
         raise InputError(
-            f"`level` needs each bin's lineage, and {source.path} has none, in its bins' names "
-            "or in a column. Give a table of the lineages as `taxonomy`, or remove `level`."
+            f"`level` needs each bin's lineage, and {source.taxonomy or source.path} has none, in "
+            "its bins' names or in a column. Give a table of the lineages as `taxonomy`, or "
+            "remove `level`."
         )
     if level not in ranks:
         raise InputError(
@@ -220,19 +221,20 @@ def _read_taxonomy(path: Path) -> dict[str, str]:
     place, data = load(path)
     data = in_artifact(place, data, "taxonomy.tsv", "FeatureData[Taxonomy]")
     is_tsv = b"\t" in data[:10_000]  # its semicolons part the ranks
-    layout = Source("table", delimiter="\t" if is_tsv else None)
-    sheet = read_sheet(place, data, layout, pad=True, has_keys=False)
+    dialect = Source("table", delimiter="\t" if is_tsv else None)
+    sheet = read_sheet(place, data, dialect, pad=True, has_keys=False)
     if are_lineages(sheet.names[1:2]):
-        sheet = read_sheet(place, data, replace(layout, header=False), pad=True, has_keys=False)
+        sheet = read_sheet(place, data, replace(dialect, header=False), pad=True, has_keys=False)
     cells = sheet.columns().cells
-    lineages = lineages_in({folded(name): cells[i] for i, name in enumerate(sheet.names) if i})
+    ids = cells.pop(next(iter(columns_of_bin_ids(sheet)), 0))
+    lineages = lineages_in({folded(sheet.names[i]): texts for i, texts in cells.items()})
     if lineages is None:
         raise InputError(
             f"{place} has no lineages among its columns {listing(sheet.names)}. Give each bin's "
             "id, then its lineage in a column `Taxon`, or in a column for each rank."
         )
     found: dict[str, str] = {}
-    for name, lineage in zip(cells[0], lineages, strict=True):
+    for name, lineage in zip(ids, lineages, strict=True):
         if found.setdefault(name, lineage) != lineage:
             raise InputError(f"{place} gives {name!r} two different lineages. Keep one.")
     return found

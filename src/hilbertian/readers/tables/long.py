@@ -61,7 +61,7 @@ def long_keys(sheet: Sheet, source: Source, known: Known, *, guess: bool) -> Sou
         c for c in free if 2 * sum(spelling(v) in ids for v in set(cells[c])) > len(set(cells[c]))
     ]
     others = [c for c in free if c not in numeric and not names_the_bins(sheet.names[c])]
-    unnamed = others[:1] if guess and not ids and len(numeric) == 1 else []
+    unnamed = others[:1] if guess and len(numeric) == 1 else []
     for sample in given or [*named, *joining, *unnamed]:
         samples = len(set(cells[sample]))
         if not is_given and 1.5 * samples > len(cells[sample]):
@@ -128,11 +128,13 @@ def samples_in_long(sheet: Sheet, source: Source, known: Known) -> Samples:
 
 def one_sample(sheet: Sheet, source: Source, name: str) -> Samples:
     """A file that holds the counts of one sample, with this id."""
+    taken = {place for name in source.ignore_columns for place in matches(sheet.names, name)}
     if is_one_row(sheet) and source.value is None:
-        sheet = _turned(sheet)
+        sheet, taken = _turned(sheet, [c for c in sheet.numeric if c not in taken]), set()
     naming = bin_columns(sheet, source)
-    taken = {*naming, *row_number_columns(sheet)}
-    taken.update(place for name in source.ignore_columns for place in matches(sheet.names, name))
+    if not source.bin_columns and value_column(sheet.names) in set(naming) & set(sheet.numeric):
+        naming = sheet.worded[:1] or naming  # the counts come first
+    taken.update(naming, row_number_columns(sheet))
     numeric = [column for column in sheet.numeric if column not in taken]
     value = numeric[0] if len(numeric) == 1 else value_column(sheet.names)
     if source.value is not None:
@@ -159,9 +161,9 @@ def _is_same(first: str, second: str) -> bool:
     return first == second or folded(first).rstrip(".") == folded(second).rstrip(".")
 
 
-def _turned(sheet: Sheet) -> Sheet:
+def _turned(sheet: Sheet, columns: list[int]) -> Sheet:
     def rows() -> Iterator[Row]:
-        return ((2, [sheet.names[column], sheet.head[column][0]]) for column in sheet.numeric)
+        return ((2, [sheet.names[column], sheet.head[column][0]]) for column in columns)
 
     return replace(sheet, names=["bin", "count"], rows=rows)
 

@@ -78,9 +78,7 @@ def describing(names: Sequence[str], source: Source, known: Known, table: Table)
 
 def also_in_metadata(names: Sequence[str], known: Known) -> set[int]:
     """Where a table's own `names` are those of the metadata's columns, such as age."""
-    return {
-        i for i, name in enumerate(names) if _column_form(name) in known.columns
-    }
+    return {i for i, name in enumerate(names) if _column_form(name) in known.columns}
 
 
 def _column_form(name: str) -> str:
@@ -117,7 +115,7 @@ def joined(samples: Samples, source: Source) -> tuple[Samples, Columns, list[str
         raise InputError(
             f"No id in {table.place} ({listing(ids, 3)}) is that of a sample in {source.path} "
             f"({listing(names, 3)}). Use the same ids in both, or name their column with `id`."
-            + (turn if source.format == "table" and source.text is None else "")
+            + (turn if "orientation" in samples.preprocessing.options else "")
             + table.advice
         )
     absent = [row for row, name in enumerate(samples.ids) if name not in row_of]

@@ -1,7 +1,7 @@
 """The table within a file's rows: its header and its body, without titles and comments."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice, takewhile
@@ -24,6 +24,7 @@ from hilbertian.readers.tables.cells import (
 from hilbertian.readers.tables.columns import Columns, matches
 
 _ID_NAME = re.compile(r"#?((sample|specimen|document|doc)[ .-]?(id|name)|sample|id|file ?name)s?")
+_TITLE_ROWS = 20  # at most, above a header
 
 
 @dataclass(frozen=True)
@@ -61,9 +62,10 @@ class Sheet:
             self._hold({place, *range(len(self.names))[:4], *self.worded})
         return self._held[place]
 
-    def columns(self) -> Columns:
-        self._hold(set(range(len(self.names))))
-        return Columns(self.place, self.names, dict(sorted(self._held.items())), self.advice)
+    def columns(self, places: Collection[int] | None = None) -> Columns:
+        chosen = range(len(self.names)) if places is None else sorted(places)
+        self._hold(set(chosen))
+        return Columns(self.place, self.names, {c: self._held[c] for c in chosen}, self.advice)
 
     def _hold(self, places: set[int]) -> None:
         columns: dict[int, list[str]] = {place: [] for place in places - self._held.keys()}
@@ -95,16 +97,17 @@ def read_sheet(
     With `pad`, the table describes samples: its rows may end early, and QIIME 2's rules hold.
     """
     file = read_cells(place, data, dialect, insist=insist, has_keys=has_keys)
-    head = list(islice(file.rows(), HEAD_ROWS))
+    # A tool may list its samples above the header, a line for each.
+    listed = sum(1 for _ in takewhile(lambda row: _is_short_comment(row[1]), file.rows()))
+    head = list(islice(file.rows(), listed + HEAD_ROWS))
     if not head:
         raise InputError(f"{place} is empty. Check the path.")
-    width = commonest([extent(cells) for _, cells in head if not _is_remark(cells)] or [1])
     has_header = dialect.header is not False
-    top = _first_row(head, width, has_header, [name for name in expected if isinstance(name, str)])
-    known = next(
-        (i for i, (_, cells) in enumerate(head[:20]) if has_header and is_header(cells)), None
-    )
-    top = top if known is None else known
+    near = range(max(listed - 1, 0), min(listed + _TITLE_ROWS, len(head)) if has_header else 0)
+    known = next((index for index in near if is_header(head[index][1])), None)
+    width = commonest([extent(cells) for _, cells in head[known:] if not _is_remark(cells)] or [1])
+    named = [name for name in expected if isinstance(name, str)]
+    top = _first_row(head, width, has_header, named) if known is None else known
     first = head[top][1]
     # A tool may leave off the empty cells at a row's end.
     least = 0 if pad else width if known is not None and len(first) > width else None
@@ -197,6 +200,10 @@ def _is_comment(cells: list[str]) -> bool:
     return cells[0].startswith("#" if len(cells) == 1 else "# ") and not any(cells[1:])
 
 
+def _is_short_comment(cells: list[str]) -> bool:
+    return cells[0].startswith("#") and extent(cells) <= 2
+
+
 def _is_remark(cells: list[str]) -> bool:
     return not any(cells[1:]) or (sum(map(bool, cells)) == 1 and not cells[-1])
 
@@ -204,7 +211,7 @@ def _is_remark(cells: list[str]) -> bool:
 def _first_row(head: list[Row], width: int, has_header: bool, expected: list[str]) -> int:
     """The header or, without one, the first sample: above it are titles and comments."""
     top = _first_full_row(head, width, has_header)
-    for index, (_, cells) in enumerate(head[:20] if has_header else ()):
+    for index, (_, cells) in enumerate(head[:_TITLE_ROWS] if has_header else ()):
         is_wide = width == 1 or (extent(cells) >= width - 1 and not _is_remark(cells))
         found = [column for name in expected for column in matches(cells, name)]
         if is_wide and found:

@@ -1,12 +1,14 @@
 """Format `table`: counts or documents, in CSV, TSV or xlsx; in one file or in several."""
 
-from collections import Counter
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from hilbertian.errors import InputError, listing
 from hilbertian.readers.archives import Entry, contents, files
@@ -23,7 +25,7 @@ from hilbertian.readers.samples import Samples, concatenated, in_file
 from hilbertian.readers.source import Source
 from hilbertian.readers.tables import biom
 from hilbertian.readers.tables.binning import model_names, new_bins
-from hilbertian.readers.tables.columns import matches, position
+from hilbertian.readers.tables.columns import left_out, matches, position
 from hilbertian.readers.tables.counts import (
     counts_sheet,
     holds_one_sample,
@@ -39,6 +41,9 @@ from hilbertian.readers.tables.sheets import Sheet, check_header, read_sheet
 from hilbertian.readers.text.words import count_words, text_options
 
 _DIALECT = ("header", "delimiter", "quote", "encoding")
+_LOG = re.compile(r"((?<!\.tax)\.summary|\.log)$")  # featureCounts' summary, but not mothur's
+# Emu and HUMAnN write these beside a sample's table, with the same header.
+_SECOND_OUTPUT = re.compile("rel-abundance-threshold|pathcoverage")
 
 
 def read(source: Source, threads: int) -> Samples:
@@ -142,7 +147,7 @@ def _model(options: dict[str, Any]) -> dict[str, Any]:
 
 
 def _is_table_file(name: str, source: Source) -> bool:
-    return not (is_beside_the_data(name, source) or name.endswith((".summary", ".log")))
+    return not (is_beside_the_data(name, source) or _LOG.search(name))
 
 
 def _table(place: str, data: bytes, source: Source) -> Samples:
@@ -163,10 +168,14 @@ def _sample_files(source: Source, entries: Iterable[Entry]) -> Samples:
     if source.text is not None:
         raise InputError(f"{source.path} holds several files. Give the path of one table.")
     skipped = []
+    logs: list[str] = []
     kinds: dict[tuple[str, ...], str] = {}
 
     def parts() -> Iterator[Samples]:
-        for entry in (entry for entry in entries if _is_table_file(entry.name, source)):
+        for entry in entries:
+            if not _is_table_file(entry.name, source):
+                logs.extend(filter(_LOG.search, [entry.name]))
+                continue
             try:
                 sample = read_one_sample(entry.name, contents(entry), source)
             except InputError as error:
@@ -174,10 +183,12 @@ def _sample_files(source: Source, entries: Iterable[Entry]) -> Samples:
                 continue
             naming = sample.preprocessing.options["bin_columns"]
             if not naming[0].startswith("column "):
-                kinds.setdefault(tuple(map(folded, naming)), entry.name)
+                second = _SECOND_OUTPUT.findall(entry.name)
+                kinds.setdefault((*map(folded, naming), *second), entry.name)
             yield sample
 
     samples = concatenated(parts())
+    samples = samples.noting(*left_out("files", sorted(logs), "they are logs"))
     if len(skipped) >= len(samples.ids):
         raise InputError(
             f"{source.path} should hold one table for each sample, but {len(skipped)} of its "
@@ -186,17 +197,16 @@ def _sample_files(source: Source, entries: Iterable[Entry]) -> Samples:
     if len(kinds) > 1:
         raise InputError(
             f"{source.path} holds tables of several kinds, such as {listing(kinds.values(), 3)}. "
-            "Keep one file for each sample, all with the same header."
+            "Keep one file for each sample, all of one kind."
         )
-    files_with = Counter(samples.counts.indices.tolist())
-    if 2 * sum(number == 1 for number in files_with.values()) > samples.counts.nnz > 50:
+    in_one_file = np.count_nonzero(np.bincount(samples.counts.indices) == 1)
+    if 2 * in_one_file > samples.counts.nnz > 50:
         samples = samples.noting(
             "Warning: most bins are in one file only. Bins are matched by name, so spectra must "
             "be on one grid: round or resample them."
         )
-    dialect = {key: getattr(source, key) for key in _DIALECT}
     return replace(samples, skipped=tuple(skipped)).with_options(
-        other_files=source.metadata_names(), **dialect
+        other_files=source.metadata_names(), **_dialect_in(vars(source))
     )
 
 
@@ -213,7 +223,7 @@ def _new_file(entry: Entry, path: Path, model: dict[str, Any], bins: list[str]) 
 
 def _new_sample(place: str, data: bytes, sheet: Sheet, model: dict[str, Any]) -> Samples:
     """The training files' columns are used again, if this file is laid out as they were."""
-    source = Source("table", layout=model_keys(sheet, model).layout, **_stored_dialect(model))
+    source = Source("table", layout=model_keys(sheet, model).layout, **_dialect_in(model))
     if len(sheet.names) == model.get("width"):
         names = [*sheet.names, *(f"column {number + 1}" for number in range(len(sheet.names)))]
         if all(name in names for name in (model["value"], *model["bin_columns"])):
@@ -226,10 +236,10 @@ def _new_sample(place: str, data: bytes, sheet: Sheet, model: dict[str, Any]) ->
 def _dialect(sheet: Sheet, source: Source) -> dict[str, Any]:
     """Without a header, only their order tells new input's columns apart."""
     names = {"columns": sheet.names} if source.header is False else {}
-    return {key: getattr(source, key) for key in _DIALECT} | names
+    return _dialect_in(vars(source)) | names
 
 
-def _stored_dialect(options: dict[str, Any]) -> dict[str, Any]:
+def _dialect_in(options: dict[str, Any]) -> dict[str, Any]:
     return {key: options[key] for key in _DIALECT if key in options}
 
 
@@ -258,7 +268,7 @@ def _documents(sheet: Sheet, source: Source) -> Samples:
 
 
 def _new_sheet(place: str, data: bytes, options: dict[str, Any], needed: list[str]) -> Sheet:
-    source = Source("table", **_stored_dialect(options))
+    source = Source("table", **_dialect_in(options))
     if "text" in options:
         read = partial(read_sheet, place, data, expected=[options["text"]], has_keys=False)
         sheet = read(replace(source, delimiter="\t"))

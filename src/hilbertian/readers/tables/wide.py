@@ -37,7 +37,7 @@ from hilbertian.readers.taxonomy import are_lineages, lineages_in
 # Where samples are columns, these are none.
 _ABOUT_BINS = re.compile(
     r"(gene |effective ?)?length|start|end|(ncbi )?tax(on|onomy)? ?id|entrez( ?gene)?( ?id)?"
-    r"|confidence|prevalence|mean|average|unnamed: 0(\.\d+)?"
+    r"|confidence|prevalence|mean|average|median|sd|stdev|unnamed: 0(\.\d+)?"
 )
 _SHARED = "the metadata has them too"
 
@@ -63,7 +63,8 @@ def find_orientation(sheet: Sheet, source: Source, known: Known, usual: str | No
         "columns": _known(across, ids) + _known(down, bins),
     }
     if ids and not any(votes.values()):
-        votes = {"rows": loosely_known(down), "columns": loosely_known(across)}
+        counted = [sheet.names[column] for column in sheet.numeric if column]
+        votes = {"rows": loosely_known(down), "columns": loosely_known(counted)}
     fewest, most = sorted(votes.values())
     # Samples and bins may both be numbered from 1. Then the corner's name goes before any lead.
     if fewest:
