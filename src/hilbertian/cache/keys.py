@@ -21,7 +21,7 @@ CACHE_STAGES = (
 # after it are then computed again; files under the old keys stay until they are pruned.
 ALGORITHM_VERSIONS = {
     "fetch": 1,
-    "features": 2,
+    "features": 3,
     "similarity": 1,
     "splits": 1,
     "gram": 1,
