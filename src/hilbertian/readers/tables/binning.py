@@ -50,6 +50,7 @@ _DOUBTFUL = re.compile(
     r"|mean|average|median|shannon|(inv)?simpson|chao1|richness|nfeature .*"
 )
 _SMALLEST_SUBTOTAL = 0.01  # of all counts, so that at most 100 columns are tried
+_FEWEST_VALUES = 6  # different ones, in a subtotal
 _SHOWN = 12
 
 
@@ -177,6 +178,8 @@ def _subtotals(counts: csr_array, names: Sequence[str]) -> list[int]:
     Columns are compared by a few random projections, whose sum over any run is a difference of
     two cumulative sums. So each column costs one search, however many runs there are.
     """
+    if counts.shape[0] < _FEWEST_VALUES:
+        return []
     projected = np.random.default_rng(0).random((3, counts.shape[0])) @ counts
     before = np.cumsum(np.pad(projected, ((0, 0), (1, 0))), axis=1)
     filled_before = np.cumsum(np.pad(projected[0] > 0, (1, 0)))
@@ -189,7 +192,7 @@ def _subtotals(counts: csr_array, names: Sequence[str]) -> list[int]:
         parts = (filled_before[ends] - filled_before[starts])[is_sum].max(initial=0)
         # Few parts, or few different counts, may add up by chance.
         is_run = parts >= (2 if _TOTAL.fullmatch(folded(names[column])) else 3)
-        if is_run and len(np.unique(counts[:, [column]].data)) > 5:
+        if is_run and len(np.unique(counts[:, [column]].data)) >= _FEWEST_VALUES:
             found.append(column)
     return found
 
