@@ -54,6 +54,7 @@ def test_a_run_goes_on_from_its_sound_blocks_and_ends_as_one_job_would(new_proje
     whole, cut = pair(new_project, PAPER)
     whole.run()
     cut.run("--omit-from", "gram")
+    assert "Unfinished work: 2 blocks" in cut.call("cache", cut.config).stdout
     kept, damaged = cut.pieces()
     content = bytearray(damaged.read_bytes())
     content[len(content) // 2] ^= 1

@@ -95,6 +95,10 @@ def stored_files(cache: Path, stage: str) -> list[Path]:
     return sorted((cache / stage).glob(f"{_KEY}.h5"))
 
 
+def stored_pieces(cache: Path) -> list[Path]:
+    return sorted(cache.glob(f"projects/*/{_KEY}/{_KEY}.h5"))
+
+
 def prune(cache: Path, results: Path, ours: set[Path], *, forget_missing: bool) -> tuple[int, int]:
     """Remove the files that no project uses. Gives their number and their bytes.
 

@@ -172,6 +172,8 @@ def seconds(entry: Entry, size: Size) -> float:
             work = _distance_seconds(entry.method, size) / entry.count
         case Fold(method=CV() as method):
             work = share(entry, size) + _refit_seconds(method, size)
+            if method.solver == "exact":  # each job makes the kernel of every λ
+                work += 1e-8 * size.samples**2 * len(method.lambda_factors or [0])
             work -= sum(share(block, size) for block in entry.blocks)
         case Baseline(baseline="random_forest"):
             fits = entry.splits.folds + 1 if entry.protocol == "paper" else 1
