@@ -10,7 +10,7 @@ from platformdirs import user_cache_path
 
 from hilbertian.installation import PACKAGE
 
-BYTES_PER_PAIR = 12  # float32 each: d², the kernel and the solver's copies of its rows
+BYTES_PER_PAIR = 5  # the exact SVM's: d² in float32, and the rows of the kernel that it keeps
 
 
 def memory_limit() -> int:

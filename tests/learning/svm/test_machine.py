@@ -1,9 +1,13 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
+from hilbertian.learning.kernel_machine import kernel_values
+from hilbertian.learning.svm.kernel import kernels
 from hilbertian.learning.svm.machine import fit_machine
 from hilbertian.learning.svm.residuals import subtract_rows
 
@@ -62,14 +66,28 @@ def test_the_solution_meets_the_optimality_conditions(samples, exponent, gamma, 
     assert (margins[alpha > 0] < 1 + slack).all()
 
 
+def one_kernel(squared, gamma, stored_rows):
+    with ThreadPoolExecutor(1) as pool:
+        (kernel,) = kernels(squared, [gamma], 1.0, stored_rows * squared[0].nbytes, pool)
+    return kernel
+
+
+@pytest.mark.parametrize("gamma", [1e-6, 1.0, 1e30])
+def test_the_compiled_kernel_is_numpys_to_the_last_bit_but_one(gamma):
+    squared = np.append(0, np.geomspace(1e-20, 200, 300**2 - 1)).astype(np.float32).reshape(300, -1)
+    kernel = one_kernel(squared, gamma, stored_rows=300)
+    assert_allclose(kernel.stored, kernel_values(squared, gamma, 1.0), rtol=2.0**-22)
+
+
 @given(folds=st.integers(1, 5), rows=st.integers(1, 30), seed=st.integers(0, 10**6))
 def test_subtracting_rows_is_a_matrix_product(folds, rows, seed):
     rng = np.random.default_rng(seed)
-    kernel = rng.random((70, 70), np.float32)
+    squared = rng.random((70, 70), np.float32)
+    kernel = one_kernel(squared, None, stored_rows=35)
     members = np.sort(rng.permutation(70)[:rows]).astype(np.uint32)
     change = rng.normal(size=(folds, rows)) * (rng.random((folds, rows)) < 0.4)
     residual = rng.normal(size=(folds, 70))
-    expected = residual - change @ kernel[members]
+    expected = residual + change @ squared[members]
     subtract_rows(residual, change, kernel, members)
     assert_allclose(residual, expected, atol=1e-13)
 

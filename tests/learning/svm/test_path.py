@@ -8,7 +8,7 @@ from sklearn.model_selection import KFold, ShuffleSplit, StratifiedKFold
 from sklearn.utils.class_weight import compute_sample_weight
 
 from hilbertian.learning.settings import PENALTIES
-from hilbertian.learning.svm import path, solver
+from hilbertian.learning.svm import memory, path, solver
 from hilbertian.learning.svm.path import held_out_decisions
 
 GAMMAS = [0.2, 0.3, 0.5, 1.0, 3.0]
@@ -44,7 +44,8 @@ def test_the_grid_equals_cold_fits_of_svc(problem, svc_decisions, classes, gamma
     )
 
 
-def test_more_support_vectors_than_the_solver_has_room_to_copy(problem, svc_decisions):
+def test_more_support_vectors_than_the_solver_has_room_to_copy(problem, svc_decisions, monkeypatch):
+    monkeypatch.setattr(memory, "_SCRATCH_BYTES", 0)
     squared, truth = problem(700, classes=2)
     truth = np.random.default_rng(0).permutation(truth)
     (split,) = splits = folds(truth, 10)[:1]
@@ -114,9 +115,31 @@ def test_held_out_labels_change_no_bit_of_their_own_decisions(problem):
 def test_without_room_for_trails_the_answer_is_the_same(problem, monkeypatch):
     squared, truth = problem()
     warm = grid(squared, truth, folds(truth), PENALTIES, GAMMAS)
-    monkeypatch.setattr(path, "_WARM_START_BYTES", 0)
+    monkeypatch.setattr(path, "spare_bytes", lambda samples: 0)
     cold = grid(squared, truth, folds(truth), PENALTIES, GAMMAS)
     assert 0 < abs(cold - warm).max() < CLOSE
+
+
+def test_the_room_for_rows_of_the_kernel_changes_no_bit(problem, monkeypatch):
+    squared, truth = problem(700)
+    arguments = squared, truth, folds(truth), PENALTIES, [0.5]
+    roomy = grid(*arguments)
+    monkeypatch.setattr(path, "spare_bytes", lambda samples: samples**2)
+    monkeypatch.setattr(memory, "_SCRATCH_BYTES", 0)
+    assert_array_equal(grid(*arguments, threads=9), roomy)
+
+
+@pytest.mark.parametrize("gamma", [None, 0.1])
+def test_overlapping_classes_at_a_large_penalty_take_little_work(svc_decisions, monkeypatch, gamma):
+    """SMO alone needs over ten times this limit."""
+    rng = np.random.default_rng(0)
+    points = rng.normal(size=(300, 12)) * 0.7 ** np.arange(12) / 5
+    truth = (points[:, 0] + rng.normal(size=300) / 5 > 0).astype(np.intp)
+    squared = ((points[:, None] - points) ** 2).sum(axis=2).astype(np.float32)
+    (split,) = splits = folds(truth, 10)[:1]
+    monkeypatch.setattr(solver, "work_limit", lambda samples: 10**6)
+    found = grid(squared, truth, splits, PENALTIES, [gamma])
+    assert_allclose(found[0, -1], svc_decisions(squared, truth, *split, 1e4, gamma), atol=0.02)
 
 
 def test_a_class_that_a_fold_never_sees_is_outside_its_margin(problem):

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hilbertian.learning.svm.kernel import Kernel
+from hilbertian.learning.svm.memory import Scratch
 from hilbertian.learning.svm.residuals import subtract_rows
 from hilbertian.learning.svm.solver import solve
 from hilbertian.learning.svm.warm_start import WarmStarts, limited_by_penalty, stretch
@@ -30,6 +31,7 @@ class Solutions:
 
 def solve_c_path(
     kernel: Kernel,
+    scratch: Scratch,
     signs: NDArray[np.float64],
     weights: NDArray[np.float64],
     penalties: Sequence[float],
@@ -40,7 +42,7 @@ def solve_c_path(
     A fold starts from its solution at the penalty before, which needs no step once nothing is at
     its bound. While much is, a guess from the `warm_starts` of earlier λ is nearer.
     """
-    gamma = kernel.gamma
+    gamma = -float(kernel.factor) if kernel.gaussian else None
     everyone = np.arange(len(signs), dtype=np.uint32)
     beta = np.zeros_like(weights)
     targets = np.where(weights > 0, signs, 0.0)  # no held-out label gets past this line
@@ -58,9 +60,9 @@ def solve_c_path(
         )
         if guess is not None:
             guess[~far] = beta[~far]
-            subtract_rows(residual, guess - beta, kernel.matrix, everyone)
+            subtract_rows(residual, guess - beta, kernel, everyone)
             beta = guess
-        intercepts, unconverged = solve(kernel, beta, residual, bound)
+        intercepts, unconverged = solve(kernel, scratch, beta, residual, bound)
         if warm_starts and gamma:
             warm_starts.record(penalty, gamma, beta)
             far = limited_by_penalty(beta, bound)

@@ -1,11 +1,14 @@
 """The final fit of a one-vs-all SVM."""
 
+from functools import partial
+
 import numpy as np
 from numpy.typing import NDArray
 
 from hilbertian.learning.kernel_machine import KernelMachine
 from hilbertian.learning.one_vs_all import ClassWeight, by_class, class_signs, training_weights
-from hilbertian.learning.svm.kernel import Kernel
+from hilbertian.learning.svm.kernel import Kernel, kernels
+from hilbertian.learning.svm.memory import Scratch, spare_bytes
 from hilbertian.learning.svm.solver import solve
 from hilbertian.threads import Pool
 
@@ -29,21 +32,21 @@ def fit_machine(
 ) -> KernelMachine:
     """Train on all samples of the unscaled d². The result does not depend on `threads`."""
     weights = training_weights(y, np.arange(len(y)), class_weight, sample_weight)
-    kernel = Kernel(squared, scale, threads)
+    scratch = Scratch(len(y), threads)
     signs = class_signs(y, classes)
     beta, intercepts = np.zeros_like(signs), np.empty(len(signs))
 
-    def fit(problem: int) -> int:
+    def fit(kernel: Kernel, problem: int) -> int:
         one = slice(problem, problem + 1)
         state = beta[one], signs[one].copy(), penalty * weights * signs[one]
-        intercepts[one], unconverged = solve(kernel, *state)
+        intercepts[one], unconverged = solve(kernel, scratch, *state)
         if not unconverged:
-            intercepts[one], _ = solve(kernel, *state, _POLISH_TOLERANCE, _POLISH_EFFORT)
+            intercepts[one], _ = solve(kernel, scratch, *state, _POLISH_TOLERANCE, _POLISH_EFFORT)
         return unconverged
 
     with Pool(threads) as pool:
-        kernel.fill(gamma, pool)
-        unconverged = sum(pool.map(fit, range(len(signs))))
+        (kernel,) = kernels(squared, [gamma], scale, spare_bytes(len(y)), pool)
+        unconverged = sum(pool.map(partial(fit, kernel), range(len(signs))))
     support = np.flatnonzero(beta.any(axis=0))
     coefficients = by_class(beta[:, support], axis=0)
     return KernelMachine(

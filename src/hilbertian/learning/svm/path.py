@@ -1,6 +1,7 @@
 """Cross-validation over a whole grid of C and λ, on one shared matrix."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import pairwise
 from math import ceil
 
@@ -9,14 +10,14 @@ from numpy.typing import NDArray
 
 from hilbertian.learning.one_vs_all import ClassWeight, by_class, class_signs, training_weights
 from hilbertian.learning.svm.c_path import solve_c_path
-from hilbertian.learning.svm.kernel import Kernel
+from hilbertian.learning.svm.kernel import Kernel, kernels
+from hilbertian.learning.svm.memory import Scratch, spare_bytes
 from hilbertian.learning.svm.warm_start import WarmStarts
 from hilbertian.learning.training import HeldOut, Split
 from hilbertian.progress import counted
 from hilbertian.threads import Pool
 
 _BATCH = 12  # folds that are solved together: their residuals should stay in cache
-_WARM_START_BYTES = 200e6  # always allowed, as is half of the kernel's size
 
 
 def held_out_decisions(
@@ -40,10 +41,9 @@ def held_out_decisions(
         raise ValueError("The penalties must be in ascending order.")
     signs = class_signs(y, classes)
     starts = np.cumsum([0, *(len(held_out) for _, held_out in splits)])
-    kernel = Kernel(squared, scale, threads)
-    decisions = np.empty((len(penalties), starts[-1], len(signs)))
+    scratch, spare = Scratch(len(y), threads), spare_bytes(len(y))
     needed = 2 * signs.nbytes * len(splits) * len(penalties)
-    keep = len(gammas) > 1 and needed <= max(_WARM_START_BYTES, kernel.matrix.nbytes / 2)
+    keep = len(gammas) > 1 and needed <= spare
     # The evenest problems take longest and go first, so that the threads finish together.
     tasks = [
         (problem, folds, WarmStarts() if keep else None)
@@ -51,12 +51,16 @@ def held_out_decisions(
         for folds in _batches(len(splits), len(signs), threads)
     ]
 
-    def validate(task: tuple[int, NDArray[np.intp], WarmStarts | None]) -> int:
+    def validate(
+        kernel: Kernel,
+        decisions: NDArray[np.float64],
+        task: tuple[int, NDArray[np.intp], WarmStarts | None],
+    ) -> int:
         problem, folds, warm_starts = task
         weights = np.array(
             [training_weights(y, splits[f][0], class_weight, sample_weight) for f in folds]
         )
-        path = solve_c_path(kernel, signs[problem], weights, penalties, warm_starts)
+        path = solve_c_path(kernel, scratch, signs[problem], weights, penalties, warm_starts)
         samples = np.concatenate([splits[f][1] for f in folds])
         fold_of = np.repeat(folds - folds[0], np.diff(starts)[folds])
         places = slice(starts[folds[0]], starts[folds[-1] + 1])
@@ -66,11 +70,14 @@ def held_out_decisions(
             unconverged += solutions.unconverged
         return unconverged
 
+    def cross_validate(kernel: Kernel) -> HeldOut:
+        decisions = np.empty((len(penalties), starts[-1], len(signs)))
+        done = pool.map(partial(validate, kernel, decisions), tasks)
+        unconverged = sum(counted(done, "two-class problems", len(tasks)))
+        return HeldOut(by_class(decisions, axis=2), unconverged)
+
     with Pool(threads) as pool:
-        for gamma in gammas:
-            kernel.fill(gamma, pool)
-            unconverged = sum(counted(pool.map(validate, tasks), "two-class problems", len(tasks)))
-            yield HeldOut(by_class(decisions.copy(), axis=2), unconverged)
+        yield from map(cross_validate, kernels(squared, gammas, scale, spare - keep * needed, pool))
 
 
 def _batches(folds: int, problems: int, threads: int) -> list[NDArray[np.intp]]:

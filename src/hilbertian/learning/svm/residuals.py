@@ -5,6 +5,8 @@ from numba import njit
 from numpy.typing import NDArray
 
 from hilbertian.hardware import KEEP_COMPILED
+from hilbertian.learning.svm.compiled import cached
+from hilbertian.learning.svm.kernel import Kernel, whole_row
 
 Doubles = NDArray[np.float64]
 
@@ -12,8 +14,8 @@ Doubles = NDArray[np.float64]
 @njit(cache=KEEP_COMPILED, nogil=True, fastmath={"reassoc", "nnan", "nsz"})
 def check_optimality(
     beta: Doubles, residual: Doubles, bound: Doubles, tolerance: float
-) -> tuple[Doubles, Doubles, NDArray[np.bool_]]:
-    """Each fold's gap from optimal, its intercept, and the samples to work on (none, if done).
+) -> tuple[Doubles, Doubles, NDArray[np.bool_], NDArray[np.int64]]:
+    """Each fold's gap from optimal, its intercept, the samples to work on, and their number.
 
     The intercept is LIBSVM's: the mean residual of the free samples or, if there are none, the
     middle of the range that is optimal.
@@ -21,6 +23,7 @@ def check_optimality(
     folds, samples = beta.shape
     gaps, intercepts = np.empty(folds), np.empty(folds)
     chosen = np.zeros((folds, samples), np.bool_)
+    sizes = np.zeros(folds, np.int64)
     rises, falls = np.empty(samples, np.bool_), np.empty(samples, np.bool_)
     for f in range(folds):
         b, r, limit = beta[f], residual[f], bound[f]
@@ -46,12 +49,14 @@ def check_optimality(
             low, high = intercepts[f] - reach, intercepts[f] + reach
             for s in range(samples):
                 chosen[f, s] = (rises[s] & (r[s] > low)) | (falls[s] & (r[s] < high))
-    return gaps, intercepts, chosen
+            for s in range(samples):
+                sizes[f] += chosen[f, s]
+    return gaps, intercepts, chosen, sizes
 
 
-@njit(cache=KEEP_COMPILED, nogil=True, fastmath={"contract"})
+@cached
 def subtract_rows(
-    residual: Doubles, change: Doubles, kernel: NDArray[np.float32], members: NDArray[np.uint32]
+    residual: Doubles, change: Doubles, kernel: Kernel, members: NDArray[np.uint32]
 ) -> None:
     """residual −= change · kernel[members], reading each row that matters once.
 
@@ -71,11 +76,13 @@ def subtract_rows(
         count += moved
 
     nobody = np.zeros(samples)  # the partner of an odd fold out
+    room = np.empty((8, samples), np.float32)
     for at in range(0, count, 8):
-        k0, k1 = kernel[rows[at]], kernel[rows[at + 1]]
-        k2, k3 = kernel[rows[at + 2]], kernel[rows[at + 3]]
-        k4, k5 = kernel[rows[at + 4]], kernel[rows[at + 5]]
-        k6, k7 = kernel[rows[at + 6]], kernel[rows[at + 7]]
+        eight = rows[at:]
+        k0, k1 = whole_row(kernel, eight[0], room[0]), whole_row(kernel, eight[1], room[1])
+        k2, k3 = whole_row(kernel, eight[2], room[2]), whole_row(kernel, eight[3], room[3])
+        k4, k5 = whole_row(kernel, eight[4], room[4]), whole_row(kernel, eight[5], room[5])
+        k6, k7 = whole_row(kernel, eight[6], room[6]), whole_row(kernel, eight[7], room[7])
         for f in range(0, folds, 2):
             if not weights[f : f + 2, at : at + 8].any():
                 continue

@@ -2,7 +2,8 @@
 
 A step raises βᵢ and lowers βⱼ by the same amount. The pair is picked by the second-order rule of
 Fan, Chen and Lin (2005). K must be symmetric with a diagonal of 0, so that the curvature along a
-pair is −2·Kᵢⱼ.
+pair is −2·Kᵢⱼ. Where classes overlap, SMO soon finds which β are free, and would then take
+thousands of steps to settle them. So it alternates with Newton's step on those.
 
 Compilers do not vectorise an argmax, but they do a max of integers. A float's bits order like the
 float, so each candidate becomes an int32 key: its score, with its index in the lowest bits. numba
@@ -12,16 +13,17 @@ widens integers at every operation; the casts back to int32 keep a vector at 16 
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
-from hilbertian.hardware import KEEP_COMPILED
+from hilbertian.learning.svm.compiled import cached, inner
+from hilbertian.learning.svm.kernel import Kernel, gather_row
+from hilbertian.learning.svm.newton import newton_step
 
 Singles = NDArray[np.float32]
 Doubles = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 
-_compiled = njit(cache=KEEP_COMPILED, nogil=True, error_model="numpy", fastmath={"contract"})
+_compiled = inner(fastmath={"contract"})
 
 _LOWEST, _HIGHEST = np.int32(-(2**31)), np.int32(2**31 - 1)
 _FLAT = np.float32(1e-30)  # stands for the curvature between identical samples
@@ -31,22 +33,29 @@ _STEP_OVERHEAD = 200  # a step's fixed cost, in samples looked at
 # A step that all but reaches a bound is put on it. Otherwise rounding could leave a sample free
 # that is not, and where no other is, that one would decide the intercept.
 _SNAP = 1 + 1e-9
+_PATIENCE = 0.2  # Newton's step is taken once SMO has spent this share of its cost
+_MOST_FREE = 1000  # in Newton's step, which needs three matrices of that size
 
 
 class _Rows(NamedTuple):
-    """kernel[members][:, members] / unit, each row copied when it is first asked for."""
+    """kernel[members][:, members] / unit, each row copied when it is asked for.
 
-    kernel: Singles
+    Where there is no room for all, a new copy replaces the oldest.
+    """
+
+    kernel: Kernel
     members: NDArray[np.uint32]
     unit: float
     rounding: float  # ½ if `copies` holds integers
     copies: NDArray
-    slots: NDArray[np.int64]  # each member's place in `copies`, or −1; then the places in use
+    slots: NDArray[np.int64]  # each member's place in `copies`, or −1; then the next place
+    owners: NDArray[np.int64]  # the member in each place, or −1
+    gathered: Singles  # room for one row
 
 
-@_compiled
+@cached
 def descend(
-    kernel: Singles,
+    kernel: Kernel,
     members: NDArray[np.uint32],
     store: NDArray,
     unit: float,
@@ -65,12 +74,16 @@ def descend(
     """
     size = len(members)
     width = -(-size // 64) * 64  # whole vectors, so that no loop has a slow tail
-    copies = store[: len(store) // width * width].reshape(-1, width)
+    copies = store[: len(store) // width * width].reshape(-1, width)[:size]
     slots = np.full(size + 1, -1)
     slots[-1] = 0
-    rows = _Rows(kernel, members, unit, 0.5 if store.itemsize == 2 else 0.0, copies, slots)
+    copies[0] = 0  # the first step, of length 0, reads it
+    rounding, owners = 0.5 if store.itemsize == 2 else 0.0, np.full(len(copies), -1)
+    rows = _Rows(
+        kernel, members, unit, rounding, copies, slots, owners, np.zeros(width, np.float32)
+    )
     index_bits = np.int32(1)
-    while index_bits < len(kernel):  # not `size`, which depends on the other folds
+    while index_bits < len(kernel.squared):  # not `size`, which depends on the other folds
         index_bits = np.int32(2 * index_bits + 1)
 
     change = np.zeros((len(beta), size))
@@ -88,7 +101,7 @@ def descend(
                 count += 1
         cost = count + _STEP_OVERHEAD
         limit = min(-(-work_left[f] // cost), _SWEEPS * cost) if count else 0
-        steps = _steps(rows, values, lower, upper, excess, index_bits, tolerance, limit)
+        steps = _steps(rows, values, lower, upper, excess, index_bits, tolerance, limit, cost)
         work_left[f] -= steps * cost
         for k, s in enumerate(members):
             change[f, k] = values[k] - beta[f, s]
@@ -106,48 +119,99 @@ def _steps(
     index_bits: np.int32,
     tolerance: float,
     limit: int,
+    cost: int,
 ) -> int:
-    """Step until the gap is below `tolerance`; return the number of pairs that were tried."""
+    """Step until the gap is below `tolerance`; return the work done, in steps of this `cost`."""
     rises, falls = np.empty(len(beta), np.bool_), np.empty(len(beta), np.bool_)
-    for k in range(len(beta)):
-        rises[k], falls[k] = beta[k] < upper[k], beta[k] > lower[k]
-    row_i = row_j = np.zeros(len(beta), rows.copies.dtype)
-    step = 0.0
-    for tried in range(1, limit + 1):
-        i = _move_and_pick(excess, row_i, row_j, np.float32(step * rows.unit), rises, index_bits)
+    slots, copies = rows.slots, rows.copies
+    slot_i = slot_j = 0
+    step, work, last_newton, free = 0.0, 0, 0, _classify(beta, lower, upper, rises, falls)
+    while work < limit:
+        work += 1
+        moved = np.float32(step * rows.unit)
+        i = _move_and_pick(excess, copies[slot_i], copies[slot_j], moved, rises, index_bits)
         if not rises[i]:
-            return tried
-        if rows.slots[-1] + 2 > len(rows.copies):  # full: forget every copy
-            rows.slots[:] = -1
-            rows.slots[-1] = 0
-        row_i = _row(rows, i)
-        j, gap = _pick_partner(excess, excess[i], row_i, falls, index_bits)
+            break
+        slot_i = slots[i] if slots[i] >= 0 else _copy_row(rows, i, i)
+        j, gap = _pick_partner(excess, excess[i], copies[slot_i], falls, index_bits)
         if gap < tolerance:
-            return tried
-        row_j = _row(rows, j)
+            break
+        newton_cost = free**3 // 4 + 10 * free**2 + (free + 100) * cost // 2
+        if 2 < free <= _MOST_FREE and (work - last_newton) * cost > _PATIENCE * newton_cost:
+            if rows.rounding:  # 16 bits are too few for it
+                break
+            _newton(rows, beta, lower, upper, excess)
+            work += newton_cost // cost
+            step, last_newton, free = 0.0, work, _classify(beta, lower, upper, rises, falls)
+            continue
+        slot_j = slots[j] if slots[j] >= 0 else _copy_row(rows, j, i)
 
-        curvature = max(-2 * rows.unit * row_i[j], _FLAT)
+        curvature = max(-2 * rows.unit * copies[slot_i, j], _FLAT)
         room_i, room_j = upper[i] - beta[i], beta[j] - lower[j]
         step = min((excess[i] - excess[j]) / curvature, room_i, room_j)
         beta[i] = upper[i] if step * _SNAP >= room_i else beta[i] + step
         beta[j] = lower[j] if step * _SNAP >= room_j else beta[j] - step
         for k in (i, j):
+            free -= rises[k] & falls[k]
             rises[k], falls[k] = beta[k] < upper[k], beta[k] > lower[k]
-    return limit
+            free += rises[k] & falls[k]
+    return work
 
 
 @_compiled
-def _row(rows: _Rows, k: int) -> NDArray:
-    if rows.slots[k] < 0:
-        rows.slots[k] = rows.slots[-1]
-        rows.slots[-1] += 1
-        whole, copy = rows.kernel[rows.members[k]], rows.copies[rows.slots[k]]
-        factor, rounding = np.float32(1 / rows.unit), np.float32(rows.rounding)
-        members = rows.members
-        for m in range(len(members)):
-            copy[m] = whole[members[m]] * factor + rounding
-        copy[len(members) :] = 0
-    return rows.copies[rows.slots[k]]
+def _classify(beta: Doubles, lower: Doubles, upper: Doubles, rises: Flags, falls: Flags) -> int:
+    """Mark the β that can rise and those that can fall; count the free ones, which can do both."""
+    free = 0
+    for k in range(len(beta)):
+        rises[k], falls[k] = beta[k] < upper[k], beta[k] > lower[k]
+        free += rises[k] & falls[k]
+    return free
+
+
+@_compiled
+def _newton(rows: _Rows, beta: Doubles, lower: Doubles, upper: Doubles, excess: Singles) -> None:
+    """Move the free β by Newton's step, and bring `excess` up to date."""
+    slots, copies, unit = rows.slots, rows.copies, rows.unit
+    free, size = np.empty(len(beta), np.int64), 0
+    for k in range(len(beta)):
+        free[size] = k
+        size += lower[k] < beta[k] < upper[k]
+    among = np.empty((size, size))
+    residual, moved, low, high = np.empty(size), np.empty(size), np.empty(size), np.empty(size)
+    for a in range(size):
+        k = free[a]
+        residual[a], moved[a], low[a], high[a] = excess[k], beta[k], lower[k], upper[k]
+        slot = np.uint64(slots[k] if slots[k] >= 0 else _copy_row(rows, k, k))
+        for b in range(np.uint64(a), np.uint64(size)):
+            among[a, b] = unit * copies[slot, np.uint64(free[b])]
+    newton_step(among, residual, moved, low, high)
+    fall = np.zeros(len(excess))  # the terms are large, and cancel
+    for a in range(size):
+        k = free[a]
+        slot = np.uint64(slots[k] if slots[k] >= 0 else _copy_row(rows, k, k))
+        step, beta[k] = unit * (moved[a] - beta[k]), moved[a]
+        for m in range(len(fall)):
+            fall[m] += step * copies[slot, m]
+    for m in range(len(fall)):
+        excess[m] -= fall[m]
+
+
+@_compiled
+def _copy_row(rows: _Rows, k: int, in_use: int) -> int:
+    """Return its place, which is not that of the member `in_use`."""
+    place = rows.slots[-1]
+    if rows.owners[place] == in_use:
+        place = (place + 1) % len(rows.copies)
+    rows.slots[rows.owners[place]] = -1
+    rows.slots[k], rows.owners[place] = place, k
+    rows.slots[-1] = (place + 1) % len(rows.copies)
+
+    gathered, copy = rows.gathered, rows.copies[place]
+    gather_row(rows.kernel, rows.members[k], rows.members, gathered)
+    units, rounding = np.float32(1 / rows.unit), np.float32(rows.rounding)
+    for m in range(len(copy)):
+        copy[m] = gathered[m] * units + rounding
+    return place
 
 
 @_compiled

@@ -19,15 +19,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hilbertian.learning.svm.kernel import Kernel
+from hilbertian.learning.svm.memory import Scratch
 from hilbertian.learning.svm.residuals import check_optimality, subtract_rows
 from hilbertian.learning.svm.smo import descend
 from hilbertian.threads import checkpoint
 
 TOLERANCE = 1e-3  # LIBSVM's default
 
-# The first round does most of the work. It reads K rounded to 16 bits, which halves the traffic
-# and is mostly close enough for `TOLERANCE`.
-_LEVELS = 65_000
+# The first round does most of the work. Where its rows would not stay in cache, it reads K rounded
+# to 16 bits, which halves the traffic and is mostly close enough for `TOLERANCE`.
+_LEVELS, _MOST_UNROUNDED = 65_000, 400
 # SMO aims a little lower than it must, so that its rounding seldom costs another round.
 _AIM = 0.95
 # Rounds count as work too: at an absurd C, rounding can stall a fit on rounds of one step.
@@ -45,6 +46,7 @@ def work_limit(samples: int) -> int:
 
 def solve(
     kernel: Kernel,
+    scratch: Scratch,
     beta: NDArray[np.float64],
     residual: NDArray[np.float64],
     bound: NDArray[np.float64],
@@ -56,22 +58,25 @@ def solve(
     Returns each fold's intercept, and the number of folds that spent `effort` times the limit of
     work without converging.
     """
-    limit = work_limit(len(kernel.matrix))
+    limit = work_limit(len(kernel.squared))
     work_left = np.full(len(beta), int(effort * limit))
-    coarse = tolerance >= TOLERANCE and kernel.depth > 1e-30
+    may_round = tolerance >= TOLERANCE and kernel.depth > 1e-30
     while True:
         checkpoint()
-        gaps, intercepts, chosen = check_optimality(beta, residual, bound, tolerance)
-        chosen[work_left <= 0] = False
-        members = np.flatnonzero(chosen.any(axis=0)).astype(np.uint32)
-        if not len(members):
+        gaps, intercepts, chosen, sizes = check_optimality(beta, residual, bound, tolerance)
+        working = (sizes > 0) & (work_left > 0)
+        if not working.any():
             return intercepts, int(np.count_nonzero(~(gaps < tolerance)))
-        store = kernel.scratch.view(np.uint16 if coarse else np.float32)
+        coarse, may_round = may_round and sizes.max() > _MOST_UNROUNDED, False
+        if coarse:
+            working &= sizes > _MOST_UNROUNDED
+        chosen[~working] = False
+        members = np.flatnonzero(chosen.any(axis=0)).astype(np.uint32)
+        store = scratch.room.view(np.uint16 if coarse else np.float32)
         unit = -kernel.depth / _LEVELS if coarse else -1.0
-        coarse = False
         change = descend(
-            kernel.matrix, members, store, unit,
+            kernel, members, store, unit,
             chosen, beta, bound, residual, intercepts, _AIM * tolerance, work_left,
         )  # fmt: skip
-        subtract_rows(residual, change, kernel.matrix, members)
-        work_left -= limit // _MOST_ROUNDS
+        subtract_rows(residual, change, kernel, members)
+        work_left -= working * (limit // _MOST_ROUNDS)
