@@ -28,6 +28,8 @@ class DenseEngine:
     def __init__(self, P: csr_array, Q: csr_array, loops: Loops) -> None:
         samples, bins = Q.shape
         block = min(_BLOCK, samples)
+        if samples > _BLOCK:  # even blocks of whole vectors, so that the last is not mostly padding
+            block = -(-samples // -(-samples // _BLOCK) // 16) * 16
         self._panels = aligned_zeros(-(-samples // block), bins, block)
         for panel, left in zip(self._panels, range(0, samples, block), strict=True):
             panel[:, : samples - left] = Q[left : left + block].toarray().T

@@ -1,7 +1,7 @@
 """Sparse matrices, as the compiled engines read them."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 HEIGHT = 128  # the rows of a strip
+_CHUNK = 2**22  # entries at a time, where a temporary array of them all would be large
 
 Strip = NDArray[np.float64]
 
@@ -62,17 +63,39 @@ def aligned_zeros(*shape: int) -> NDArray[np.float64]:
     return room[-room.ctypes.data % 64 // 8 :][: math.prod(shape)].reshape(shape)
 
 
+def row_chunks(matrix: csr_array) -> Iterator[tuple[slice, slice]]:
+    """Runs of rows with a few million entries each, and those entries."""
+    starts, top = matrix.indptr, 0
+    while top < matrix.shape[0]:
+        end = min(int(starts[top]) + _CHUNK, int(starts[-1]))
+        bottom = max(int(starts.searchsorted(end, "right")) - 1, top + 1)
+        yield slice(top, bottom), slice(starts[top], starts[bottom])
+        top = bottom
+
+
+def bin_sizes(matrix: csr_array) -> NDArray[np.intp]:
+    """How many rows fill each bin."""
+    sizes = np.zeros(matrix.shape[1], np.intp)
+    for _, entries in row_chunks(matrix):
+        sizes += np.bincount(matrix.indices[entries], minlength=len(sizes))
+    return sizes
+
+
 def without_empty_bins(P: csr_array, Q: csr_array) -> tuple[csr_array, csr_array, NDArray[np.intp]]:
     """P and Q in the bins that either fills, and those bins. Q stays P if it was P."""
-    filled = P.indices if Q is P else np.concatenate([P.indices, Q.indices])
-    hashed = P.shape[1] > len(filled)  # then an array as long as the width may not even fit
-    bins = np.unique(filled) if hashed else np.flatnonzero(np.bincount(filled))
+    both = [P] if Q is P else [P, Q]
+    if P.shape[1] > sum(M.nnz for M in both):  # an array as long as the width may not even fit
+        bins = np.unique(np.concatenate([M.indices for M in both]))
+    else:
+        bins = np.flatnonzero(sum(map(bin_sizes, both)))
     bins = bins if len(bins) else np.zeros(1, np.intp)  # the engines need one
     if len(bins) == P.shape[1]:
         return P, Q, bins
 
     def narrowed(matrix: csr_array) -> csr_array:
-        indices = np.searchsorted(bins, matrix.indices).astype(matrix.indices.dtype)
+        indices = np.empty_like(matrix.indices)
+        for _, entries in row_chunks(matrix):
+            indices[entries] = np.searchsorted(bins, matrix.indices[entries])
         return csr_array((matrix.data, indices, matrix.indptr), (matrix.shape[0], len(bins)))
 
     narrow = narrowed(P)

@@ -1,5 +1,7 @@
 """Distances without a bin similarity: d²(P, Q) = K(P, P) + K(Q, Q) − 2K(P, Q)."""
 
+from functools import partial
+
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
@@ -7,9 +9,19 @@ from scipy.sparse import csr_array
 
 from hilbertian.engines.dense import DenseEngine, DenseProduct
 from hilbertian.engines.formula import Formula
-from hilbertian.engines.layout import Engine, Lists, Strip, by_row, row_sums, with_values
+from hilbertian.engines.layout import (
+    Engine,
+    Lists,
+    Strip,
+    bin_sizes,
+    by_row,
+    row_chunks,
+    row_sums,
+    with_values,
+)
 from hilbertian.engines.loops import Loop, Loops
 from hilbertian.engines.sparse import InvertedIndex, SparseEngine, SparseProduct
+from hilbertian.engines.wide import in_bands, is_wide
 from hilbertian.hardware import KEEP_COMPILED
 
 _CANCELLED = 2.0**-12  # a d² below this share of K(P, P) + K(Q, Q) has lost too many digits
@@ -40,10 +52,15 @@ def plain_distances(P: csr_array, Q: csr_array, metric: Formula) -> Engine:
 
 
 def _kernel(P: csr_array, Q: csr_array, loops: Loops) -> Engine:
+    make = partial(_by_bin, loops=loops)
+    return in_bands(P, Q, make) if is_wide(P, Q) else make(P, Q)
+
+
+def _by_bin(P: csr_array, Q: csr_array, loops: Loops) -> Engine:
     """Each bin goes to the engine that has less to do for it."""
     left = with_values(P, loops.arguments(P.data))
     right = left if Q is P else with_values(Q, loops.arguments(Q.data))
-    samples, filled = Q.shape[0], np.bincount(Q.indices, minlength=Q.shape[1])
+    samples, filled = Q.shape[0], bin_sizes(Q)
     cost = loops.metric.loop_cost
     common = cost * samples <= filled
     if common.all():
@@ -54,6 +71,8 @@ def _kernel(P: csr_array, Q: csr_array, loops: Loops) -> Engine:
     else:
         index = InvertedIndex.of(_without(right, common))
         common |= cost * samples <= filled + cost * index.distinct_masses()
+        if common.all():
+            return _dense(left, right, loops)
         sparse = SparseEngine(_without(left, common), index, loops)
     dense = _dense(left[:, common], right[:, common], loops) if common.any() else None
 
@@ -79,7 +98,10 @@ def _without(P: csr_array, bins: NDArray[np.bool_]) -> csr_array:
 def _norms(P: csr_array, loops: Loops) -> NDArray[np.float64]:
     """K(P, P) = d²(P, 0) of each row."""
     if loops.metric.rank_one:
-        return row_sums(with_values(P, loops.arguments(P.data) ** 2))
+        parts = (P[rows] for rows, _ in row_chunks(P))
+        return np.concatenate(
+            [row_sums(with_values(M, loops.arguments(M.data) ** 2)) for M in parts]
+        )
     # By homogeneity. A histogram's mass is exactly 1, whatever the rounding of its sum.
     masses = row_sums(P)
     return loops.table[0] * np.where(abs(masses - 1) < 1e-13, 1, masses)

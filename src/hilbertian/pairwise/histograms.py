@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csc_array, csr_array, issparse
 
+from hilbertian.engines.layout import row_chunks
 from hilbertian.errors import InputError
 from hilbertian.metrics.base import Metric
 
@@ -52,13 +53,15 @@ def as_counts(X: Any, name: str = "X") -> csr_array:
 
 def scale_to_unit_mass(counts: csr_array) -> csr_array:
     """Scale each row that is not empty, in place."""
-    sizes = np.diff(counts.indptr)
-    starts, sizes = counts.indptr[:-1][sizes > 0], sizes[sizes > 0]
-    # Scaling by a power of two is exact, and keeps the total from overflowing.
-    exponents = np.frexp(np.maximum.reduceat(counts.data, starts))[1]
-    if (exponents > 960).any():
-        np.ldexp(counts.data, np.repeat(np.minimum(960 - exponents, 0), sizes), out=counts.data)
-    counts.data /= np.repeat(np.add.reduceat(counts.data, starts), sizes)
+    all_sizes = np.diff(counts.indptr)
+    for rows, entries in row_chunks(counts):
+        masses, filled = counts.data[entries], all_sizes[rows] > 0
+        starts, sizes = counts.indptr[rows][filled] - entries.start, all_sizes[rows][filled]
+        # Scaling by a power of two is exact, and keeps the total from overflowing.
+        exponents = np.frexp(np.maximum.reduceat(masses, starts))[1]
+        if (exponents > 960).any():
+            np.ldexp(masses, np.repeat(np.minimum(960 - exponents, 0), sizes), out=masses)
+        masses /= np.repeat(np.add.reduceat(masses, starts), sizes)
     counts.eliminate_zeros()
     return counts
 
