@@ -8,7 +8,7 @@ from importlib import import_module
 
 from benchmarks.measure import Row
 
-PARTS = ("distances", "structural", "solver", "workflow", "pieces", "scale")
+PARTS = ("distances", "structural", "solver", "memory", "workflow", "pieces", "scale")
 ON_REQUEST = ("million",)
 
 

@@ -68,3 +68,8 @@ def measure(work: Callable[[], T], runs: int = 1) -> Measured[T]:
 def memory_bound_mb(samples: int) -> float:
     """What a job may use: two n × n float64 matrices and half a gigabyte."""
     return 2 * 8 * samples**2 / 1e6 + 500
+
+
+def solver_bound_mb(samples: int) -> float:
+    """What the exact SVM may use."""
+    return 5 * samples**2 / 1e6 + 500

@@ -18,7 +18,7 @@ from sklearn.model_selection import GridSearchCV, StratifiedKFold
 from sklearn.svm import LinearSVC
 
 from benchmarks.data import archive, drawn_documents, hashed_documents, write_documents
-from benchmarks.measure import Row, measure, memory_bound_mb
+from benchmarks.measure import Row, measure, solver_bound_mb
 from benchmarks.runs import Run, run
 from hilbertian.learning.distance import Distance
 from hilbertian.learning.search import Candidate, search
@@ -106,7 +106,7 @@ def _accuracy(folder: Path) -> Iterator[Row]:
 def _samples(folder: Path) -> Iterator[Row]:
     for solver, samples, target, limit in (
         ("features", 8100, 1, 4000),
-        ("exact", 2000, None, memory_bound_mb(20_000)),
+        ("exact", 2000, None, solver_bound_mb(20_000)),
     ):
         once, tenfold = (
             _counts_run(folder, *drawn_documents(n), solver) for n in (samples, 10 * samples)
