@@ -8,6 +8,7 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import KFold
 
 from hilbertian import squared_distances
+from hilbertian.learning import ridge
 from hilbertian.learning.backends import Problem, make_backend
 from hilbertian.learning.distance import Distance
 from hilbertian.learning.settings import Learner
@@ -104,3 +105,10 @@ def test_weights_from_labels_never_see_a_folds_held_out_labels(documents, learne
 
     np.testing.assert_array_equal(decisions(y), decisions(np.r_[y[:30], (y[30:] + 1) % 3]))
     assert not np.allclose(decisions(y), decisions(np.r_[(y[:5] + 1) % 3, y[5:]]))
+
+
+def test_choleskys_blocks_make_the_whole_factor(monkeypatch):
+    monkeypatch.setattr(ridge, "_BLOCK", 7)
+    points = np.random.default_rng(0).normal(size=(30, 40))
+    matrix = points @ points.T
+    assert np.tril(ridge._cholesky(matrix.copy().T)) == pytest.approx(np.linalg.cholesky(matrix))

@@ -10,7 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg
 
+from hilbertian.threads import checkpoint
+
 Doubles = NDArray[np.float64]
+
+_BLOCK = 256
 
 
 def centre(kernel: NDArray[np.float32]) -> tuple[Doubles, Doubles]:
@@ -40,6 +44,7 @@ def primal_path(
     mean, target = np.einsum("i,ij->j", shares, features), shares @ targets
     scatter, sides = np.zeros((width, width)), np.zeros((width, targets.shape[1]))
     for start in range(0, len(features), 4096):
+        checkpoint()
         rows = slice(start, start + 4096)
         roots = np.sqrt(weights[rows, None])
         block = roots * (features[rows] - mean)
@@ -57,7 +62,20 @@ def _solve(matrix: Doubles, ridge: Doubles | float, sides: Doubles) -> Doubles:
         return copy.T  # the same matrix, in the order that LAPACK needs no copy of
 
     try:
-        factor = linalg.cho_factor(shifted(), lower=True, overwrite_a=True, check_finite=False)
+        return linalg.cho_solve((_cholesky(shifted()), True), sides, check_finite=False)
     except linalg.LinAlgError:  # the metric is not Hilbertian
-        return linalg.solve(shifted(), sides, assume_a="sym", overwrite_a=True, check_finite=False)
-    return linalg.cho_solve(factor, sides, check_finite=False)
+        return np.linalg.solve(shifted(), sides).astype(np.float64, copy=False)
+
+
+def _cholesky(matrix: Doubles) -> Doubles:
+    """L, in the lower triangle of `matrix`. In blocks: SciPy's one call would shut out Ctrl-C."""
+    for left in range(0, len(matrix), _BLOCK):
+        checkpoint()
+        panel, done = matrix[left:, left : left + _BLOCK], matrix[left:, :left]
+        if left:
+            panel -= (done[:_BLOCK] @ done.T).T
+        top, rest = panel[:_BLOCK], panel[_BLOCK:]
+        top[:] = linalg.cholesky(top, lower=True, overwrite_a=True, check_finite=False)
+        if len(rest):
+            rest[:] = linalg.blas.dtrsm(1.0, top, rest, side=1, lower=True, trans_a=True)
+    return matrix
