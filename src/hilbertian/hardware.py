@@ -11,6 +11,7 @@ from platformdirs import user_cache_path
 from hilbertian.installation import PACKAGE
 
 BYTES_PER_PAIR = 5  # the exact SVM's: d² in float32, and the rows of the kernel that it keeps
+RIDGE_BYTES_PER_PAIR = 40  # exact ridge regression's, on one thread
 
 
 def memory_limit() -> int:

@@ -1,8 +1,11 @@
 """A common interface to the solvers: SVM and ridge, each exact or approximate."""
 
+import pickle
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from tempfile import SpooledTemporaryFile
 from typing import Any
 
 import numpy as np
@@ -19,6 +22,8 @@ from hilbertian.progress import counted
 from hilbertian.threads import Pool
 
 Gammas = Sequence[float | None]
+
+_SPOOL_BYTES = 2**21
 
 
 @dataclass(frozen=True)
@@ -142,8 +147,9 @@ class ExactRidge(Exact):
         squared = self._squared[support][:, support]
         kernel, means = ridge.centre(kernel_values(squared, gamma, self.scale))
         targets = self.training.task[support].targets()
-        with one_blas_thread():
-            ((beta, intercepts),) = ridge.dual_path(kernel, targets, weights[support], [penalty])
+        path = ridge.dual_path(kernel, targets, weights[support], [penalty])
+        with one_blas_thread(), Pool(1) as pool:
+            beta, intercepts = pool.submit(next, path).result()
             intercepts -= means @ beta
         return self._member(KernelMachine(support, beta.T.copy(), intercepts, gamma, self.scale, 0))
 
@@ -218,17 +224,20 @@ class Refitted(Backend):
     def cross_validate(
         self, splits: Sequence[Split], penalties: Sequence[float], gammas: Gammas
     ) -> Iterator[HeldOut]:
-        paths = [
-            list(
-                _fitted(self.problem, self.training[split[0]]).cross_validate(
-                    [split], penalties, gammas
-                )
-            )
-            for split in counted(splits, "folds")
-        ]
-        for parts in zip(*paths, strict=True):
-            decisions = np.concatenate([part.decisions for part in parts], axis=1)
-            yield HeldOut(decisions, sum(part.unconverged for part in parts))
+        # Splits come first here, so each λ's decisions wait in a file of their own.
+        with ExitStack() as stack:
+            files = [stack.enter_context(SpooledTemporaryFile(_SPOOL_BYTES)) for _ in gammas]
+            for split in counted(splits, "folds"):
+                backend = _fitted(self.problem, self.training[split[0]])
+                paths = backend.cross_validate([split], penalties, gammas)
+                for file, path in zip(files, paths, strict=True):
+                    pickle.dump(path, file)
+                del backend  # before the next one's matrix is made
+            for file in files:
+                file.seek(0)
+                parts = [pickle.load(file) for _ in splits]
+                decisions = np.concatenate([part.decisions for part in parts], axis=1)
+                yield HeldOut(decisions, sum(part.unconverged for part in parts))
 
     def fit(self, penalty: float, gamma: float | None) -> Member:
         backend = _fitted(self.problem, self.training)

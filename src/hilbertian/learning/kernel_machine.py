@@ -5,12 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+_PAIRS = 2**22  # decided at a time: each takes 12 bytes more
+
 
 def kernel_values(
-    squared: NDArray[np.float32],
-    gamma: float | None,
-    scale: float,
-    out: NDArray[np.float32] | None = None,
+    squared: NDArray[np.float32], gamma: float | None, scale: float
 ) -> NDArray[np.float32]:
     """K = −scale·d² if `gamma` is None, else exp(−gamma·scale·d²) − 1.
 
@@ -18,7 +17,7 @@ def kernel_values(
     gives both kernels a diagonal of 0.
     """
     factor = np.float32(-scale if gamma is None else -gamma * scale)
-    out = np.multiply(squared, factor, out=out)
+    out = np.multiply(squared, factor)
     return out if gamma is None else np.expm1(out, out=out)
 
 
@@ -34,5 +33,6 @@ class KernelMachine:
     def decide(self, squared_to_support: NDArray, measures: object = None) -> NDArray[np.float64]:
         """Samples × outputs, from unscaled d² (samples × support) alone."""
         squared = np.asarray(squared_to_support, dtype=np.float32)  # rounded as in training
-        kernel = kernel_values(squared, self.gamma, self.scale)
-        return kernel @ self.coefficients.T + self.intercepts
+        blocks = np.array_split(squared, squared.size // _PAIRS + 1)
+        sums = [kernel_values(b, self.gamma, self.scale) @ self.coefficients.T for b in blocks]
+        return np.concatenate(sums) + self.intercepts

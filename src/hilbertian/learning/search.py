@@ -63,7 +63,8 @@ def search(backend: Backend, splits: Sequence[Split], grid: Grid, scoring: str) 
     predicted = np.empty((*errors.shape, len(order)), np.float32)
     unconverged = 0
     paths = backend.cross_validate(splits, grid.penalties, gammas)
-    for column, path in enumerate(counted(paths, "values of λ", len(gammas))):
+    for column in counted(range(len(gammas)), "values of λ"):
+        path = next(paths)
         unconverged += path.unconverged
         for row, raw in enumerate(path.decisions):
             calibration = task.calibrate(raw, factors) if smooth else Calibration()
@@ -75,6 +76,8 @@ def search(backend: Backend, splits: Sequence[Split], grid: Grid, scoring: str) 
             losses[row, column] = loss
             if (chosen := best_point(losses)) == (row, column):
                 held_out, kept = decisions, calibration
+        del path, raw  # one λ's decisions are gone before the next one's are made
+    del paths  # and the solver's memory, before the refit
 
     member = backend.fit(grid.penalties[chosen[0]], gammas[chosen[1]])
     temperature = 1.0 if smooth else fit_temperature(held_out, task.y, weights)
