@@ -35,7 +35,7 @@ def test_the_defaults_are_the_papers_protocol_and_the_demo_spells_them_out(parse
 
 def test_the_demo_has_both_protocols(parse):
     datasets = parse(PRESETS["demo"].read_text(encoding="utf-8")).datasets
-    assert [each.protocol is None for each in datasets] == [True, False, False]  # the data decide
+    assert [each.adaptive for each in datasets] == [True, False, False]
 
 
 def test_the_paper_preset_has_the_papers_56_cells(parse):

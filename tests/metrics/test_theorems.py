@@ -200,6 +200,6 @@ def test_the_conversions_in_the_docs():
     names = {"P": np.random.default_rng(0).dirichlet([0.5] * 8, 10)}
     exec(re.search(r"```python\n(.*?)```", page.split("## Other libraries")[1], re.S)[1], names)
     rows = re.findall(r"^\| `((?:squared_distances|gram)\(P.*?)` \| `(.*?)` \|$", page, re.M)
-    assert len(rows) == 9
+    assert len(rows) == 11
     for ours, theirs in rows:
         np.testing.assert_allclose(eval(ours, names), eval(theirs, names), atol=1e-12, err_msg=ours)

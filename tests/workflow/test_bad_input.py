@@ -45,13 +45,13 @@ def test_a_missing_config_is_explained(project):
 
 
 def test_an_exact_run_past_the_machine_is_foreseen_and_refused(project):
-    counts = np.c_[np.ones(120_000), np.arange(1, 120_001)]  # 173 GB of memory, 115 GB of disk
-    if psutil.virtual_memory().total > 170e9:
+    counts = np.c_[np.ones(120_000), np.arange(1, 120_001)]  # 72 GB of memory, 115 GB of disk
+    if psutil.virtual_memory().total > 70e9:
         pytest.skip("this machine could hold the run")
     np.savez(project.folder / "toy.npz", X=counts, y=np.arange(len(counts)) % 2)
-    assert "would refuse the run: toy needs 173.3 GB" in project.run("-n").stdout
+    assert "would refuse the run: toy needs 72.5 GB" in project.run("-n").stdout
     done = project.run(ok=False)
-    assert re.search(r"173\.3 GB of memory.*115\.2 GB of disk.*solver: features", done.stderr)
+    assert re.search(r"72\.5 GB of memory.*115\.2 GB of disk.*solver: features", done.stderr)
     assert not done.computed["gram"]
 
 
