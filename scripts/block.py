@@ -15,7 +15,7 @@ with running(snakemake) as entries:
     distance, counts = distance_of(params.method, dataset), dataset.counts
     for entry in entries:
         if entry.whole.stage == "gram":
-            require_room(len(dataset.ids), params.matrices, params.job.local)
+            require_room(len(dataset.ids), dataset.task, params.matrices, params.job.local)
         else:
             training = samples_of(dataset, params.method.class_weight)[searched(entry, dataset)[0]]
             distance, counts = distance.fit(training), training.counts

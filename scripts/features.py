@@ -5,9 +5,11 @@ from hilbertian.workflow.task import require_unchanged, running
 with running(snakemake) as entries:
     from hilbertian.cache.features import save_dataset
     from hilbertian.readers.formats import check_learnable, read_dataset
+    from hilbertian.workflow.download import dropping_if_unreadable
 
     for entry in entries:
-        dataset = read_dataset(snakemake.params.source, threads=snakemake.threads)
-        check_learnable(dataset)
+        with dropping_if_unreadable(entry.files.get("path")):
+            dataset = read_dataset(snakemake.params.source, threads=snakemake.threads)
+            check_learnable(dataset)
         require_unchanged(entry.files.values(), snakemake.params.job)
         save_dataset(entry.path, dataset, entry.parameters)

@@ -16,7 +16,7 @@ with running(snakemake) as entries:
 
     dataset, params = load_dataset(Path(snakemake.input.features)), snakemake.params
     threads = snakemake.threads
-    require_room(len(dataset.ids), params.matrices, params.job.local)
+    require_room(len(dataset.ids), dataset.task, params.matrices, params.job.local)
     for entry in entries:
         representation = Representation(params.representation[entry.key])
         distance = Distance(params.metric[entry.key], structure(entry.similarity), representation)

@@ -11,7 +11,11 @@ from platformdirs import user_cache_path
 from hilbertian.installation import PACKAGE
 
 BYTES_PER_PAIR = 5  # the exact SVM's: d² in float32, and the rows of the kernel that it keeps
-RIDGE_BYTES_PER_PAIR = 40  # exact ridge regression's, on one thread
+
+
+def exact_solver_bytes(samples: int, ridge: bool, folds_at_once: int = 1) -> int:
+    """Ridge factorises a matrix of its own for each fold."""
+    return (24 + 16 * folds_at_once if ridge else BYTES_PER_PAIR) * samples**2
 
 
 def memory_limit() -> int:

@@ -1,5 +1,6 @@
 """Runs that are killed, interrupted or starved of disk, with real processes."""
 
+import json
 import os
 import re
 import resource
@@ -97,6 +98,27 @@ def test_a_live_lock_is_respected_and_a_dead_run_leaves_no_lock_or_job(finished,
 
     assert not finished.run().computed
     assert finished.tables() == undisturbed.tables()
+
+
+def test_a_dry_run_of_another_config_leaves_a_live_run_alone(finished, undisturbed):
+    (finished.results / "summary.csv").unlink()
+    with caught_at(finished, "tables") as (run, job):
+        outputs = sorted(finished.folder.glob(".snakemake/hilbertian/*/work/**/*"))
+        assert "1 gram" in finished.configure(metrics=["tv"]).run("-n").stdout
+        assert all(path.exists() for path in outputs)
+        job.resume()
+        assert run.wait(60) == 0
+    assert finished.tables() == undisturbed.tables()
+
+
+def test_damaged_records_are_written_anew(finished):
+    finished.run("-n")
+    records = [*finished.folder.glob(".snakemake/*/*/sizes/*"), *finished.cache.glob("*/*.json")]
+    assert len(records) >= 2
+    for record in records:
+        record.write_text("[]")
+    assert not finished.run().computed
+    assert json.loads(records[-1].read_text())["files"]
 
 
 @pytest.mark.parametrize("send", [os.killpg, os.kill], ids=["terminal", "main process alone"])

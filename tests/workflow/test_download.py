@@ -35,6 +35,16 @@ def test_a_run_downloads_once_and_needs_the_file_only_for_its_features(project, 
     assert not copy.exists()
 
 
+def test_a_small_download_that_is_not_the_data_is_fetched_again(project, served):
+    file = project.folder / "toy.npz"
+    data = file.read_bytes()
+    file.write_text('{"error": "quota"}')
+    project.configure(datasets={"toy": {"format": "npz", "url": served[0]}})
+    assert "downloads it again" in project.run(ok=False).stderr
+    file.write_bytes(data)
+    assert project.run("--until", "features").computed["features"] == 1
+
+
 @pytest.mark.parametrize(
     ("name", "checksum", "message"), [("toy.npz", "0" * 64, "checksum"), ("gone", None, "404")]
 )
@@ -82,6 +92,7 @@ def answer(monkeypatch):
         (b"\n<!DOCTYPE HTML>\n<html>Try later", {}, "a web page"),
         (b"<?xml version='1.0'?><!-- hello -->\n<html>", {}, "a web page"),
         (b"a,b", {"Length": 100}, "broke off"),
+        (b"a,b", {"Encoding": "gzip"}, "which it is not"),
     ],
 )
 def test_what_is_not_the_file_is_not_kept(answer, tmp_path, body, headers, message):

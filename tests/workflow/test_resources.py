@@ -84,6 +84,13 @@ def test_an_npz_asks_for_memory_by_its_cells_not_its_bytes(tmp_path, save, dtype
 
 def test_a_cluster_jobs_own_memory_does_not_refuse_the_exact_solver(tmp_path, monkeypatch):
     monkeypatch.setattr(resources, "memory_limit", lambda: 10**8)
-    resources.require_room(100, [tmp_path / "gram.h5"], local=False)
+    resources.require_room(100, "classification", [tmp_path / "gram.h5"], local=False)
     with pytest.raises(InputError, match="Not enough memory"):
-        resources.require_room(100, [tmp_path / "gram.h5"], local=True)
+        resources.require_room(100, "classification", [tmp_path / "gram.h5"], local=True)
+
+
+def test_exact_regression_is_refused_by_its_own_memory(monkeypatch, tmp_path):
+    monkeypatch.setattr(resources, "memory_limit", lambda: 600e6)
+    resources.require_room(2000, "classification", [tmp_path / "gram.h5"], local=True)
+    with pytest.raises(InputError, match=r"660\.0 MB of memory"):
+        resources.require_room(2000, "regression", [tmp_path / "gram.h5"], local=True)

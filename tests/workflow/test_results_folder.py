@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 
 from hilbertian.workflow.results_folder import Claim, publishing, stamp
 
@@ -94,3 +95,15 @@ def test_a_run_keeps_the_users_files_at_its_own_names_and_says_where(finished):
         assert kept.read_text() == "mine"
         assert str(kept).removesuffix(f"/{name}") in screen
         assert (finished.results / name).read_bytes() != b"mine"
+
+
+def test_a_users_file_in_the_place_of_a_folder_is_kept(finished):
+    mine = ["models", "logs", "figures", "previous"]
+    for name in mine:
+        shutil.rmtree(finished.results / name, ignore_errors=True)
+        (finished.results / name).write_text("mine")
+    finished.configure(baselines=["majority"]).run()
+    for name in mine:
+        (kept,) = finished.results.glob(f"kept-*/{name}")
+        assert kept.read_text() == "mine"
+        assert (finished.results / name).is_dir()

@@ -11,6 +11,15 @@ from pathlib import Path
 from hilbertian.errors import InputError
 
 
+def is_locked(folder: Path) -> bool:
+    with suppress(OSError), (folder / ".lock").open("rb") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+    return False
+
+
 @contextmanager
 def locked(folder: Path, *, wait: bool) -> Iterator[None]:
     folder.mkdir(parents=True, exist_ok=True)

@@ -79,7 +79,7 @@ def _read_record(cache: Path, record: Path) -> Project:
         values = json.loads(record.read_bytes())
         files = frozenset(cache / file for file in values["files"])
         return Project(record, (cache / values["results"]).resolve(), files)
-    except (ValueError, KeyError):
+    except (ValueError, KeyError, TypeError):
         raise InputError(
             f"{record} is damaged, so what its project uses is unknown. Delete it, and run "
             "each project that shares this cache once more."

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from hilbertian.hardware import BYTES_PER_PAIR, RIDGE_BYTES_PER_PAIR, memory_limit
+from hilbertian.hardware import exact_solver_bytes, memory_limit
 from hilbertian.learning.settings import LAMBDA_FACTORS, PENALTIES, Learner
 
 SCORINGS = {"classification": ("error", "balanced_error", "roc_auc"), "regression": ("mse",)}
@@ -104,6 +104,5 @@ def _solver(data: Data, asked: str) -> str:
     if asked != "auto":
         return asked
     quick = data.task != "regression" or data.samples <= _MOST_FOR_EXACT_REGRESSION
-    each_pair = RIDGE_BYTES_PER_PAIR if data.task == "regression" else BYTES_PER_PAIR
-    fits = each_pair * data.samples**2 <= 0.75 * memory_limit()
+    fits = exact_solver_bytes(data.samples, data.task == "regression") <= 0.75 * memory_limit()
     return "exact" if quick and fits else "features"

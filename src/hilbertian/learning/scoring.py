@@ -34,7 +34,7 @@ def held_out_loss(
     # Within each split, since their SVMs' intercepts differ.
     ends = np.cumsum(sizes)[:-1]
     areas = [
-        _area_under_roc(scores[labels == c, c], scores[labels != c, c])
+        area_under_roc(scores[labels == c, c], scores[labels != c, c])
         for labels, scores in zip(np.split(y, ends), np.split(decisions, ends), strict=True)
         for c in np.unique(labels)
         if (labels != c).any()
@@ -42,7 +42,7 @@ def held_out_loss(
     return 1 - float(np.mean(areas or [0.5]))
 
 
-def _area_under_roc(positive: NDArray, negative: NDArray) -> float:
+def area_under_roc(positive: NDArray, negative: NDArray) -> float:
     negative = np.sort(negative)
     ranks = negative.searchsorted(positive, "left") + negative.searchsorted(positive, "right")
     return float(ranks.mean() / (2 * len(negative)))

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from hilbertian.evaluation.measures import MEASURES, Floats, Predictions, threshold_counts
 from hilbertian.evaluation.results import DatasetResults
-from hilbertian.learning.scoring import error_rate
+from hilbertian.learning.scoring import area_under_roc, error_rate
 
 
 class TaskView(Protocol):
@@ -75,8 +75,8 @@ class _Classification:
     def _auc(self, split: Predictions) -> float:
         if len(self.classes) > 2 and self._results.scoring != "roc_auc":
             return np.nan
-        curves = [roc_curve(*side) for side in replace(split, positive=1).one_vs_rest().values()]
-        areas = [np.trapezoid(true, false) for false, true in curves]
+        sides = replace(split, positive=1).one_vs_rest().values()
+        areas = [area_under_roc(scores[true], scores[~true]) for true, scores in sides]
         return float(np.mean(areas)) if areas else np.nan
 
     def misses(self, split: Predictions) -> Floats:

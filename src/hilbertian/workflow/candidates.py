@@ -45,8 +45,14 @@ def distance_of(entry: Gram | CV, dataset: Dataset) -> Distance:
 
 def candidate(entry: CV, dataset: Dataset, grid: Grid, pieces: Sequence[Piece] = ()) -> Candidate:
     learner = Learner(entry.learner, entry.solver, entry.smooth)
-    given = distance_of(entry, dataset), learner, grid
-    return InPieces(*given, own) if (own := pieces_of(entry, pieces)) else Candidate(*given)
+    return assemble(distance_of(entry, dataset), learner, grid, pieces_of(entry, pieces))
+
+
+def assemble(
+    distance: Distance, learner: Learner, grid: Grid, pieces: Sequence[Piece]
+) -> Candidate:
+    given = distance, learner, grid
+    return InPieces(*given, pieces) if pieces else Candidate(*given)
 
 
 def searched(piece: Piece, dataset: Dataset) -> tuple[Indices, list[Split]]:

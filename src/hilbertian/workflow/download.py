@@ -3,6 +3,9 @@
 import gzip
 import hashlib
 import shutil
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from http.client import HTTPException, IncompleteRead
 from pathlib import Path
 from string import punctuation
@@ -13,7 +16,9 @@ from urllib.request import Request, urlopen
 from hilbertian import __version__
 from hilbertian.cache.atomic import atomically
 from hilbertian.errors import InputError
-from hilbertian.workflow.stages import holds_data
+from hilbertian.workflow.stages import InputFile, holds_data
+
+_LARGEST_ERROR_PAGE = 1_000_000
 
 
 def download(url: str, sha256: str | None, path: Path) -> None:
@@ -33,6 +38,20 @@ def download(url: str, sha256: str | None, path: Path) -> None:
             )
 
 
+@contextmanager
+def dropping_if_unreadable(file: InputFile | None) -> Iterator[None]:
+    """Without a checksum, only reading it can tell a small download from a server's excuse."""
+    try:
+        yield
+    except InputError as error:
+        if not file or file.checked or file.path.stat().st_size > _LARGEST_ERROR_PAGE:
+            raise
+        file.path.unlink()
+        raise InputError(
+            f"{error} In case the server sent an error page, the next run downloads it again."
+        ) from None
+
+
 def _fetch(url: str, path: Path, *, is_gzip: bool) -> str | None:
     """Gives the cause of a failure."""
     request = Request(quote(url, punctuation), headers={"User-Agent": f"hilbertian/{__version__}"})
@@ -45,6 +64,8 @@ def _fetch(url: str, path: Path, *, is_gzip: bool) -> str | None:
                 raise IncompleteRead(b"")
     except HTTPError as error:
         return f"the server answered {error.code} {error.reason}"
+    except (gzip.BadGzipFile, zlib.error):
+        return "the server said that it was compressed with gzip, which it is not"
     except (URLError, HTTPException, ConnectionError, TimeoutError, EOFError) as error:
         reason = getattr(error, "reason", "it broke off")
         return f"the connection to {urlsplit(url).hostname} failed ({reason})"

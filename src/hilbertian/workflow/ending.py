@@ -95,7 +95,7 @@ def print_forecast(run: Run) -> None:
                 unknown.append(dataset.name)
                 continue
             total += count * gram_bytes(samples)
-            needed = exact_solver_mb(samples) * 1e6
+            needed = exact_solver_mb(samples, dataset.source.task) * 1e6
             if needed > memory_limit() and not dataset.adaptive:
                 too_large.append(f"{dataset.name} needs {size_text(needed)} of memory")
     stages = Counter(entry.stage for entry in entries.values())

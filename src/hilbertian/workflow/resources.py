@@ -17,7 +17,7 @@ from zipfile import BadZipFile, ZipFile
 from hilbertian.cache.atomic import drafts
 from hilbertian.cache.seal import read_seal
 from hilbertian.errors import InputError
-from hilbertian.hardware import BYTES_PER_PAIR, memory_limit
+from hilbertian.hardware import exact_solver_bytes, memory_limit
 from hilbertian.metrics.parameters import traits
 from hilbertian.workflow.stages import (
     CV,
@@ -108,8 +108,8 @@ def gram_bytes(samples: int) -> int:
     return 8 * samples**2
 
 
-def exact_solver_mb(samples: int) -> int:
-    return _INTERPRETER_MB + math.ceil(BYTES_PER_PAIR * samples**2 / 1e6)
+def exact_solver_mb(samples: int, task: str) -> int:
+    return _INTERPRETER_MB + math.ceil(exact_solver_bytes(samples, task == "regression") / 1e6)
 
 
 def threads(entry: Entry, size: Size) -> int:
@@ -139,14 +139,12 @@ def memory_mb(entry: Entry, size: Size) -> int:
     match entry:
         case Gram() | Block():
             total += 12 * min(size.samples, 2048) * size.samples
-            if (
-                isinstance(entry, Gram) and not traits(entry.metric).hilbertian
-            ):  # for Schoenberg's test
-                total += 4 * size.samples**2
+            if isinstance(entry, Gram) and not traits(entry.metric).hilbertian:
+                total += 4 * size.samples**2  # for Schoenberg's test
         case CV(solver="exact") | Selected(solver="exact"):
             ridge = any(getattr(each, "learner", "") == "ridge" for each in (entry, *entry.inputs))
-            at_once = min(threads(entry, size), entry.splits.folds)  # each has its own matrices
-            total += (24 + 16 * at_once if ridge else BYTES_PER_PAIR) * size.samples**2
+            at_once = min(threads(entry, size), entry.splits.folds)
+            total += exact_solver_bytes(size.samples, ridge, at_once)
         case CV() | Selected():
             total += 16 * _LANDMARKS * size.samples + 100 * size.entries
         case Baseline(baseline="random_forest"):
@@ -256,7 +254,7 @@ def _fit_seconds(entry: CV, size: Size) -> float:
     return machines * (8e-4 + 4e-10 * size.samples**2)
 
 
-def require_room(samples: int, matrices: list[Path], local: bool) -> None:
+def require_room(samples: int, task: str, matrices: list[Path], local: bool) -> None:
     """Refuse the exact solver where it cannot fit. `matrices` are a data set's Gram files.
 
     On a cluster, this job's memory says nothing of what the solver's job will get.
@@ -264,7 +262,7 @@ def require_room(samples: int, matrices: list[Path], local: bool) -> None:
     folder = matrices[0].parent
     folder.mkdir(parents=True, exist_ok=True)
     missing = sum(not path.exists() for path in matrices)
-    memory, disk = exact_solver_mb(samples) * 1e6, missing * gram_bytes(samples)
+    memory, disk = exact_solver_mb(samples, task) * 1e6, missing * gram_bytes(samples)
     free = shutil.disk_usage(folder).free
     for draft in drafts(folder):  # the missing matrices that other jobs are writing now
         with suppress(FileNotFoundError):

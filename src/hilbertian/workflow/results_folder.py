@@ -84,7 +84,7 @@ class Claim:
 
     def _in_the_way(self, ours: Iterable[str]) -> list[str]:
         names = {*self.names, *_written(self.results), *_LOGS}.difference(ours)
-        found = (name for name in names if os.path.lexists(self.results / name))
+        found = _obstacles(self.results, names)
         return [name for name in found if not (name in _LOGS and _is_log(self.results / name))]
 
 
@@ -125,8 +125,8 @@ def _retire(results: Path) -> None:
 
 
 def _keep(results: Path, names: Iterable[str]) -> None:
-    """Move those of `names` that exist into a new folder."""
-    if found := [name for name in names if os.path.lexists(results / name)]:
+    """Move what is in the way of `names` into a new folder."""
+    if found := _obstacles(results, names):
         folder = results / time.strftime("kept-%Y%m%d-%H%M%S")
         for number in count(2):
             with suppress(FileExistsError):
@@ -138,6 +138,14 @@ def _keep(results: Path, names: Iterable[str]) -> None:
             f"Moved to {folder}, as they are not what a run wrote: {listing(found)}",
             file=sys.stderr,
         )
+
+
+def _obstacles(results: Path, names: Iterable[str]) -> list[str]:
+    """Those of `names` that exist, and any file that stands in the place of one's folder."""
+    paths = [Path(name) for name in names]
+    folders = (folder for path in paths for folder in path.parents[:-1])
+    paths += {folder for folder in folders if not (results / folder).is_dir()}
+    return sorted(str(path) for path in paths if os.path.lexists(results / path))
 
 
 def _written(results: Path) -> dict[str, str | None]:
@@ -152,7 +160,7 @@ def _intact(folder: Path, hashes: dict[str, str | None]) -> dict[str, str | None
 
 
 def _read(record: Path, folder: Path) -> dict[str, str | None]:
-    with suppress(FileNotFoundError, ValueError):
+    with suppress(FileNotFoundError, NotADirectoryError, ValueError):
         hashes = json.loads(record.read_bytes())
         if isinstance(hashes, dict):
             return hashes

@@ -7,9 +7,10 @@ import sys
 import time
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, ClassVar
 
 from snakemake.settings.types import DeploymentMethod
@@ -18,7 +19,7 @@ from snakemake.utils import update_config
 from hilbertian.cache.atomic import atomically, sweep
 from hilbertian.cache.fingerprints import Fingerprints
 from hilbertian.cache.keys import CACHE_STAGES, digest
-from hilbertian.cache.locks import locked
+from hilbertian.cache.locks import is_locked, locked
 from hilbertian.cache.registry import drop_pieces
 from hilbertian.config.file import read_config
 from hilbertian.config.settings import Config, DatasetConfig, parse_config
@@ -46,7 +47,7 @@ class Run:
     folders: Folders
 
     def __init__(self, workflow: Any, given: Mapping[str, Any], module: bool):
-        self._workflow, self._lock = workflow, ExitStack()
+        self._workflow, self._held = workflow, ExitStack()
         self.began, self.started = time.time(), False
         self.plan: Plan | None = None
         self.refusal: str | None = None
@@ -74,6 +75,10 @@ class Run:
         refuse_storage(self._workflow.storage_settings.default_storage_provider)
         self.folders = Folders.of(Path.cwd(), config.results, config.cache)
         fingerprints = Fingerprints(self.folders.fingerprints)
+        if is_locked(config.results):  # planning resets the outputs that a live run waits for
+            self.folders.state.mkdir(parents=True, exist_ok=True)
+            spare = self._held.enter_context(TemporaryDirectory(dir=self.folders.state))
+            self.folders = replace(self.folders, state=Path(spare))
         try:
             self.plan = Plan(config, fingerprints)
         except InputError as error:
@@ -92,7 +97,7 @@ class Run:
     def start(self) -> None:
         """Before the first job: lock the results folder, and do what the rule `start` does."""
         try:
-            self._lock.enter_context(locked(self.folders.results, wait=False))
+            self._held.enter_context(locked(self.folders.results, wait=False))
             self.started = True
             self.sweep()
             self.claim().make()

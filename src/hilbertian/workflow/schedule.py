@@ -156,7 +156,7 @@ class Schedule:
     def _size(self, entries: list[Entry]) -> Size:
         """As first estimated for these entries, so that each run has the same jobs."""
         path = self._folders.state / "sizes" / digest([entry.key for entry in entries])
-        with suppress(FileNotFoundError):
+        with suppress(FileNotFoundError, ValueError, TypeError):
             return Size(**json.loads(path.read_bytes()))
         size = resources.size_of(entries[0])
         with atomically(path) as draft:

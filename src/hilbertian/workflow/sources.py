@@ -55,7 +55,9 @@ def resolve(dataset: DatasetConfig, config: Config, fingerprints: Fingerprints) 
         else:
             name = re.sub(r"[^A-Za-z0-9.-]+", "_", name)[-100:].strip(".") or "download"
             fetch = Fetch(user_cache_path("hilbertian"), name, dataset.url, dataset.sha256)
-            files["path"] = InputFile(fetch.path, fetch.key, size=None)
+            files["path"] = InputFile(
+                fetch.path, fetch.key, size=None, checked=bool(dataset.sha256)
+            )
         source = replace(source, path=files["path"].path)
     for key in PATH_KEYS:
         if getattr(source, key) and key not in files:

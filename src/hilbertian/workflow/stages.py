@@ -27,6 +27,7 @@ class InputFile:
     path: Path
     fingerprint: str
     size: int | None  # in bytes; None for a download
+    checked: bool = True  # false for a download with no checksum
 
     @property
     def content(self) -> str:
