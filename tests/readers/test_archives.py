@@ -108,6 +108,17 @@ def test_names_from_windows_and_macos(tmp_path):
     assert read_dataset(Source("texts", tmp_path / "a.zip")).ids == ["café/1.txt", "café/2.txt"]
 
 
+@pytest.mark.parametrize("encoding", ["cp437", "utf-8"])
+def test_a_name_that_a_zip_file_does_not_mark_as_unicode(tmp_path, encoding):
+    path, name = tmp_path / "a.zip", "café".encode(encoding)
+    stand_in = "X" * len(name)
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr(f"{stand_in}/1.txt", "one")
+        archive.writestr("tea/2.txt", "two")
+    path.write_bytes(path.read_bytes().replace(stand_in.encode(), name))
+    assert read_dataset(Source("texts", path)).labels == ["café", "tea"]
+
+
 def test_linked_folders_are_followed_but_not_in_circles(folder, write):
     (folder / "a b/loop").symlink_to(folder)
     (folder / "linked").symlink_to(write("elsewhere/1.txt", "far away").parent)

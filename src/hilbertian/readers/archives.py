@@ -183,9 +183,11 @@ def _unzip(path: Path) -> Iterator[Entry]:
     with zipfile.ZipFile(path) as archive:
         check_zip(path, archive)
         for member in archive.infolist():
-            name = member.filename.replace("\\", "/")
-            if not member.flag_bits & 0x800:  # macOS writes UTF-8 without setting this flag
-                name = os.fsdecode(name.encode("cp437", "replace"))
+            name = member.filename
+            # A name that is not marked as Unicode is in CP437, or from macOS in UTF-8 all the same.
+            if not member.flag_bits & 0x800 and name == member.orig_filename and not name.isascii():
+                name = decode(name.encode("cp437"), code_page="cp437")
+            name = name.replace("\\", "/")
             yield Entry(_portable(name), partial(read, member), name.endswith("/"))
 
 

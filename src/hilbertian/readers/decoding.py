@@ -3,16 +3,18 @@
 from hilbertian.errors import InputError
 
 
-def decode(data: bytes, encoding: str | None = None, *, is_html: bool = False) -> str:
+def decode(
+    data: bytes, encoding: str | None = None, *, is_html: bool = False, code_page: str = "cp1252"
+) -> str:
     """A named encoding is strict. Otherwise Beautiful Soup takes the first that fits: that of a
-    byte-order mark, UTF-8, the one that an HTML page declares, or Windows-1252.
+    byte-order mark, UTF-8, the one that an HTML page declares, or the code page.
     """
     from bs4.dammit import EncodingDetector, UnicodeDammit
 
     if encoding or not data:  # Beautiful Soup would log a warning for an empty file
         return data.decode(encoding or "utf-8").removeprefix("\ufeff")
     declared = is_html and EncodingDetector.find_declared_encoding(data, is_html=True)
-    encodings = ["utf-8", declared or "cp1252", "cp1252"]
+    encodings = ["utf-8", declared or code_page, code_page]
     return UnicodeDammit(data, user_encodings=encodings).unicode_markup or ""
 
 

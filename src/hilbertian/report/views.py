@@ -113,7 +113,8 @@ class _Regression:
         y, quarters = self._results.y, self._results.task.strata()
         for quarter in np.unique(quarters):
             members = quarters == quarter
-            yield f"{y[members].min():.4g} to {y[members].max():.4g}", members
+            ends = (f"{y[members].min():.4g}", f"{y[members].max():.4g}")
+            yield " to ".join(dict.fromkeys(ends)), members
 
 
 _VIEWS: dict[str, Callable[[DatasetResults], TaskView]] = {
