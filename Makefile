@@ -4,8 +4,9 @@ PYTHON ?= python3
 CORES ?= all
 BIN := .venv/bin
 READY := .venv/.installed
+PARALLEL := --numprocesses auto --dist loadfile --no-loadscope-reorder
 
-.PHONY: demo install paper test test-cluster test-install bench bench-accuracy
+.PHONY: demo install paper test test-slow test-cluster test-install bench bench-accuracy
 
 demo: $(READY)
 	$(BIN)/hilbertian run config.yaml --cores $(CORES)
@@ -21,8 +22,10 @@ test: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/snakefmt --check Snakefile workflow
 	$(BIN)/mypy
-	$(BIN)/pytest --numprocesses auto --dist loadfile --no-loadscope-reorder \
-		-m "not cluster and not install"
+	$(BIN)/pytest $(PARALLEL) -m "not slow and not cluster and not install"
+
+test-slow: $(READY)
+	$(BIN)/pytest $(PARALLEL) -m slow
 
 test-cluster: $(READY)
 	$(BIN)/pytest -m cluster

@@ -6,6 +6,8 @@ import numpy as np
 import psutil
 import pytest
 
+pytestmark = pytest.mark.slow
+
 TILES = {
     "format": "builtin",
     "name": "photo_tiles",

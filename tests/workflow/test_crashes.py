@@ -16,6 +16,8 @@ import pytest
 
 from hilbertian import load_model
 
+pytestmark = pytest.mark.slow
+
 
 @contextmanager
 def caught_at(project, stage):

@@ -8,6 +8,8 @@ import pytest
 
 from hilbertian.installation import PACKAGE, ROOT
 
+pytestmark = pytest.mark.slow
+
 WINNER = {"model": 1, "insight": 1}
 
 

@@ -5,12 +5,15 @@ from collections import Counter
 from types import SimpleNamespace
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from hilbertian.cache import registry
 from hilbertian.pairwise.strips import strips
 from hilbertian.workflow.pieces import rows_of
+
+pytestmark = pytest.mark.slow
 
 PAPER = {"transforms": ["gaussian"], "split": {"folds": 2}}
 RECOMMENDED = PAPER | {

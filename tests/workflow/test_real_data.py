@@ -5,6 +5,8 @@ from collections import Counter, defaultdict
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def run(real_data, new_project):

@@ -9,6 +9,8 @@ import pytest
 
 from hilbertian.installation import ROOT
 
+pytestmark = pytest.mark.slow
+
 
 def snakemake(project, *words, cwd, may_fail=False):
     command = [project.python, "-m", "snakemake", *map(str, words)]
