@@ -24,6 +24,8 @@ from hilbertian.learning.svm.path import held_out_decisions
 from hilbertian.metrics.registry import resolve
 
 FOLDS = 10
+# At a small C, the best two classes often lie closer than a solver that stops at 1e-3 can tell.
+CLEAR_LEAD = 0.01
 
 
 def rows() -> Iterator[Row]:
@@ -59,19 +61,23 @@ def compare(name, counts, y, metric, target, tolerance) -> Iterator[Row]:
     starts = np.cumsum([0, *(len(held_out) for _, held_out in splits)])
 
     def row(peer_name, peer, how, target=None, tolerance=np.inf):
-        peer_seconds, apart, differing, compared = 0.0, 0.0, 0, 0
+        peer_seconds, apart, differing, clear, compared = 0.0, 0.0, 0, 0, 0
         for fold, (gamma, held_out) in enumerate(zip(gammas, one.value, strict=True)):
             seconds, theirs = peer(y, splits[fold], gamma)
             mine = held_out.decisions[:, starts[fold] : starts[fold + 1]]
             peer_seconds += seconds
             apart = max(apart, abs(mine - theirs).max())
-            differing += np.count_nonzero(mine.argmax(axis=2) != theirs.argmax(axis=2))
-            compared += mine[..., 0].size
+            differs = mine.argmax(axis=2) != theirs.argmax(axis=2)
+            lead = np.ptp(np.sort(theirs)[..., -2:], axis=2)
+            differing += np.count_nonzero(differs)
+            clear += np.count_nonzero(differs & (lead > CLEAR_LEAD))
+            compared += differs.size
         note = (
             f"peer timed on one fold of each λ, {how}; both stop at 1e-3; decision values within "
-            f"{apart:.1g}; {differing} of {compared:,} predictions differ"
+            f"{apart:.1g}; {differing} of {compared:,} predictions differ, {clear} of them where "
+            f"the peer's class leads by over {CLEAR_LEAD}"
         )
-        agrees = apart < tolerance and differing < 0.01 * compared
+        agrees = apart < tolerance and clear < 0.001 * compared
         return Row(work, one.seconds, peer_name, peer_seconds, target, note=note, agrees=agrees)
 
     how = "with or without shrinking, whichever was faster"
