@@ -16,18 +16,16 @@ SLICE = 12
 
 
 def rows() -> Iterator[Row]:
-    HilbertianSVCCV("chi2", cv=2).fit(*hashed_documents(100, 1000, 2))  # compiles
+    gaussian = partial(HilbertianSVCCV, "chi2", gaussian=True, cv=3, n_jobs=2)
+    model = gaussian(Cs=[1, 10], lambda_factors=[1, 2])
+    _alone(_fit, model, *drawn_documents(2000))  # compiles
     for samples in (2000, 20_000):
-        model = HilbertianSVCCV("chi2", Cs=[1, 10], lambda_factors=[1, 2], cv=3, n_jobs=2)
         done = _alone(_fit, model, *drawn_documents(samples))
         work = f"HilbertianSVCCV, {samples:,} documents, 2 C × 2 λ × 3 folds, two cores"
         yield Row(work, done.seconds, peak_mb=done.peak_mb, limit_mb=solver_bound_mb(samples))
 
     documents = hashed_documents(3000, 2**16, 500)
-    one, ten = (
-        _alone(_fit, HilbertianSVCCV("chi2", lambda_factors=factors, cv=3, n_jobs=2), *documents)
-        for factors in ([1], None)
-    )
+    one, ten = (_alone(_fit, gaussian(lambda_factors=each), *documents) for each in ([1], None))
     work = "HilbertianSVCCV, 3,000 samples in 500 classes, 7 C × {} λ × 3 folds, two cores"
     yield Row(work.format(1), one.seconds, peak_mb=one.peak_mb)
     yield Row(
