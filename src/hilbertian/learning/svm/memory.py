@@ -1,4 +1,4 @@
-"""How the solver shares out its memory. Beside d², which takes 4n² bytes, it has n² and 230 MB."""
+"""How the solver shares out what d², at 4n² bytes, leaves of 5n² bytes and 0.5 GB."""
 
 import threading
 
@@ -6,8 +6,9 @@ import numpy as np
 
 from hilbertian.hardware import BYTES_PER_PAIR
 
-_ALLOWANCE = 230e6
-_SCRATCH_BYTES, _SCRATCH_BYTES_PER_PAIR = 30e6, 0.6  # of all threads together
+_ALLOWANCE = 230e6  # Python, the libraries and compiled code take the rest of the 0.5 GB
+_HELD_BYTES_PER_SAMPLE = 8000  # the input, and strips of distances that the allocator keeps
+_SCRATCH_BYTES, _SCRATCH_BYTES_PER_PAIR = 60e6, 0.6  # of all threads together
 
 
 def _scratch_bytes(samples: int) -> float:
@@ -16,7 +17,8 @@ def _scratch_bytes(samples: int) -> float:
 
 def spare_bytes(samples: int) -> float:
     """What the scratch leaves, for warm starts and then for rows of the kernel."""
-    return _ALLOWANCE + (BYTES_PER_PAIR - 4) * samples**2 - _scratch_bytes(samples)
+    budget = _ALLOWANCE + (BYTES_PER_PAIR - 4) * samples**2
+    return budget - _HELD_BYTES_PER_SAMPLE * samples - _scratch_bytes(samples)
 
 
 class Scratch(threading.local):
