@@ -1,5 +1,6 @@
 """Ctrl-C is sent from inside the work, which then waits for `fit` to raise: no clock decides."""
 
+import _thread
 import signal
 import threading
 from concurrent.futures import CancelledError
@@ -41,7 +42,6 @@ WORK = {
 }
 
 
-@pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="needs POSIX signals")
 @pytest.mark.parametrize(("module", "work"), WORK.values(), ids=WORK)
 def test_ctrl_c_does_not_wait_for_the_step_in_hand_and_no_other_follows(module, work, monkeypatch):
     raised, workers, steps = threading.Event(), [], []
@@ -49,7 +49,7 @@ def test_ctrl_c_does_not_wait_for_the_step_in_hand_and_no_other_follows(module, 
     def interrupting():
         if not workers:
             workers.append(threading.current_thread())
-            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+            _thread.interrupt_main()  # the worst case: a signal that wakes no sleeping thread
             steps.append("in hand" if raised.wait(NEVER) else "waited for")
         checkpoint()
         steps.append("another")

@@ -5,8 +5,15 @@ So long work goes to a `Pool`, and calls `checkpoint` between its steps.
 """
 
 import threading
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
+from typing import TypeVar
 
+S = TypeVar("S")
+T = TypeVar("T")
+
+_WAKE_SECONDS = 0.2
 _worker = threading.local()
 
 
@@ -21,10 +28,21 @@ class Pool(ThreadPoolExecutor):
         events = (*getattr(_worker, "events", ()), self._cancelled)
         super().__init__(threads, initializer=setattr, initargs=(_worker, "events", events))
 
+    def map(self, work: Callable[[S], T], tasks: Iterable[S]) -> Iterator[T]:  # type: ignore[override]
+        pending = deque(self.submit(work, task) for task in tasks)
+        return (result(pending.popleft()) for _ in range(len(pending)))
+
     def __exit__(self, kind: type[BaseException] | None, *details: object) -> None:
         if kind:
             self._cancelled.set()
         self.shutdown(wait=not kind, cancel_futures=bool(kind))
+
+
+def result(future: Future[T]) -> T:
+    """Wait in short spells: a signal that comes just as a thread falls asleep does not wake it."""
+    while not future.done():
+        wait([future], _WAKE_SECONDS)
+    return future.result()
 
 
 def checkpoint() -> None:

@@ -19,7 +19,7 @@ from hilbertian.learning.settings import Learner
 from hilbertian.learning.training import HeldOut, Split, Training
 from hilbertian.pairwise.strips import one_blas_thread, place
 from hilbertian.progress import counted
-from hilbertian.threads import Pool
+from hilbertian.threads import Pool, result
 
 Gammas = Sequence[float | None]
 
@@ -149,7 +149,7 @@ class ExactRidge(Exact):
         targets = self.training.task[support].targets()
         path = ridge.dual_path(kernel, targets, weights[support], [penalty])
         with one_blas_thread(), Pool(1) as pool:
-            beta, intercepts = pool.submit(next, path).result()
+            beta, intercepts = result(pool.submit(next, path))
             intercepts -= means @ beta
         return self._member(KernelMachine(support, beta.T.copy(), intercepts, gamma, self.scale, 0))
 

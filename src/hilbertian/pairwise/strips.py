@@ -20,7 +20,7 @@ from hilbertian.engines.layout import Engine, Pairs, Strip
 from hilbertian.errors import InputError
 from hilbertian.hardware import cores
 from hilbertian.progress import counted
-from hilbertian.threads import Pool
+from hilbertian.threads import Pool, result
 
 T = TypeVar("T")
 
@@ -92,6 +92,6 @@ def _in_order(work: Callable[[int], T], starts: range, threads: int) -> Iterator
         for start in starts:
             pending.append(pool.submit(work, start))
             if len(pending) > threads + 1:
-                yield pending.popleft().result()
+                yield result(pending.popleft())
         while pending:
-            yield pending.popleft().result()
+            yield result(pending.popleft())
