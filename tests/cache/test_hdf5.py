@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import h5py
 import numpy as np
 import pytest
@@ -83,3 +86,28 @@ def test_an_array_of_mostly_zeros_takes_little_room(tmp_path):
     save(tmp_path / "a.h5", "model", {}, {"weights": weights})
     assert (tmp_path / "a.h5").stat().st_size < weights.nbytes / 50
     np.testing.assert_array_equal(load(tmp_path / "a.h5", "model")["weights"], weights)
+
+
+BRIEFLY_FULL = """
+import os, pathlib, resource, sys
+import numpy as np
+from hilbertian.cache.hdf5 import create, write_values
+
+before = resource.getrlimit(resource.RLIMIT_FSIZE)
+try:
+    with create(pathlib.Path(sys.argv[1]), "cv", {}) as file:
+        resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, before[1]))
+        write_values(file, {"decisions": np.ones(5000)})
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+except (OSError, RuntimeError) as error:
+    print(error, flush=True)
+os._exit(0)
+"""
+
+
+def test_a_disk_that_is_full_for_a_moment_is_an_error_and_leaves_no_file(tmp_path):
+    command = [sys.executable, "-c", BRIEFLY_FULL, tmp_path / "cv.h5"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert not list(tmp_path.iterdir())
+    assert "File too large" in done.stdout
+    assert not done.stderr

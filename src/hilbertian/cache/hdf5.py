@@ -34,7 +34,8 @@ def create(
     """A new file that appears at `path`, sealed with `sizes`, if the block ends well."""
     with atomically(path) as draft:
         # Locks fail on some network file systems, and a file that is written once needs none.
-        with h5py.File(draft, "w", libver=("v110", "v110"), locking=False) as file:
+        # A chunk cache would put writes off until a dataset closes, where h5py cannot raise.
+        with h5py.File(draft, "w", libver=("v110", "v110"), locking=False, rdcc_nbytes=0) as file:
             file.attrs["format_version"] = FORMAT_VERSION
             file.attrs["content"] = content
             for name, value in parameters.items():
