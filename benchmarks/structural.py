@@ -16,7 +16,9 @@ from benchmarks import data
 from benchmarks.distances import agreement, peak_mb, two_cores
 from benchmarks.measure import Row, measure, memory_bound_mb
 from hilbertian import cie94_similarity
-from hilbertian.pairwise.distances import filled_distances
+from hilbertian.metrics.registry import resolve
+from hilbertian.pairwise.distances import measure_distances
+from hilbertian.pairwise.histograms import as_histograms
 
 SLICE = 60
 
@@ -35,8 +37,12 @@ def rows() -> Iterator[Row]:
     n = counts.shape[0]
     chosen = np.linspace(0, n - 1, SLICE).astype(int)
     histograms = csr_array(normalize(counts[chosen], "l1"))
-    # A run checks the similarity's definiteness once for all metrics.
-    distances = partial(filled_distances, counts, similarity=similarity)
+
+    def distances(metric: str, n_jobs: int = 1) -> np.ndarray:
+        """As in a run, which checks the similarity's definiteness once for all metrics."""
+        P = as_histograms(counts)
+        return measure_distances(P, None, resolve(metric), similarity=similarity, threads=n_jobs)
+
     for metric, (alone, kernel) in TEXTBOOK.items():
         work = f"Corel structural {metric}"
         ours = measure(partial(distances, metric=metric), runs=2)

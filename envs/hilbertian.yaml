@@ -10,6 +10,7 @@ dependencies:
   - h5py >=3.11
   - jinja2 >=3.1
   - jsonschema >=4.18
+  - lazy-loader >=0.4
   - lxml >=5.0
   - matplotlib-base >=3.10
   - numba >=0.61

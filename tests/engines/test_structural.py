@@ -11,7 +11,7 @@ from hilbertian.engines.structural import structural_kernel
 from hilbertian.engines.sweep import SweepEngine
 from hilbertian.errors import InputError
 from hilbertian.metrics.registry import resolve
-from hilbertian.pairwise.distances import filled_distances
+from hilbertian.pairwise.distances import measure_distances
 from hilbertian.pairwise.histograms import as_histograms
 
 BINS = 150
@@ -114,8 +114,12 @@ def test_a_wide_sparse_similarity_stays_sparse():
     X, bins = counts(30), 1_000_000
     spread = sparse.eye_array(BINS, bins, k=777_777, format="csr")
     k = spread.T @ sparse.csr_array(SIMILARITY) @ spread + sparse.eye_array(bins)
-    found = filled_distances(sparse.csr_array(X) @ spread, similarity=k)
-    np.testing.assert_array_equal(found, filled_distances(X, similarity=SIMILARITY + np.eye(BINS)))
+    P, js = as_histograms(X), resolve("js")
+    found = measure_distances(
+        as_histograms(sparse.csr_array(X) @ spread), None, js, similarity=k.tocsr()
+    )
+    expected = measure_distances(P, None, js, similarity=SIMILARITY + np.eye(BINS))
+    np.testing.assert_array_equal(found, expected)
 
 
 @pytest.mark.parametrize("function", [squared_distances, gram])

@@ -12,7 +12,7 @@ from scipy.stats import wasserstein_distance
 
 from hilbertian import Kantorovich, check_hilbertian, gram, squared_distances
 from hilbertian.errors import InputError
-from hilbertian.pairwise.distances import distance_strips
+from hilbertian.pairwise.distances import measure_strips
 from hilbertian.similarities.points import grid_points, point_distances
 from hilbertian.similarities.tree import parse_newick, path_lengths
 
@@ -70,7 +70,7 @@ def test_it_is_not_hilbertian_for_every_ground_distance():
 def test_a_run_of_days_is_refused_before_its_first_strip():
     X = sparse.csr_array(np.full((200_000, 6), 1 / 6))
     with pytest.raises(InputError, match=r"days on 1 core.*19,999,900,000 pairs.*24 hours"):
-        distance_strips(X, None, Kantorovich(LINE))
+        measure_strips(X, None, Kantorovich(LINE))
 
 
 def test_without_pot_the_message_names_the_extra(monkeypatch):

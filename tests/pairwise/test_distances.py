@@ -14,7 +14,8 @@ from scipy.special import rel_entr
 from hilbertian import AlphaBeta, Kantorovich, gram, squared_distances
 from hilbertian.errors import InputError
 from hilbertian.metrics.registry import resolve
-from hilbertian.pairwise.distances import distance_strips
+from hilbertian.pairwise.distances import measure_strips
+from hilbertian.pairwise.histograms import as_histograms
 
 TEXTBOOK = {
     "chi2": lambda p, q: (p - q) ** 2 / np.where(p + q > 0, p + q, 1),
@@ -160,13 +161,14 @@ def test_threads_change_no_bit(metric):
 
 def test_strips_tile_the_matrix_or_its_lower_triangle():
     X, Y = counts(700, 0.3), counts(5, 0.3)
+    P, Q, js = as_histograms(X), as_histograms(Y), resolve("js")
     whole, done = squared_distances(X), 0
-    for start, strip in distance_strips(X, n_jobs=-1):
+    for start, strip in measure_strips(P, None, js, threads=2):
         assert start == done
         done += len(strip)
         np.testing.assert_array_equal(strip, whole[start:done, :done])
     assert done == len(X)
-    stacked = np.vstack([strip for _, strip in distance_strips(X, Y)])
+    stacked = np.vstack([strip for _, strip in measure_strips(P, Q, js)])
     np.testing.assert_array_equal(stacked, squared_distances(X, Y))
 
 
@@ -174,7 +176,7 @@ def test_strips_need_far_less_memory_than_the_matrix():
     X = counts(6000, 0.3)
     squared_distances(X[:200], metric="tv")
     tracemalloc.start()
-    for _ in distance_strips(X, metric="tv"):
+    for _ in measure_strips(as_histograms(X), None, resolve("tv")):
         pass
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()

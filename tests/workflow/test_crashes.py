@@ -81,6 +81,14 @@ def test_a_run_killed_at_stage_after_stage_ends_as_an_undisturbed_one(project, u
     assert not draft.exists()
 
 
+def test_a_job_that_is_killed_says_how_it_ended_and_guesses_no_cause(project):
+    with caught_at(project, "features") as (run, job):
+        job.kill()
+        screen = run.communicate(timeout=60)[0]
+    assert re.search(r"Error in features for toy:\n  Its process .*(signal 9|status 137)", screen)
+    assert "memory" not in screen
+
+
 def test_a_live_lock_is_respected_and_a_dead_run_leaves_no_lock_or_job(finished, undisturbed):
     summary = finished.results / "summary.csv"
     summary.unlink()

@@ -1,5 +1,3 @@
-import json
-import os
 import shutil
 
 from hilbertian.workflow.results_folder import Claim, publishing, stamp
@@ -62,21 +60,6 @@ def test_an_edited_result_is_the_users_wherever_it_lies(tmp_path):
         "my previous/summary.csv",
         "my summary.csv",
     ]
-
-
-def test_the_first_releases_records_vouch_for_files_that_are_no_newer(tmp_path):
-    (tmp_path / ".made").mkdir()
-    for name in ("summary.csv", "cv.csv"):
-        (tmp_path / name).write_text("old")
-    (tmp_path / ".made/tables.json").write_text(json.dumps(["summary.csv", "cv.csv"]))
-    os.utime(tmp_path / "cv.csv", (2**32, 2**32))
-    run(tmp_path, "new")
-    (kept,) = tmp_path.glob("kept-*")
-    assert contents(tmp_path).keys() == {
-        "summary.csv",
-        "previous/summary.csv",
-        f"{kept.name}/cv.csv",
-    }
 
 
 def test_a_run_keeps_the_users_files_at_its_own_names_and_says_where(finished):

@@ -16,7 +16,9 @@ from importlib import import_module
 from pathlib import Path
 
 LIBRARIES = ("snakemake.cli", "hilbertian.report.page", "hilbertian.model.file")
-CLIENT = """#!{python} -ISs
+# Both sh and Python read this: the path in a `#!` line can hold no space.
+CLIENT = """#!/bin/sh
+"exec" "{python}" "-ISs" "$0" "$@"
 import marshal, os, socket, sys
 with socket.socket(socket.AF_UNIX) as server:
     server.connect({address!r})

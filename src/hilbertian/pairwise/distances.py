@@ -48,8 +48,6 @@ def squared_distances(
     ndarray of shape (n, m)
     """
     metric, pairs = _checked(X, Y, metric, similarity, n_jobs, fit=True)
-    if similarity is not None:
-        check_similarity(similarity)
     return filled(metric.distance_engine(pairs), pairs, metric.strip_height)
 
 
@@ -68,39 +66,7 @@ def gram(
     the bins has no such kernel, and is refused.
     """
     metric, pairs = _checked(X, Y, metric, similarity, n_jobs)
-    if similarity is not None:
-        check_similarity(similarity)
     return filled(metric.kernel_engine(pairs), pairs, metric.strip_height)
-
-
-def filled_distances(
-    X: Any,
-    Y: Any = None,
-    metric: MetricLike = "js",
-    *,
-    similarity: Any = None,
-    n_jobs: int | None = None,
-) -> NDArray[np.float64]:
-    """`squared_distances`, for a fitted metric and a similarity that is known to be definite."""
-    metric, pairs = _checked(X, Y, metric, similarity, n_jobs)
-    return filled(metric.distance_engine(pairs), pairs, metric.strip_height)
-
-
-def distance_strips(
-    X: Any,
-    Y: Any = None,
-    metric: MetricLike = "js",
-    *,
-    similarity: Any = None,
-    n_jobs: int | None = None,
-) -> Iterator[tuple[int, Strip]]:
-    """`filled_distances` as (first row, strip of rows), in order and in little memory.
-
-    Without Y, the strip of rows a..b holds only the columns 0..b: the lower triangle, and the
-    whole of its diagonal block.
-    """
-    metric, pairs = _checked(X, Y, metric, similarity, n_jobs)
-    return strips(metric.distance_engine(pairs), pairs, metric.strip_height)
 
 
 def measure_distances(
@@ -125,7 +91,11 @@ def measure_strips(
     threads: int = 1,
     rows: range | None = None,
 ) -> Iterator[tuple[int, Strip]]:
-    """`measure_distances`, in strips as `distance_strips` gives them: all, or some `rows`."""
+    """`measure_distances` as (first row, strip of rows), in order and in little memory.
+
+    Without Q, the strip of rows a..b holds only the columns 0..b: the lower triangle, and the
+    whole of its diagonal block. With `rows`, only the strips that start among them.
+    """
     pairs = _pairs(P, Q, metric, similarity, threads)
     return strips(metric.distance_engine(pairs), pairs, metric.strip_height, rows)
 
@@ -139,7 +109,8 @@ def _checked(
     _check_same_bins(X, Y, P.shape[1], Q.shape[1])
     check_bin_order(X, similarity, metric)
     if similarity is not None:
-        similarity = checked_similarity(similarity, P.shape[1])
+        given, similarity = similarity, checked_similarity(similarity, P.shape[1])
+        check_similarity(given)  # in its own precision, which sets the tolerance
     metric = metric.fit(Q) if fit else metric
     return metric, _pairs(P, Q, metric, similarity, threads)
 

@@ -58,7 +58,7 @@ def print_failures(run: Run) -> bool:
         text = os.fsdecode(job.log.read_bytes()).strip()
         if text.rpartition("\n")[2].startswith(DONE):
             continue
-        cause = "It stopped without a message: it was killed, or ran out of memory or disk."
+        cause = "It did not finish, and neither its log nor Snakemake gives a cause."
         if FAILED in text:
             cause = f"\n{text}".rpartition(f"\n{FAILED}")[2]
         causes.setdefault(cause, []).append(job)

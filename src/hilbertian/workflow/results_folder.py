@@ -37,9 +37,7 @@ REPORT = ("report.html", "provenance.json")
 
 # The other logs have a hash in their names. These are known by their first line.
 _LOGS = ("logs/tables.log", "logs/report.log", "logs/publish.log")
-_OUR_LOG = re.compile(
-    rb"\w+(, on \d+ thread.*|: (and the verdict|and its figures|the models))\n|\Z"
-)
+_OUR_LOG = re.compile(rb"\w+, on \d+ thread|\Z")
 
 
 def stamp(results: Path, key: str) -> Path:
@@ -97,7 +95,7 @@ def publishing(results: Path, stage: str) -> Iterator[Path]:
         files = (path for path in draft.rglob("*") if path.is_file())
         hashes = {str(path.relative_to(draft)): _hash(path) for path in files}
         record = results / ".made" / f"{stage}.json"
-        for name in _intact(results, _read(record, results)):
+        for name in _intact(results, _read(record)):
             (results / name).unlink()
         _keep(results, hashes)
         _write(record, hashes)
@@ -110,7 +108,7 @@ def _retire(results: Path) -> None:
         old.unlink()
     written, previous = _written(results), results / "previous"
     if made := _intact(results, written):
-        older = _intact(previous, _read(previous / ".made.json", previous))
+        older = _intact(previous, _read(previous / ".made.json"))
         # A run that failed does not displace all of one that ended well.
         for name in list(older) if "summary.csv" in written else older.keys() & made:
             (previous / name).unlink()
@@ -148,40 +146,30 @@ def _obstacles(results: Path, names: Iterable[str]) -> list[str]:
     return sorted(str(path) for path in paths if os.path.lexists(results / path))
 
 
-def _written(results: Path) -> dict[str, str | None]:
-    records = (_read(record, results) for record in results.glob(".made/*.json"))
+def _written(results: Path) -> dict[str, str]:
+    records = map(_read, results.glob(".made/*.json"))
     return {name: value for record in records for name, value in record.items()}
 
 
-def _intact(folder: Path, hashes: dict[str, str | None]) -> dict[str, str | None]:
-    return {
-        name: value for name, value in hashes.items() if value and _hash(folder / name) == value
-    }
+def _intact(folder: Path, hashes: dict[str, str]) -> dict[str, str]:
+    return {name: value for name, value in hashes.items() if _hash(folder / name) == value}
 
 
-def _read(record: Path, folder: Path) -> dict[str, str | None]:
+def _read(record: Path) -> dict[str, str]:
     with suppress(FileNotFoundError, NotADirectoryError, ValueError):
-        hashes = json.loads(record.read_bytes())
-        if isinstance(hashes, dict):
-            return hashes
-        # The first release recorded only names, after it had written the files.
-        since = record.stat().st_mtime
-        there = (name for name in hashes if (folder / name).exists())
-        return {
-            n: _hash(folder / n) if (folder / n).stat().st_mtime <= since else None for n in there
-        }
+        return dict(json.loads(record.read_bytes()))
     return {}
 
 
-def _write(record: Path, hashes: dict[str, str | None]) -> None:
+def _write(record: Path, hashes: dict[str, str]) -> None:
     with atomically(record) as draft:
         draft.write_text(json.dumps(hashes, sort_keys=True))
 
 
-def _hash(path: Path) -> str | None:
+def _hash(path: Path) -> str:
     with suppress(OSError), path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
-    return None
+    return "unreadable"
 
 
 def _is_log(path: Path) -> bool:

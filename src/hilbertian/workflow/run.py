@@ -26,6 +26,7 @@ from hilbertian.config.settings import Config, DatasetConfig, parse_config
 from hilbertian.errors import InputError
 from hilbertian.installation import PACKAGE, PRESETS, ROOT
 from hilbertian.workflow.jobs import Folders, Job
+from hilbertian.workflow.launch import mend_launches
 from hilbertian.workflow.plan import Plan
 from hilbertian.workflow.results_folder import REPORT, TABLES, Claim
 from hilbertian.workflow.schedule import Schedule
@@ -52,6 +53,7 @@ class Run:
         self.plan: Plan | None = None
         self.refusal: str | None = None
         os.environ[PARENT_VARIABLE] = str(os.getpid())
+        mend_launches()
         # A cluster node parses the Snakefile again. It reads its job from a file, so it neither
         # hashes the data nor sees a config that was edited since.
         variable = f"HILBERTIAN_FOLDERS_{len(self.opened)}"

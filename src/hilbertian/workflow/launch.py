@@ -1,0 +1,52 @@
+"""Two gaps in how Snakemake 9 starts a job, which it has no setting or hook for.
+
+It puts Python's path into shell commands unquoted, so a space in that path fails every job. And
+it tells how a job's process ended only in a traceback, which a cluster does not pass on.
+"""
+
+import shlex
+import signal
+import sys
+from contextlib import suppress
+from pathlib import Path
+from subprocess import CalledProcessError
+from typing import Any
+
+from snakemake.script import PythonScript
+from snakemake_interface_executor_plugins.executors.real import RealExecutor
+
+from hilbertian.installation import ROOT
+from hilbertian.workflow.task import FAILED
+
+_execute_cmd, _format_job_exec = PythonScript._execute_cmd, RealExecutor.format_job_exec
+
+
+def mend_launches() -> None:
+    PythonScript._execute_cmd = _run_script
+    RealExecutor.format_job_exec = _job_command
+
+
+def _job_command(executor: RealExecutor, job: Any) -> str:
+    """What a cluster node runs."""
+    quoted = shlex.quote(sys.executable)
+    return _format_job_exec(executor, job).replace(f"{sys.executable} -m ", f"{quoted} -m ")
+
+
+def _run_script(script: PythonScript, command: str, **fields: Any) -> Any:
+    try:
+        return _execute_cmd(script, command.replace("{py_exec} ", "{py_exec:q} "), **fields)
+    except CalledProcessError as error:
+        if Path(script.path.get_path_or_uri(secret_free=True)).resolve().parent == ROOT / "scripts":
+            _record_end(Path(script.log[0]), error.returncode)
+        raise
+
+
+def _record_end(log: Path, status: int) -> None:
+    """Unless the job gave a cause itself."""
+    end = f"ended with exit status {status}"
+    if status < 0:
+        end = f"was ended by signal {-status} ({signal.strsignal(-status)})"
+    with suppress(OSError), log.open("a+b") as file:
+        file.seek(0)
+        if FAILED.encode() not in file.read():
+            file.write(f"\n{FAILED}Its process {end}, and gave no cause.\n".encode())
