@@ -7,7 +7,6 @@ min_version("9.27")
 from hilbertian.cache.keys import CACHE_STAGES
 from hilbertian.workflow.ending import print_failures, print_verdict
 from hilbertian.workflow.jobs import Job
-from hilbertian.workflow.plan import Plan
 from hilbertian.workflow.results_folder import REPORT, TABLES
 from hilbertian.workflow.run import Run
 
@@ -19,14 +18,11 @@ ENVIRONMENT = "../../envs/hilbertian.yaml"
 
 wildcard_constraints:
     dataset=r"[\w-]+",
-    key="[0-9a-f]+",
+    name=r"[\w.-]+",
 
 
 include: "workflow/rules/common.smk"
-include: "workflow/rules/features.smk"
-include: "workflow/rules/distances.smk"
-include: "workflow/rules/selection.smk"
-include: "workflow/rules/interpretation.smk"
+include: "workflow/rules/stages.smk"
 include: "workflow/rules/results.smk"
 
 

@@ -8,7 +8,7 @@ import sys
 import tarfile
 import time
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from functools import partial
 from pathlib import Path
 from subprocess import DEVNULL, run
@@ -80,13 +80,15 @@ def ours(task: Task, train: np.ndarray) -> Predict:
 
 def changed(change: Callable[[Protocol], Protocol], task: Task, train: np.ndarray) -> Predict:
     labels = TASKS["regression" if task.numeric else "classification"].of(task.y[train])
-    data = Data(task.kind, labels.name, len(train))
+    data = Data(
+        task.kind, labels.name, len(train), parts=(0, *task.parts[:-1]) if task.parts else ()
+    )
     protocol = change(make_protocol([{"protocol": "recommended"}], data))
-    training = Training(task.counts[train], labels)
+    training = Training({"main": task.counts[train]}, labels)
     ties = ties_of(training.counts, None if task.groups is None else task.groups[train])
-    predictor = fit_protocol(protocol, training, ties, 1, task.parts).predictor
+    predictor = fit_protocol(protocol, training, ties, 1).predictor
     answer = labels.predict if task.numeric else labels.probabilities
-    return lambda counts: answer(predictor.decide(counts))
+    return lambda counts: answer(predictor.decide({"main": counts}))
 
 
 def usual(task: Task, train: np.ndarray) -> Predict:
@@ -155,22 +157,29 @@ def compare(name: str, suite: Suite) -> bool:
     return all(met)
 
 
+def _learning(protocol: Protocol, **choices: str) -> Protocol:
+    methods = {
+        method: replace(spec, learner=replace(spec.learner, **choices))
+        for method, spec in protocol.methods.items()
+    }
+    return replace(protocol, methods=methods)
+
+
 def ablate(name: str, suite: Suite) -> None:
     """Print the suite's mean without each part in turn."""
     every = list(suite.tasks())
     data = Data(every[0].kind, "classification", 1000)
     changes: dict[str, Callable[[Protocol], Protocol]] = {"the whole": lambda protocol: protocol}
-    for left_out in make_protocol([{"protocol": "recommended"}], data).distances:
-        changes[f"without {' '.join(left_out)}"] = lambda p, d=left_out: replace(
-            p, distances=[each for each in p.distances if each != d]
+    for left_out in make_protocol([{"protocol": "recommended"}], data).methods:
+        changes[f"without {' '.join(astuple(left_out)[1:])}"] = lambda p, m=left_out: replace(
+            p, methods={method: spec for method, spec in p.methods.items() if method != m}
         )
     changes["the CV winner, and no ensemble"] = lambda p: replace(p, ensemble=False)
     if name != "numeric":
-        changes["the other learner"] = lambda p: replace(
-            p, learner=replace(p.learner, name={"svm": "ridge", "ridge": "svm"}[p.learner.name])
-        )
-        changes["the paper's λ, and selection by error"] = lambda p: replace(
-            p, learner=replace(p.learner, smooth=False)
+        other = {"svm": "ridge", "ridge": "svm"}
+        changes["the other learner"] = lambda p: _learning(p, name=other[p.learner.name])
+        changes["the paper's λ, and selection by error"] = partial(
+            _learning, unit="metric", loss="scoring"
         )
     print(f"\n## {name}\n")
     variants = [(title, every, change) for title, change in changes.items()]

@@ -17,7 +17,7 @@ from hilbertian.cache.gram import write_gram
 from hilbertian.cache.hdf5 import create
 from hilbertian.evaluation.results import fold_indices, samples_of
 from hilbertian.learning.distance import Distance
-from hilbertian.learning.search import Candidate
+from hilbertian.learning.method import MethodSpec
 from hilbertian.learning.settings import LAMBDA_FACTORS, PENALTIES, Grid, Learner
 from hilbertian.workflow.pieces import read_strips, rows_of, write_block
 
@@ -79,7 +79,7 @@ def _fold() -> Row:
         Grid(PENALTIES, sorted(LAMBDA_FACTORS)),
         fold_indices(np.arange(len(samples.y)) % 10),
     )
-    backend = Candidate(Distance("js"), Learner(), grid).backend(samples, 1)
+    backend = MethodSpec(Distance("js"), Learner(), grid).backend(samples, 1)
     gammas = grid.gammas(backend.sigma)
     list(backend.cross_validate(splits[:2], grid.penalties[:2], gammas[:2]))  # loads compiled code
     (ours, part), (theirs, whole) = (

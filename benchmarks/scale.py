@@ -21,7 +21,8 @@ from benchmarks.data import archive, drawn_documents, hashed_documents, write_do
 from benchmarks.measure import Row, measure, solver_bound_mb
 from benchmarks.runs import Run, run
 from hilbertian.learning.distance import Distance
-from hilbertian.learning.search import Candidate, search
+from hilbertian.learning.method import MethodSpec
+from hilbertian.learning.search import search
 from hilbertian.learning.settings import PENALTIES, Grid, Learner
 from hilbertian.learning.tasks import Classification
 from hilbertian.learning.training import Training
@@ -49,8 +50,8 @@ def _against_liblinear(samples: int, penalties: Sequence[float], folds: int) -> 
     splits = list(StratifiedKFold(folds, shuffle=True, random_state=0).split(counts, y))
 
     def ours() -> float:
-        method = Candidate(Distance("chi2"), Learner("svm", "features"), Grid(penalties))
-        backend = method.backend(Training(counts, Classification.of(y)), threads=1)
+        method = MethodSpec(Distance("chi2"), Learner("svm", "features"), Grid(penalties))
+        backend = method.backend(Training({"main": counts}, Classification.of(y)), threads=1)
         return search(backend, splits, method.grid, "error").errors.min()
 
     def theirs() -> float:

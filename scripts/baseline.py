@@ -1,7 +1,5 @@
 """The baselines, on each split."""
 
-from pathlib import Path
-
 from hilbertian.workflow.task import running
 
 with running(snakemake) as entries:
@@ -10,17 +8,17 @@ with running(snakemake) as entries:
     from hilbertian.evaluation.baselines import evaluate_baseline
     from hilbertian.evaluation.stored import load_folds
 
-    dataset, params = load_dataset(Path(snakemake.input.features)), snakemake.params
     for entry in entries:
+        dataset = load_dataset(entry.features.path)
         result = evaluate_baseline(
             dataset,
             load_folds(entry.splits.path),
-            baseline=params.baseline[entry.key],
-            scoring=params.scoring,
-            class_weight=params.class_weight,
-            seed=params.seed,
-            protocol=params.protocol,
-            min_prevalence=params.min_prevalence,
+            baseline=entry.baseline,
+            scoring=entry.scoring,
+            class_weight=entry.class_weight,
+            seed=entry.seed,
+            protocol=entry.protocol,
+            min_prevalence=entry.min_prevalence,
             threads=snakemake.threads,
         )
         save(entry.path, "cv", entry.parameters, vars(result))

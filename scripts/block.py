@@ -1,23 +1,22 @@
 """Some rows of a large matrix of squared distances."""
 
-from pathlib import Path
-
 from hilbertian.workflow.task import running
 
 with running(snakemake) as entries:
     from hilbertian.cache.features import load_dataset
     from hilbertian.evaluation.results import samples_of
-    from hilbertian.workflow.candidates import distance_of, searched
+    from hilbertian.workflow.candidates import searched, with_structure
     from hilbertian.workflow.pieces import rows_of, write_block
     from hilbertian.workflow.resources import require_room
 
-    dataset, params = load_dataset(Path(snakemake.input.features)), snakemake.params
-    distance, counts = distance_of(params.method, dataset), dataset.counts
+    job = snakemake.params.job
     for entry in entries:
+        method, dataset = entry.method, load_dataset(entry.method.features.path)
+        distance = with_structure(method.distance, method.similarity)
         if entry.whole.stage == "gram":
-            require_room(len(dataset.ids), dataset.task, params.matrices, params.job.local)
+            require_room(len(dataset.ids), dataset.task, job.matrices, job.local)
+            samples = samples_of(dataset, None)
         else:
-            training = samples_of(dataset, params.method.class_weight)[searched(entry, dataset)[0]]
-            distance, counts = distance.fit(training), training.counts
-        rows = rows_of(entry, counts.shape[0])
-        write_block(entry, distance.strips(counts, snakemake.threads, rows))
+            samples = samples_of(dataset, method.class_weight)[searched(entry, dataset)[0]]
+        rows, values = rows_of(entry, len(samples.y)), samples.views[distance.view]
+        write_block(entry, distance.fit(samples).strips(values, snakemake.threads, rows))

@@ -9,7 +9,7 @@ with running(snakemake) as entries:
 
     for entry in entries:
         with dropping_if_unreadable(entry.files.get("path")):
-            dataset = read_dataset(snakemake.params.source, threads=snakemake.threads)
+            dataset = read_dataset(entry.source, threads=snakemake.threads)
             check_learnable(dataset)
         require_unchanged(entry.files.values(), snakemake.params.job)
         save_dataset(entry.path, dataset, entry.parameters)

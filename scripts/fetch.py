@@ -6,4 +6,4 @@ with running(snakemake) as entries:
     from hilbertian.workflow.download import download
 
     for entry in entries:
-        download(snakemake.params.url, snakemake.params.sha256, entry.path)
+        download(entry.url, entry.sha256, entry.path)

@@ -1,7 +1,5 @@
 """The bins that a data set's model relies on."""
 
-from pathlib import Path
-
 from hilbertian.workflow.task import running
 
 with running(snakemake) as entries:
@@ -10,7 +8,7 @@ with running(snakemake) as entries:
     from hilbertian.evaluation.final import important_bins
     from hilbertian.workflow.candidates import choose
 
-    dataset, params = load_dataset(Path(snakemake.input.features)), snakemake.params
     for entry in entries:
-        chosen = choose(params.candidates, dataset, params.ensemble)
+        dataset = load_dataset(entry.features.path)
+        chosen = choose(entry, dataset, entry.ensemble)
         save(entry.path, "importance", {}, vars(important_bins(chosen, snakemake.threads)))

@@ -1,7 +1,5 @@
 """Refit a data set's winner or ensemble, to predict with."""
 
-from pathlib import Path
-
 from hilbertian.workflow.task import running
 
 with running(snakemake) as entries:
@@ -11,8 +9,8 @@ with running(snakemake) as entries:
     from hilbertian.model.file import save_model
     from hilbertian.workflow.candidates import choose
 
-    dataset, params = load_dataset(Path(snakemake.input.features)), snakemake.params
     for entry in entries:
-        chosen = choose(params.candidates, dataset, params.ensemble, params.job.pieces)
+        dataset = load_dataset(entry.features.path)
+        chosen = choose(entry, dataset, entry.ensemble, snakemake.params.job.pieces)
         folds = load_folds(entry.splits.path)
-        save_model(entry.path, refit(chosen, folds, snakemake.threads))
+        save_model(entry.path, refit(chosen, folds, entry.search_again, snakemake.threads))

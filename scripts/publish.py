@@ -9,5 +9,5 @@ with running(snakemake):
 
     with publishing(snakemake.params.job.folders.results, "models") as folder:
         (folder / "models").mkdir()
-        for name, path in snakemake.params.models.items():
-            shutil.copyfile(path, folder / "models" / f"{name}.h5")
+        for name, each in snakemake.params.plan.datasets.items():
+            shutil.copyfile(each.model.path, folder / "models" / f"{name}.h5")

@@ -5,13 +5,14 @@ import json
 from hilbertian.workflow.task import running
 
 with running(snakemake):
-    from hilbertian.evaluation.stored import load_results
     from hilbertian.report.page import write_report
+    from hilbertian.workflow.finished import load_results
     from hilbertian.workflow.provenance import provenance
     from hilbertian.workflow.results_folder import publishing
 
-    results = [load_results(files) for files in snakemake.params.datasets]
-    origin = provenance(*snakemake.params.origin)
+    plan = snakemake.params.plan
+    results = [load_results(each) for each in plan.datasets.values()]
+    origin = provenance(plan.key, plan.config.values, plan.fingerprints())
     with publishing(snakemake.params.job.folders.results, "report") as folder:
         (folder / "provenance.json").write_text(json.dumps(origin, indent=2) + "\n")
         write_report(results, origin, folder)

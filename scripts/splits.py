@@ -1,7 +1,5 @@
 """Each repeat's test set and folds."""
 
-from pathlib import Path
-
 from hilbertian.workflow.task import running
 
 with running(snakemake) as entries:
@@ -10,17 +8,17 @@ with running(snakemake) as entries:
     from hilbertian.evaluation.results import check_positive
     from hilbertian.evaluation.splits import first_copies, split
 
-    dataset, params = load_dataset(Path(snakemake.input.features)), snakemake.params
-    duplicates = len(dataset.ids) - len(set(first_copies(dataset.counts)))
     for entry in entries:
+        dataset = load_dataset(entry.features.path)
+        duplicates = len(dataset.ids) - len(set(first_copies(dataset.counts)))
         check_positive(entry.positive, dataset)
         folds = split(
             dataset,
-            test_fraction=params.test_fraction,
-            outer_folds=params.outer_folds,
-            folds=params.folds,
-            duplicates=params.duplicates,
-            seed=params.seed,
+            test_fraction=entry.test_fraction,
+            outer_folds=entry.outer_folds,
+            folds=entry.folds,
+            duplicates=entry.duplicates,
+            seed=entry.seed,
             repeat=entry.repeat,
             every_class=entry.every_class,
         )

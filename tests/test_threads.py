@@ -13,7 +13,7 @@ from hilbertian.engines import wide
 from hilbertian.learning import ridge
 from hilbertian.learning.distance import Distance
 from hilbertian.learning.linear import descent
-from hilbertian.learning.search import Candidate
+from hilbertian.learning.method import MethodSpec
 from hilbertian.learning.settings import Grid, Learner
 from hilbertian.learning.svm import solver
 from hilbertian.learning.tasks import Classification
@@ -27,8 +27,8 @@ y = np.arange(60) % 3
 
 
 def fit(name, solver):
-    method = Candidate(Distance("chi2"), Learner(name, solver), Grid([1.0]))
-    method.fit(Training(as_counts(X), Classification.of(y)), threads=1)
+    method = MethodSpec(Distance("chi2"), Learner(name, solver), Grid([1.0]))
+    method.fit(Training({"main": as_counts(X)}, Classification.of(y)), threads=1)
 
 
 WORK = {

@@ -24,11 +24,19 @@ def entry(keys):
     return f"datasets: {{a: {{format: table, path: a.csv, {keys}}}}}\n"
 
 
+def metrics(protocol):
+    return list(dict.fromkeys(method.metric for method in protocol.methods))
+
+
+def grids(protocol):
+    return {method.transform: spec.grid for method, spec in protocol.methods.items()}
+
+
 def test_the_defaults_are_the_papers_protocol_and_the_demo_spells_them_out(parse):
     config = parse(DATA)
     protocol = config.datasets[0].protocol
-    assert list(protocol.metrics) == ["geodesic", "chi2", "hellinger", "js", "tv"]
-    grid = protocol.grids["gaussian"]
+    assert metrics(protocol) == ["geodesic", "chi2", "hellinger", "js", "tv"]
+    grid = grids(protocol)["gaussian"]
     assert (len(grid.penalties), len(grid.lambda_factors), protocol.folds) == (7, 10, 10)
     assert config.cache == Path("/project/results/cache")
 
@@ -40,7 +48,7 @@ def test_the_demo_has_both_protocols(parse):
 
 def test_the_paper_preset_has_the_papers_56_cells(parse):
     datasets = parse(PRESETS["paper"].read_text(encoding="utf-8")).datasets
-    assert sum(len(s.distances(s.protocol)) * len(s.protocol.grids) for s in datasets) == 56
+    assert sum(len(s.protocol.methods) for s in datasets) == 56
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -71,8 +79,8 @@ def test_values_are_read_as_they_were_meant(parse, encoding):
     assert (source.label, source.group, source.header, source.delimiter) == (3, "3", False, "tab")
     assert source.classes == ("yes", "no", "007", "1.50")
     assert source.where == (("year", ("2020",)),)
-    assert list(protocol.metrics) == ["js", "alphainf_beta2", "alpha2_beta0.5"]
-    assert protocol.grids == {"direct": Grid([0.01, 0.5, 1000])}
+    assert metrics(protocol) == ["js", "alphainf_beta2", "alpha2_beta0.5"]
+    assert grids(protocol) == {"direct": Grid([0.01, 0.5, 1000])}
     assert (protocol.folds, protocol.class_weight) == (5, None)
 
 
@@ -81,15 +89,15 @@ def test_a_data_set_overrides_key_by_key(parse):
     own = "split: {outer_folds: 5}, class_weight: null, grid: {lambda_factor: [2]}"
     protocol = parse(top + entry(own)).datasets[0].protocol
     assert (protocol.folds, protocol.repeats, protocol.outer_folds) == (4, 5, True)
-    assert (protocol.class_weight, protocol.grids["gaussian"]) == (None, Grid([1], [2]))
+    assert (protocol.class_weight, grids(protocol)["gaussian"]) == (None, Grid([1], [2]))
 
 
 def test_geodesic_is_only_plain_and_kantorovich_needs_a_ground_distance(parse):
     similarities = "{t: {kind: tree, path: t, radius: 1}, m: {kind: matrix, path: m}}"
     config = parse(entry(f"similarities: {similarities}") + "metrics: [geodesic, kantorovich]")
     (dataset,) = config.datasets
-    found = [(name, each.metric) for name, each in dataset.distances(dataset.protocol)]
-    assert found == [("plain", "geodesic"), ("t", "kantorovich")]
+    found = {(method.similarity, method.metric) for method in dataset.protocol.methods}
+    assert found == {("plain", "geodesic"), ("t", "kantorovich")}
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,10 @@ def dataset(tmp_path, top, **own):
     return parse_config({**top, "datasets": {"a": TABLE | own}}, tmp_path).datasets[0]
 
 
+def distances(protocol):
+    return [(m.metric, m.representation, m.bin_weights) for m in protocol.methods]
+
+
 def test_it_goes_by_the_kind_and_size_of_the_data():
     small, large, text = recommended(), recommended(samples=6000), recommended("words")
     assert (small.outer_folds, small.repeats, small.learner.name) == (True, 5, "ridge")
@@ -28,12 +32,12 @@ def test_it_goes_by_the_kind_and_size_of_the_data():
 
 def test_a_key_that_is_given_wins():
     protocol = recommended(metrics=["js"], split={"repeats": 3}, ensemble=False, baselines=[])
-    assert {distance.metric for distance in protocol.distances} == {"js"}
-    assert ("js", "quantile", "relevance") in protocol.distances
+    assert {metric for metric, _, _ in distances(protocol)} == {"js"}
+    assert ("js", "quantile", "relevance") in distances(protocol)
     assert (protocol.outer_folds, protocol.repeats) == (False, 3)
     assert (protocol.ensemble, protocol.baselines) == (False, [])
-    assert {d.representation for d in recommended(representations=["root"]).distances} == {"root"}
-    assert recommended(metrics=["geodesic"]).distances == [("geodesic", "proportion", "none")]
+    assert {d[1] for d in distances(recommended(representations=["root"]))} == {"root"}
+    assert distances(recommended(metrics=["geodesic"])) == [("geodesic", "proportion", "none")]
 
 
 def test_auto_takes_the_exact_solver_where_it_fits(monkeypatch):
@@ -49,7 +53,7 @@ def test_a_data_set_chooses_its_own_protocol_and_gets_its_defaults(tmp_path):
     assert dataset(tmp_path, top, holdout="part").protocol.repeats == 1
     assert dataset(tmp_path, top, format="images").source.texture
     assert not dataset(tmp_path, top, format="images", texture=False).source.texture
-    assert "unifrac" in dataset(tmp_path, top, tree="a.nwk").protocol.metrics
+    assert "unifrac" in {m.metric for m in dataset(tmp_path, top, tree="a.nwk").protocol.methods}
     assert "covariates" in dataset(tmp_path, top, covariates=["age"]).protocol.baselines
     assert dataset(tmp_path, {}, cohort="study").protocol_for({"cohorts": 7}).repeats == 7
     assert "tfidf_svm" in dataset(tmp_path, top).protocol_for({"words": 1}).baselines

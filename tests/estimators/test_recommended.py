@@ -1,4 +1,5 @@
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,9 +11,11 @@ from sklearn.pipeline import make_pipeline
 
 from hilbertian import HilbertianClassifier, HilbertianRegressor, InputError
 from hilbertian.config.defaults import Data
+from hilbertian.config.methods import encoders_of
 from hilbertian.config.protocol import make_protocol
 from hilbertian.estimators import recommended
 from hilbertian.learning import ensemble
+from hilbertian.learning.distance import Distance
 from hilbertian.learning.tasks import Classification
 from hilbertian.learning.training import Training
 
@@ -67,13 +70,14 @@ def test_shuffled_labels_give_chance_inside_the_search_and_outside(monkeypatch, 
 def test_the_search_would_show_a_leak():
     """Weights fitted once, on all the labels, make the same noise look like a strong signal."""
     X, y = taxa(100, bins=400)
-    training = Training(csr_array(X), Classification.of(np.random.default_rng(1).permutation(y)))
-    leaky = recommended.Representation("quantile", "relevance").fit(training.counts, training.task)
-    protocol = make_protocol([{"protocol": "recommended"}], Data("counts", "classification", 100))
-    candidate = recommended.Candidate(
-        recommended.Distance("tv"), protocol.learner, protocol.grids["gaussian"]
+    training = Training(
+        {"main": csr_array(X)}, Classification.of(np.random.default_rng(1).permutation(y))
     )
-    backend = candidate.backend(Training(leaky(training.counts), training.task), 1)
+    weighted = Distance("tv", encoders=encoders_of("quantile", "relevance")).fit(training)
+    protocol = make_protocol([{"protocol": "recommended"}], Data("counts", "classification", 100))
+    candidate = replace(next(iter(protocol.methods.values())), distance=Distance("tv"))
+    leaky = Training({"main": weighted.measures(training.counts)}, training.task)
+    backend = candidate.backend(leaky, 1)
     splits = recommended.fold_indices(np.arange(100) % 5)
     assert ensemble.search(backend, splits, candidate.grid, "error").losses.min() < 0.175
 

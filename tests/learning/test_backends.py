@@ -8,13 +8,13 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import KFold
 
 from hilbertian import squared_distances
+from hilbertian.config.methods import encoders_of
 from hilbertian.learning import ridge
 from hilbertian.learning.backends import Problem, make_backend
 from hilbertian.learning.distance import Distance
 from hilbertian.learning.settings import Learner
 from hilbertian.learning.tasks import Classification, Regression
 from hilbertian.learning.training import Training
-from hilbertian.representations.representation import Representation
 
 
 @pytest.mark.parametrize(
@@ -32,7 +32,7 @@ from hilbertian.representations.representation import Representation
 def test_scale_and_sigma(metric, structural, largest, expected):
     distance = Distance(metric, np.eye(2) if structural else None)
     assert Problem(Learner(), distance, None, True).units(largest, 0.1) == pytest.approx(expected)
-    assert Problem(Learner(smooth=True), distance, None, True).units(largest, 0.1) == (10, 1)
+    assert Problem(Learner(unit="mean"), distance, None, True).units(largest, 0.1) == (10, 1)
 
 
 def slow_ridge(kernel, targets, weights, train, penalty):
@@ -50,7 +50,7 @@ def slow_ridge(kernel, targets, weights, train, penalty):
 def test_ridge_solves_its_equations(documents, solver, gamma, task):
     X, y = documents(45)
     weights, everyone = np.linspace(0.5, 2, 45), np.arange(45)
-    training = Training(X.astype(float), task.of(y), sample_weight=weights)
+    training = Training({"main": X.astype(float)}, task.of(y), sample_weight=weights)
     backend = make_backend(Problem(Learner("ridge", solver, True), Distance("js"), training, True))
     squared = squared_distances(X)
     kernel = (
@@ -64,31 +64,34 @@ def test_ridge_solves_its_equations(documents, solver, gamma, task):
     for penalty, found in zip([0.5, 20], path.decisions, strict=True):
         slow = np.concatenate([expected(train, penalty)[held_out] for train, held_out in splits])
         np.testing.assert_allclose(found, slow, atol=1e-3)
-    found = backend.fit(3, gamma).decide(training.counts)
+    found = backend.fit(3, gamma).decide({"main": training.counts})
     np.testing.assert_allclose(found, expected(everyone, 3), atol=1e-3)
 
 
 def test_direct_ridge_on_hellinger_is_scikit_learns_on_roots(documents):
     X, y = documents(45)
     problem = Problem(
-        Learner("ridge"), Distance("hellinger"), Training(X * 1.0, Regression.of(y)), False
+        Learner("ridge"),
+        Distance("hellinger"),
+        Training({"main": X * 1.0}, Regression.of(y)),
+        False,
     )
     roots = np.sqrt(X.toarray() / 25)
     expected = Ridge(alpha=2 / 5).fit(roots, y).predict(roots)
     np.testing.assert_allclose(
-        make_backend(problem).fit(5, None).decide(X * 1.0)[:, 0], expected, 0, 1e-5
+        make_backend(problem).fit(5, None).decide({"main": X * 1.0})[:, 0], expected, 0, 1e-5
     )
 
 
 def test_ridge_takes_a_metric_that_is_not_hilbertian():
     X = csr_array(np.random.default_rng(0).dirichlet([0.5] * 3, 60))
-    training = Training(X, Regression.of(X[:, [0]].toarray().ravel()))
+    training = Training({"main": X}, Regression.of(X[:, [0]].toarray().ravel()))
     member = make_backend(Problem(Learner("ridge"), Distance("geodesic"), training, False)).fit(
         300, None
     )
     kernel = -squared_distances(X, metric="geodesic")
     expected = slow_ridge(kernel, training.task.targets(), np.ones(60), np.arange(60), 300)
-    np.testing.assert_allclose(member.decide(X), expected, atol=1e-3)
+    np.testing.assert_allclose(member.decide({"main": X}), expected, atol=1e-3)
 
 
 @pytest.mark.parametrize("learner", ["svm", "ridge"])
@@ -98,9 +101,9 @@ def test_weights_from_labels_never_see_a_folds_held_out_labels(documents, learne
     split = np.arange(30), np.arange(30, 45)
 
     def decisions(labels):
-        distance = Distance("tv", representation=Representation(name, "relevance"))
-        training = Training(X * 1.0, Classification.of(labels))
-        backend = make_backend(Problem(Learner(learner, smooth=True), distance, training, True))
+        distance = Distance("tv", encoders=encoders_of(name, "relevance"))
+        training = Training({"main": X * 1.0}, Classification.of(labels))
+        backend = make_backend(Problem(Learner(learner, unit="mean"), distance, training, True))
         return next(iter(backend.cross_validate([split], [1, 10], [1.0]))).decisions
 
     np.testing.assert_array_equal(decisions(y), decisions(np.r_[y[:30], (y[30:] + 1) % 3]))

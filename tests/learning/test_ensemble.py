@@ -11,7 +11,11 @@ def members(samples, *noises):
     rng, y = np.random.default_rng(0), np.arange(samples) % 2
     values = [2 * y - 1 + noise * rng.normal(size=samples) for noise in noises]
     decisions = [np.column_stack([-each, each]) for each in values]
-    return decisions, Training(csr_array((samples, 1)), Classification.of(y)), np.arange(samples)
+    return (
+        decisions,
+        Training({"main": csr_array((samples, 1))}, Classification.of(y)),
+        np.arange(samples),
+    )
 
 
 def test_weights_are_earned_and_more_samples_sharpen_them():

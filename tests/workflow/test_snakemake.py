@@ -137,12 +137,10 @@ def test_a_call_that_runs_no_job_leaves_the_results_in_place(finished, checkout,
     assert files_of(finished) == before
 
 
-def test_a_cache_files_log_is_found_from_its_key(finished):
+def test_a_jobs_log_names_the_keys_that_it_wrote(finished):
     (gram,) = finished.cache.glob("gram/*.h5")
-    title, pointer = (finished.results / f"logs/gram/{gram.stem}.log").read_text().splitlines()
-    assert title == "gram: toy chi2"
-    assert pointer.startswith("See logs/toy/gram/chi2.")
-    assert gram.stem in (finished.results / pointer.removeprefix("See ")).read_text()
+    (log,) = finished.results.glob("logs/toy/gram/chi2.*.log")
+    assert gram.stem in log.read_text()
 
 
 def test_another_workflow_imports_this_one(project, finished):

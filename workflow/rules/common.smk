@@ -1,4 +1,4 @@
-# What the rules ask about their jobs. A job's `key` wildcard says which one it is.
+# What the rules ask about their jobs. A job's name ends in its key.
 
 import math
 from functools import partial
@@ -11,7 +11,7 @@ SNAKEMAKE_MB = 300
 
 
 def job(wildcards):
-    return experiment.job(wildcards.key)
+    return experiment.job(wildcards.name.rpartition(".")[2])
 
 
 def output_of(job):
@@ -19,16 +19,11 @@ def output_of(job):
     return str(WORK / job.name) if job.forced else ancient(str(WORK / job.name))
 
 
-def inputs(stage):
-    """The outputs of that stage that a job reads."""
-
-    def outputs(wildcards):
-        jobs = map(experiment.job, job(wildcards).inputs.get(stage, []))
-        finished = not job(wildcards).to_do  # and so it waits for nothing
-        paths = [output_of(other) for other in jobs if not (finished and other.to_do)]
-        return paths[0] if len(paths) == 1 else paths
-
-    return outputs
+def inputs(wildcards):
+    """The outputs of the jobs that write its entries' inputs. A finished job waits for nothing."""
+    this = job(wildcards)
+    others = map(experiment.job, [*this.inputs, *this.piece_jobs])
+    return [output_of(other) for other in others if this.to_do or not other.to_do]
 
 
 def every(*stages):
@@ -40,7 +35,7 @@ def protocol_of(dataset, wildcards):
     """An input that holds its rule back until an adaptive or large data set is planned."""
     if dataset.name not in experiment.plan.datasets:
         (first,) = experiment.schedule.jobs_of(experiment.plan.entries_of(dataset.name))
-        checkpoints.protocol.get(dataset=slug(first.dataset), key=first.key)
+        checkpoints.protocol.get(dataset=slug(first.dataset), name=first.key)
         experiment.extend(dataset)
     return []
 
@@ -48,27 +43,9 @@ def protocol_of(dataset, wildcards):
 PROTOCOLS = [partial(protocol_of, dataset) for dataset in experiment.datasets]
 
 
-def setting(name):
-    """A field of the stage that all of a job's entries share."""
-    return lambda wildcards: getattr(job(wildcards).entries[0], name)
-
-
-def each(name):
-    """A field that differs among a job's entries, by their keys."""
-    return lambda wildcards: {e.key: getattr(e, name) for e in job(wildcards).entries}
-
-
-def matrices(wildcards):
-    """The Gram files of the job's data set. A cluster node knows only of its own."""
-    this = job(wildcards)
-    jobs = [other for other in experiment.jobs("gram") if other.dataset == this.dataset]
-    entries = (entry for other in jobs or [this] for entry in other.entries)
-    return [getattr(entry, "whole", entry).path for entry in entries]
-
-
-def planned(question):
-    """A parameter of the results, which is asked of the plan once that is complete."""
-    return lambda wildcards: experiment.plan and question(experiment.plan)
+def plan(wildcards):
+    """For the results, which ask for it once it is complete."""
+    return experiment.plan
 
 
 def group_of(wildcards):

@@ -1,3 +1,6 @@
+REPORTED = [stage for stage in CACHE_STAGES if stage != "model"]
+
+
 rule start:
     """Move the results of another config or other data aside, and register with the cache."""
     output:
@@ -20,11 +23,7 @@ rule tables:
     input:
         ancient(experiment.claimed),
         PROTOCOLS,
-        cv=every("cv"),
-        baseline=every("baseline"),
-        insight=every("insight"),
-        importance=every("importance"),
-        association=every("association"),
+        every(*REPORTED),
     output:
         [RESULTS / name for name in TABLES],
     log:
@@ -33,7 +32,7 @@ rule tables:
     conda:
         ENVIRONMENT
     params:
-        datasets=planned(Plan.files),
+        plan=plan,
         job=Job("tables", experiment.folders),
     script:
         "../../scripts/tables.py"
@@ -44,11 +43,7 @@ rule report:
     input:
         ancient(experiment.claimed),
         PROTOCOLS,
-        cv=every("cv"),
-        baseline=every("baseline"),
-        insight=every("insight"),
-        importance=every("importance"),
-        association=every("association"),
+        every(*REPORTED),
     output:
         [RESULTS / name for name in REPORT],
     log:
@@ -57,8 +52,7 @@ rule report:
     conda:
         ENVIRONMENT
     params:
-        datasets=planned(Plan.files),
-        origin=planned(lambda plan: (plan.key, plan.config.values, plan.fingerprints())),
+        plan=plan,
         job=Job("report", experiment.folders),
     script:
         "../../scripts/report.py"
@@ -69,7 +63,7 @@ rule publish:
     input:
         ancient(experiment.claimed),
         PROTOCOLS,
-        model=every("model"),
+        every("model"),
     output:
         experiment.model_files,
         touch(RESULTS / ".run/models"),
@@ -79,7 +73,7 @@ rule publish:
     conda:
         ENVIRONMENT
     params:
-        models=planned(Plan.models),
+        plan=plan,
         job=Job("publish", experiment.folders),
     script:
         "../../scripts/publish.py"

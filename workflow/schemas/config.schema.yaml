@@ -28,10 +28,7 @@ $defs:
           beta: {type: number}
           frequencies: *numbers
           weights: *numbers
-    representations:
-      type: array
-      minItems: 1
-      items: {type: string, enum: [proportion, root, quantile]}
+    representations: {<<: *texts, minItems: 1}
     bin_weights:
       type: array
       minItems: 1

@@ -1,4 +1,4 @@
-"""Versioned HDF5 files of arrays, sparse matrices and JSON. Nothing is pickled.
+"""Versioned HDF5 files. Nothing is pickled.
 
 Every array has a checksum, and so has HDF5's own bookkeeping, so damage is an error, not data.
 """
@@ -11,14 +11,13 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import h5py
-import numpy as np
-from scipy.sparse import csr_array, issparse
 
 from hilbertian.cache.atomic import atomically
 from hilbertian.cache.seal import is_altered, seal
+from hilbertian.cache.values import read_values, write_values
 from hilbertian.errors import InputError
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 class DamagedFileError(InputError):
@@ -95,37 +94,6 @@ def _heap_is_sound(stream: BinaryIO) -> bool:
         stream.seek(length - 16, os.SEEK_CUR)
         left -= length
     return True
-
-
-def write_values(group: h5py.Group, values: Mapping[str, Any]) -> None:
-    """Store arrays and sparse matrices under their names, and all else in the JSON `values`."""
-    plain = {}
-    for name, value in values.items():
-        if issparse(value):
-            matrix = csr_array(value)
-            parts = {"data": matrix.data, "indices": matrix.indices, "indptr": matrix.indptr}
-            write_values(group.create_group(name), {**parts, "shape": matrix.shape})
-        elif isinstance(value, np.ndarray):
-            # Such as the weights of hashed bins, of which few are filled
-            packing = "gzip" if 4 * np.count_nonzero(value) + 1000 < value.size else None
-            group.create_dataset(name, data=value, fletcher32=value.size > 0, compression=packing)
-        else:
-            plain[name] = value
-    text = json.dumps(plain, default=lambda scalar: scalar.item())
-    group.create_dataset("values", data=np.frombuffer(text.encode(), np.uint8), fletcher32=True)
-
-
-def read_values(group: h5py.Group) -> dict[str, Any]:
-    values = json.loads(group["values"][()].tobytes())
-    for name in group.keys() - {"values"}:
-        item = group[name]
-        if isinstance(item, h5py.Dataset):
-            values[name] = item[()]
-        else:
-            parts = read_values(item)
-            arrays = (parts["data"], parts["indices"], parts["indptr"])
-            values[name] = csr_array(arrays, shape=tuple(parts["shape"]))
-    return values
 
 
 def save(

@@ -1,7 +1,7 @@
-"""Each protocol's defaults for the keys of a config. docs/accuracy.md gives the reasons."""
+"""The protocols: presets of choices, which a config's keys override. docs/accuracy.md says why."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from hilbertian.hardware import exact_solver_bytes, memory_limit
@@ -14,6 +14,8 @@ _MOST_FOR_RIDGE = 4000
 _MOST_FOR_EXACT_REGRESSION = 10_000
 _MOST_FOR_OUTER_FOLDS = 5000
 _MOST_FOR_FULL_SEARCH = 1000
+
+_SMOOTH = {"unit": "mean", "loss": "squared"}
 
 # Metric, representation and bin weights
 _DISTANCES = {
@@ -44,6 +46,8 @@ class Data:
     fixed_test: bool = False
     tree: bool = False
     covariates: bool = False
+    similarities: Mapping[str, str] = field(default_factory=dict)  # each one's kind, by name
+    parts: tuple[int, ...] = ()  # where histograms lie side by side, the first bin of each
 
 
 def paper(data: Data, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -55,7 +59,9 @@ def paper(data: Data, given: Mapping[str, Any]) -> dict[str, Any]:
         "min_prevalence": 0.0,
         "transforms": ["direct", "gaussian"],
         "grid": {"C": PENALTIES, "lambda_factor": LAMBDA_FACTORS},
-        "learner": Learner("ridge" if regression else "svm", solver, smooth=regression),
+        "learner": Learner("ridge", solver, **_SMOOTH) if regression else Learner("svm", solver),
+        "search_again": regression,
+        "every_class": not regression,
         "ensemble": False,
         "split": {"test_fraction": 0.2, "folds": 10, "repeats": 1, "seed": 0},
         "duplicates": "together",
@@ -87,7 +93,9 @@ def recommended(data: Data, given: Mapping[str, Any]) -> dict[str, Any]:
         # Nyström's few landmarks cannot hold a vocabulary, and the direct kernel needs none.
         "transforms": ["direct" if (data.kind, solver) == ("words", "features") else "gaussian"],
         "grid": grid,
-        "learner": Learner("ridge" if ridge else "svm", solver, smooth=True),
+        "learner": Learner("ridge" if ridge else "svm", solver, **_SMOOTH),
+        "search_again": True,
+        "every_class": False,
         "ensemble": True,
         "split": split,
         "class_weight": "balanced" if given.get("scoring") == "balanced_error" else None,

@@ -10,12 +10,8 @@ from typing import Any
 
 from hilbertian.config.defaults import Data
 from hilbertian.config.file import checked
-from hilbertian.config.protocol import DistanceName, Protocol, make_protocol
+from hilbertian.config.protocol import Protocol, make_protocol
 from hilbertian.errors import InputError
-from hilbertian.metrics.parameters import (
-    Traits,
-    traits,
-)
 from hilbertian.readers.source import PATH_KEYS, Source, check_keys
 from hilbertian.similarities.limits import DEFAULT_RADIUS, require_dense_size
 
@@ -74,17 +70,10 @@ class DatasetConfig:
             fixed_test=source.holdout is not None or source.test_path is not None,
             tree=self.tree is not None,
             covariates=bool(source.covariates),
+            similarities={name: each["kind"] for name, each in self.similarities.items()},
+            parts=(0, source.bins**3) if source.texture else (),
         )
         return make_protocol(self.given, data)
-
-    def distances(self, protocol: Protocol) -> list[tuple[str, DistanceName]]:
-        """Each with the name of its similarity, in the order of the table."""
-        return [
-            (similarity, distance)
-            for similarity, settings in {"plain": {"kind": None}, **self.similarities}.items()
-            for distance in protocol.distances
-            if _suits(traits(protocol.metrics[distance.metric]), settings["kind"])
-        ]
 
 
 def is_text(source: Source) -> bool:
@@ -93,12 +82,6 @@ def is_text(source: Source) -> bool:
 
 def is_photos(source: Source) -> bool:
     return (source.name or source.format) in ("images", "corel1000", "photo_tiles")
-
-
-def _suits(metric: Traits, similarity: str | None) -> bool:
-    if metric.needs == "ground_distance":
-        return similarity not in (None, "matrix")
-    return metric.structural or similarity is None
 
 
 @dataclass(frozen=True)
@@ -168,11 +151,6 @@ def _dataset(
         raise InputError(
             f"`{fixed[0]}` fixes the test part, so there can be only one repeat and no outer "
             "folds. Give this data set `split: {repeats: 1}`."
-        )
-    if not dataset.distances(protocol):
-        raise InputError(
-            f"{next(iter(protocol.metrics))}, its only metric, needs a similarity with a ground "
-            "distance (cie94, grid, coordinates or tree)."
         )
     return dataset
 

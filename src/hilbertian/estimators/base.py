@@ -16,7 +16,7 @@ from hilbertian.errors import InputError, listing
 from hilbertian.estimators.arguments import class_weights, sample_weights
 from hilbertian.learning.predictor import Predictor
 from hilbertian.learning.tasks import Classification
-from hilbertian.learning.training import Indices, Training
+from hilbertian.learning.training import MAIN, Indices, Training
 from hilbertian.pairwise.histograms import as_counts, check_empty_rows
 from hilbertian.pairwise.strips import thread_count
 
@@ -52,7 +52,8 @@ class HistogramEstimator(BaseEstimator):
 
     def _decisions(self, X: Any) -> NDArray[np.float64]:
         check_is_fitted(self)
-        return self._predictor.decide(self._counts(X, reset=False), thread_count(self.n_jobs))
+        views = {MAIN: self._counts(X, reset=False)}
+        return self._predictor.decide(views, thread_count(self.n_jobs))
 
 
 class HistogramClassifier(ClassifierMixin, HistogramEstimator):
@@ -82,7 +83,7 @@ class HistogramClassifier(ClassifierMixin, HistogramEstimator):
         if len(self.classes_) < 2:
             raise InputError(f"y holds one class, {listing(self.classes_)}. Two are needed.")
         weights = class_weights(self.class_weight, self.classes_)
-        training = Training(counts, task, weights, sample_weights(sample_weight, len(y)))
+        training = Training({MAIN: counts}, task, weights, sample_weights(sample_weight, len(y)))
         if np.count_nonzero(class_totals(training, np.arange(len(y)))) < 2:
             raise InputError("At least two classes must have samples with a weight above zero.")
         return training

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Iterable, Sequence
-from itertools import product
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -18,14 +17,11 @@ from hilbertian.estimators.base import HistogramClassifier, HistogramEstimator, 
 from hilbertian.evaluation.interpretation import importance
 from hilbertian.evaluation.results import Importance, fold_indices
 from hilbertian.evaluation.splits import inner_folds, ties_of
-from hilbertian.learning.distance import Distance
 from hilbertian.learning.ensemble import Fit, search_all
-from hilbertian.learning.search import Candidate
 from hilbertian.learning.tasks import Regression
-from hilbertian.learning.training import Indices, Training
+from hilbertian.learning.training import MAIN, Indices, Training
 from hilbertian.pairwise.strips import thread_count
 from hilbertian.readers.dataset import looks_like_words
-from hilbertian.representations.representation import Representation
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -34,20 +30,10 @@ _KINDS = ("auto", "counts", "words", "photos")
 
 
 def fit_protocol(
-    protocol: Protocol,
-    training: Training,
-    ties: Sequence[Indices],
-    threads: int,
-    parts: tuple[int, ...] = (),
+    protocol: Protocol, training: Training, ties: Sequence[Indices], threads: int
 ) -> Fit:
     """Search each of the protocol's methods on the same folds, and combine them."""
     splits = fold_indices(inner_folds(training.task, ties, protocol.folds))
-    distances = (
-        Distance(metric, representation=Representation(name, weights, parts=parts))
-        for metric, name, weights in protocol.distances
-    )
-    methods = product(distances, protocol.grids.values())
-    candidates = [Candidate(distance, protocol.learner, grid) for distance, grid in methods]
     for train, _ in splits:
         if len(absent := np.setdiff1d(np.arange(len(training.task.classes)), training.y[train])):
             warnings.warn(
@@ -56,7 +42,8 @@ def fit_protocol(
                 "samples of it, or check `groups`.",
                 stacklevel=4,
             )
-    return search_all(candidates, training, splits, protocol.scoring, protocol.ensemble, threads)
+    specs = list(protocol.methods.values())
+    return search_all(specs, training, splits, protocol.scoring, protocol.ensemble, threads)
 
 
 class _Recommended(HistogramEstimator):
@@ -77,11 +64,8 @@ class _Recommended(HistogramEstimator):
         ties = ties_of(training.counts, groups)
         fit = fit_protocol(protocol, training, ties, threads)
         warn_if_unconverged(fit.unconverged, "cross-validation")
-        methods = list(product(protocol.distances, protocol.grids))
-        self.members_ = [
-            methods[number][0]._asdict() | {"transform": methods[number][1]} | settings
-            for number, settings in fit.settings.items()
-        ]
+        methods = list(protocol.methods)
+        self.members_ = [vars(methods[n]) | settings for n, settings in fit.settings.items()]
         self._found: Importance | None = None
         self._predictor, self._refit = fit.predictor, (fit, training, ties)
         return self
@@ -173,7 +157,7 @@ class HilbertianRegressor(RegressorMixin, _Recommended):
         """Train on counts X (samples × bins). Samples of one of the `groups` share a fold."""
         counts, y = self._labelled(X, y)
         values = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
-        return self._fit(Training(counts, Regression.of(values)), groups)
+        return self._fit(Training({MAIN: counts}, Regression.of(values)), groups)
 
     def predict(self, X: Any) -> NDArray[np.float64]:
         return Regression.predict(self._decisions(X))

@@ -10,8 +10,8 @@ from hilbertian.hardware import BYTES_PER_PAIR, memory_limit
 from hilbertian.learning.backends import Backend
 from hilbertian.learning.distance import Distance
 from hilbertian.learning.kernel_machine import KernelMachine
+from hilbertian.learning.method import MethodSpec
 from hilbertian.learning.predictor import Predictor
-from hilbertian.learning.search import Candidate
 from hilbertian.learning.settings import Grid, Learner
 from hilbertian.learning.training import Training
 from hilbertian.metrics.registry import MetricLike, resolve
@@ -41,8 +41,8 @@ class SingleSVM(HistogramClassifier):
         similarity = self.similarity
         if similarity is not None:
             similarity = check_similarity(checked_similarity(similarity, bins))
-        candidate = Candidate(Distance(self._metric, similarity), Learner(), grid)
-        return candidate.backend(training, thread_count(self.n_jobs))
+        spec = MethodSpec(Distance(self._metric, similarity), Learner(), grid)
+        return spec.backend(training, thread_count(self.n_jobs))
 
     def _keep(self, predictor: Predictor, calibrated: bool = True) -> None:
         (member,) = predictor.members

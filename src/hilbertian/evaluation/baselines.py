@@ -9,13 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from hilbertian.config.methods import encoders_of
+from hilbertian.encoders.base import encode, fit_chain
+from hilbertian.encoders.weights import frequencies
 from hilbertian.evaluation.covariates import design_matrix
 from hilbertian.evaluation.results import TEST, Evaluation, fold_indices, task_of
 from hilbertian.learning.scoring import held_out_loss
 from hilbertian.learning.training import Indices, held_out_samples
 from hilbertian.readers.dataset import Dataset
-from hilbertian.representations.representation import Representation
-from hilbertian.representations.weights import frequencies
 
 TREES = {"paper": 100, "recommended": 500}
 
@@ -136,8 +137,9 @@ def evaluate_baseline(
     gives_probabilities = hasattr(tool.estimator(settings, 1.0), "predict_proba")
 
     def decide(train: Indices, new: Indices, penalties: Sequence[float]) -> NDArray[np.float64]:
-        kept = Representation(min_prevalence=min_prevalence).fit(dataset.counts[train], task[train])
-        X = tool.features(dataset, kept(dataset.counts), train)
+        chain = encoders_of("proportion", min_prevalence=min_prevalence)
+        chain = fit_chain(chain, dataset.counts[train], task[train])
+        X = tool.features(dataset, encode(chain, dataset.counts), train)
         if tool.linear and not isinstance(X, np.ndarray) and X[train].nnz:
             X = X[:, np.flatnonzero(frequencies(X[train]))]
         X = _dense_or_sparse(X, train)

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from hilbertian.evaluation.interpretation import importance
-from hilbertian.evaluation.results import Evaluation, Importance, Method, fold_indices
+from hilbertian.evaluation.results import Evaluation, Importance, fold_indices
 from hilbertian.evaluation.selection import cached_gram
 from hilbertian.evaluation.splits import inner_folds, ties_of
 from hilbertian.learning.ensemble import Fit, search_all
+from hilbertian.learning.method import Method, MethodSpec
 from hilbertian.learning.scoring import best_point
-from hilbertian.learning.search import Candidate
 from hilbertian.learning.training import Indices, Split, Training
 from hilbertian.model.novelty import Novelty
 from hilbertian.model.predictions import Trained
@@ -23,14 +23,14 @@ from hilbertian.readers.dataset import Dataset
 @dataclass(frozen=True)
 class Evaluated:
     method: Method
-    candidate: Candidate
+    spec: MethodSpec
     gram: Path | None
     runs: list[Evaluation]  # one for each repeat
 
     def at_best(self) -> "Evaluated":
         """With a grid of one point: that of the lowest CV loss, as a mean over the repeats."""
         losses = [run.cv_errors if run.cv_losses is None else run.cv_losses for run in self.runs]
-        return replace(self, candidate=self.candidate.at(best_point(np.mean(losses, axis=0))))
+        return replace(self, spec=self.spec.at(best_point(np.mean(losses, axis=0))))
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Chosen:
 
     def fit(self, train: Indices, splits: Sequence[Split], threads: int) -> Fit:
         return search_all(
-            [each.candidate for each in self.methods],
+            [each.spec for each in self.methods],
             self.samples[train],
             splits,
             self.scoring,
@@ -71,13 +71,13 @@ class Chosen:
         return replace(self, methods=[each.at_best() for each in self.methods])
 
 
-def refit(chosen: Chosen, folds: Indices, threads: int) -> Trained:
-    """The search runs once more, on all the samples, as an estimator's does.
+def refit(chosen: Chosen, folds: Indices, search_again: bool, threads: int) -> Trained:
+    """With `search_again`, the search runs once more, on all the samples, as an estimator's does.
 
-    But the paper's winner keeps the best point of the repeats, and calibrates it on `folds`.
+    Otherwise the winner keeps the best point of the repeats, and calibrates it on `folds`.
     """
-    train, dataset, learner = chosen.trainable, chosen.dataset, chosen.methods[0].candidate.learner
-    if learner.smooth or chosen.ensemble:
+    train, dataset, learner = chosen.trainable, chosen.dataset, chosen.methods[0].spec.learner
+    if search_again:
         fit = chosen.fit(train, chosen.new_splits(train, chosen.folds), threads)
     else:
         fit = chosen.at_best().fit(train, fold_indices(folds[train]), threads)

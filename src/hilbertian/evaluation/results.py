@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from hilbertian.errors import InputError, suggestion
+from hilbertian.learning.method import Method
 from hilbertian.learning.tasks import TASKS, Task
-from hilbertian.learning.training import Training
+from hilbertian.learning.training import MAIN, Training
 from hilbertian.readers.dataset import Dataset
 
 TEST = -1
@@ -23,7 +24,7 @@ def task_of(dataset: Dataset) -> Task:
 
 
 def samples_of(dataset: Dataset, class_weight: str | None) -> Training:
-    return Training(dataset.counts, task_of(dataset), "balanced" if class_weight else None)
+    return Training({MAIN: dataset.counts}, task_of(dataset), "balanced" if class_weight else None)
 
 
 def check_positive(positive: str | None, dataset: Dataset) -> None:
@@ -40,21 +41,6 @@ def fold_indices(folds: NDArray[np.intp]) -> list[tuple[NDArray[np.intp], NDArra
         (np.flatnonzero((folds != fold) & (folds != TEST)), np.flatnonzero(folds == fold))
         for fold in range(folds.max() + 1)
     ]
-
-
-@dataclass(frozen=True)
-class Method:
-    """A cell of the table. A baseline has its name as `metric`, and the transform `none`."""
-
-    similarity: str  # `plain` where there is none
-    metric: str
-    transform: str  # direct, gaussian or none
-    representation: str = "proportion"
-    bin_weights: str = "none"
-
-    @property
-    def is_baseline(self) -> bool:
-        return self.transform == "none"
 
 
 @dataclass(frozen=True)

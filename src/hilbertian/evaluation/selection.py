@@ -8,7 +8,8 @@ import numpy as np
 from hilbertian.cache.gram import read_blocks
 from hilbertian.evaluation.results import TEST, Evaluation, fold_indices
 from hilbertian.learning.backends import Gram
-from hilbertian.learning.search import Candidate, search
+from hilbertian.learning.method import MethodSpec
+from hilbertian.learning.search import search
 from hilbertian.learning.training import Indices, Training
 
 
@@ -20,7 +21,7 @@ def cached_gram(path: Path | None, train: Indices) -> Gram | None:
 
 
 def evaluate(
-    candidate: Candidate,
+    spec: MethodSpec,
     gram: Path | None,
     samples: Training,
     folds: Indices,
@@ -34,17 +35,17 @@ def evaluate(
         (squared, from_test), largest = read_blocks(gram, [train, test], train)
         known = Gram(squared, largest)
     started = perf_counter()
-    backend = candidate.backend(samples[train], threads, known)
-    found = search(backend, fold_indices(folds[train]), candidate.grid, scoring)
+    backend = spec.backend(samples[train], threads, known)
+    found = search(backend, fold_indices(folds[train]), spec.grid, scoring)
     (member,) = found.predictor.members
     if gram:
         to_support = from_test[:, member.machine.support]
         decision = member.calibration(member.machine.decide(to_support, None))
     else:
-        decision = member.decide(samples.counts[test], threads)
+        decision = member.decide(samples[test].views, threads)
     return Evaluation(
-        penalties=np.array(candidate.grid.penalties),
-        lambda_factors=np.array(candidate.grid.lambda_factors or [np.nan]),
+        penalties=np.array(spec.grid.penalties),
+        lambda_factors=np.array(spec.grid.lambda_factors or [np.nan]),
         cv_errors=found.errors,
         chosen=found.chosen,
         gamma=found.gammas[found.chosen[1]] or np.nan,

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hilbertian.encoders.proportions import Proportions
 from hilbertian.learning import ridge
 from hilbertian.learning.distance import Distance
 from hilbertian.learning.kernel_machine import KernelMachine, kernel_values
@@ -52,16 +53,20 @@ class Problem:
     gaussian: bool
     threads: int = 1
 
+    @property
+    def values(self) -> Any:
+        return self.training.views[self.distance.view]
+
     def units(self, largest: float, mean: float) -> tuple[float, float]:
         """The factor on d², and the σ of λ = lambda_factor/σ, from the training samples' d².
 
         They let one grid suit every distance. The paper's five metrics stay as they are, and their
         structural forms are stretched to the same range. Any other distance is scaled to 1.
         """
-        metric, representation = self.distance.metric, self.distance.representation
-        if self.learner.smooth:
+        metric = self.distance.metric
+        if self.learner.unit == "mean":
             return (1 / mean if mean > 0 else 1.0), 1.0
-        if metric.greatest is None or representation.name != "proportion" or representation.parts:
+        if metric.greatest is None or not isinstance(self.distance.encoders[-1], Proportions):
             greatest, sigma = 1.0, 0.5
         elif self.distance.similarity is not None:
             greatest, sigma = metric.greatest, metric.sigma
@@ -88,7 +93,7 @@ class Backend(ABC):
         """Train on all the samples."""
 
     def _member(self, machine: Machine) -> Member:
-        return Member.of(self.problem.distance, machine, self.training.counts)
+        return Member.of(self.problem.distance, machine, self.problem.values)
 
     @property
     def _options(self) -> dict[str, Any]:
@@ -99,9 +104,10 @@ class Backend(ABC):
 
 class Exact(Backend):
     def __init__(self, problem: Problem, gram: Gram | None = None) -> None:
-        counts = problem.training.counts
-        gram = gram or Gram.of(problem.distance.strips(counts, problem.threads), counts.shape[0])
-        mean = float(gram.squared.mean(dtype=np.float64)) if problem.learner.smooth else np.nan
+        values = problem.values
+        gram = gram or Gram.of(problem.distance.strips(values, problem.threads), values.shape[0])
+        needed = problem.learner.unit == "mean"
+        mean = float(gram.squared.mean(dtype=np.float64)) if needed else np.nan
         super().__init__(problem, gram.largest, mean)
         self._squared = gram.squared
 
@@ -162,7 +168,7 @@ class Approximate(Backend):
 
         distance = problem.distance
         self._embedding = embed(
-            distance.measures(problem.training.counts),
+            distance.measures(problem.values),
             distance.metric,
             distance.similarity,
             gaussian=problem.gaussian,

@@ -1,7 +1,7 @@
-"""A distance between samples: a representation, and a metric with the bins' structure."""
+"""A distance between samples: a view, its encoders, and a metric with the bins' structure."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,18 +9,21 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import block_diag, csr_array, eye_array
 
-from hilbertian.learning.training import Training
+from hilbertian.encoders.base import Encoder, encode, fit_chain
+from hilbertian.encoders.proportions import Proportions
+from hilbertian.learning.training import MAIN, Training
 from hilbertian.metrics.base import Metric
+from hilbertian.metrics.parameters import traits
 from hilbertian.metrics.registry import MetricLike, resolve
 from hilbertian.pairwise.distances import measure_distances, measure_strips
-from hilbertian.representations.representation import Representation
 
 
 @dataclass(frozen=True, eq=False)
 class Distance:
     spec: MetricLike
     structure: Any = None  # what a named metric's `Traits.needs` names, or the bins' similarity
-    representation: Representation = field(default_factory=Representation)
+    encoders: tuple[Encoder, ...] = (Proportions(),)  # the last one gives positive measures
+    view: str = MAIN
 
     @cached_property
     def metric(self) -> Metric:
@@ -32,25 +35,34 @@ class Distance:
         return None if taken else self.structure
 
     @property
+    def learns(self) -> bool:
+        """Then it belongs to a split, and has no Gram file."""
+        return traits(self.spec).learns or any(encoder.learns for encoder in self.encoders)
+
+    @property
     def uses_labels(self) -> bool:
-        return self.representation.bin_weights == "relevance"
+        return any(encoder.uses_labels for encoder in self.encoders)
+
+    def without_labels(self) -> "Distance":
+        return replace(self, encoders=tuple(e for e in self.encoders if not e.uses_labels))
 
     def fit(self, training: Training) -> "Distance":
-        """With what the representation and the metric learn from the training samples."""
-        representation = self.representation.fit(training.counts, training.task)
-        spec = self.spec
+        """With what the encoders and the metric learn from the training samples."""
+        values, spec = training.views[self.view], self.spec
+        encoders = fit_chain(self.encoders, values, training.task)
         if self.metric.traits.learns:
-            spec = self.metric.fit(representation(training.counts)).spec()
-        return replace(self, spec=spec, representation=representation)
+            spec = self.metric.fit(encode(encoders, values)).spec()
+        return replace(self, spec=spec, encoders=encoders)
 
-    def measures(self, counts: csr_array) -> csr_array:
-        return self.representation(self.metric.known(counts))
+    def measures(self, values: Any) -> csr_array:
+        """Of rows of its view."""
+        return encode(self.encoders, self.metric.known(values))
 
     def strips(
-        self, counts: csr_array, threads: int, rows: range | None = None
+        self, values: Any, threads: int, rows: range | None = None
     ) -> Iterator[tuple[int, NDArray[np.float64]]]:
-        """The lower triangle of d² among `counts`, a few rows at a time."""
-        measures, similarity = self.measures(counts), self.similarity
+        """The lower triangle of d² among `values`, a few rows at a time."""
+        measures, similarity = self.measures(values), self.similarity
         return measure_strips(
             measures, None, self.metric, similarity=similarity, threads=threads, rows=rows
         )

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from hilbertian.learning.backends import Gram
 from hilbertian.learning.calibration import Calibration
+from hilbertian.learning.method import MethodSpec
 from hilbertian.learning.predictor import Predictor
-from hilbertian.learning.search import Candidate, search
+from hilbertian.learning.search import search
 from hilbertian.learning.training import Indices, Split, Training, held_out_samples
 
 Doubles = NDArray[np.float64]
@@ -62,7 +63,7 @@ class Fit:
     """A predictor, and where its members come from. The dicts go by the candidates' numbers."""
 
     predictor: Predictor
-    candidates: dict[int, Candidate]  # each at its chosen point
+    candidates: dict[int, MethodSpec]  # each at its chosen point
     settings: dict[int, dict[str, float | None]]  # C, gamma, scale and weight
     unconverged: int  # fits of the searches that hit the limit of work
 
@@ -78,7 +79,7 @@ class Fit:
 
 
 def search_all(
-    candidates: Sequence[Candidate],
+    candidates: Sequence[MethodSpec],
     training: Training,
     splits: Sequence[Split],
     scoring: str,

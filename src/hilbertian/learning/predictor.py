@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 
 from hilbertian.learning.calibration import Calibration
 from hilbertian.learning.distance import Distance
+from hilbertian.learning.training import Views
 
 # New samples are compared with the support vectors in blocks of about this many pairs.
 _PAIRS = 2**24
@@ -36,21 +37,21 @@ class Member:
 
     distance: Distance
     machine: Machine
-    support: csr_array | None  # the counts of the support vectors
+    support: Any  # the support vectors, as rows of the distance's view; or None
     calibration: Calibration = field(default_factory=Calibration)
 
     @classmethod
-    def of(cls, distance: Distance, machine: Machine, training: csr_array) -> "Member":
+    def of(cls, distance: Distance, machine: Machine, values: Any) -> "Member":
         rows = machine.support
-        return cls(distance, machine, None if rows is None else training[rows])
+        return cls(distance, machine, None if rows is None else values[rows])
 
     @cached_property
     def support_measures(self) -> csr_array:
         return self.distance.measures(self.support)
 
-    def decide(self, counts: csr_array, threads: int = 1) -> NDArray[np.float64]:
-        """Samples × outputs. Further columns of `counts` are bins that training did not have."""
-        new, parts = self.distance.measures(counts), []
+    def decide(self, views: Views, threads: int = 1) -> NDArray[np.float64]:
+        """Samples × outputs. Further columns of counts are bins that training did not have."""
+        new, parts = self.distance.measures(views[self.distance.view]), []
         width = _MAPPED_WIDTH if self.support is None else self.support.shape[0]
         step = max(_PAIRS // max(width, 1), 1)
         for start in range(0, max(new.shape[0], 1), step):
@@ -69,6 +70,6 @@ class Predictor:
     weights: tuple[float, ...] = (1.0,)
     temperature: float = 1.0  # probabilities are the softmax of the decisions over this
 
-    def decide(self, counts: csr_array, threads: int = 1) -> NDArray[np.float64]:
+    def decide(self, views: Views, threads: int = 1) -> NDArray[np.float64]:
         pairs = zip(self.weights, self.members, strict=True)
-        return np.sum([weight * member.decide(counts, threads) for weight, member in pairs], axis=0)
+        return np.sum([weight * member.decide(views, threads) for weight, member in pairs], axis=0)

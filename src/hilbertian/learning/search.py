@@ -6,37 +6,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from hilbertian.learning.backends import Backend, Gram, Problem, make_backend
+from hilbertian.learning.backends import Backend
 from hilbertian.learning.calibration import Calibration, fit_temperature
-from hilbertian.learning.distance import Distance
-from hilbertian.learning.predictor import Member, Predictor
+from hilbertian.learning.predictor import Predictor
 from hilbertian.learning.scoring import best_point, held_out_loss
-from hilbertian.learning.settings import Grid, Learner
-from hilbertian.learning.training import Split, Training, held_out_samples
+from hilbertian.learning.settings import Grid
+from hilbertian.learning.training import Split, held_out_samples
 from hilbertian.progress import counted
 
 Doubles = NDArray[np.float64]
-
-
-@dataclass(frozen=True)
-class Candidate:
-    """A method that is still to be tuned and fitted."""
-
-    distance: Distance
-    learner: Learner
-    grid: Grid
-
-    def backend(self, training: Training, threads: int, gram: Gram | None = None) -> Backend:
-        gaussian = self.grid.lambda_factors is not None
-        return make_backend(Problem(self.learner, self.distance, training, gaussian, threads), gram)
-
-    def at(self, point: tuple[int, int]) -> "Candidate":
-        return replace(self, grid=self.grid.at(point))
-
-    def fit(self, training: Training, threads: int, gram: Gram | None = None) -> Member:
-        """At the first point of its grid, with no cross-validation."""
-        backend = self.backend(training, threads, gram)
-        return backend.fit(self.grid.penalties[0], self.grid.gammas(backend.sigma)[0])
 
 
 @dataclass(frozen=True)
@@ -54,7 +32,7 @@ class Search:
 
 def search(backend: Backend, splits: Sequence[Split], grid: Grid, scoring: str) -> Search:
     """Ties go to the smallest C, then the smallest λ."""
-    training, smooth = backend.training, backend.problem.learner.smooth
+    training, smooth = backend.training, backend.problem.learner.loss == "squared"
     order, sizes = held_out_samples(splits), [len(held_out) for _, held_out in splits]
     task, weights = training.task[order], training.weights[order]
     factors = training.penalty_factors(order)[order]

@@ -1,4 +1,4 @@
-"""What a search tries, and how. Light: the Snakefile imports it."""
+"""What a search tries, and how."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -26,6 +26,7 @@ class Grid:
 class Learner:
     name: str = "svm"  # or ridge
     solver: str = "exact"  # or features
-    # As in the paper, λ has each metric's own unit, and the lowest error wins. If smooth, its
-    # unit is 1 / the mean training d², and the lowest loss of the calibrated decisions wins.
-    smooth: bool = False
+    unit: str = "metric"  # of λ: each metric's own, as in the paper; or `mean`, 1 / the mean d²
+    # What the search minimises: the `scoring`, with a temperature for the probabilities; or the
+    # `squared` error of decisions that are calibrated first, which is smooth.
+    loss: str = "scoring"

@@ -1,7 +1,8 @@
 """What a backend learns from, and what its cross-validation gives back."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,17 +15,27 @@ Indices = NDArray[np.intp]
 Split = tuple[Indices, Indices]
 """The samples to train on, and those held out."""
 
+Views = Mapping[str, Any]
+"""Each view's values by its name: counts, or anything else that has a row for each sample."""
+
+MAIN = "main"
+
 
 @dataclass(frozen=True)
 class Training:
-    counts: csr_array  # samples × bins
+    views: Views
     task: Task
     class_weight: ClassWeight = None
     sample_weight: NDArray[np.float64] | None = None
 
     def __getitem__(self, samples: Indices) -> "Training":
         weights = None if self.sample_weight is None else self.sample_weight[samples]
-        return Training(self.counts[samples], self.task[samples], self.class_weight, weights)
+        views = {name: values[samples] for name, values in self.views.items()}
+        return Training(views, self.task[samples], self.class_weight, weights)
+
+    @property
+    def counts(self) -> csr_array:
+        return self.views[MAIN]
 
     @property
     def y(self) -> NDArray:

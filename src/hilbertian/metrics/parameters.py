@@ -34,7 +34,7 @@ TRAITS = {
 }
 
 
-def traits(spec: str | Mapping[str, Any]) -> Traits:
+def traits(spec: object) -> Traits:
     """Of a metric as a config gives it. One with parameters is a sum over the bins."""
     if isinstance(spec, Mapping) and "pseudocount" in spec:  # as `Aitchison.fit` leaves it
         return TRAITS["aitchison"]

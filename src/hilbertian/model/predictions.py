@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from hilbertian.errors import InputError, listing
 from hilbertian.learning.predictor import Predictor
 from hilbertian.learning.tasks import TASKS
+from hilbertian.learning.training import MAIN
 from hilbertian.model.novelty import Novelty
 from hilbertian.pairwise.strips import thread_count
 from hilbertian.readers.dataset import LOW_KNOWN_MASS, Batch, Preprocessing, Skipped
@@ -143,7 +144,7 @@ class Model:
         novelty = self._trained.novelty
         decisions = np.empty((0, len(self.classes_) or 1))
         if samples:
-            decisions = predictor.decide(counts, threads)
+            decisions = predictor.decide({MAIN: counts}, threads)
         predicted = task.predict(decisions)
         probabilities = task.probabilities(decisions, predictor.temperature)
         return Predictions(

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -49,18 +49,19 @@ class Job:
     folders: Folders
     dataset: str = ""
     entries: Sequence[Entry] = ()
-    inputs: dict[str, list[str]] = field(default_factory=dict)  # other jobs' keys, by stage
+    inputs: Sequence[str] = ()  # the keys of the jobs that it waits for
     forced: frozenset[str] = frozenset()  # keys of stored entries to write again: -R, or damage
     to_do: Sequence[Entry] = ()  # those that were missing or forced when it was scheduled
     group: str | None = None  # the jobs of a group share one allocation on a cluster
     pieces: Sequence[Piece] = ()  # what other jobs do of its entries' work
+    piece_jobs: Sequence[str] = ()  # those jobs' keys
     local: bool = True  # whether it runs on the machine that planned it
+    matrices: Sequence[Path] = ()  # all the Gram files of its data set, which the disk must hold
 
     @cached_property
     def key(self) -> str:
         """The same while it waits for pieces, and once those are gone."""
-        inputs = {stage: keys for stage, keys in self.inputs.items() if stage not in PIECE_STAGES}
-        return digest([[entry.key for entry in self.entries], inputs])[:12]
+        return digest([[entry.key for entry in self.entries], self.inputs])[:12]
 
     @property
     def name(self) -> str:

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from hilbertian.cache.hdf5 import create, opened
 from hilbertian.cache.notes import noting
 from hilbertian.learning.backends import Backend, Gammas, Gram
+from hilbertian.learning.method import MethodSpec
 from hilbertian.learning.predictor import Member
-from hilbertian.learning.search import Candidate
 from hilbertian.learning.training import HeldOut, Split, Training
 from hilbertian.workflow.stages import Block, Entry, Fold, Piece
 
@@ -77,8 +77,8 @@ def _creating(piece: Piece) -> Iterator[h5py.File]:
 
 
 @dataclass(frozen=True)
-class InPieces(Candidate):
-    """A candidate whose distances, cross-validation or both were left to other jobs."""
+class InPieces(MethodSpec):
+    """A method whose distances, cross-validation or both were left to other jobs."""
 
     pieces: Sequence[Piece]
 
@@ -88,7 +88,7 @@ class InPieces(Candidate):
         # The blocks' distance is fitted on all of `training`, so no fold may use it with labels.
         if blocks and (folds or not distance.uses_labels):
             distance, gram = distance.fit(training), Gram.of(read_strips(blocks), len(training.y))
-        backend = Candidate(distance, self.learner, self.grid).backend(training, threads, gram)
+        backend = MethodSpec(distance, self.learner, self.grid).backend(training, threads, gram)
         return _Validated(backend, folds) if folds else backend
 
 

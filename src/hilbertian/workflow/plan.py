@@ -1,6 +1,6 @@
 """The experiment that a config asks for, as entries of the cache."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, fields, replace
 from functools import cached_property
 from itertools import groupby
 from pathlib import Path
@@ -10,10 +10,10 @@ from hilbertian import __version__
 from hilbertian.cache.fingerprints import Fingerprints
 from hilbertian.cache.keys import ALGORITHM_VERSIONS, stage_key
 from hilbertian.cache.seal import read_seal
-from hilbertian.config.protocol import DistanceName, Protocol
+from hilbertian.config.protocol import Protocol
 from hilbertian.config.settings import Config, DatasetConfig
-from hilbertian.evaluation.files import DatasetFiles, MethodFiles
-from hilbertian.learning.settings import Grid
+from hilbertian.encoders.weights import Idf
+from hilbertian.learning.method import Method
 from hilbertian.metrics.parameters import traits
 from hilbertian.workflow.resources import may_be_cut
 from hilbertian.workflow.sources import ResolvedSource, resolve
@@ -25,12 +25,10 @@ from hilbertian.workflow.stages import (
     Gram,
     Importance,
     Insight,
-    MethodEntries,
     Model,
     Similarity,
     Splits,
     entries_in,
-    path_of,
 )
 
 
@@ -39,8 +37,8 @@ class DatasetPlan:
     dataset: DatasetConfig
     protocol: Protocol
     splits: tuple[Splits, ...]
-    candidates: tuple[MethodEntries, ...]
-    baselines: dict[str, tuple[Baseline, ...]]  # by name; one for each repeat
+    candidates: dict[Method, tuple[CV, ...]]  # each on every repeat
+    baselines: dict[Method, tuple[Baseline, ...]]
     model: Model
     insight: Insight
     importance: Importance | None
@@ -49,36 +47,16 @@ class DatasetPlan:
     @cached_property
     def entries(self) -> list[Entry]:
         """Each once, and after its inputs."""
-        baselines = tuple(self.baselines.values())
-        parts = (self.model.features, self.splits, self.candidates, baselines)
-        found = entries_in((*parts, self.model, self.insight, self.importance, self.association))
-        return list({entry.key: entry for entry in found}.values())
+        found: dict[str, Entry] = {}
+        for entry in entries_in([getattr(self, field.name) for field in fields(self)]):
+            found |= {each.key: each for each in (*entry.inputs, entry)}
+        return list(found.values())
 
     def by_split(self) -> list[Entry]:
         """The CV entries, with those of one distance and split side by side."""
-        distances = groupby(self.candidates, lambda each: each.cv[0].label)
-        splits = (zip(*(each.cv for each in same), strict=True) for _, same in distances)
+        distances = groupby(self.candidates.values(), lambda repeats: repeats[0].label)
+        splits = (zip(*same, strict=True) for _, same in distances)
         return [entry for distance in splits for split in distance for entry in split]
-
-    def files(self) -> DatasetFiles:
-        methods = [
-            MethodFiles(m.method, [e.path for e in m.cv], path_of(m.similarity), path_of(m.gram))
-            for m in self.candidates
-        ]
-        for name, entries in self.baselines.items():
-            methods.append(MethodFiles(("plain", name, "none"), [entry.path for entry in entries]))
-        return DatasetFiles(
-            name=self.dataset.name,
-            format=self.dataset.source.format,
-            protocol=self.protocol,
-            positive=self.dataset.positive,
-            features=self.model.features.path,
-            splits=[entry.path for entry in self.splits],
-            methods=methods,
-            insight=self.insight.path,
-            importance=path_of(self.importance),
-            association=path_of(self.association),
-        )
 
 
 class Plan:
@@ -101,7 +79,7 @@ class Plan:
         """Plan `dataset`, unless it has to wait for its features."""
         source, fixed = self.sources[dataset.name], self._fixed.get(dataset.name)
         facts = read_seal(source.features.path)
-        if fixed and (facts or not may_be_cut([each.cv[0] for each in fixed.candidates])):
+        if fixed and (facts or not may_be_cut(fixed.model.searches)):
             self._planned[dataset.name] = fixed
         elif facts is not None:
             self._planned[dataset.name] = plan_dataset(dataset, dataset.protocol_for(facts), source)
@@ -122,12 +100,6 @@ class Plan:
     def cache_files(self) -> list[Path]:
         return list({entry.path: None for name in self.sources for entry in self.entries_of(name)})
 
-    def files(self) -> list[DatasetFiles]:
-        return [each.files() for each in self.datasets.values()]
-
-    def models(self) -> dict[str, Path]:
-        return {name: each.model.path for name, each in self.datasets.items()}
-
     def fingerprints(self) -> dict[str, dict[str, str]]:
         return {
             name: {key: file.fingerprint for key, file in source.files.items()}
@@ -144,7 +116,7 @@ class Plan:
                 keys[self.sources[dataset.name].features.key] = None
             else:
                 plan = self._fixed[dataset.name]
-                names.append([dataset.name, [each.method for each in plan.files().methods]])
+                names.append([dataset.name, list(map(astuple, plan.candidates))])
                 keys |= dict.fromkeys(entry.key for entry in plan.entries)
         return stage_key("results", [__version__, self.config.values, names], list(keys))
 
@@ -162,93 +134,51 @@ def plan_dataset(dataset: DatasetConfig, protocol: Protocol, source: ResolvedSou
             test_fraction=None if protocol.outer_folds else protocol.test_fraction,
             outer_folds=protocol.repeats if protocol.outer_folds else None,
             repeat=repeat,
-            every_class=not protocol.learner.smooth,
+            every_class=protocol.every_class,
             positive=dataset.positive,
         )
         for repeat in range(protocol.repeats)
     )
-    candidates = tuple(
-        candidate
-        for similarity, name in dataset.distances(protocol)
-        for candidate in _candidates(dataset, protocol, source, similarity, name, splits)
-    )
+    candidates = {m: _searches(dataset, protocol, source, m, splits) for m in protocol.methods}
     shared = protocol.seed, protocol.scoring, protocol.class_weight, protocol.name
     baselines = {
-        name: tuple(
+        Method("plain", name, "none"): tuple(
             Baseline(cache, name, features, split, name, *shared, protocol.min_prevalence)
             for split in splits
         )
         for name in protocol.baselines
     }
-    solver = protocol.learner.solver
-    selected = cache, "", features, splits[0], candidates, solver, protocol.class_weight
+    selected = cache, "", features, splits[0], candidates
     return DatasetPlan(
         dataset,
         protocol,
         splits,
         candidates,
         baselines,
-        Model(*selected, protocol.ensemble),
+        Model(*selected, protocol.ensemble, protocol.search_again),
         Insight(*selected, with_bins=not protocol.importance),
         Importance(*selected, protocol.ensemble) if protocol.importance else None,
         _association(protocol, candidates) if protocol.association else None,
     )
 
 
-def _candidates(
+def _searches(
     dataset: DatasetConfig,
     protocol: Protocol,
     source: ResolvedSource,
-    similarity_name: str,
-    name: DistanceName,
+    method: Method,
     splits: tuple[Splits, ...],
-) -> list[MethodEntries]:
-    """One distance, under each transform."""
-    features, cache, learner = source.features, source.features.cache, protocol.learner
-    metric = protocol.metrics[name.metric]
-    similarity = _structure(dataset, source, similarity_name, traits(metric).needs)
-    label = " ".join(
-        w for w in (similarity_name, *name) if w not in ("plain", "proportion", "none")
+) -> tuple[CV, ...]:
+    spec, features = protocol.methods[method], source.features
+    similarity = _structure(dataset, source, method.similarity, traits(spec.distance.spec).needs)
+    words = (method.similarity, method.metric, method.representation, method.bin_weights)
+    label = " ".join(word for word in words if word not in ("plain", "proportion", "none"))
+    shared = features.cache, label, features, similarity
+    stored = spec.learner.solver == "exact" and not spec.distance.learns
+    gram = Gram(*shared, spec.distance) if stored else None
+    return tuple(
+        CV(*shared, gram, split, spec, protocol.scoring, protocol.class_weight) for split in splits
     )
-    measure = () if name[1:] == ("proportion", "none") else name[1:]
-    # A distance that learns from the samples belongs to a split, and so to the job of its CV.
-    learns = measure not in ((), ("root", "none")) or traits(metric).learns
-    learns |= bool(protocol.min_prevalence or dataset.source.texture)
-    gram = None
-    if learner.solver == "exact" and not learns:
-        gram = Gram(cache, label, features, similarity, metric, name.representation)
-
-    def cv(grid: Grid, split: Splits) -> CV:
-        return CV(
-            cache,
-            label,
-            features,
-            similarity,
-            gram,
-            split,
-            metric=metric,
-            solver=learner.solver,
-            penalties=grid.penalties,
-            lambda_factors=grid.lambda_factors,
-            scoring=protocol.scoring,
-            class_weight=protocol.class_weight,
-            representation=name.representation,
-            bin_weights=name.bin_weights,
-            min_prevalence=protocol.min_prevalence,
-            learner=learner.name,
-            smooth=learner.smooth,
-        )
-
-    return [
-        MethodEntries(
-            (similarity_name, name.metric, transform, *measure),
-            metric,
-            similarity,
-            gram,
-            tuple(cv(grid, split) for split in splits),
-        )
-        for transform, grid in protocol.grids.items()
-    ]
 
 
 def _structure(
@@ -269,17 +199,11 @@ def _structure(
     return Similarity(cache, name, features, settings, source.files.get(f"similarities.{name}"))
 
 
-def _association(protocol: Protocol, candidates: tuple[MethodEntries, ...]) -> Association:
-    """Bin weights are left out, since they may have seen the labels."""
-    first = {(*each.method[:2], each.cv[0].representation): each.cv[0] for each in candidates}
-    features = candidates[0].cv[0].features
-    return Association(
-        features.cache,
-        "",
-        features,
-        similarity=tuple(entry.similarity for entry in first.values()),
-        distances=tuple((name[0], name[1], name[2]) for name in first),
-        metrics=tuple(entry.metric for entry in first.values()),
-        min_prevalence=protocol.min_prevalence,
-        seed=protocol.seed,
-    )
+def _association(protocol: Protocol, candidates: dict[Method, tuple[CV, ...]]) -> Association:
+    """Of the distances without their bin weights, which may have seen the labels."""
+    distances = {}
+    for method, (first, *_) in candidates.items():
+        kept = tuple(e for e in first.distance.without_labels().encoders if not isinstance(e, Idf))
+        name = method.similarity, method.metric, method.representation
+        distances[name] = replace(first.distance, encoders=kept), first.similarity
+    return Association(first.cache, "", first.features, distances, protocol.seed)

@@ -18,6 +18,8 @@ from hilbertian.cache.atomic import drafts
 from hilbertian.cache.seal import read_seal
 from hilbertian.errors import InputError
 from hilbertian.hardware import exact_solver_bytes, memory_limit
+from hilbertian.learning.distance import Distance
+from hilbertian.learning.settings import Learner
 from hilbertian.metrics.parameters import traits
 from hilbertian.workflow.stages import (
     CV,
@@ -26,6 +28,7 @@ from hilbertian.workflow.stages import (
     Block,
     Entry,
     Features,
+    Fetch,
     Fold,
     Gram,
     Importance,
@@ -60,6 +63,8 @@ class Size:
 
 def size_of(entry: Entry) -> Size:
     """Of its data set: exact once the features exist, which is before any later job starts."""
+    if isinstance(entry, Fetch):
+        return Size(1, 1, 1, 1)
     entry = entry.method if isinstance(entry, Piece) else entry
     features: Any = getattr(entry, "features", entry)
     if facts := read_seal(features.path):
@@ -139,12 +144,11 @@ def memory_mb(entry: Entry, size: Size) -> int:
     match entry:
         case Gram() | Block():
             total += 12 * min(size.samples, 2048) * size.samples
-            if isinstance(entry, Gram) and not traits(entry.metric).hilbertian:
+            if isinstance(entry, Gram) and not traits(entry.distance.spec).hilbertian:
                 total += 4 * size.samples**2  # for Schoenberg's test
-        case CV(solver="exact") | Selected(solver="exact"):
-            ridge = any(getattr(each, "learner", "") == "ridge" for each in (entry, *entry.inputs))
+        case CV() | Selected() if (learner := _learner(entry)).solver == "exact":
             at_once = min(threads(entry, size), entry.splits.folds)
-            total += exact_solver_bytes(size.samples, ridge, at_once)
+            total += exact_solver_bytes(size.samples, learner.name == "ridge", at_once)
         case CV() | Selected():
             total += 16 * _LANDMARKS * size.samples + 100 * size.entries
         case Baseline(baseline="random_forest"):
@@ -154,6 +158,14 @@ def memory_mb(entry: Entry, size: Size) -> int:
         case Association():
             total += 150 * size.at_most(_ASSOCIATION_SAMPLES).samples ** 2
     return _INTERPRETER_MB + math.ceil(total / 1e6)
+
+
+def _learner(entry: CV | Selected) -> Learner:
+    """The one that needs most memory."""
+    learners = [
+        each.spec.learner for each in ([entry] if isinstance(entry, CV) else entry.searches)
+    ]
+    return max(learners, key=lambda learner: (learner.solver == "exact", learner.name == "ridge"))
 
 
 def seconds(entry: Entry, size: Size) -> float:
@@ -170,8 +182,8 @@ def seconds(entry: Entry, size: Size) -> float:
             work = _distance_seconds(entry.method, size) / entry.count
         case Fold(method=CV() as method):
             work = share(entry, size) + _refit_seconds(method, size)
-            if method.solver == "exact":  # each job makes the kernel of every λ
-                work += 1e-8 * size.samples**2 * len(method.lambda_factors or [0])
+            if method.spec.learner.solver == "exact":  # each job makes the kernel of every λ
+                work += 1e-8 * size.samples**2 * len(method.spec.grid.lambda_factors or [0])
             work -= sum(share(block, size) for block in entry.blocks)
         case Baseline(baseline="random_forest"):
             fits = entry.splits.folds + 1 if entry.protocol == "paper" else 1
@@ -185,22 +197,22 @@ def seconds(entry: Entry, size: Size) -> float:
             work = 1e-6 * size.entries * max(size.classes, 2)
         case Association():
             size = size.at_most(_ASSOCIATION_SAMPLES)
-            for metric, similarity in zip(entry.metrics, entry.similarity, strict=True):
+            for distance, similarity in entry.distances.values():
                 permutations = 6e-8 * size.samples * max(size.classes, 2)
-                work += size.samples * (2 * _row_seconds(metric, similarity, size) + permutations)
+                work += size.samples * (2 * _row_seconds(distance, similarity, size) + permutations)
         case Importance():  # five folds, each with 5,000 altered samples to predict
             size = size.at_most(_IMPORTANCE_SAMPLES)
             refits = [
                 6 * _fit_seconds(cv, size) + (5 + 5e4 / size.samples) * _distance_seconds(cv, size)
-                for cv in (candidate.cv[0] for candidate in entry.candidates)
+                for cv in entry.searches
             ]
             work = sum(refits) if entry.ensemble else sum(refits) / len(refits)
         case Model(ensemble=True):
-            work = sum(seconds(candidate.cv[0], size) for candidate in entry.candidates)
+            work = sum(seconds(cv, size) for cv in entry.searches)
         case Selected():
             refits = [
                 (cv.splits.folds + 1) * _fit_seconds(cv, size) + _distance_seconds(cv, size)
-                for cv in (candidate.cv[0] for candidate in entry.candidates)
+                for cv in entry.searches
             ]
             work = sum(refits) / len(refits)
     return 0.01 + work
@@ -208,14 +220,14 @@ def seconds(entry: Entry, size: Size) -> float:
 
 def block_seconds(method: Gram | CV, size: Size) -> float:
     """What blocks can take over: computing the distances, though not storing them."""
-    own = isinstance(method, Gram) or (method.solver == "exact" and not method.gram)
-    return size.samples * _row_seconds(method.metric, method.similarity, size) if own else 0
+    own = isinstance(method, Gram) or (method.spec.learner.solver == "exact" and not method.gram)
+    return size.samples * _row_seconds(method.distance, method.similarity, size) if own else 0
 
 
 def fold_seconds(method: CV, size: Size) -> float:
     """What folds can take over: all of a search but its refit."""
-    fits = _fit_seconds(method, size) * len(method.lambda_factors or [0])
-    distances = _distance_seconds(method, size) if method.bin_weights == "relevance" else 0
+    fits = _fit_seconds(method, size) * len(method.spec.grid.lambda_factors or [0])
+    distances = _distance_seconds(method, size) if method.distance.uses_labels else 0
     return method.splits.folds * (fits + distances)
 
 
@@ -227,16 +239,18 @@ def share(piece: Piece, size: Size) -> float:
 
 def _refit_seconds(entry: CV, size: Size) -> float:
     distances = 2e-9 * size.samples**2 if entry.gram else _distance_seconds(entry, size)
-    return distances + _fit_seconds(entry, size) / len(entry.penalties)
+    return distances + _fit_seconds(entry, size) / len(entry.spec.grid.penalties)
 
 
 def _distance_seconds(entry: Gram | CV, size: Size) -> float:
-    others = size.samples if getattr(entry, "solver", "exact") == "exact" else _LANDMARKS
-    return others * (1e-8 * size.samples + _row_seconds(entry.metric, entry.similarity, size))
+    exact = isinstance(entry, Gram) or entry.spec.learner.solver == "exact"
+    row = 1e-8 * size.samples + _row_seconds(entry.distance, entry.similarity, size)
+    encoding = size.entries * sum(encoder.cost for encoder in entry.distance.encoders)
+    return encoding + (size.samples if exact else _LANDMARKS) * row
 
 
-def _row_seconds(metric: Any, similarity: Similarity | None, size: Size) -> float:
-    return 3e-10 * size.entries * max(traits(metric).cost, 20 if similarity else 1)
+def _row_seconds(distance: Distance, similarity: Similarity | None, size: Size) -> float:
+    return 3e-10 * size.entries * max(traits(distance.spec).cost, 20 if similarity else 1)
 
 
 def _trees(forest: Baseline) -> int:
@@ -246,15 +260,15 @@ def _trees(forest: Baseline) -> int:
 def _fit_seconds(entry: CV, size: Size) -> float:
     """Of one fold and one λ, for every C."""
     machines = size.classes if size.classes > 2 else 1
-    if entry.solver != "exact":
-        values = size.samples * _LANDMARKS / 4 if entry.lambda_factors else size.entries
+    if entry.spec.learner.solver != "exact":
+        values = size.samples * _LANDMARKS / 4 if entry.spec.grid.lambda_factors else size.entries
         return machines * 4e-7 * values
-    if entry.learner == "ridge":
+    if entry.spec.learner.name == "ridge":
         return 2e-3 + 2e-11 * size.samples**3
     return machines * (8e-4 + 4e-10 * size.samples**2)
 
 
-def require_room(samples: int, task: str, matrices: list[Path], local: bool) -> None:
+def require_room(samples: int, task: str, matrices: Sequence[Path], local: bool) -> None:
     """Refuse the exact solver where it cannot fit. `matrices` are a data set's Gram files.
 
     On a cluster, this job's memory says nothing of what the solver's job will get.

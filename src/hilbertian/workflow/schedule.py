@@ -83,7 +83,7 @@ class Schedule:
         """The pieces of an entry that is to be written, if it is large. A guess cuts nothing."""
         methods: list[Gram | CV] = [whole] if isinstance(whole, Gram | CV) else []
         if isinstance(whole, Model) and whole.ensemble:  # each member is searched once more
-            methods = [candidate.cv[0] for candidate in whole.candidates]
+            methods = [*whole.searches]
         anew = whole.key in self._forced or whole.key in self._damaged
         if size is None or (whole.is_stored() and not anew):
             return []
@@ -95,7 +95,7 @@ class Schedule:
             blocks = tuple(Block(*shared, n, count) for n in range(count) if count > 1)
             pieces += blocks
             if isinstance(method, CV):
-                own = method.bin_weights == "relevance"  # each fold fits a distance of its own
+                own = method.distance.uses_labels  # each fold fits a distance of its own
                 count = math.ceil(resources.fold_seconds(method, size) / limit)
                 count = min(count, method.splits.folds)
                 read = () if own else blocks
@@ -125,9 +125,7 @@ class Schedule:
         pieces: list[Piece],
     ) -> None:
         stage = batch[0].stage
-        inputs: dict[str, list[str]] = defaultdict(list)
-        for other in self.jobs_of([*(e for entry in batch for e in entry.inputs), *waits, *pieces]):
-            inputs[other.stage].append(other.key)
+        inputs = self.jobs_of([*(e for entry in batch for e in entry.inputs), *waits])
         missing = [each for each in batch if each.key in self._damaged or not each.is_stored()]
         forced = frozenset(e.key for e in batch if e.key in self._forced or e.key in self._damaged)
         to_do = list(dict.fromkeys([entry for entry in batch if entry.key in forced] + missing))
@@ -136,12 +134,14 @@ class Schedule:
             self._folders,
             name,
             batch,
-            dict(inputs),
+            [other.key for other in inputs],
             forced,
             to_do,
             group,
             pieces,
+            [other.key for other in self.jobs_of(pieces)],
             self._local,
+            [entry.path for entry in self.plan.entries_of(name) if entry.stage == "gram"],
         )
         self.jobs[job.key] = job
         self._writers |= dict.fromkeys((entry.key for entry in batch), job)

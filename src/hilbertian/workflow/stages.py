@@ -1,22 +1,22 @@
 """The stages of the experiment. An instance of one specifies one entry of the cache.
 
-Its fields are its inputs and its parameters. Its key is a hash of the stage, the parameters and
-the inputs' keys, in the order of the fields. A parameter that equals its default is left out, so
-a new one changes no key.
+Its fields are its inputs and its parameters. They are all that its script is told, and its key is
+their hash, so no setting can change what is stored under a key.
 """
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, fields, is_dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, dataclass_transform
 
 from hilbertian.cache.keys import digest, stage_key
 from hilbertian.cache.seal import read_seal
+from hilbertian.learning.distance import Distance
+from hilbertian.learning.method import Method, MethodSpec
 from hilbertian.readers.source import Source
 
-_INPUTS = ("features", "similarity", "gram", "splits", "candidates")
 _WEB_PAGE = re.compile(rb"(\xef\xbb\xbf)?\s*(<[?!][^>]*>\s*)*<(!doctype html|html|head|body)", re.I)
 
 
@@ -40,8 +40,9 @@ class InputFile:
 class Entry:
     stage: ClassVar[str]  # also the name of its rule, its script and its folder in the cache
 
-    cache: Path
-    label: str  # its distance, or what else tells it from its data set's other entries
+    # Fields with `compare=False` change nothing in the file, and are not in its key.
+    cache: Path = field(compare=False)
+    label: str = field(compare=False)  # what tells it from its data set's other entries
 
     def __init_subclass__(cls) -> None:
         cls.stage = cls.__name__.lower()
@@ -49,15 +50,15 @@ class Entry:
 
     @property
     def parameters(self) -> dict[str, Any]:
-        return _given(self, but=("cache", "label", "positive", *_INPUTS))
+        return _parameters(self)
 
     @cached_property
     def inputs(self) -> list["Entry"]:
-        return list(entries_in(tuple(getattr(self, field.name) for field in fields(self))))
+        return list(entries_in([getattr(self, each.name) for each in fields(self)]))
 
     @cached_property
     def key(self) -> str:
-        return stage_key(self.stage, self.parameters, [entry.key for entry in self.inputs])
+        return stage_key(self.stage, self.parameters)
 
     @cached_property
     def path(self) -> Path:
@@ -77,10 +78,6 @@ class Fetch(Entry):
     sha256: str | None
 
     @cached_property
-    def key(self) -> str:
-        return stage_key(self.stage, self.parameters)
-
-    @cached_property
     def path(self) -> Path:
         return self.cache / self.key / self.label
 
@@ -94,7 +91,7 @@ class Features(Entry):
 
     @property
     def parameters(self) -> dict[str, Any]:
-        return _given(self.source) | {name: file.content for name, file in self.files.items()}
+        return vars(self.source) | {name: file.content for name, file in self.files.items()}
 
 
 class Splits(Entry):
@@ -106,7 +103,7 @@ class Splits(Entry):
     test_fraction: float | None = None
     outer_folds: int | None = None  # in place of the test fraction
     every_class: bool = True  # whether every fold must hold every class
-    positive: str | None = None  # only checked here, before anything is trained
+    positive: str | None = field(default=None, compare=False)  # checked before any training
 
     def __str__(self) -> str:
         return f"repeat {self.repeat}"
@@ -119,14 +116,14 @@ class Similarity(Entry):
 
     @property
     def parameters(self) -> dict[str, Any]:
-        return self.settings | ({"path": self.file.content} if self.file else {})
+        file = {"path": self.file.content} if self.file else {}
+        return self.settings | file | {"features": self.features.key}
 
 
 class Gram(Entry):
     features: Features
     similarity: Similarity | None
-    metric: str | dict[str, Any]
-    representation: str = "proportion"
+    distance: Distance
 
 
 class CV(Entry):
@@ -134,20 +131,17 @@ class CV(Entry):
     similarity: Similarity | None
     gram: Gram | None  # None where the job works out its own distances
     splits: Splits
-    metric: str | dict[str, Any]
-    solver: str
-    penalties: Sequence[float]
-    lambda_factors: Sequence[float] | None  # None for the direct transform
+    spec: MethodSpec
     scoring: str
     class_weight: str | None
-    representation: str = "proportion"
-    bin_weights: str = "none"
-    min_prevalence: float = 0.0
-    learner: str = "svm"
-    smooth: bool = False
+
+    @property
+    def distance(self) -> Distance:
+        return self.spec.distance
 
     def __str__(self) -> str:
-        return f"{self.label} {'gaussian' if self.lambda_factors else 'direct'}, {self.splits}"
+        transform = "gaussian" if self.spec.grid.lambda_factors else "direct"
+        return f"{self.label} {transform}, {self.splits}"
 
 
 class Baseline(Entry):
@@ -164,38 +158,24 @@ class Baseline(Entry):
         return f"{self.label}, {self.splits}"
 
 
-@dataclass(frozen=True)
-class MethodEntries:
-    """A method that may win."""
-
-    method: tuple[str, ...]  # the fields of a `Method`, without those at their defaults
-    metric: str | dict[str, Any]
-    similarity: Similarity | None
-    gram: Gram | None
-    cv: tuple[CV, ...]  # one for each repeat
-
-
 class Selected(Entry):
     """Work on whichever candidate cross-validation selects."""
 
     features: Features
     splits: Splits
-    candidates: tuple[MethodEntries, ...]
-    solver: str
-    class_weight: str | None
+    candidates: dict[Method, tuple[CV, ...]]  # each on every repeat
 
     @property
-    def parameters(self) -> dict[str, Any]:
-        return super().parameters | {
-            "methods": [candidate.method for candidate in self.candidates],
-            "metrics": [candidate.metric for candidate in self.candidates],
-        }
+    def searches(self) -> list[CV]:
+        """Each candidate's, on the first repeat."""
+        return [repeats[0] for repeats in self.candidates.values()]
 
 
 class Model(Selected):
     """The winner or the ensemble, refitted and calibrated."""
 
-    ensemble: bool = False
+    ensemble: bool
+    search_again: bool
 
 
 class Insight(Selected):
@@ -214,10 +194,8 @@ class Association(Entry):
     """PERMANOVA for each distance that learns nothing from the labels."""
 
     features: Features
-    similarity: tuple[Similarity | None, ...]  # for each distance
-    distances: tuple[tuple[str, str, str], ...]  # similarity, metric and representation
-    metrics: tuple[str | dict[str, Any], ...]
-    min_prevalence: float
+    # By the names of the similarity, the metric and the representation
+    distances: dict[tuple[str, str, str], tuple[Distance, Similarity | None]]
     seed: int
 
 
@@ -271,10 +249,8 @@ class Fold(Piece):
 def entries_in(value: object) -> Iterator[Entry]:
     if isinstance(value, Entry):
         yield value
-    elif isinstance(value, MethodEntries):
-        yield from entries_in((value.similarity, value.gram, value.cv))
-    elif isinstance(value, tuple):
-        for item in value:
+    elif isinstance(value, tuple | list | dict):
+        for item in value.values() if isinstance(value, dict) else value:
             yield from entries_in(item)
 
 
@@ -289,6 +265,16 @@ def path_of(entry: Entry | None) -> Path | None:
     return entry.path if entry else None
 
 
-def _given(spec: Any, but: tuple[str, ...] = ()) -> dict[str, Any]:
-    values = ((field, getattr(spec, field.name)) for field in fields(spec))
-    return {f.name: value for f, value in values if f.name not in but and value != f.default}
+def _parameters(value: Any) -> dict[str, Any]:
+    return {each.name: _plain(getattr(value, each.name)) for each in fields(value) if each.compare}
+
+
+def _plain(value: Any) -> Any:
+    """As JSON, in which an entry stands as its key."""
+    if isinstance(value, Entry):
+        return value.key
+    if is_dataclass(value):
+        return {type(value).__name__: _parameters(value)}
+    if isinstance(value, Mapping):
+        return [[_plain(key), _plain(item)] for key, item in value.items()]
+    return list(map(_plain, value)) if isinstance(value, tuple | list) else value

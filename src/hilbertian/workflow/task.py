@@ -16,6 +16,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NoReturn
 
+from threadpoolctl import threadpool_limits
+
 from hilbertian.cache.atomic import abandon_drafts, full_disk_in, is_running
 from hilbertian.cache.fingerprints import Fingerprints
 from hilbertian.errors import InputError
@@ -39,12 +41,13 @@ _BLAS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_M
 def running(snakemake: Any) -> Iterator[Iterator[Any]]:
     """Gives the entries that the job has to write, and ends the process with the block.
 
-    Import libraries inside the block. BLAS then has its settings, a missing library is reported
-    like any failure, and a job with nothing to write ends before it pays for them.
+    Import libraries inside the block. A missing one is then reported like any failure, and a job
+    with nothing to write ends before it pays for them.
     """
     job, started = snakemake.params.job, time.time()
     _exit_when_stopped(int(os.environ[PARENT_VARIABLE]))
     os.environ.update(dict.fromkeys(_BLAS, "1"))
+    threadpool_limits(1)  # NumPy's, which came with the job
     # At its default of 700, the collector would walk the heap of modules hundreds of times.
     gc.set_threshold(100_000)
     try:
@@ -71,9 +74,6 @@ def _pending(job: Job) -> Iterator[Any]:
         # Asked only now: another project that shares the cache may have written it meanwhile.
         if job.must_write(entry):
             _log(f"{entry.key} {entry}".rstrip())
-            pointer = job.folders.results / "logs" / job.stage / f"{entry.key}.log"
-            pointer.parent.mkdir(exist_ok=True)
-            pointer.write_text(f"{job.title([entry])}\nSee logs/{job.name}.log\n", "utf-8")
             yield entry
 
 

@@ -22,7 +22,7 @@ def test_importance_is_the_covariance_of_a_bins_contribution_with_the_class():
     random, y = np.random.default_rng(0), np.arange(90) % 3
     counts = random.gamma(random.uniform(1, 3, (3, 40))[y]) * (random.random((90, 40)) < 0.8)
     weights = random.normal(size=(40, 3))
-    training = Training(csr_array(counts), Classification.of(y))
+    training = Training({"main": csr_array(counts)}, Classification.of(y))
     splits = [(np.arange(45), np.arange(45, 90)), (np.arange(45, 90), np.arange(45))]
     found = bin_importance(lambda _: Weighted(csr_array(weights)), training, splits, 10**6)
 
@@ -43,7 +43,7 @@ def test_memory_follows_the_filled_bins_and_not_classes_times_bins():
     counts = csr_array((np.ones(400), (np.arange(200).repeat(2), columns)), (200, bins))
     own = np.arange(classes)
     predictor = Weighted(csr_array((np.ones(classes), (own * 1000, own)), (bins, classes)))
-    training, split = Training(counts, Classification.of(y)), np.split(np.arange(200), 2)
+    training, split = Training({"main": counts}, Classification.of(y)), np.split(np.arange(200), 2)
     tracemalloc.start()
     found = bin_importance(lambda _: predictor, training, [split], 1000)
     peak = tracemalloc.get_traced_memory()[1]

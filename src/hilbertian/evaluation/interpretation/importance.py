@@ -11,13 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
 
+from hilbertian.encoders.proportions import Roots
+from hilbertian.encoders.quantiles import Quantiles
 from hilbertian.engines.layout import with_values, without_empty_bins
 from hilbertian.evaluation.results import Importance
 from hilbertian.learning.ensemble import Fit
 from hilbertian.learning.predictor import Predictor
 from hilbertian.learning.tasks import Task
-from hilbertian.learning.training import Indices, Split, Training
-from hilbertian.representations.representation import Representation
+from hilbertian.learning.training import MAIN, Indices, Split, Training
 
 TOP = 15
 """`stability` is the share of splits in which a bin is among this many."""
@@ -85,7 +86,7 @@ def _least(values: NDArray[np.float64], count: int) -> float:
 def _most_associated(training: Training) -> csr_array:
     """Outputs × bins: those whose quantiles correlate most with each output, either way."""
     counts, _, bins = without_empty_bins(training.counts, training.counts)
-    ranks = Representation("quantile").fit(counts, training.task)(counts)
+    ranks = Quantiles().fit(counts, training.task).transform(counts)
     targets = training.task.targets()
     spreads = np.sqrt((ranks.power(2).mean(axis=0) - ranks.mean(axis=0) ** 2).clip(min=1e-12))
     count, chosen = max(_EXAMINED // targets.shape[1], _LEAST_EXAMINED), []
@@ -116,13 +117,13 @@ def _contributions(
     rows, places = (each[np.diff(counts.indptr)[rows] > 1] for each in (rows, places))
     emptied = counts[rows]
     emptied.data[emptied.indices == np.repeat(bins[places], np.diff(emptied.indptr))] = 0
-    decisions = predictor.decide(vstack([counts, emptied], format="csr"), threads)
+    decisions = predictor.decide({MAIN: vstack([counts, emptied], format="csr")}, threads)
 
     outputs, copies = examined[:, bins[places]].nonzero()
     rows, places = rows[copies], places[copies]
     falls = (decisions[rows, outputs] - decisions[samples + copies, outputs]) / samples
     targets = held_out.task.targets()
-    roots = Representation("root")(counts)[:, bins].toarray()
+    roots = Roots().transform(counts)[:, bins].toarray()
     factors = (
         (targets - targets.mean(axis=0))[rows, outputs],
         (roots - roots.mean(axis=0))[rows, places],

@@ -4,7 +4,6 @@ Each costs about as much as one Gram matrix at most, and far less than n² for l
 """
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,12 +35,9 @@ def examine(chosen: Chosen, folds: Indices, threads: int, with_bins: bool) -> In
     """Of the winner, as it was on the split `folds`."""
     (winner,), samples = chosen.methods, chosen.samples
     train, test = np.flatnonzero(folds != TEST), np.flatnonzero(folds == TEST)
-    distance, gram = winner.candidate.distance, winner.gram
-    if distance.uses_labels:  # its map would part the classes even where they are noise
-        unweighted = replace(distance.representation, bin_weights="none")
-        distance = replace(distance, representation=unweighted)
-    distance = distance.fit(samples[train])
-    measures = distance.measures(samples.counts)
+    # With weights from the labels, the map would part the classes even where they are noise.
+    distance, gram = winner.spec.distance.without_labels().fit(samples[train]), winner.gram
+    measures = distance.measures(samples.views[distance.view])
 
     def between(rows: Indices, columns: Indices) -> NDArray:
         if gram:
@@ -49,11 +45,11 @@ def examine(chosen: Chosen, folds: Indices, threads: int, with_bins: bool) -> In
         return distance.between(measures[rows], measures[columns], threads)
 
     def fit(train: Indices) -> Predictor:
-        candidate = winner.candidate.at(winner.runs[0].chosen)
-        return Predictor((candidate.fit(samples[train], threads, cached_gram(gram, train)),))
+        spec = winner.spec.at(winner.runs[0].chosen)
+        return Predictor((spec.fit(samples[train], threads, cached_gram(gram, train)),))
 
     coordinates = landmark_mds(between, len(folds), at_most(np.arange(len(folds)), _LANDMARKS))
-    if winner.candidate.learner.solver == "exact":
+    if winner.spec.learner.solver == "exact":
         twin = near_twins(between(test, train), train)
     else:
         twin = twins_by_map(coordinates, between, train, test)

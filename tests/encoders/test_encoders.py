@@ -1,4 +1,4 @@
-"""Each representation against its definition, worked out densely."""
+"""Each encoder against its definition, worked out densely."""
 
 import numpy as np
 import pytest
@@ -9,11 +9,12 @@ from scipy import stats
 from scipy.sparse import csr_array
 
 from hilbertian import check_hilbertian, squared_distances
+from hilbertian.config.methods import encoders_of
+from hilbertian.encoders import weights
+from hilbertian.encoders.base import encode, fit_chain
 from hilbertian.learning.distance import Distance
 from hilbertian.learning.tasks import Classification, Regression
 from hilbertian.learning.training import Training
-from hilbertian.representations import weights
-from hilbertian.representations.representation import Representation
 
 COUNTS = arrays(np.int64, (12, 5), elements=st.integers(0, 4)).map(lambda X: X.astype(float))
 LABELS = Classification.of(np.arange(8) % 3)
@@ -23,10 +24,10 @@ def shares(X):
     return X / np.maximum(X.sum(axis=1, keepdims=True), 1e-300)
 
 
-def fitted(X, *settings, labels=LABELS, **more):
+def fitted(X, name="proportion", *settings, labels=LABELS, **more):
     """Fitted on the first eight samples, and applied to all."""
-    representation = Representation(*settings, **more).fit(csr_array(X[:8]), labels)
-    measures = representation(csr_array(X))
+    chain = fit_chain(encoders_of(name, *settings, **more), csr_array(X[:8]), labels)
+    measures = encode(chain, csr_array(X))
     assert measures.data.all()
     assert not measures.toarray()[X == 0].any()
     return measures.toarray()
@@ -60,7 +61,7 @@ def test_idf_and_relevance_weigh_the_counts(X):
 def test_relevance_of_quantiles_is_kruskal_wallis_or_a_correlation():
     rng = np.random.default_rng(0)
     X, y, values = rng.poisson(1.0, (40, 6)) + np.eye(6)[0], np.arange(40) % 3, rng.normal(size=40)
-    ranks = Representation("quantile").fit(csr_array(X), None)(csr_array(X))
+    ranks = encode(fit_chain(encoders_of("quantile"), csr_array(X), None), csr_array(X))
     expected = [stats.kruskal(*(p[y == c] for c in range(3))).statistic for p in shares(X).T]
     found = weights.explained(ranks, Classification.of(y).basis())
     np.testing.assert_allclose(found, np.array(expected) * 40 / 39 / 2)
@@ -77,7 +78,7 @@ def test_prevalence_is_that_of_the_training_samples():
 def test_parts_get_the_same_mean_distance():
     rng = np.random.default_rng(0)
     X = np.hstack([rng.dirichlet([0.3] * 4, 12), rng.dirichlet([50] * 3, 12)])
-    roots = np.sqrt(fitted(X, parts=(4, 3))[:8])
+    roots = np.sqrt(fitted(X, parts=(0, 4))[:8])
     assert roots[:, :4].var(axis=0).sum() == pytest.approx(roots[:, 4:].var(axis=0).sum())
 
 
@@ -89,15 +90,17 @@ def test_the_distance_is_hilbertian_and_blind_to_where_unseen_bins_lie(
     X, y = documents(40)
     wide = X.toarray().astype(float)
     wide[:30, -3:] = 0
-    narrow = Training(csr_array(wide[:30, :-3]), Classification.of(y[:30]))
-    distance = Distance("js", representation=Representation(name, bin_weights))
+    narrow = Training({"main": csr_array(wide[:30, :-3])}, Classification.of(y[:30]))
+    distance = Distance("js", encoders=encoders_of(name, bin_weights))
 
     def squared(training):
         fit = distance.fit(training)
         return fit.between(fit.measures(csr_array(wide)), fit.measures(training.counts))
 
     found = squared(narrow)
-    np.testing.assert_allclose(found, squared(Training(csr_array(wide[:30]), narrow.task)), 0, 1e-9)
+    np.testing.assert_allclose(
+        found, squared(Training({"main": csr_array(wide[:30])}, narrow.task)), 0, 1e-9
+    )
     assert check_hilbertian((found[:30] + found[:30].T) / 2).is_hilbertian
     plain = np.allclose(found, squared_distances(wide, wide[:30]))
     assert plain == ((name, bin_weights) == ("proportion", "none"))

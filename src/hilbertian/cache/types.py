@@ -1,0 +1,16 @@
+"""The name under which each class is stored. A name is part of the format, and a class may move."""
+
+from hilbertian.encoders.registry import ENCODERS
+
+TYPES = ENCODERS | {
+    "model": "hilbertian.model.predictions:Trained",
+    "preprocessing": "hilbertian.readers.dataset:Preprocessing",
+    "novelty": "hilbertian.model.novelty:Novelty",
+    "predictor": "hilbertian.learning.predictor:Predictor",
+    "member": "hilbertian.learning.predictor:Member",
+    "distance": "hilbertian.learning.distance:Distance",
+    "calibration": "hilbertian.learning.calibration:Calibration",
+    "kernel_machine": "hilbertian.learning.kernel_machine:KernelMachine",
+    "linear_machine": "hilbertian.learning.linear.machine:LinearMachine",
+}
+NAMES = {place: name for name, place in TYPES.items()}

@@ -1,0 +1,1 @@
+"""The steps from a sample's values to the measure that a metric compares."""

@@ -1,0 +1,53 @@
+"""A method: its name in the tables, and all that decides what it computes."""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from hilbertian.learning.distance import Distance
+from hilbertian.learning.settings import Grid, Learner
+
+if TYPE_CHECKING:
+    from hilbertian.learning.backends import Backend, Gram
+    from hilbertian.learning.predictor import Member
+    from hilbertian.learning.training import Training
+
+
+@dataclass(frozen=True)
+class Method:
+    """A cell of the table. A baseline has its name as `metric`, and the transform `none`."""
+
+    similarity: str  # `plain` where there is none
+    metric: str
+    transform: str  # direct, gaussian or none
+    representation: str = "proportion"
+    bin_weights: str = "none"
+
+    @property
+    def is_baseline(self) -> bool:
+        return self.transform == "none"
+
+
+@dataclass(frozen=True)
+class MethodSpec:
+    """A method that is still to be tuned and fitted.
+
+    A protocol makes it, a cache key hashes it, and a job or an estimator runs it.
+    """
+
+    distance: Distance  # a view, its encoders and a metric
+    learner: Learner
+    grid: Grid
+
+    def backend(self, training: "Training", threads: int, gram: "Gram | None" = None) -> "Backend":
+        from hilbertian.learning.backends import Problem, make_backend  # which planning never needs
+
+        gaussian = self.grid.lambda_factors is not None
+        return make_backend(Problem(self.learner, self.distance, training, gaussian, threads), gram)
+
+    def at(self, point: tuple[int, int]) -> "MethodSpec":
+        return replace(self, grid=self.grid.at(point))
+
+    def fit(self, training: "Training", threads: int, gram: "Gram | None" = None) -> "Member":
+        """At the first point of its grid, with no cross-validation."""
+        backend = self.backend(training, threads, gram)
+        return backend.fit(self.grid.penalties[0], self.grid.gammas(backend.sigma)[0])
