@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from hilbertian.readers.dataset import Dataset
 from hilbertian.readers.formats import read_dataset
+from hilbertian.readers.samples import Samples
 from hilbertian.readers.source import Source
 
 
@@ -20,17 +20,17 @@ def archive(name: str) -> Path:
 
 
 @cache
-def reuters(min_df: int = 2) -> Dataset:
+def reuters(min_df: int = 2) -> Samples:
     return read_dataset(Source("reuters", archive("reuters21578.tar.gz"), min_df=min_df))
 
 
 @cache
-def webkb(min_df: int = 2) -> Dataset:
+def webkb(min_df: int = 2) -> Samples:
     return read_dataset(Source("webkb", archive("webkb-data.gtar.gz"), min_df=min_df))
 
 
 @cache
-def corel(space: str = "rgb") -> Dataset:
+def corel(space: str = "rgb") -> Samples:
     return read_dataset(Source("corel1000", archive("test1.tar"), space=space))
 
 

@@ -15,7 +15,7 @@ from benchmarks.measure import Row
 from hilbertian import cie94_similarity
 from hilbertian.cache.gram import write_gram
 from hilbertian.cache.hdf5 import create
-from hilbertian.evaluation.results import fold_indices, samples_of
+from hilbertian.evaluation.results import fold_indices, training_of
 from hilbertian.learning.distance import Distance
 from hilbertian.learning.method import MethodSpec
 from hilbertian.learning.settings import LAMBDA_FACTORS, PENALTIES, Grid, Learner
@@ -74,7 +74,7 @@ def _join(folder: Path) -> Row:
 
 
 def _fold() -> Row:
-    samples = samples_of(data.reuters(), None)
+    samples = training_of(data.reuters(), None)
     grid, splits = (
         Grid(PENALTIES, sorted(LAMBDA_FACTORS)),
         fold_indices(np.arange(len(samples.y)) % 10),

@@ -13,8 +13,8 @@ from sklearn import model_selection as splitters
 
 from benchmarks.data import archive
 from hilbertian.learning.training import Split
-from hilbertian.readers.dataset import Dataset
 from hilbertian.readers.formats import read_dataset
+from hilbertian.readers.samples import Samples
 from hilbertian.readers.source import Source
 
 _NUMERIC = ("pcdai", "nugent-score", "task-ph", "baby-age")
@@ -118,7 +118,7 @@ def corpora() -> Iterator[Task]:
         yield _with_its_split(name, dataset)
 
 
-def _with_its_split(name: str, dataset: Dataset) -> Task:
+def _with_its_split(name: str, dataset: Samples) -> Task:
     is_test = np.array(dataset.is_test)
     split = np.flatnonzero(~is_test), np.flatnonzero(is_test)
     return Task(name, dataset.counts, _classes(dataset.labels), [[split]], kind="words")

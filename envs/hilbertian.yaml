@@ -26,6 +26,7 @@ dependencies:
   - scikit-image >=0.25
   - scikit-learn >=1.8
   - scipy >=1.15
+  - tabulate >=0.9
   - threadpoolctl >=3.5
   - pip
   - pip:

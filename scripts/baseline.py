@@ -3,21 +3,19 @@
 from hilbertian.workflow.task import running
 
 with running(snakemake) as entries:
-    from hilbertian.cache.features import load_dataset
     from hilbertian.cache.hdf5 import save
     from hilbertian.evaluation.baselines import evaluate_baseline
-    from hilbertian.evaluation.stored import load_folds
+    from hilbertian.workflow.candidates import Divided
 
     for entry in entries:
-        dataset = load_dataset(entry.features.path)
+        divided = Divided.load(entry.splits)
         result = evaluate_baseline(
-            dataset,
-            load_folds(entry.splits.path),
+            divided.dataset,
+            divided.folds,
             baseline=entry.baseline,
             scoring=entry.scoring,
             class_weight=entry.class_weight,
             seed=entry.seed,
-            protocol=entry.protocol,
             min_prevalence=entry.min_prevalence,
             threads=snakemake.threads,
         )

@@ -4,19 +4,20 @@ from hilbertian.workflow.task import running
 
 with running(snakemake) as entries:
     from hilbertian.cache.features import load_dataset
-    from hilbertian.evaluation.results import samples_of
-    from hilbertian.workflow.candidates import searched, with_structure
+    from hilbertian.evaluation.results import training_of
+    from hilbertian.workflow.candidates import Divided, with_structure
     from hilbertian.workflow.pieces import rows_of, write_block
     from hilbertian.workflow.resources import require_room
 
     job = snakemake.params.job
     for entry in entries:
-        method, dataset = entry.method, load_dataset(entry.method.features.path)
-        distance = with_structure(method.distance, method.similarity)
-        if entry.whole.stage == "gram":
-            require_room(len(dataset.ids), dataset.task, job.matrices, job.local)
-            samples = samples_of(dataset, None)
+        whole = entry.whole
+        if whole.stage == "gram":
+            samples = training_of(load_dataset(whole.features.path), None)
+            require_room(len(samples.y), samples.task.name, job.matrices, job.local)
         else:
-            samples = samples_of(dataset, method.class_weight)[searched(entry, dataset)[0]]
-        rows, values = rows_of(entry, len(samples.y)), samples.views[distance.view]
-        write_block(entry, distance.fit(samples).strips(values, snakemake.threads, rows))
+            divided = Divided.load(whole.splits)
+            samples = training_of(divided.dataset, whole.class_weight)[divided.train]
+        distance = with_structure(whole.distance, whole.similarity).fit(samples)
+        rows, measures = rows_of(entry, len(samples.y)), distance.measures(samples.views)
+        write_block(entry, distance.strips(measures, snakemake.threads, rows))

@@ -3,19 +3,19 @@
 from hilbertian.workflow.task import running
 
 with running(snakemake) as entries:
-    from hilbertian.cache.features import load_dataset
-    from hilbertian.evaluation.results import samples_of
+    from hilbertian.evaluation.results import fold_indices, training_of
     from hilbertian.evaluation.selection import cached_gram
-    from hilbertian.workflow.candidates import searched, spec_of
+    from hilbertian.workflow.candidates import Divided, spec_of
     from hilbertian.workflow.pieces import splits_of, write_fold
     from hilbertian.workflow.stages import path_of
 
     for entry in entries:
-        method, dataset = entry.method, load_dataset(entry.method.features.path)
-        samples, grid = samples_of(dataset, method.class_weight), method.spec.grid
-        train, splits = searched(entry, dataset)
-        backend = spec_of(method, entry.blocks).backend(
-            samples[train], snakemake.threads, cached_gram(path_of(method.gram), train)
+        whole, divided = entry.whole, Divided.load(entry.whole.splits)
+        training, train = training_of(divided.dataset, whole.class_weight), divided.train
+        gram, grid = cached_gram(path_of(whole.gram), train), whole.spec.grid
+        backend = spec_of(whole, entry.blocks).backend(training[train], snakemake.threads, gram)
+        own, gammas = (
+            splits_of(entry, fold_indices(divided.folds[train])),
+            grid.gammas(backend.sigma),
         )
-        own, gammas = splits_of(entry, splits), grid.gammas(backend.sigma)
         write_fold(entry, backend.cross_validate(own, grid.penalties, gammas) if own else ())

@@ -16,7 +16,8 @@ with running(snakemake) as entries:
         require_room(len(dataset.ids), dataset.task, job.matrices, job.local)
         distance = with_structure(entry.distance, entry.similarity)
         blocks = pieces_of(entry, job.pieces)
-        strips = read_strips(blocks) if blocks else distance.strips(dataset.counts, threads)
+        measures = distance.measures(dataset.views)
+        strips = read_strips(blocks) if blocks else distance.strips(measures, threads)
         with create(entry.path, "gram", entry.parameters | {"metric": distance.spec}) as file:
             write_gram(file, strips, dataset.ids)
             file.attrs["seconds"] += account_of(blocks)[0]

@@ -1,14 +1,11 @@
-"""The bins that a data set's model relies on."""
+"""The bins that carry the signal."""
 
 from hilbertian.workflow.task import running
 
 with running(snakemake) as entries:
-    from hilbertian.cache.features import load_dataset
     from hilbertian.cache.hdf5 import save
-    from hilbertian.evaluation.final import important_bins
-    from hilbertian.workflow.candidates import choose
+    from hilbertian.workflow.candidates import Divided, choose, important_bins
 
     for entry in entries:
-        dataset = load_dataset(entry.features.path)
-        chosen = choose(entry, dataset, entry.ensemble)
-        save(entry.path, "importance", {}, vars(important_bins(chosen, snakemake.threads)))
+        found = important_bins(entry, choose(entry)[0], Divided.load(entry.splits))
+        save(entry.path, "importance", {}, {"importance": found})

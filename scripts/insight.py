@@ -1,16 +1,20 @@
-"""What the report shows of a data set's winner: a map, the bins that matter, near twins."""
+"""What the report shows of a data set's winner: a map, near twins, the bins that matter."""
 
 from hilbertian.workflow.task import running
 
 with running(snakemake) as entries:
-    from hilbertian.cache.features import load_dataset
     from hilbertian.cache.hdf5 import save
     from hilbertian.evaluation.interpretation.insight import examine
-    from hilbertian.evaluation.stored import load_folds
-    from hilbertian.workflow.candidates import choose
+    from hilbertian.evaluation.interpretation.subjects import find_subjects
+    from hilbertian.evaluation.results import training_of
+    from hilbertian.workflow.candidates import Divided, choose, important_bins, spec_of
+    from hilbertian.workflow.stages import path_of
 
     for entry in entries:
-        dataset = load_dataset(entry.features.path)
-        chosen = choose(entry, dataset, ensemble=False)
-        insight = examine(chosen, load_folds(entry.splits.path), snakemake.threads, entry.with_bins)
-        save(entry.path, "insight", vars(chosen.methods[0].method), vars(insight))
+        (runs, best, _), divided = choose(entry), Divided.load(entry.splits)
+        training, gram = training_of(divided.dataset, None), path_of(best.gram)
+        points, twin = examine(spec_of(best), gram, training, divided.folds, snakemake.threads)
+        bins = important_bins(entry, runs, divided) if entry.with_bins else None
+        subjects = find_subjects(divided.dataset)
+        values = {"coordinates": points, "twin": twin, "subjects": subjects, "importance": bins}
+        save(entry.path, "insight", vars(next(iter(runs))), values)

@@ -1,16 +1,34 @@
-"""Refit a data set's winner or ensemble, to predict with."""
+"""Combine a data set's ensemble, or refit its winner, to predict with."""
 
 from hilbertian.workflow.task import running
 
 with running(snakemake) as entries:
-    from hilbertian.cache.features import load_dataset
-    from hilbertian.evaluation.final import refit
-    from hilbertian.evaluation.stored import load_folds
+    from dataclasses import replace
+
+    from hilbertian.evaluation.final import trained
+    from hilbertian.evaluation.ranking import select
+    from hilbertian.evaluation.results import training_of
+    from hilbertian.evaluation.selection import evaluate
     from hilbertian.model.file import save_model
-    from hilbertian.workflow.candidates import choose
+    from hilbertian.workflow.candidates import Divided, choose, spec_of
+    from hilbertian.workflow.stages import path_of
 
     for entry in entries:
-        dataset = load_dataset(entry.features.path)
-        chosen = choose(entry, dataset, entry.ensemble, snakemake.params.job.pieces)
-        folds = load_folds(entry.splits.path)
-        save_model(entry.path, refit(chosen, folds, entry.search_again, snakemake.threads))
+        (runs, best, point), learner = choose(entry), entry.searches[0].spec.learner
+        divided = Divided.make(replace(entry.splits, repeat=None))
+        training, folds = training_of(divided.dataset, best.class_weight), divided.folds
+        if not entry.ensemble:
+            spec = spec_of(best) if entry.search_again else spec_of(best).at(point)
+            refit = evaluate(
+                spec, path_of(best.gram), training, folds, best.scoring, snakemake.threads
+            )
+            runs = dict.fromkeys(runs, refit)
+        model = trained(
+            divided.dataset,
+            select(runs, training, folds, entry.ensemble),
+            runs,
+            class_weight=best.class_weight,
+            approximate=learner.solver == "features",
+            learner=learner.name,
+        )
+        save_model(entry.path, model)

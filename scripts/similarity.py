@@ -11,6 +11,6 @@ with running(snakemake) as entries:
     for entry in entries:
         dataset = load_dataset(entry.features.path)
         with noting() as notes:
-            matrix = build_structure(entry.settings, dataset.bins, dataset.preprocessing)
+            matrix = build_structure(entry.settings, dataset.bins, dataset.plan)
         require_unchanged([entry.file] if entry.file else [], snakemake.params.job)
         save(entry.path, "similarity", entry.parameters | {"notes": notes}, {"matrix": matrix})

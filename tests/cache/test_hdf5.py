@@ -13,25 +13,27 @@ from hilbertian.cache.gram import read_blocks, write_gram
 from hilbertian.cache.hdf5 import DamagedFileError, create, load, save
 from hilbertian.cache.seal import read_seal
 from hilbertian.errors import InputError
-from hilbertian.readers.dataset import Dataset, Preprocessing, Skipped
+from hilbertian.readers.plan import ReadPlan
+from hilbertian.readers.samples import Samples, Skipped
 
 
 @given(st.lists(st.text(st.characters()), min_size=2, max_size=2))
 def test_a_data_set_comes_back_whatever_its_names(tmp_path_factory, names):
     path = tmp_path_factory.getbasetemp() / "features.h5"
-    dataset = Dataset(
+    dataset = Samples(
         csr_array([[1.0, 0], [2, 3]]),
-        *[names] * 3,
-        Preprocessing("images", {"bins": 4}),
+        *[names] * 2,
+        ReadPlan("images", bins=4),
+        names,
         is_test=[False, True],
-        thumbnails=[b"\xff\0", b""],
+        thumbnails=[b"\xff\0\xd9", b"\xd9"],
         skipped=(Skipped(*names),),
         notes=tuple(names),
     )
     save_dataset(path, dataset, {"label": names[0], "where": [names]})
     loaded = load_dataset(path)
     assert (loaded.counts != dataset.counts).nnz == 0
-    assert vars(loaded) | {"counts": None} == vars(dataset) | {"counts": None}
+    assert vars(loaded) | {"values": None} == vars(dataset) | {"values": None}
     assert read_seal(path)["entries"] == 3
 
 

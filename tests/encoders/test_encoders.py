@@ -95,7 +95,7 @@ def test_the_distance_is_hilbertian_and_blind_to_where_unseen_bins_lie(
 
     def squared(training):
         fit = distance.fit(training)
-        return fit.between(fit.measures(csr_array(wide)), fit.measures(training.counts))
+        return fit.between(fit.measures({"main": csr_array(wide)}), fit.measures(training.views))
 
     found = squared(narrow)
     np.testing.assert_allclose(

@@ -11,39 +11,37 @@ from sklearn.svm import LinearSVC
 
 from hilbertian.evaluation.baselines import evaluate_baseline
 from hilbertian.evaluation.results import TEST
-from hilbertian.readers.dataset import Dataset, Preprocessing
+from hilbertian.readers.plan import ReadPlan
+from hilbertian.readers.samples import Samples
 
 TRUTH = (np.arange(60) % 4 == 0).astype(int)
 FOLDS = np.repeat([0, 1, TEST], 20)
 
 
 def evaluate(baseline, counts, scoring="error"):
-    data = Dataset(csr_array(counts), [], [], list(map(str, TRUTH)), Preprocessing("npz", {}))
+    data = Samples(csr_array(counts), [], [], ReadPlan("npz"), list(map(str, TRUTH)))
     options = {"scoring": scoring, "class_weight": None, "seed": 3, "threads": 2}
     return evaluate_baseline(data, FOLDS, baseline=baseline, **options)
 
 
-@pytest.mark.parametrize(("scoring", "error"), [("error", 0.25), ("balanced_error", 0.5)])
-def test_majority_always_says_the_largest_class(scoring, error):
-    evaluation = evaluate("majority", np.ones((60, 2)), scoring)
-    assert evaluation.cv_error == error
-    assert evaluation.predicted.tolist() == [0] * 20
+def test_majority_always_says_the_largest_class():
+    assert evaluate("majority", np.ones((60, 2))).decision.argmax(axis=1).tolist() == [0] * 20
 
 
 @pytest.mark.parametrize("mean", [3, 0.03])
 def test_the_forest_is_scikit_learns_on_the_histograms(mean):
     counts = np.random.default_rng(0).poisson(mean, (60, 40)) + np.eye(40)[TRUTH]
     P = counts / counts.sum(axis=1, keepdims=True)
-    forest = RandomForestClassifier(random_state=3).fit(P[:40], TRUTH[:40])
+    forest = RandomForestClassifier(500, random_state=3).fit(P[:40], TRUTH[:40])
     decision = evaluate("random_forest", counts).decision
     np.testing.assert_allclose(decision, forest.predict_proba(P[40:]))
 
 
 def recommended(baseline, counts, labels=TRUTH, task="classification", **columns):
     names = list(map(str, labels))
-    data = Dataset(csr_array(counts), [], [], names, Preprocessing("npz", {}), task=task, **columns)
+    data = Samples(csr_array(counts), names, [], ReadPlan("npz"), names, task=task, **columns)
     scoring = "mse" if task == "regression" else "error"
-    options = {"class_weight": None, "seed": 3, "threads": 1, "protocol": "recommended"}
+    options = {"class_weight": None, "seed": 3, "threads": 1}
     return evaluate_baseline(data, FOLDS, baseline=baseline, scoring=scoring, **options)
 
 
@@ -61,15 +59,20 @@ def test_the_tfidf_svm_is_scikit_learns_search():
 def test_the_lasso_finds_a_rare_bin(task):
     counts = np.random.default_rng(0).poisson(200, (60, 30)) * 1.0
     counts[:, 0] = TRUTH
-    assert recommended("lasso", counts, task=task).predicted.round().tolist() == TRUTH[40:].tolist()
+    assert (
+        recommended("lasso", counts, task=task).decision[:, -1].round().tolist()
+        == TRUTH[40:].tolist()
+    )
 
 
 def test_covariates_may_be_numbers_categories_or_missing():
     age = [str(30 + 20 * label) if row % 7 else "" for row, label in enumerate(TRUTH)]
     columns = {"age": age, "sex": ["f", "m", ""] * 19 + ["new"] * 3}
-    found = recommended("covariates", np.ones((60, 2)), covariates=columns)
+    found = recommended(
+        "covariates", np.ones((60, 2)), obs=columns, roles={"covariates": [*columns]}
+    )
     known = np.arange(40, 60) % 7 > 0
-    assert found.predicted[known].tolist() == TRUTH[40:][known].tolist()
+    assert found.decision.argmax(axis=1)[known].tolist() == TRUTH[40:][known].tolist()
 
 
 def test_a_linear_baseline_has_no_weights_for_empty_bins():
@@ -82,6 +85,6 @@ def test_a_linear_baseline_has_no_weights_for_empty_bins():
     tracemalloc.stop()
     assert peak < 8 * 20 * 2**18 / 2
     assert (
-        found.predicted.tolist()
+        found.decision.argmax(axis=1).tolist()
         == np.unique(labels.astype(str), return_inverse=True)[1][40:].tolist()
     )

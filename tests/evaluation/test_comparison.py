@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from hilbertian.evaluation.comparison import SELECTED, compare, positive_class
-from hilbertian.evaluation.ranking import repeat_winners
+from hilbertian.evaluation.ranking import select_each
 from hilbertian.evaluation.results import TEST, DatasetResults, Evaluation, Method
-from hilbertian.readers.dataset import Dataset
+from hilbertian.readers.samples import Samples
 
 JS, TV = Method("plain", "js", "direct"), Method("plain", "tv", "direct")
 FOREST, LASSO = Method("plain", "random_forest", "none"), Method("plain", "lasso", "none")
@@ -16,7 +16,7 @@ Y = (np.arange(100) < 20).astype(int)
 def evaluation(cv_error, mistakes):
     predicted = Y ^ (np.arange(100) < mistakes)
     errors, decision = np.array([[cv_error]]), np.eye(2)[predicted]
-    return Evaluation(None, None, errors, (0, 0), np.nan, 1, predicted, decision, 0, 0)
+    return Evaluation(None, None, errors, (0, 0), np.nan, 1, decision, 0, 0)
 
 
 def results(methods, scoring="error", groups=None, names=("a", "b"), **settings):
@@ -25,9 +25,9 @@ def results(methods, scoring="error", groups=None, names=("a", "b"), **settings)
     The first 20 of every 100 samples are of the second class, and the mistakes come first.
     """
     evaluations = {method: [evaluation(*run) for run in runs] for method, runs in methods.items()}
-    selected = repeat_winners(evaluations)
+    selected = select_each(evaluations, None, next(iter(evaluations.values())), False)
     folds = np.where(np.arange(500) // 100 == np.arange(len(selected))[:, None], TEST, 0)
-    dataset = Dataset(None, [], [], [names[c] for c in np.tile(Y, 5)], None, groups=groups)
+    dataset = Samples(None, range(500), [], None, [names[c] for c in np.tile(Y, 5)], groups=groups)
     fixed = "data", "npz", dataset, scoring, None, False, False, folds, 0, evaluations, {}, {}, None
     return DatasetResults(*fixed, selected, **settings)
 
@@ -71,20 +71,12 @@ def test_groups_are_the_units_of_the_test():
     assert found.methods[TV].difference.p_value == pytest.approx(0.5)
 
 
-def test_recommended_tests_baselines_and_methods_against_selected_as_two_families():
+def test_an_ensemble_tests_baselines_and_methods_against_selected_as_two_families():
     methods = {JS: [(0.1, 2)], TV: [(0.2, 9)], FOREST: [(0, 10)], LASSO: [(0, 7)]}
-    found = compare(results(methods, protocol="recommended"))
+    found = compare(results(methods, ensemble=True))
     adjusted = [result.difference.p_adjusted for result in found.methods.values()]
     assert adjusted == pytest.approx([1, 2 * 2**-6, 2 * 2**-7, 2**-4])
     assert found.baselines == {m: found.methods[m].difference for m in (FOREST, LASSO)}
-
-
-def test_three_repeats_show_signal_that_the_corrected_t_cannot():
-    methods = {JS: [(0.1, 22), (0.1, 28), (0.1, 34)], FOREST: [(0, 50)] * 3}
-    paper, recommended = (compare(results(methods, protocol=p)) for p in ("paper", "recommended"))
-    assert recommended.selected.high < 0.36 < 0.45 < paper.selected.high
-    assert paper.baselines[FOREST].p_value == recommended.baselines[FOREST].p_value
-    assert paper.baselines[FOREST].p_value < 0.001 < paper.methods[FOREST].difference.p_value
 
 
 @pytest.mark.parametrize(

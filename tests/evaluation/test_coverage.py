@@ -13,12 +13,12 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from hilbertian.evaluation.comparison import SELECTED, compare, predictions
-from hilbertian.evaluation.measures import MEASURES, pool
-from hilbertian.evaluation.ranking import repeat_winners
+from hilbertian.evaluation.comparison import SELECTED, compare, scored
+from hilbertian.evaluation.measures import MEASURES
+from hilbertian.evaluation.ranking import select_each
 from hilbertian.evaluation.results import TEST, DatasetResults, Evaluation, Method
 from hilbertian.evaluation.statistics import wilson
-from hilbertian.readers.dataset import Dataset
+from hilbertian.readers.samples import Samples
 
 STUDIES = int(os.environ.get("HILBERTIAN_STUDIES", 40))
 MODEL = Method("plain", "js", "direct")
@@ -135,7 +135,7 @@ def study(rng, task, setting):
             weights, offset = ridge(features[~tested], targets[~tested], penalty)
             answers = task.answers(features[tested] @ weights + offset)
             evaluations[method].append(
-                Evaluation(None, None, np.zeros((1, 1)), (0, 0), 1, 1, *answers, 0, 0)
+                Evaluation(None, None, np.zeros((1, 1)), (0, 0), 1, 1, answers[1], 0, 0)
             )
     if len(is_test) > 1:  # one split's interval is about the model that was tested
         weights, offset = ridge(features, targets, penalty)
@@ -144,29 +144,35 @@ def study(rng, task, setting):
         signals = setting.signal * (1 + setting.cohort_spread * quantiles)
     truths = [task.truth(weights, offset, signal, setting) for signal in signals]
 
-    dataset = Dataset(
-        *(None, [], [], y.astype(str), None),
+    dataset = Samples(
+        *(None, range(len(y)), [], None, y.astype(str)),
         groups=groups if setting.group_size > 1 else None,
         task=task.name,
         cohorts=None if setting.cohort_spread is None else is_test.argmax(axis=0).tolist(),
     )
     results = DatasetResults(
         *("simulated", "npz", dataset, task.scoring, None, False, not setting.repeats),
-        *(np.where(is_test, TEST, 0), 0, evaluations, {}, {}, None, repeat_winners(evaluations)),
-        protocol="recommended",
+        *(
+            np.where(is_test, TEST, 0),
+            0,
+            evaluations,
+            {},
+            {},
+            None,
+            select_each(evaluations, None, next(iter(evaluations.values())), False),
+        ),
+        ensemble=True,
     )
     return results, {name: np.mean([truth[name] for truth in truths]) for name in truths[0]}
 
 
 def plain_width(results, measure, value):
     """That of Wilson's interval, or of the t interval of independent samples or groups."""
-    units = np.nonzero(results.folds == TEST)[1]
-    if results.dataset.groups is not None:
-        units = results.dataset.groups[units]
-    elif measure == "error":
-        return np.ptp(wilson(value, len(set(units))))
-    splits, count = predictions(results)[SELECTED], len(set(units))
-    loss = MEASURES[measure].loss([pool(splits)] if measure == "r2" else splits)
+    tested = scored(results)
+    units, count = tested.units, len(set(tested.units))
+    if tested.groups is None and measure == "error":
+        return np.ptp(wilson(value, count))
+    loss = MEASURES[measure].loss(tested)
     variance = (np.bincount(units, loss.influence) ** 2).sum() * count / (count - 1)
     return 2 * special.stdtrit(count - 1, 0.975) * np.sqrt(variance)
 

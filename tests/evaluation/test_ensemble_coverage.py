@@ -5,6 +5,7 @@ on a second table with as much signal, and one is guessing. Run with `-s` to see
 """
 
 import os
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,8 +13,8 @@ from scipy import stats
 from sklearn.metrics import roc_auc_score
 
 from hilbertian import HilbertianClassifier
-from hilbertian.evaluation.estimates import Design, interval, paired_test
-from hilbertian.evaluation.measures import MEASURES, Predictions
+from hilbertian.evaluation.scored import Scored
+from hilbertian.evaluation.statistics import difference, estimate
 
 STUDIES = int(os.environ.get("HILBERTIAN_STUDIES", 0))
 SAMPLES, BINS = 100, 40
@@ -27,37 +28,33 @@ def counts(rng, y, signal):
 
 
 def held_out(X, y, is_test):
-    splits = []
-    for tested in is_test:
-        chances = (
-            HilbertianClassifier("counts").fit(X[~tested], y[~tested]).predict_proba(X[tested])
-        )
-        splits.append(Predictions(y[tested], chances.argmax(axis=1), chances))
-    return splits
+    chances = [
+        HilbertianClassifier("counts").fit(X[~tested], y[~tested]).predict_proba(X[tested])
+        for tested in is_test
+    ]
+    return Scored.of(y, is_test, np.concatenate(chances))
 
 
 def study(rng, signal):
     """Whether the error's and the AUC's intervals missed, and each baseline was told apart."""
     y, new_y = rng.integers(2, size=SAMPLES), np.arange(2000) % 2
     is_test = y.argsort(kind="stable").argsort() % 5 == np.arange(5)[:, None]
-    X, design = counts(rng, y, signal), Design(is_test)
+    X = counts(rng, y, signal)
     chances = HilbertianClassifier("counts").fit(X, y).predict_proba(counts(rng, new_y, signal))
     truths = {
         "error": np.mean(chances.argmax(axis=1) != new_y),
-        "roc_auc": 1 - roc_auc_score(new_y, chances[:, 1]),
+        "roc_auc": roc_auc_score(new_y, chances[:, 1]),
     }
     ours = held_out(X, y, is_test)
     if signal:
         theirs = held_out(counts(rng, y, signal), y, is_test)
     else:
-        guess = np.bincount(y).argmax()
-        theirs = [Predictions(s.y, np.full_like(s.y, guess), 0 * s.decision) for s in ours]
+        theirs = replace(ours, decision=np.tile(np.bincount(y) / len(y), (len(y), 1)))
     misses, findings = [], []
     for measure, truth in truths.items():
-        loss, other = MEASURES[measure].loss(ours), MEASURES[measure].loss(theirs)
-        found = interval(design, loss)
+        found = estimate(ours, measure)
         misses.append(not found.low <= truth <= found.high)
-        findings.append(paired_test(design, loss, other) < 0.05)
+        findings.append(difference(ours, theirs, measure).p_value < 0.05)
     return [*misses, *findings, truths["error"]]
 
 

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -5,7 +6,8 @@ import pytest
 from scipy.special import softmax
 from sklearn import metrics
 
-from hilbertian.evaluation.measures import MEASURES, Predictions
+from hilbertian.evaluation.measures import MEASURES
+from hilbertian.evaluation.scored import Scored
 
 
 def classified(n_classes, seed=0, n=40):
@@ -13,12 +15,12 @@ def classified(n_classes, seed=0, n=40):
     rng = np.random.default_rng(seed)
     y = rng.permutation(np.arange(n) % (n_classes + 1) % n_classes)
     decision = rng.integers(5, size=(n, n_classes)) + 2.0 * np.eye(n_classes)[y]
-    return Predictions(y, decision.argmax(axis=1), decision, softmax(decision, axis=1))
+    return Scored.of(y, np.ones((1, n)), decision, probabilities=softmax(decision, axis=1))
 
 
 def regressed(seed=0, n=40):
     y, noise = np.random.default_rng(seed).normal(size=(2, n))
-    return Predictions(y, y + noise, (y + noise)[:, None])
+    return Scored.of(y, np.ones((1, n)), (y + noise)[:, None])
 
 
 def by_class(score, split, **weights):
@@ -62,8 +64,8 @@ def expected_loss(name, split, **weights):
 
 @pytest.mark.parametrize(("name", "make"), CASES)
 def test_each_split_has_scikit_learns_value(name, make):
-    splits = [make(seed=0), make(seed=1, n=25)]
-    loss = MEASURES[name].loss(splits)
+    scored = replace(make(n=65), repeat=np.repeat([0, 1], [40, 25]), cohorts=["one", "other"])
+    loss, splits = MEASURES[name].loss(scored), scored.splits
     np.testing.assert_allclose(loss.by_split, [expected_loss(name, split) for split in splits])
     assert (loss.weights.sum(), loss.influence.sum()) == pytest.approx((1, 0))
 
@@ -72,24 +74,22 @@ def test_each_split_has_scikit_learns_value(name, make):
 def test_influence_is_the_derivative_by_a_samples_weight(name, make):
     split, direction = make(), np.random.default_rng(2).normal(size=40)
     up, down = (expected_loss(name, split, sample_weight=1 + h * direction) for h in (1e-5, -1e-5))
-    assert MEASURES[name].loss([split]).influence @ direction == pytest.approx((up - down) / 2e-5)
+    assert MEASURES[name].loss(split).influence @ direction == pytest.approx((up - down) / 2e-5)
 
 
 def test_average_precision_is_about_the_positive_class():
     split = classified(2)
-    flipped = Predictions(split.y, split.predicted, split.decision, positive=0)
+    flipped = replace(split, positive=0)
     expected = metrics.average_precision_score(split.y == 0, split.decision @ [1, -1])
-    assert MEASURES["average_precision"].loss([flipped]).value == pytest.approx(1 - expected)
+    assert MEASURES["average_precision"].loss(flipped).value == pytest.approx(1 - expected)
 
 
 def test_classes_and_splits_that_cannot_be_ranked_are_left_out():
-    split = classified(3)
-    two, one = (
-        Predictions(split.y[kept], split.predicted[kept], split.decision[kept])
-        for kept in (split.y < 2, split.y < 1)
-    )
-    loss = MEASURES["roc_auc"].loss([two, one])
+    split = replace(classified(3), probabilities=None)
+    two, one = split[split.y < 2], split[split.y < 1]
+    both = split[np.append(two.sample, one.sample)]
+    loss = MEASURES["roc_auc"].loss(replace(both, repeat=np.repeat([0, 1], [len(two), len(one)])))
     assert loss.value == pytest.approx(expected_loss("roc_auc", two))
-    assert not loss.weights[len(two.y) :].any()
-    assert np.isnan(MEASURES["roc_auc"].loss([one]).value)
-    assert np.isnan(MEASURES["brier"].loss([two]).value)
+    assert not loss.weights[len(two) :].any()
+    assert np.isnan(MEASURES["roc_auc"].loss(one).value)
+    assert np.isnan(MEASURES["brier"].loss(two).value)

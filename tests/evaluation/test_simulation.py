@@ -14,10 +14,10 @@ import pytest
 from scipy import special, stats
 
 from hilbertian.evaluation.comparison import compare
-from hilbertian.evaluation.ranking import repeat_winners
+from hilbertian.evaluation.ranking import select_each
 from hilbertian.evaluation.results import TEST, DatasetResults, Evaluation, Method
 from hilbertian.evaluation.statistics import holm
-from hilbertian.readers.dataset import Dataset
+from hilbertian.readers.samples import Samples
 
 STUDIES = int(os.environ.get("HILBERTIAN_STUDIES", 30))
 FEATURES, FOLDS = 4, 4
@@ -100,9 +100,7 @@ def study(rng, design, signals, shuffled=False):
         for m, runs in enumerate(evaluations.values()):
             errors, decision = cv_errors[m].reshape(1, 1), answers[:, m, None] == [0, 1]
             runs.append(
-                Evaluation(
-                    NO_GRID, NO_GRID, errors, (0, 0), np.nan, 1, answers[:, m], 1.0 * decision, 0, 0
-                )
+                Evaluation(NO_GRID, NO_GRID, errors, (0, 0), np.nan, 1, 1.0 * decision, 0, 0)
             )
         margins = weights[:, 0] * signals + np.outer([-1, 1], offsets)
         true_errors.append(special.ndtr(-margins / np.linalg.norm(weights, axis=1)).mean(axis=0))
@@ -111,7 +109,7 @@ def study(rng, design, signals, shuffled=False):
     results = DatasetResults(
         name="simulated",
         format="npz",
-        dataset=Dataset(None, [], [], truth.astype(str), None, groups=groups),
+        dataset=Samples(None, range(design.n), [], None, truth.astype(str), groups=groups),
         scoring="error" if design.minority == 0.5 else "balanced_error",
         class_weight=None,
         approximate=False,
@@ -122,7 +120,7 @@ def study(rng, design, signals, shuffled=False):
         distance_seconds={},
         schoenberg={},
         insight=None,
-        selected=repeat_winners(evaluations),
+        selected=select_each(evaluations, None, next(iter(evaluations.values())), False),
     )
     weights = [[chosen.weights.get(m, 0) for m in evaluations] for chosen in results.selected]
     return compare(results), 0.5 if shuffled else np.sum(np.multiply(weights, true_errors)) / len(

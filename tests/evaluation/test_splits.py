@@ -7,14 +7,15 @@ from scipy.sparse import csr_array
 from hilbertian.errors import InputError
 from hilbertian.evaluation.results import TEST
 from hilbertian.evaluation.splits import first_copies, split
-from hilbertian.readers.dataset import Dataset, Preprocessing
+from hilbertian.readers.plan import ReadPlan
+from hilbertian.readers.samples import Samples
 
 
 def dataset(labels, counts=None, **others):
     n = len(labels)
     counts = np.c_[np.ones(n), np.arange(1, n + 1)] if counts is None else counts
     ids, labels = list(map(str, range(n))), list(map(str, labels))
-    return Dataset(csr_array(counts), ids, ["a", "b"], labels, Preprocessing("npz", {}), **others)
+    return Samples(csr_array(counts), ids, ["a", "b"], ReadPlan("npz"), labels, **others)
 
 
 def folds_of(data, folds=3, seed=0, repeat=0, duplicates="together", **options):
@@ -89,7 +90,7 @@ def test_folds_that_cannot_work_are_explained(data, message):
         folds_of(data, folds=5)
 
 
-def test_a_smooth_loss_needs_only_two_samples_of_a_class_to_train_on():
+def test_a_smooth_loss_needs_only_two_training_of_a_class_to_train_on():
     data = dataset([0] * 40 + [1] * 3)
     for repeat in range(5):
         assigned = folds_of(data, 5, repeat=repeat, outer_folds=5, every_class=False)

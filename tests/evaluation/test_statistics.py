@@ -1,4 +1,5 @@
-from itertools import product
+from dataclasses import astuple
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -8,127 +9,148 @@ from scipy import stats
 from statsmodels.stats.contingency_tables import mcnemar
 from statsmodels.stats.multitest import multipletests
 
-from hilbertian.evaluation.statistics import OuterSplit, error_interval, error_test, holm, sign_flip
+from hilbertian.evaluation.scored import Scored
+from hilbertian.evaluation.statistics import difference, estimate, holm
 
 
-def part(n, strata=None, groups=None, start=0):
-    strata = np.zeros(n, int) if strata is None else np.array(strata)
-    return OuterSplit(start + np.arange(n), strata, groups, n_train=4 * n)
+def folds(n, count=5):
+    return np.arange(n) % count == np.arange(count)[:, None]
+
+
+def answers(y, is_test, decision, **study):
+    """`decision` has a row for each sample, which every split that tests it gives."""
+    return Scored.of(y, is_test, decision[np.nonzero(is_test)[1]], **study)
+
+
+def errors(is_test, wrong, y=0, **study):
+    y = np.broadcast_to(y, len(wrong))
+    return answers(y, is_test, np.eye(2)[y ^ wrong], **study)
 
 
 def first(count, n):
     return np.arange(n) < count
 
 
-def wilson(count, n):
-    return pytest.approx(tuple(stats.binomtest(count, n).proportion_ci(method="wilson")), abs=1e-12)
+def width(estimate):
+    return estimate.high - estimate.low
+
+
+def test_the_inflation_counts_pairs_that_train_on_each_other():
+    is_test = np.random.default_rng(0).random((4, 30)) < 0.3
+    pairs = is_test.T.astype(int) @ ~is_test
+    designs = is_test, folds(30)[:1], np.ones((1, 30)), folds(30)
+    assert [errors(design, first(0, 30)).inflation for design in designs] == pytest.approx(
+        [1 + (pairs * pairs.T).sum() / (pairs**2).sum(), 1, 1, 2]
+    )
 
 
 @given(st.integers(0, 50), st.integers(0, 50))
 def test_one_split_has_wilsons_interval(wrong, right):
-    n = max(wrong + right, 1)
-    found = error_interval([part(n)], [first(wrong, n)])
-    assert found.value == wrong / n
-    assert (found.low, found.high) == wilson(wrong, n)
+    n = max(wrong + right, 2)
+    found = estimate(errors(np.ones((1, n)), first(wrong, n)), "error")
+    wilson = stats.binomtest(wrong, n).proportion_ci(method="wilson")
+    assert astuple(found) == pytest.approx((wrong / n, *wilson), abs=1e-12)
 
 
-@given(st.integers(0, 40), st.integers(0, 40), st.integers(1, 9))
-def test_one_split_has_the_exact_mcnemar_test(only_one, only_other, both):
-    one = np.repeat([True, False, True], [only_one, only_other, both])
-    other = np.repeat([False, True, True], [only_one, only_other, both])
-    expected = mcnemar([[0, only_one], [only_other, both]], exact=True).pvalue
-    assert error_test([part(len(one))], [one], [other]) == pytest.approx(expected, rel=1e-9, abs=0)
+@pytest.mark.parametrize("mistakes", [0, 1, 30, 100])
+def test_outer_folds_reach_root_two_times_as_far_as_wilson(mistakes):
+    found = estimate(errors(folds(100), first(mistakes, 100)), "error")
+    wilson = np.array(stats.binomtest(mistakes, 100).proportion_ci(method="wilson"))
+    expected = (mistakes / 100 + np.sqrt(2) * (wilson - mistakes / 100)).clip(0, 1)
+    assert (found.low, found.high) == pytest.approx(expected, abs=1e-12)
 
 
-def test_repeats_follow_nadeau_and_bengio():
-    counts, others = np.array([14, 28, 16, 32, 22]), np.array([10, 16, 15, 18, 15])
-    parts = [part(100)] * 5
-    one, other = ([first(count, 100) for count in row] for row in (counts, others))
-    inflation = np.sqrt(1 + 5 * 100 / 400)
-    found = error_interval(parts, one)
-    expected = stats.t.interval(0.95, 4, 0.224, inflation * stats.sem(counts / 100))
-    assert (found.low, found.high) == pytest.approx(expected)
-    t = stats.ttest_rel(counts, others).statistic / inflation
-    assert error_test(parts, one, other) == pytest.approx(2 * stats.t.sf(t, 4))
+@pytest.mark.parametrize("error", [0, 0.3])
+def test_more_splits_never_show_less(error):
+    rng = np.random.default_rng(0)
+    wrong = rng.random(2000) < error
+    is_test = rng.permuted(np.tile(np.arange(2000) < 400, (20, 1)), axis=1)
+    designs = [is_test[:count] for count in (1, 2, 3, 5, 20)]
+    widths = [width(estimate(errors(design, wrong), "error")) for design in designs]
+    assert all(more < fewer for fewer, more in pairwise(widths))
 
 
-def test_repeats_that_agree_by_luck_are_no_surer_than_their_samples_allow():
-    parts = [part(100, start=100 * k) for k in range(5)]
-    found = error_interval(parts, [first(count, 100) for count in (10, 10, 11, 10, 10)])
-    assert (found.low, found.high) == wilson(51, 500)
-
-
-def test_no_mistake_in_any_outer_fold_is_not_certainty():
-    found = error_interval([part(20, start=20 * k) for k in range(5)], [first(0, 20)] * 5)
-    assert (found.low, found.high) == wilson(0, 100)
-
-
-def test_a_sample_that_every_repeat_tests_counts_once():
-    parts, one, none = [part(20)] * 8, [first(1, 20)] * 8, [first(0, 20)] * 8
-    found = error_interval(parts, one)
-    assert (found.low, found.high) == wilson(1, 20)
-    assert error_test(parts, one, none) == 1
-    assert error_test(parts, one, one) == 1
-
-
-def test_folds_that_differ_only_in_size_give_no_false_certainty():
-    parts = [part(20), part(21, start=20), part(20, start=41)]
-    one, none = ([first(count, len(p.samples)) for p in parts] for count in (1, 0))
-    assert error_test(parts, one, none) == pytest.approx(0.25)
-
-
-def test_a_large_constant_difference_is_still_found():
-    parts = [part(20), part(20, start=20)]
-    assert error_test(parts, [first(10, 20)] * 2, [first(0, 20)] * 2) == pytest.approx(2**-19)
-
-
-@given(st.lists(st.integers(-4, 4), min_size=1, max_size=9))
-def test_sign_flip_equals_trying_every_sign(values):
-    sums = np.array(list(product([-1, 1], repeat=len(values)))) @ values
-    expected = np.mean(np.abs(sums) >= abs(sum(values)))
-    assert sign_flip(np.array(values) / 7) == pytest.approx(expected)
-
-
-def test_sign_flip_of_many_sizes_is_sampled_repeatably():
-    values = np.random.default_rng(0).normal(0.3, size=16)
-    sums = np.array(list(product([-1, 1], repeat=16))) @ values
-    expected = np.mean(np.abs(sums) >= abs(values.sum()) - 1e-9)
-    assert sign_flip(values) == pytest.approx(expected, abs=0.01)
-    assert sign_flip(values) == sign_flip(values)
+def test_a_large_auc_has_delongs_interval():
+    rng = np.random.default_rng(0)
+    y = (np.arange(1500) < 400).astype(int)
+    score = rng.normal(y)
+    wins = score[:400, None] > score[400:]
+    error = np.hypot(stats.sem(wins.mean(axis=0)), stats.sem(wins.mean(axis=1)))
+    found = estimate(answers(y, np.ones((1, 1500)), np.column_stack([-score, score])), "roc_auc")
+    assert width(found) == pytest.approx(2 * 1.96 * error, rel=0.01)
 
 
 def test_copies_within_a_group_add_no_evidence():
-    grouped = part(200, groups=np.arange(200) // 10 * 3)
-    assert error_test([grouped], [first(30, 200)], [first(0, 200)]) == pytest.approx(0.25)
-    found = error_interval([grouped], [first(60, 200)])
-    low, high = stats.binomtest(6, 20).proportion_ci(method="wilson")
-    assert low - 0.03 < found.low < low
-    assert high < found.high < high + 0.03
-
-
-def test_groups_with_no_mistakes_count_as_one_sample_each():
-    found = error_interval([part(200, groups=np.arange(200) // 10)], [first(0, 200)])
-    assert (found.low, found.high) == wilson(0, 20)
+    wrong, groups = np.arange(50) < 15, np.arange(50).repeat(8)
+    one, none = (errors(folds(50), w, groups=np.arange(50)) for w in (wrong, wrong & False))
+    many, no_more = (
+        errors(folds(50)[:, groups], w, groups=groups) for w in (wrong[groups], groups < 0)
+    )
+    assert astuple(estimate(many, "error")) == pytest.approx(astuple(estimate(one, "error")), 0.001)
+    expected = difference(one, none, "error").p_value
+    assert difference(many, no_more, "error").p_value == pytest.approx(expected)
 
 
 def test_one_group_says_nothing():
-    found = error_interval([part(50, groups=np.zeros(50, int))], [first(5, 50)])
-    assert (found.low, found.value, found.high) == (0, 0.1, 1)
+    found = estimate(errors(folds(50)[:1], first(15, 50), groups=np.zeros(50, int)), "error")
+    assert astuple(found) == pytest.approx((0.3, 0, 1))
+
+
+def test_a_sample_that_every_repeat_tests_counts_once():
+    once, often = (errors(np.tile(first(20, 99), (r, 1)), first(1, 99)) for r in (1, 8))
+    assert astuple(estimate(often, "error")) == pytest.approx(astuple(estimate(once, "error")))
 
 
 def test_the_balanced_error_is_as_uncertain_as_its_smallest_class():
-    skewed = part(1004, strata=[2] * 4 + [0] * 1000)
-    found = error_interval([skewed], [first(2, 1004)])
-    low, high = stats.binomtest(2, 4).proportion_ci(method="wilson")
+    skewed = errors(np.ones((1, 1004)), first(2, 1004), y=first(4, 1004).astype(int))
+    found = estimate(skewed, "balanced_error")
     assert found.value == 0.25
-    assert (found.low, found.high) == pytest.approx((low / 2, high / 2), abs=1e-4)
+    assert width(found) > 0.35 * np.ptp(stats.binomtest(2, 4).proportion_ci(method="wilson"))
 
 
 def test_the_balanced_test_weighs_mistakes_by_class():
     # Ten mistakes each: all of the small class, against a hundredth of the large one.
-    strata, one = [0] * 10 + [1] * 1000, first(10, 1010)
-    assert error_test([part(1010, strata)], [one], [one[::-1]]) < 0.01
-    assert error_test([part(1010)], [one], [one[::-1]]) == 1
+    y, wrong = first(10, 1010).astype(int), first(10, 1010)
+    one, other = (errors(np.ones((1, 1010)), each, y) for each in (wrong, wrong[::-1]))
+    assert difference(one, other, "balanced_error").p_value < 0.01
+    assert difference(one, other, "error").p_value == 1
+
+
+def test_cohorts_count_equally_and_their_disagreement_widens_the_interval():
+    cohorts = np.repeat([0, 1, 2, 3], [400, 400, 400, 1200])
+    is_test, rates = cohorts == np.arange(4)[:, None], np.array([0.1, 0.2, 0.3, 0.5])
+    wrong = np.arange(2400) % 10 < 10 * rates[cohorts] - 0.5
+    found = estimate(errors(is_test, wrong, cohorts=list("abcd")), "error")
+    assert found.value == pytest.approx(rates.mean())
+    assert width(found) == pytest.approx(2 * 1.96 * stats.sem(rates), rel=0.01)
+
+
+@given(st.integers(0, 30), st.integers(0, 30))
+def test_errors_on_one_split_get_mcnemars_exact_test(only_one, only_other):
+    counts = [only_one, only_other, 5, 5]
+    is_test = np.repeat([[True, True, True, False]], counts, axis=1)
+    one, other = (
+        errors(is_test, np.repeat(wrong, counts)) for wrong in ([1, 0, 1, 0], [0, 1, 1, 0])
+    )
+    table = [[0, only_one], [only_other, 0]]
+    assert difference(one, other, "error").p_value == pytest.approx(mcnemar(table).pvalue)
+
+
+def test_a_regression_interval_follows_the_labels_unit():
+    y, noise = np.random.default_rng(0).normal(size=(2, 100))
+
+    def rmse(unit):
+        scored = answers(unit * y, folds(100), unit * (y + noise)[:, None])
+        return np.array(astuple(estimate(scored, "mse")))
+
+    np.testing.assert_allclose(rmse(1e-60) / 1e-120, rmse(1))
+    assert rmse(0).tolist() == [0, 0, 0]
+
+
+def test_one_extreme_label_does_not_hide_a_smaller_squared_error():
+    y = np.append(np.random.default_rng(0).normal(size=49), 30)
+    one, other = (answers(y, folds(50), share * y[:, None]) for share in (0.6, 0))
+    assert difference(one, other, "mse").p_value < 0.001
 
 
 def test_holm_equals_statsmodels():

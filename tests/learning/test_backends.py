@@ -51,7 +51,9 @@ def test_ridge_solves_its_equations(documents, solver, gamma, task):
     X, y = documents(45)
     weights, everyone = np.linspace(0.5, 2, 45), np.arange(45)
     training = Training({"main": X.astype(float)}, task.of(y), sample_weight=weights)
-    backend = make_backend(Problem(Learner("ridge", solver, True), Distance("js"), training, True))
+    backend = make_backend(
+        Problem(Learner("ridge", solver, "mean"), Distance("js"), training, True)
+    )
     squared = squared_distances(X)
     kernel = (
         -squared / squared.mean() if gamma is None else np.exp(-gamma * squared / squared.mean())

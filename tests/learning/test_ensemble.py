@@ -1,25 +1,22 @@
 import numpy as np
 import pytest
-from scipy.sparse import csr_array
 
-from hilbertian.learning.ensemble import Ensemble
+from hilbertian.learning.ensemble import vote, weigh
 from hilbertian.learning.tasks import Classification
-from hilbertian.learning.training import Training
 
 
 def members(samples, *noises):
     rng, y = np.random.default_rng(0), np.arange(samples) % 2
     values = [2 * y - 1 + noise * rng.normal(size=samples) for noise in noises]
     decisions = [np.column_stack([-each, each]) for each in values]
-    return (
-        decisions,
-        Training({"main": csr_array((samples, 1))}, Classification.of(y)),
-        np.arange(samples),
-    )
+    return dict(enumerate(decisions)), Classification.of(y), np.ones(samples)
 
 
 def test_weights_are_earned_and_more_samples_sharpen_them():
-    few, many = (Ensemble.of(*members(samples, 1, 1.3, 100)).weights for samples in (100, 2500))
+    few, many = (
+        {m: w for m, (w, _) in weigh(*members(samples, 1, 1.3, 100)).items()}
+        for samples in (100, 2500)
+    )
     assert few[0] > few[1] > few[2]
     assert sum(few.values()) == pytest.approx(1)
     assert many[0] > 0.9
@@ -28,16 +25,16 @@ def test_weights_are_earned_and_more_samples_sharpen_them():
 
 def test_a_members_scale_and_offset_make_no_difference():
     decisions, *rest = members(100, 1, 1.3)
-    moved = [decisions[0], 1e-4 * decisions[1] + [3, -3]]
-    expected = Ensemble.of(decisions, *rest).decide(decisions)
-    np.testing.assert_allclose(Ensemble.of(moved, *rest).decide(moved), expected, atol=1e-6)
+    moved = {0: decisions[0], 1: 1e-4 * decisions[1] + [3, -3]}
+    expected = vote(weigh(decisions, *rest), decisions)
+    np.testing.assert_allclose(vote(weigh(moved, *rest), moved), expected, atol=1e-6)
 
 
 def test_independent_members_give_calibrated_probabilities_better_than_eithers():
-    decisions, training, samples = members(4000, 1.5, 1.5)
-    task = training.task
-    both = Ensemble.of(decisions, training, samples).decide(decisions)
-    one = Ensemble.of(decisions[:1], training, samples).decide(decisions)
+    decisions, task, factors = members(4000, 1.5, 1.5)
+    both, one = (
+        vote(weigh(each, task, factors), decisions) for each in (decisions, {0: decisions[0]})
+    )
     assert task.squared_errors(both).mean() < 0.85 * task.squared_errors(one).mean()
     # Bayes's log odds for two independent Gaussian scores, which weigh them equally
     odds = 2 * (decisions[0] + decisions[1])[:, 1] / 1.5**2

@@ -21,7 +21,8 @@ def trained(frame, path, **keys):
     dataset = read_dataset(Source("table", path, **({"label": "site"} | keys)))
     classes, truth = np.unique(dataset.labels, return_inverse=True)
     machine = fit_machine(squared_distances(dataset.counts).astype(np.float32), truth, 10.0, None)
-    predictor = Predictor((Member.of(Distance("js"), machine, dataset.counts),), temperature=1.0)
+    support = Distance("js").measures(dataset.views)[machine.support]
+    predictor = Predictor((Member(Distance("js"), machine, support),))
     seen = np.ones(len(dataset.bins), bool)
     return Model(
         Trained(
@@ -29,7 +30,7 @@ def trained(frame, path, **keys):
             classes.tolist(),
             dataset.bins,
             seen,
-            dataset.preprocessing,
+            dataset.plan,
             predictor,
             {},
         )

@@ -10,8 +10,8 @@ from PIL import Image
 from hilbertian.cli.init import init_from_data
 from hilbertian.config.file import read_config
 from hilbertian.config.settings import parse_config
-from hilbertian.readers.dataset import Preprocessing
-from hilbertian.readers.formats import read_batches, read_dataset
+from hilbertian.readers.formats import read_dataset, read_new
+from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.source import Source
 
 
@@ -90,7 +90,7 @@ def predict():
 
     def predict(dataset, path, **options):
         width, rows = len(dataset.bins), {}
-        for batch in read_batches(dataset.preprocessing, dataset.bins, path, **options):
+        for batch in read_new(dataset.plan, dataset.bins, path, **options):
             for name, row in zip(batch.ids, batch.counts.toarray(), strict=True):
                 rows[name] = row[:width].tolist(), row[width:].sum()
         return rows
@@ -116,11 +116,8 @@ def predicts_itself():
     """A model gives each sample of its training file one row, with the training counts."""
 
     def check(dataset, path, unlabelled=0):
-        options = json.loads(json.dumps(dataset.preprocessing.options))
-        stored, width = Preprocessing(dataset.preprocessing.kind, options), len(dataset.bins)
-        rows = [
-            r for batch in read_batches(stored, dataset.bins, path) for r in batch.counts.toarray()
-        ]
+        stored, width = ReadPlan(**json.loads(json.dumps(vars(dataset.plan)))), len(dataset.bins)
+        rows = [r for batch in read_new(stored, dataset.bins, path) for r in batch.counts.toarray()]
         assert len(rows) == len(dataset.ids) + unlabelled
         assert not any(row[width:].any() for row in rows)
         trained, predicted = (

@@ -14,8 +14,8 @@ from PIL import Image
 
 from hilbertian.errors import InputError
 from hilbertian.readers.bins.files import read_newick
-from hilbertian.readers.dataset import Preprocessing
 from hilbertian.readers.formats import read_dataset
+from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.source import Source
 
 BINS = {
@@ -115,7 +115,7 @@ def test_a_page_declares_its_encoding(inputs, init, predicts_itself, predict):
     dataset, _, _ = init(pages)
     assert len(dataset.bins) == 16
     predicts_itself(dataset, pages)
-    del dataset.preprocessing.options["version"]
+    del dataset.plan.options["version"]
     assert predict(dataset, pages / "food/1.html") == {"1.html": ([0] * 16, 20)}
 
 
@@ -156,9 +156,7 @@ def test_a_tiff_that_states_12_bits(write, tmp_path, predict):
     )
     dataset = read_dataset(Source("images", tmp_path))
     assert dataset.counts.indices.tolist() == [0x888, 0xFFF]
-    first_version = replace(
-        dataset, preprocessing=Preprocessing("images", {"space": "rgb", "bins": 16})
-    )
+    first_version = replace(dataset, plan=ReadPlan("images", {"space": "rgb", "bins": 16}))
     assert predict(first_version, path)["1.tif"][0][0] == 2
 
 

@@ -8,7 +8,7 @@ from PIL import Image
 from scipy.sparse import csr_array
 from scipy.special import softmax
 
-from hilbertian.evaluation.ranking import repeat_winners
+from hilbertian.evaluation.ranking import select_each
 from hilbertian.evaluation.results import (
     TEST,
     Association,
@@ -19,7 +19,8 @@ from hilbertian.evaluation.results import (
     Method,
     Selected,
 )
-from hilbertian.readers.dataset import Dataset, Preprocessing, Skipped
+from hilbertian.readers.plan import ReadPlan
+from hilbertian.readers.samples import Samples, Skipped
 
 METRICS = ("geodesic", "chi2", "hellinger", "js", "tv")
 PENALTIES = 10.0 ** np.arange(-2, 5)
@@ -59,7 +60,6 @@ def _evaluation(rng, method, y, n_classes):
         chosen=(row, column),
         gamma=factors[column] / 0.7,
         scale=np.nan if method.is_baseline else 1.0,
-        predicted=decision[:, 0] if n_classes == 1 else decision.argmax(axis=1),
         decision=decision,
         unconverged=0,
         seconds=rng.uniform(0.1, 9),
@@ -85,17 +85,15 @@ def _results(
     strata = np.arange(n) % width
     folds = np.array([(np.arange(n) // width + r) % 5 - 1 for r in range(repeats)])
     colours = rng.integers(256, size=(30, 3)).tolist()
-    dataset = Dataset(
-        counts=csr_array(rng.poisson(3 + strata[:, None] % 3, (n, 30)) + 1.0),
+    dataset = Samples(
+        values=csr_array(rng.poisson(3 + strata[:, None] % 3, (n, 30)) + 1.0),
         ids=[f"{prefix}sample{i}" for i in range(n)],
         bins=[
             f"#{bytes(colour).hex()} ({i},0,0)" if photos else f"{prefix}bin{i}"
             for i, colour in enumerate(colours)
         ],
         labels=[sorted(classes)[c] for c in y] if classes else [str(value) for value in y],
-        preprocessing=Preprocessing("images", {"space": "lab", "bins": 16})
-        if photos
-        else Preprocessing("table", {}),
+        plan=ReadPlan("images", space="lab") if photos else ReadPlan("table"),
         thumbnails=[_thumbnail(colours[i % 30]) for i in range(n)] if photos else None,
         skipped=(Skipped(f"{prefix}lost", "empty"),),
         task="classification" if classes else "regression",
@@ -107,7 +105,7 @@ def _results(
     }
     twin = np.full(np.count_nonzero(folds[0] == TEST), -1)
     twin[::4] = np.flatnonzero(folds[0] != TEST)[: len(twin[::4])]
-    centres = rng.normal(scale=3, size=(width, 2))
+    centres, shape = rng.normal(scale=3, size=(width, 2)), (width, 30)
     results = DatasetResults(
         name=name,
         format="images" if photos else "table",
@@ -123,29 +121,34 @@ def _results(
         schoenberg={},
         insight=Insight(
             coordinates=centres[strata] + rng.normal(size=(n, 2)),
-            influence=rng.normal(scale=0.02, size=(width, 30)),
             twin=twin,
         ),
-        selected=repeat_winners(evaluations),
+        selected=select_each(evaluations, None, next(iter(evaluations.values())), False),
+        importance=Importance(
+            rng.normal(0.5, size=shape).clip(0), rng.choice([-1, 1], shape), rng.random(shape)
+        ),
     )
-    return replace(results, **changes)
+    members = [vars(method) | {"weight": 1.0} for method in results.selected[0].weights]
+    return replace(results, **{"members": members} | changes)
 
 
 def _recommended(name="gut", classes=("cancer", "control"), cohorts=False, **changes):
     baselines = ["majority", "random_forest", "covariates"]
     results = _results(name, classes, repeats=5, methods=MEMBERS, baselines=baselines)
-    rng, shape = np.random.default_rng(1), results.insight.influence.shape
+    rng = np.random.default_rng(1)
     selected = []
     for repeat in range(5):
         weights = dict(zip(MEMBERS, rng.dirichlet([9, 7, 5, 3]).tolist(), strict=True))
         decision = sum(w * results.evaluations[m][repeat].decision for m, w in weights.items())
-        answers = decision.argmax(axis=1) if classes else decision[:, 0]
         chances = softmax(3 * decision, axis=1) if classes else None
-        selected.append(Selected(weights, answers, decision, chances))
+        selected.append(
+            Selected({m: (w, None) for m, w in weights.items()}, decision, chances, None)
+        )
     dataset = replace(
         results.dataset,
         bins=[f"k__Bacteria|g__Genus{i}|s__Genus{i}_species" for i in range(30)],
-        covariates={"age": ["50"] * 150, "sex": ["f"] * 150},
+        roles={"covariates": ["age", "sex"], "label": ["diagnosis"]},
+        obs={"age": ["50"] * 150, "sex": ["f"] * 150},
         cohorts=[f"study {r}" for r in results.folds.argmin(axis=0)] if cohorts else None,
     )
     settings = {
@@ -157,9 +160,8 @@ def _recommended(name="gut", classes=("cancer", "control"), cohorts=False, **cha
         },
         "selected": selected,
         "scoring": "roc_auc" if classes else "mse",
-        "importance": Importance(
-            rng.normal(0.5, size=shape).clip(0), rng.choice([-1, 1], shape), rng.random(shape)
-        ),
+        "lists_importance": True,
+        "members": [vars(method) | {"weight": weight} for method, weight in weights.items()],
         "associations": [
             Association("plain", "hellinger", "root", 0.021, 0.03),
             Association("plain", "tv", "quantile", 0.034, 0.002),
@@ -167,7 +169,6 @@ def _recommended(name="gut", classes=("cancer", "control"), cohorts=False, **cha
         ],
     }
     protocol = {
-        "protocol": "recommended",
         "learner": "ridge",
         "ensemble": True,
         "outer_folds": True,

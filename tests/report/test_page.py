@@ -6,16 +6,14 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from hilbertian.report.figures.classification import calibration_points
 from playwright.sync_api import sync_playwright
 from sklearn.calibration import calibration_curve
 
 from hilbertian.evaluation.comparison import compare
-from hilbertian.evaluation.ranking import repeat_winners
 from hilbertian.evaluation.results import TEST, Method
 from hilbertian.report import escape, findings
-from hilbertian.report.figures.classification import calibration_points
-from hilbertian.report.page import write_report
-from hilbertian.report.paragraph import methods_paragraph
+from hilbertian.report.page import methods_paragraph, write_report
 from hilbertian.report.tables import write_tables
 
 PROVENANCE = {"config": {"path": "</pre><b>x"}, "versions": {"numpy": "2.0"}, "platform": "Linux"}

@@ -6,7 +6,6 @@ import pandas as pd
 import pytest
 
 from hilbertian.evaluation.comparison import MAJORITY
-from hilbertian.evaluation.ranking import repeat_winners
 from hilbertian.evaluation.results import Method
 from hilbertian.report.caveats import falling_edges
 from hilbertian.report.tables import write_tables

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from time import perf_counter
-from typing import Any
 
 import h5py
 import numpy as np
@@ -69,8 +68,3 @@ def read_blocks(
             if block is blocks[0]:
                 largest = max(largest, float(part.max(initial=0)))
     return blocks, largest
-
-
-def gram_attributes(path: Path) -> dict[str, Any]:
-    with opened(path, "gram") as file:
-        return dict(file.attrs)

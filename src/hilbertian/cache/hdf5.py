@@ -103,6 +103,11 @@ def save(
         write_values(file, values)
 
 
+def attributes(path: Path, content: str) -> dict[str, Any]:
+    with opened(path, content) as file:
+        return dict(file.attrs)
+
+
 def load(path: Path, content: str) -> dict[str, Any]:
     with opened(path, content) as file:
         return read_values(file)

@@ -1,12 +1,8 @@
 """A job's warnings, kept with its cache file so that every later run can show them too."""
 
-import json
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
-
-from hilbertian.cache.hdf5 import opened
 
 
 @contextmanager
@@ -24,8 +20,3 @@ def noting() -> Iterator[list[str]]:
         for each in caught:
             warnings.showwarning(each.message, each.category, each.filename, each.lineno)
     notes += [str(each.message) for each in caught if each.category is UserWarning]
-
-
-def read_notes(path: Path, content: str) -> list[str]:
-    with opened(path, content) as file:
-        return json.loads(file.attrs.get("notes", "[]"))

@@ -4,7 +4,10 @@ from hilbertian.encoders.registry import ENCODERS
 
 TYPES = ENCODERS | {
     "model": "hilbertian.model.predictions:Trained",
-    "preprocessing": "hilbertian.readers.dataset:Preprocessing",
+    "read_plan": "hilbertian.readers.plan:ReadPlan",
+    "samples": "hilbertian.readers.samples:Samples",
+    "skipped": "hilbertian.readers.samples:Skipped",
+    "importance": "hilbertian.evaluation.results:Importance",
     "novelty": "hilbertian.model.novelty:Novelty",
     "predictor": "hilbertian.learning.predictor:Predictor",
     "member": "hilbertian.learning.predictor:Member",

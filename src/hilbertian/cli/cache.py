@@ -14,7 +14,7 @@ from hilbertian.workflow.plan import Plan
 from hilbertian.workflow.resources import size_text
 
 
-def manage_cache(path: Path, prune: bool, forget_missing: bool) -> None:
+def cache(path: Path, prune: bool, forget_missing: bool) -> None:
     if forget_missing and not prune:
         raise InputError("--forget-missing changes what --prune removes. Give that too.")
     folder = path.absolute().parent

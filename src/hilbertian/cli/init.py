@@ -13,8 +13,8 @@ from hilbertian.errors import InputError, listing
 from hilbertian.installation import PRESETS
 
 if TYPE_CHECKING:
-    from hilbertian.readers.dataset import Dataset
     from hilbertian.readers.inspection import Inspection
+    from hilbertian.readers.samples import Samples
 
 _CONFIG = """\
 # Relative paths start at this file's folder.
@@ -36,8 +36,13 @@ _HINTS = {
 }
 
 
-def init_from_preset(folder: Path, preset: str) -> None:
-    _write(_free_name(folder), PRESETS[preset].read_text(encoding="utf-8"))
+def init(folder: Path, preset: str | None, data: Path | None, **described: Any) -> None:
+    if data:
+        init_from_data(folder, data, **described)
+    elif any(described.values()):
+        raise InputError("--metadata, --label and --task describe the data of --from. Add it.")
+    else:
+        _write(_free_name(folder), PRESETS[preset or "demo"].read_text(encoding="utf-8"))
 
 
 def init_from_data(
@@ -94,7 +99,7 @@ def _ask_for_label(found: "Inspection") -> list[str]:
     return [*lines, "# label: diagnosis # the column of labels"]
 
 
-def _describe(dataset: "Dataset", format: str) -> list[str]:
+def _describe(dataset: "Samples", format: str) -> list[str]:
     """Print what the data hold, and give the keys that they may call for."""
     samples, bins = dataset.counts.shape
     sizes = Counter(dataset.labels if dataset.task == "classification" else ())
@@ -115,7 +120,7 @@ def _describe(dataset: "Dataset", format: str) -> list[str]:
     return (_small_classes(dataset) if sizes else []) + _subjects(dataset)
 
 
-def _subjects(dataset: "Dataset") -> list[str]:
+def _subjects(dataset: "Samples") -> list[str]:
     from hilbertian.evaluation.interpretation.subjects import find_subjects
 
     column = find_subjects(dataset)
@@ -128,7 +133,7 @@ def _subjects(dataset: "Dataset") -> list[str]:
     ]
 
 
-def _small_classes(dataset: "Dataset") -> list[str]:
+def _small_classes(dataset: "Samples") -> list[str]:
     is_test = dataset.is_test or [False] * len(dataset.ids)
     sizes = Counter(label for label, held in zip(dataset.labels, is_test, strict=True) if not held)
     small = [name for name in sorted(set(dataset.labels)) if sizes[name] < _SMALLEST_CLASS]

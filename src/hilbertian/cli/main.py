@@ -4,6 +4,7 @@ import gc
 import os
 import sys
 from argparse import ArgumentParser
+from importlib import import_module
 from io import TextIOWrapper
 from pathlib import Path
 
@@ -19,14 +20,10 @@ def parser() -> ArgumentParser:
     top.add_argument("--version", action="version", version=f"hilbertian {__version__}")
     commands = top.add_subparsers(dest="command", required=True)
 
-    def command(name: str, summary: str, **options: str) -> ArgumentParser:
+    def command(name: str, summary: str, epilog: str | None = None) -> ArgumentParser:
         # Abbreviations would swallow Snakemake's options, and break when an option is added.
         return commands.add_parser(
-            name,
-            help=summary,
-            description=summary,
-            allow_abbrev=False,
-            epilog=options.get("epilog"),
+            name, help=summary, description=summary, allow_abbrev=False, epilog=epilog
         )
 
     init = command("init", "Write a commented DIR/config.yaml.")
@@ -49,15 +46,15 @@ def parser() -> ArgumentParser:
     run.add_argument("--cores", "-c", metavar="N", help="default: all")
 
     predict = command("predict", "Label new raw input, as CSV on standard output.")
-    predict.add_argument("model", metavar="MODEL", type=Path)
-    predict.add_argument("input", metavar="INPUT", type=Path, help="a file, folder or archive")
+    predict.add_argument("model_path", metavar="MODEL", type=Path)
+    predict.add_argument("input_path", metavar="INPUT", type=Path, help="a file, folder or archive")
     predict.add_argument("--cores", "-c", metavar="N", type=int, default=-1, help="default: all")
     predict.add_argument(
         "--details", action="store_true", help="add how unlike the training data each sample is"
     )
 
     cache = command("cache", "List the sizes of a project's cache.")
-    cache.add_argument("config", metavar="CONFIG", type=Path)
+    cache.add_argument("path", metavar="CONFIG", type=Path)
     cache.add_argument("--prune", action="store_true", help="remove what no project uses")
     cache.add_argument(
         "--forget-missing",
@@ -92,35 +89,11 @@ def _dispatch(words: list[str]) -> int:
     if arguments.command == "run":
         from hilbertian.cli.run import run
 
-        if (
-            options
-            and words.index(options[0]) < words.index(arguments.config)
-            and not Path(arguments.config).is_file()
-        ):
+        is_late = options and words.index(options[0]) < words.index(arguments.config)
+        if is_late and not Path(arguments.config).is_file():
             raise InputError("Give CONFIG first, and Snakemake's options after it.")
         return run(Path(arguments.config), arguments.cores, options)
-    arguments = parser().parse_args(words)
-    if arguments.command == "init":
-        from hilbertian.cli.init import init_from_data, init_from_preset
-
-        if arguments.data:
-            init_from_data(
-                arguments.folder,
-                arguments.data,
-                arguments.metadata,
-                arguments.label,
-                arguments.task,
-            )
-        elif arguments.metadata or arguments.label or arguments.task:
-            raise InputError("--metadata, --label and --task describe the data of --from. Add it.")
-        else:
-            init_from_preset(arguments.folder, arguments.preset or "demo")
-    elif arguments.command == "predict":
-        from hilbertian.cli.predict import predict
-
-        predict(arguments.model, arguments.input, arguments.cores, arguments.details)
-    else:
-        from hilbertian.cli.cache import manage_cache
-
-        manage_cache(arguments.config, arguments.prune, arguments.forget_missing)
+    given = vars(parser().parse_args(words))
+    command = given.pop("command")
+    getattr(import_module(f"hilbertian.cli.{command}"), command)(**given)
     return 0

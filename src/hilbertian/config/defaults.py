@@ -4,14 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from hilbertian.hardware import exact_solver_bytes, memory_limit
 from hilbertian.learning.settings import LAMBDA_FACTORS, PENALTIES, Learner
 
 SCORINGS = {"classification": ("error", "balanced_error", "roc_auc"), "regression": ("mse",)}
 
 # Ridge takes time n³, where the SVM takes about n².
 _MOST_FOR_RIDGE = 4000
-_MOST_FOR_EXACT_REGRESSION = 10_000
+_MOST_FOR_EXACT = {"classification": 20_000, "regression": 10_000}
 _MOST_FOR_OUTER_FOLDS = 5000
 _MOST_FOR_FULL_SEARCH = 1000
 
@@ -109,8 +108,6 @@ PROTOCOLS = {"paper": paper, "recommended": recommended}
 
 
 def _solver(data: Data, asked: str) -> str:
-    if asked != "auto":
-        return asked
-    quick = data.task != "regression" or data.samples <= _MOST_FOR_EXACT_REGRESSION
-    fits = exact_solver_bytes(data.samples, data.task == "regression") <= 0.75 * memory_limit()
-    return "exact" if quick and fits else "features"
+    """The data alone choose, so that every machine gives the same results."""
+    own = "exact" if data.samples <= _MOST_FOR_EXACT[data.task] else "features"
+    return own if asked == "auto" else asked

@@ -15,12 +15,11 @@ from hilbertian.learning.settings import Learner
 
 @dataclass(frozen=True)
 class Protocol:
-    name: str  # only to be shown: the fields below say what it does
     methods: dict[Method, MethodSpec]  # in the order of the table
     min_prevalence: float
     learner: Learner
     ensemble: bool
-    search_again: bool  # for the saved model, on all samples; else it takes the repeats' best point
+    search_again: bool  # for a saved winner, on all samples; else it takes the repeats' best point
     test_fraction: float
     folds: int
     every_class: bool  # whether every fold must hold every class
@@ -45,9 +44,7 @@ def make_protocol(given: Sequence[Mapping[str, Any]], data: Data) -> Protocol:
         raise InputError("each of `outer_folds` is a repeat already. Remove `repeats`.")
     _check_task(values, data)
     values |= split | {
-        "name": name,
         "methods": methods_of(values, data),
-        "search_again": values["search_again"] or values["ensemble"],
         "repeats": split.get("outer_folds", split["repeats"]),
         "outer_folds": "outer_folds" in split,
         "baselines": list(dict.fromkeys(values["baselines"])),

@@ -46,17 +46,9 @@ class DatasetConfig:
     @property
     def adaptive(self) -> bool:
         """Whether its protocol depends on its features."""
-        by_size = self._keys.get("protocol") == "recommended" or self.auto_solver
+        keys = ChainMap(*map(dict, reversed(self.given)))
+        by_size = keys.get("protocol", "paper") != "paper" or keys.get("solver") == "auto"
         return by_size or self.source.cohort is not None
-
-    @property
-    def auto_solver(self) -> bool:
-        default = "auto" if self._keys.get("protocol") == "recommended" else "exact"
-        return self._keys.get("solver", default) == "auto"
-
-    @property
-    def _keys(self) -> Mapping[str, Any]:
-        return ChainMap(*map(dict, reversed(self.given)))
 
     def protocol_for(self, facts: Mapping[str, int]) -> Protocol:
         """`facts` are those in the seal of its features."""
@@ -67,7 +59,7 @@ class DatasetConfig:
             task=source.task,
             samples=facts.get("samples", 1000),
             cohorts=max(facts.get("cohorts", 2), 2) if source.cohort is not None else 0,
-            fixed_test=source.holdout is not None or source.test_path is not None,
+            fixed_test=source.fixes_test,
             tree=self.tree is not None,
             covariates=bool(source.covariates),
             similarities={name: each["kind"] for name, each in self.similarities.items()},

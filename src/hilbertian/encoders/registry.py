@@ -13,5 +13,6 @@ ENCODERS = REPRESENTATIONS | {
     "idf": "hilbertian.encoders.weights:Idf",
     "relevance": "hilbertian.encoders.weights:Relevance",
     "rank_relevance": "hilbertian.encoders.weights:RankRelevance",
+    "design": "hilbertian.encoders.covariates:Design",
     "balance": "hilbertian.encoders.weights:Balance",
 }

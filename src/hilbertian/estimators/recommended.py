@@ -1,7 +1,6 @@
 """The recommended protocol as scikit-learn estimators, which need no argument."""
 
 import warnings
-from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -11,39 +10,22 @@ from sklearn.utils import Tags, check_array, column_or_1d
 from sklearn.utils.validation import check_is_fitted
 
 from hilbertian.config.defaults import Data
-from hilbertian.config.protocol import Protocol, make_protocol
+from hilbertian.config.protocol import make_protocol
 from hilbertian.errors import InputError, listing
 from hilbertian.estimators.base import HistogramClassifier, HistogramEstimator, warn_if_unconverged
-from hilbertian.evaluation.interpretation import importance
-from hilbertian.evaluation.results import Importance, fold_indices
+from hilbertian.evaluation.interpretation.importance import bin_importance
+from hilbertian.evaluation.ranking import assemble, select, settings_of
+from hilbertian.evaluation.selection import evaluate
 from hilbertian.evaluation.splits import inner_folds, ties_of
-from hilbertian.learning.ensemble import Fit, search_all
 from hilbertian.learning.tasks import Regression
 from hilbertian.learning.training import MAIN, Indices, Training
 from hilbertian.pairwise.strips import thread_count
-from hilbertian.readers.dataset import looks_like_words
+from hilbertian.readers.samples import looks_like_words
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 _KINDS = ("auto", "counts", "words", "photos")
-
-
-def fit_protocol(
-    protocol: Protocol, training: Training, ties: Sequence[Indices], threads: int
-) -> Fit:
-    """Search each of the protocol's methods on the same folds, and combine them."""
-    splits = fold_indices(inner_folds(training.task, ties, protocol.folds))
-    for train, _ in splits:
-        if len(absent := np.setdiff1d(np.arange(len(training.task.classes)), training.y[train])):
-            warnings.warn(
-                f"The class {listing(training.task.classes[absent])} is a single sample or group, "
-                "so cross-validation cannot judge it, and it may never be predicted. Gather more "
-                "samples of it, or check `groups`.",
-                stacklevel=4,
-            )
-    specs = list(protocol.methods.values())
-    return search_all(specs, training, splits, protocol.scoring, protocol.ensemble, threads)
 
 
 class _Recommended(HistogramEstimator):
@@ -62,43 +44,47 @@ class _Recommended(HistogramEstimator):
         data = Data(self.kind_, training.task.name, samples)
         protocol = make_protocol([{"protocol": "recommended"}], data)
         ties = ties_of(training.counts, groups)
-        fit = fit_protocol(protocol, training, ties, threads)
-        warn_if_unconverged(fit.unconverged, "cross-validation")
-        methods = list(protocol.methods)
-        self.members_ = [vars(methods[n]) | settings for n, settings in fit.settings.items()]
-        self._found: Importance | None = None
-        self._predictor, self._refit = fit.predictor, (fit, training, ties)
+        folds = inner_folds(training.task, ties, protocol.folds)
+        _warn_of_lone_classes(training, folds)
+        runs = {
+            method: evaluate(spec, None, training, folds, protocol.scoring, threads)
+            for method, spec in protocol.methods.items()
+        }
+        warn_if_unconverged(sum(run.unconverged for run in runs.values()), "cross-validation")
+        selected = select(runs, training, folds, protocol.ensemble)
+        self._found = bin_importance(
+            training.counts, training.task, selected.held_out, folds, groups, None
+        )
+        self.members_, self._predictor = settings_of(selected, runs), assemble(selected, runs)
         return self
-
-    def __dir__(self) -> Iterable[str]:
-        """A notebook's display reads every fitted attribute that it finds, and this one is dear."""
-        names = set(object.__dir__(self)) - {"feature_importances_"}
-        return (name for name in names if hasattr(self, name))
-
-    def _importance(self) -> Importance:
-        check_is_fitted(self)
-        if self._found is None:
-            fit, training, ties = self._refit
-            rows = importance.subsample(training.task)
-            splits = fold_indices(inner_folds(training.task[rows], [tie[rows] for tie in ties], 5))
-            self._found = importance.of_fit(fit, training[rows], splits, thread_count(self.n_jobs))
-        return self._found
 
     @property
     def feature_importances_(self) -> NDArray[np.float64]:
-        """Each bin's importance, as a mean over the classes. Worked out on first use."""
-        return self._importance().importance.mean(axis=0)
+        """Each bin's importance, as a mean over the classes."""
+        check_is_fitted(self)
+        return self._found.importance.mean(axis=0)
 
     def importance(self) -> "DataFrame":
-        """The bins that matter, with the columns of importance.csv. Worked out on first use."""
+        """The bins that matter, with the columns of importance.csv."""
         from pandas import DataFrame
 
-        found = self._importance()
+        check_is_fitted(self)
         bins = getattr(self, "feature_names_in_", range(self.n_features_in_))
-        rows = found.rows(getattr(self, "classes_", [None]), bins)
+        rows = self._found.rows(getattr(self, "classes_", [None]), bins)
         return DataFrame(
             rows, columns=["class", "bin", "rank", "importance", "direction", "stability"]
         )
+
+
+def _warn_of_lone_classes(training: Training, folds: Indices) -> None:
+    for number, name in enumerate(training.task.classes):
+        if len(set(folds[training.y == number])) == 1:
+            warnings.warn(
+                f"The class {str(name)!r} is a single sample or group, so cross-validation cannot "
+                "judge it, and it may never be predicted. Gather more samples of it, or check "
+                "`groups`.",
+                stacklevel=4,
+            )
 
 
 class HilbertianClassifier(_Recommended, HistogramClassifier):

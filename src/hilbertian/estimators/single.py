@@ -49,7 +49,7 @@ class SingleSVM(HistogramClassifier):
         self._predictor = predictor
         self.temperature_ = predictor.temperature if calibrated else None
         self.machine_ = cast(KernelMachine, member.machine)
-        self.support_, self.support_vectors_ = self.machine_.support, member.support_measures
+        self.support_, self.support_vectors_ = self.machine_.support, member.support
         problems = slice(1 if len(self.classes_) == 2 else 0, None)
         self.dual_coef_ = self.machine_.coefficients[problems]
         self.intercept_ = self.machine_.intercepts[problems]

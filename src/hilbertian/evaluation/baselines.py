@@ -12,13 +12,12 @@ from scipy.sparse import csr_array
 from hilbertian.config.methods import encoders_of
 from hilbertian.encoders.base import encode, fit_chain
 from hilbertian.encoders.weights import frequencies
-from hilbertian.evaluation.covariates import design_matrix
 from hilbertian.evaluation.results import TEST, Evaluation, fold_indices, task_of
 from hilbertian.learning.scoring import held_out_loss
 from hilbertian.learning.training import Indices, held_out_samples
-from hilbertian.readers.dataset import Dataset
+from hilbertian.readers.samples import Samples
 
-TREES = {"paper": 100, "recommended": 500}
+TREES = 500
 
 # Above this share of filled bins, scikit-learn is quicker on a dense array.
 _DENSE = 0.1
@@ -29,7 +28,6 @@ class Settings:
     classify: bool
     class_weight: str | None
     seed: int
-    trees: int
     threads: int
 
 
@@ -38,7 +36,7 @@ class Baseline:
     """Features from the counts' proportions, and an estimator for each of some penalties C."""
 
     estimator: Callable[[Settings, float], Any]
-    features: Callable[[Dataset, csr_array, Indices], Any] = lambda dataset, shares, train: shares
+    features: Callable[[Samples, csr_array, Indices], Any] = lambda dataset, shares, train: shares
     penalties: Sequence[float] = (1.0,)
     linear: bool = False  # then it has a weight for each class and bin, which is 0 in an empty bin
 
@@ -54,8 +52,8 @@ def _forest(settings: Settings, _: float) -> Any:
 
     shared = {"random_state": settings.seed, "n_jobs": settings.threads}
     if settings.classify:
-        return RandomForestClassifier(settings.trees, class_weight=settings.class_weight, **shared)
-    return RandomForestRegressor(settings.trees, max_features=1 / 3, **shared)
+        return RandomForestClassifier(TREES, class_weight=settings.class_weight, **shared)
+    return RandomForestRegressor(TREES, max_features=1 / 3, **shared)
 
 
 def _lasso(settings: Settings, penalty: float) -> Any:
@@ -90,7 +88,7 @@ def _linear_model(settings: Settings, penalty: float) -> Any:
     return Ridge(1 / penalty)
 
 
-def _standardised_logarithms(dataset: Dataset, shares: csr_array, train: Indices) -> Any:
+def _standardised_logarithms(dataset: Samples, shares: csr_array, train: Indices) -> Any:
     """log(p + δ) − log δ keeps zeros zero. δ is the least proportion in training."""
     from sklearn.preprocessing import StandardScaler
 
@@ -99,15 +97,11 @@ def _standardised_logarithms(dataset: Dataset, shares: csr_array, train: Indices
     return scaler.fit(logarithms[train]).transform(logarithms)
 
 
-def _tfidf(dataset: Dataset, shares: csr_array, train: Indices) -> Any:
+def _tfidf(dataset: Samples, shares: csr_array, train: Indices) -> Any:
     from sklearn.feature_extraction.text import TfidfTransformer
 
     counts = csr_array(dataset.counts.multiply(shares > 0))
     return TfidfTransformer(sublinear_tf=True).fit(counts[train]).transform(counts)
-
-
-def _covariates(dataset: Dataset, shares: csr_array, train: Indices) -> Any:
-    return design_matrix(dataset.covariates, train)
 
 
 BASELINES = {
@@ -115,12 +109,12 @@ BASELINES = {
     "random_forest": Baseline(_forest),
     "lasso": Baseline(_lasso, _standardised_logarithms, (0.01, 0.03, 0.1, 0.3, 1), linear=True),
     "tfidf_svm": Baseline(_linear_svm, _tfidf, (0.1, 1, 10), linear=True),
-    "covariates": Baseline(_linear_model, _covariates),
+    "covariates": Baseline(_linear_model, lambda dataset, _, train: dataset.design(train)),
 }
 
 
 def evaluate_baseline(
-    dataset: Dataset,
+    dataset: Samples,
     folds: Indices,
     *,
     baseline: str,
@@ -128,12 +122,11 @@ def evaluate_baseline(
     class_weight: str | None,
     seed: int,
     threads: int,
-    protocol: str = "paper",
     min_prevalence: float = 0.0,
 ) -> Evaluation:
-    """Under `recommended`, a baseline is cross-validated only if there is a penalty to choose."""
+    """A baseline is cross-validated only if there is a penalty to choose."""
     started, task, tool = perf_counter(), task_of(dataset), BASELINES[baseline]
-    settings = Settings(len(task.classes) > 0, class_weight, seed, TREES[protocol], threads)
+    settings = Settings(len(task.classes) > 0, class_weight, seed, threads)
     gives_probabilities = hasattr(tool.estimator(settings, 1.0), "predict_proba")
 
     def decide(train: Indices, new: Indices, penalties: Sequence[float]) -> NDArray[np.float64]:
@@ -147,7 +140,7 @@ def evaluate_baseline(
         return np.array([_decisions(estimator, X[new]) for estimator in fitted])
 
     penalty, cv_error = tool.penalties[0], np.nan
-    if len(tool.penalties) > 1 or protocol == "paper":
+    if len(tool.penalties) > 1:
         splits = fold_indices(folds)
         held_out, sizes = task[held_out_samples(splits)], [len(part) for _, part in splits]
         paths = np.concatenate([decide(*split, tool.penalties) for split in splits], axis=1)
@@ -164,7 +157,6 @@ def evaluate_baseline(
         chosen=(0, 0),
         gamma=np.nan,
         scale=np.nan,
-        predicted=task.predict(decision),
         decision=decision,
         unconverged=0,
         seconds=perf_counter() - started,

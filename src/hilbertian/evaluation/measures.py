@@ -4,44 +4,22 @@ Every measure is computed as a loss; AUC, average precision and R² are reported
 NumPy alone: scikit-learn is slow to import, and gives no influence values.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from hilbertian.evaluation.scored import Floats, Scored
+
 Ranking = tuple[float, Floats, float]
 """A measure of one class against the rest, each sample's influence, and the measure's bias."""
 
 
 @dataclass(frozen=True)
-class Predictions:
-    """One method's answers on one test set."""
-
-    y: NDArray
-    predicted: NDArray
-    decision: Floats  # samples × classes; in regression, the prediction
-    probabilities: Floats | None = None
-    positive: int = 1  # of two classes, the one that the curves are about
-
-    def one_vs_rest(self) -> dict[int, tuple[NDArray[np.bool_], Floats]]:
-        """Which samples are of a class, and their scores for it, where both sides were tested."""
-        present = np.unique(self.y).tolist()
-        if len(present) == 1:
-            return {}
-        if self.decision.shape[1] == 2:
-            c = self.positive
-            return {c: (self.y == c, self.decision[:, c] - self.decision[:, 1 - c])}
-        return {c: (self.y == c, self.decision[:, c]) for c in present}
-
-
-Splits = Sequence[Predictions]
-
-
-@dataclass(frozen=True)
 class Loss:
-    """A loss over several test sets. `influence` and `weights` run through them end to end.
+    """A loss over the rows of a `Scored`, each of which has an influence and a weight.
 
     To first order, the mean loss less its true value is the sum of the influence values.
     """
@@ -60,25 +38,10 @@ class Loss:
 
 @dataclass(frozen=True)
 class Measure:
-    name: str
     title: str
-    loss: Callable[[Splits], Loss]
+    loss: Callable[[Scored], Loss]
     higher_is_better: bool = False
-    # A ratio or a root of a small test set's mean is biased, so these pool the test sets.
-    is_pooled: bool = False
     has_unit: bool = False  # that of the labels, so its size is unknown
-
-
-def pool(splits: Splits) -> Predictions:
-    """Several test sets as one."""
-    probabilities = [split.probabilities for split in splits if split.probabilities is not None]
-    return Predictions(
-        np.concatenate([split.y for split in splits]),
-        np.concatenate([split.predicted for split in splits]),
-        np.concatenate([split.decision for split in splits]),
-        np.concatenate(probabilities) if len(probabilities) == len(splits) else None,
-        splits[0].positive,
-    )
 
 
 def threshold_counts(is_positive: NDArray[np.bool_], scores: Floats) -> tuple[NDArray, ...]:
@@ -88,37 +51,33 @@ def threshold_counts(is_positive: NDArray[np.bool_], scores: Floats) -> tuple[ND
     return ranks, *(np.bincount(ranks, side).cumsum() for side in (is_positive, ~is_positive))
 
 
-def _mean(losses: Sequence[NDArray], maximum: float, strata: Sequence[NDArray] = ()) -> Loss:
-    """The mean over the splits of the mean over their strata of the samples' losses."""
-    split = np.repeat(np.arange(len(losses)), [len(part) for part in losses])
-    loss, stratum = np.concatenate(losses), np.concatenate(strata or [np.zeros_like(split)])
-    sizes = np.zeros((len(losses), stratum.max() + 1))
+def _mean(scored: Scored, loss: NDArray, maximum: float, strata: NDArray | None = None) -> Loss:
+    """The mean over the splits of the mean over their strata of the rows' losses."""
+    split = np.unique_inverse(scored.repeat)[1]
+    stratum = np.zeros_like(split) if strata is None else strata
+    sizes = np.zeros((split.max() + 1, stratum.max() + 1))
     np.add.at(sizes, (split, stratum), 1)
     shares = 1 / (sizes[split, stratum] * np.count_nonzero(sizes, axis=1)[split])
     centres = np.bincount(stratum, shares * loss)[stratum] / np.bincount(stratum, shares)[stratum]
-    weights = shares / len(losses)
+    weights = shares / len(sizes)
     by_split = np.bincount(split, shares * loss).clip(max=maximum)
     return Loss(by_split, weights * (loss - centres), weights, maximum)
 
 
-def _error(splits: Splits) -> Loss:
-    return _mean([split.predicted != split.y for split in splits], 1)
+def _error(scored: Scored) -> Loss:
+    return _mean(scored, scored.predicted != scored.y, 1)
 
 
-def _balanced_error(splits: Splits) -> Loss:
-    return _mean([s.predicted != s.y for s in splits], 1, [split.y for split in splits])
+def _balanced_error(scored: Scored) -> Loss:
+    return _mean(scored, scored.predicted != scored.y, 1, strata=scored.y)
 
 
-def _brier(splits: Splits) -> Loss:
+def _brier(scored: Scored) -> Loss:
     """As in scikit-learn: summed over the classes, and halved where there are two."""
-    maximum = 1 if splits[0].decision.shape[1] == 2 else 2
-    losses = []
-    for split in splits:
-        if (p := split.probabilities) is None:
-            losses.append(np.full(len(split.y), np.nan))
-        else:
-            losses.append(((p - (split.y[:, None] == range(p.shape[1]))) ** 2).sum(axis=1))
-    return _mean([loss * maximum / 2 for loss in losses], maximum)
+    p = scored.decision * np.nan if scored.probabilities is None else scored.probabilities
+    maximum = 1 if p.shape[1] == 2 else 2
+    squares = (p - (scored.y[:, None] == range(p.shape[1]))) ** 2
+    return _mean(scored, squares.sum(axis=1) * maximum / 2, maximum)
 
 
 def _auc(is_positive: NDArray[np.bool_], scores: Floats) -> Ranking:
@@ -144,12 +103,13 @@ def _average_precision(is_positive: NDArray[np.bool_], scores: Floats) -> Rankin
     return average, influence, bias
 
 
-def _ranking_loss(measure: Callable[[NDArray[np.bool_], Floats], Ranking], splits: Splits) -> Loss:
+def _ranking_loss(measure: Callable[[NDArray[np.bool_], Floats], Ranking], scored: Scored) -> Loss:
     """1 − the mean of a measure of one class against the rest, over the classes of each split."""
-    values = np.full((len(splits), splits[0].decision.shape[1]), np.nan)
+    splits = scored.splits
+    values = np.full((len(splits), scored.decision.shape[1]), np.nan)
     influences, weights, optimism = [], [], 0.0
     for row, split in zip(values, splits, strict=True):
-        influence, sides = np.zeros(len(split.y)), split.one_vs_rest()
+        influence, sides = np.zeros(len(split)), split.one_vs_rest()
         for c, side in sides.items():
             row[c], part, bias = measure(*side)
             optimism += bias / len(sides)
@@ -173,56 +133,48 @@ def _ranking_loss(measure: Callable[[NDArray[np.bool_], Floats], Ranking], split
     )
 
 
-def _squared_errors(split: Predictions) -> Floats:
-    return (split.decision[:, 0] - split.y) ** 2
+def _mse(scored: Scored) -> Loss:
+    return _mean(scored, (scored.predicted - scored.y) ** 2, np.inf)
 
 
-def _mse(splits: Splits) -> Loss:
-    return _mean([_squared_errors(split) for split in splits], np.inf)
+def _mae(scored: Scored) -> Loss:
+    return _mean(scored, abs(scored.predicted - scored.y), np.inf)
 
 
-def _mae(splits: Splits) -> Loss:
-    return _mean([abs(split.decision[:, 0] - split.y) for split in splits], np.inf)
+def _root(split: Scored) -> Floats:
+    """Each row's loss is the root's tangent at the mean squared error."""
+    squares = (split.predicted - split.y) ** 2
+    root = np.sqrt(squares.mean())
+    return (root + squares / root) / 2 if root else squares
 
 
-def _rmse(splits: Splits) -> Loss:
-    """Each sample's loss is the root's tangent at its split's mean squared error."""
-    losses = []
-    for squares in map(_squared_errors, splits):
-        root = np.sqrt(squares.mean())
-        losses.append((root + squares / root) / 2 if root else squares)
-    return _mean(losses, np.inf)
+def _unexplained(split: Scored) -> Floats:
+    """1 − R². Each row's loss is the ratio's tangent at the two means."""
+    squares, spread = (split.predicted - split.y) ** 2, (split.y - split.y.mean()) ** 2
+    variance = spread.mean() if np.ptp(split.y) else np.nan
+    ratio = squares.mean() / variance
+    return ratio + (squares - ratio * spread) / variance
 
 
-def _unexplained(splits: Splits) -> Loss:
-    """1 − R². Each sample's loss is the ratio's tangent at its split's two means."""
-    losses = []
-    for split in splits:
-        squares, spread = _squared_errors(split), (split.y - split.y.mean()) ** 2
-        variance = spread.mean() if np.ptp(split.y) else np.nan
-        ratio = squares.mean() / variance
-        losses.append(ratio + (squares - ratio * spread) / variance)
-    return _mean(losses, np.inf)
+def _pooled(losses: Callable[[Scored], Floats], scored: Scored) -> Loss:
+    """A ratio or a root of a small test set's mean is biased, so only cohorts are kept apart."""
+    if not scored.cohorts:
+        scored = replace(scored, repeat=np.zeros_like(scored.repeat))
+    return _mean(scored, np.concatenate([losses(split) for split in scored.splits]), np.inf)
 
 
 MEASURES = {
-    measure.name: measure
-    for measure in (
-        Measure("error", "error", _error),
-        Measure("balanced_error", "balanced error", _balanced_error),
-        Measure("roc_auc", "AUC", lambda s: _ranking_loss(_auc, s), higher_is_better=True),
-        Measure(
-            "average_precision",
-            "average precision",
-            lambda s: _ranking_loss(_average_precision, s),
-            higher_is_better=True,
-        ),
-        Measure("brier", "Brier score", _brier),
-        Measure("r2", "R²", _unexplained, higher_is_better=True, is_pooled=True),
-        Measure("mae", "mean absolute error", _mae, has_unit=True),
-        Measure("rmse", "root mean squared error", _rmse, is_pooled=True, has_unit=True),
-        Measure("mse", "mean squared error", _mse, has_unit=True),
-    )
+    "error": Measure("error", _error),
+    "balanced_error": Measure("balanced error", _balanced_error),
+    "roc_auc": Measure("AUC", partial(_ranking_loss, _auc), higher_is_better=True),
+    "average_precision": Measure(
+        "average precision", partial(_ranking_loss, _average_precision), higher_is_better=True
+    ),
+    "brier": Measure("Brier score", _brier),
+    "r2": Measure("R²", partial(_pooled, _unexplained), higher_is_better=True),
+    "mae": Measure("mean absolute error", _mae, has_unit=True),
+    "rmse": Measure("root mean squared error", partial(_pooled, _root), has_unit=True),
+    "mse": Measure("mean squared error", _mse, has_unit=True),
 }
 
 REPORTED = {

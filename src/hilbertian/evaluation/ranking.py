@@ -4,14 +4,22 @@ Test errors play no part in the choice.
 """
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import compress
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from hilbertian.evaluation.results import Evaluation, Method, Selected, fold_indices
+from hilbertian.evaluation.results import TEST, Evaluation, Selected
+from hilbertian.learning.calibration import Calibration
+from hilbertian.learning.ensemble import vote, weigh
+from hilbertian.learning.method import Method
+from hilbertian.learning.predictor import Predictor
 from hilbertian.learning.scoring import lowest
-from hilbertian.learning.training import Training, held_out_samples
+from hilbertian.learning.training import Indices, Training
+
+Runs = Mapping[Method, Evaluation]
+"""Each method on the same split."""
 
 
 def winner(cv_errors: Mapping[Method, float]) -> Method:
@@ -21,31 +29,52 @@ def winner(cv_errors: Mapping[Method, float]) -> Method:
     return min(tied, key=lambda m: (m.transform != "direct", m.similarity != "plain"))
 
 
-def repeat_winners(evaluations: Mapping[Method, Sequence[Evaluation]]) -> list[Selected]:
-    """Each repeat's own winner."""
-    selected = []
-    for runs in zip(*evaluations.values(), strict=True):
-        by_method = dict(zip(evaluations, runs, strict=True))
-        best = winner({method: run.cv_loss for method, run in by_method.items()})
-        run = by_method[best]
-        selected.append(Selected({best: 1.0}, run.predicted, run.decision, run.probabilities))
-    return selected
-
-
-def repeat_ensembles(
-    evaluations: Mapping[Method, Sequence[Evaluation]], samples: Training, folds: NDArray[np.intp]
-) -> list[Selected]:
-    """Each repeat's ensemble, whose weights come from its training part alone."""
-    from hilbertian.learning.ensemble import Ensemble  # which brings in the solvers
-
-    methods, selected = [method for method in evaluations if not method.is_baseline], []
-    for repeat, assigned in enumerate(folds):
-        runs = [evaluations[method][repeat] for method in methods]
-        held_out = [run.held_out for run in runs if run.held_out is not None]
-        ensemble = Ensemble.of(held_out, samples, held_out_samples(fold_indices(assigned)))
-        decision, task = ensemble.decide([run.decision for run in runs]), samples.task
-        weights = {methods[number]: weight for number, weight in ensemble.weights.items()}
-        selected.append(
-            Selected(weights, task.predict(decision), decision, task.probabilities(decision))
+def select(runs: Runs, samples: Training, folds: Indices, ensemble: bool) -> Selected:
+    """The ensemble or the winner, from the training part alone."""
+    runs = {method: run for method, run in runs.items() if not method.is_baseline}
+    held_out = {method: run.held_out for method, run in runs.items()}
+    if not ensemble:
+        run = runs[best := winner({method: run.cv_loss for method, run in runs.items()})]
+        return Selected(
+            {best: (1.0, Calibration())}, run.decision, run.probabilities, held_out[best]
         )
-    return selected
+    train = np.flatnonzero(folds != TEST)
+    chosen = weigh(held_out, samples.task[train], samples.penalty_factors(train)[train])
+    decision = vote(chosen, {method: run.decision for method, run in runs.items()})
+    return Selected(chosen, decision, samples.task.probabilities(decision), vote(chosen, held_out))
+
+
+def select_each(
+    evaluations: Mapping[Method, Sequence[Evaluation]],
+    samples: Training,
+    folds: Any,
+    ensemble: bool,
+) -> list[Selected]:
+    """For each repeat, which has a row of `folds`."""
+    repeats = ({m: runs[n] for m, runs in evaluations.items()} for n in range(len(folds)))
+    return [select(runs, samples, row, ensemble) for runs, row in zip(repeats, folds, strict=True)]
+
+
+def assemble(selected: Selected, runs: Runs) -> Predictor:
+    members, temperature = [], 1.0
+    for method, (_, later) in selected.ensemble.items():
+        predictor = runs[method].predictor
+        assert predictor
+        (member,), temperature = predictor.members, predictor.temperature
+        members.append(replace(member, calibration=member.calibration.then(later)))
+    return Predictor(tuple(members), tuple(selected.weights.values()), temperature)
+
+
+def settings_of(selected: Selected, runs: Runs) -> list[dict[str, Any]]:
+    """Each member's name and hyperparameters."""
+    return [
+        vars(method)
+        | {
+            "C": float(run.penalties[run.chosen[0]]),
+            "gamma": None if np.isnan(run.gamma) else run.gamma,
+            "scale": run.scale,
+            "weight": selected.weights[method],
+        }
+        for method, run in runs.items()
+        if method in selected.weights
+    ]

@@ -10,24 +10,26 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from hilbertian.errors import InputError, suggestion
+from hilbertian.learning.ensemble import Ensemble
 from hilbertian.learning.method import Method
+from hilbertian.learning.predictor import Predictor
 from hilbertian.learning.tasks import TASKS, Task
-from hilbertian.learning.training import MAIN, Training
-from hilbertian.readers.dataset import Dataset
+from hilbertian.learning.training import Training
+from hilbertian.readers.samples import Samples
 
 TEST = -1
 """The fold number of a test sample."""
 
 
-def task_of(dataset: Dataset) -> Task:
+def task_of(dataset: Samples) -> Task:
     return TASKS[dataset.task].of(dataset.labels)
 
 
-def samples_of(dataset: Dataset, class_weight: str | None) -> Training:
-    return Training({MAIN: dataset.counts}, task_of(dataset), "balanced" if class_weight else None)
+def training_of(dataset: Samples, class_weight: str | None) -> Training:
+    return Training(dataset.views, task_of(dataset), "balanced" if class_weight else None)
 
 
-def check_positive(positive: str | None, dataset: Dataset) -> None:
+def check_positive(positive: str | None, dataset: Samples) -> None:
     if positive is not None and positive not in dataset.labels:
         raise InputError(
             f"`positive` names {positive!r}, which is not one of the classes. "
@@ -57,14 +59,19 @@ class Evaluation:
     chosen: tuple[int, int]  # the winning point of cv_errors
     gamma: float  # λ; nan unless gaussian
     scale: float  # the factor of d²; nan for a baseline
-    predicted: NDArray[np.intp]  # the class of each test sample
     decision: NDArray[np.float64]  # test samples × classes; the largest wins
     unconverged: int  # how many fits stopped at the solver's iteration limit
     seconds: float  # wall time of the cross-validation and refit
     # What selection minimised, where that is a smooth loss and not `cv_errors`. The same shape.
     cv_losses: NDArray[np.float64] | None = None
-    held_out: NDArray[np.float64] | None = None  # training samples × classes, at the chosen point
+    held_out: Any = None  # training samples × classes, at the chosen point; a baseline has none
     probabilities: NDArray[np.float64] | None = None  # test samples × classes; None in regression
+    predictor: Predictor | None = None  # the refit, where the saved model may need it
+
+    @property
+    def surface(self) -> NDArray[np.float64]:
+        """What selection minimised, over the grid."""
+        return self.cv_errors if self.cv_losses is None else self.cv_losses
 
     @property
     def cv_error(self) -> float:
@@ -73,17 +80,21 @@ class Evaluation:
     @property
     def cv_loss(self) -> float:
         """What methods are ranked by."""
-        return self.cv_error if self.cv_losses is None else float(self.cv_losses[self.chosen])
+        return float(self.surface[self.chosen])
 
 
 @dataclass(frozen=True)
 class Selected:
     """What the saved model's procedure does on one split: the ensemble, or that split's winner."""
 
-    weights: dict[Method, float]  # they sum to 1
-    predicted: NDArray
+    ensemble: Ensemble
     decision: NDArray[np.float64]
     probabilities: NDArray[np.float64] | None
+    held_out: NDArray[np.float64]  # for the training samples, in their order
+
+    @property
+    def weights(self) -> dict[Method, float]:
+        return {method: weight for method, (weight, _) in self.ensemble.items()}
 
 
 @dataclass(frozen=True)
@@ -94,7 +105,7 @@ class Importance:
     direction: csr_array  # 1 where more of the bin speaks for the class, else −1
     stability: csr_array  # the share of splits in which the bin is among the top
 
-    def ranked(self, row: int) -> list[tuple[int, float, int, float]]:
+    def ranked(self, row: int) -> list[tuple[Any, ...]]:
         """Column, importance, direction and stability of the bins that matter for one class."""
         columns = np.sort(self.importance[[row]].nonzero()[1])
         if not len(columns):
@@ -126,9 +137,7 @@ class Insight:
     """The winning method, looked at closely on the first split."""
 
     coordinates: NDArray[np.float64]  # samples × 2: classical MDS of the winner's distances
-    influence: csr_array  # classes × bins, and dense in format version 1; see importance.py
     twin: NDArray[np.intp]  # for each test sample, its near twin in the training part, or -1
-    subjects: str | None = None  # see subjects.py
 
 
 @dataclass(frozen=True)
@@ -137,7 +146,7 @@ class DatasetResults:
 
     name: str
     format: str
-    dataset: Dataset
+    dataset: Samples
     scoring: str  # error or balanced_error
     class_weight: str | None
     approximate: bool  # `solver: features`
@@ -151,12 +160,15 @@ class DatasetResults:
     schoenberg: dict[tuple[str, str], tuple[bool, float]]
     insight: Insight
     selected: list[Selected] = field(default_factory=list)  # one for each repeat
-    protocol: str = "paper"  # or recommended
+    members: list[dict[str, Any]] = field(
+        default_factory=list
+    )  # the saved model's, as it lists them
     learner: str = "svm"  # or ridge
     ensemble: bool = False
     min_prevalence: float = 0.0
     positive: str | None = None  # the config's key, if it was given
     importance: Importance | None = None
+    lists_importance: bool = False  # in a file of its own
     associations: list[Association] = field(default_factory=list)
     subjects: str | None = None  # a column that looks like the samples' subjects, but is no `group`
 
@@ -167,6 +179,11 @@ class DatasetResults:
     @property
     def classes(self) -> NDArray[np.str_]:
         return self.task.classes
+
+    @property
+    def outputs(self) -> list[str | None]:
+        """The name of each column of a decision."""
+        return self.classes.tolist() or [None]
 
     @property
     def y(self) -> NDArray:

@@ -10,7 +10,7 @@ from hilbertian.evaluation.results import TEST, Evaluation, fold_indices
 from hilbertian.learning.backends import Gram
 from hilbertian.learning.method import MethodSpec
 from hilbertian.learning.search import search
-from hilbertian.learning.training import Indices, Training
+from hilbertian.learning.training import Indices, Training, held_out_samples
 
 
 def cached_gram(path: Path | None, train: Indices) -> Gram | None:
@@ -36,9 +36,12 @@ def evaluate(
         known = Gram(squared, largest)
     started = perf_counter()
     backend = spec.backend(samples[train], threads, known)
-    found = search(backend, fold_indices(folds[train]), spec.grid, scoring)
+    splits = fold_indices(folds[train])
+    found = search(backend, splits, spec.grid, scoring)
     (member,) = found.predictor.members
-    if gram:
+    if not len(test):
+        decision = found.held_out[:0]
+    elif gram:
         to_support = from_test[:, member.machine.support]
         decision = member.calibration(member.machine.decide(to_support, None))
     else:
@@ -50,11 +53,11 @@ def evaluate(
         chosen=found.chosen,
         gamma=found.gammas[found.chosen[1]] or np.nan,
         scale=found.scale,
-        predicted=samples.task.predict(decision),
         decision=decision,
         unconverged=found.unconverged + member.machine.unconverged,
         seconds=perf_counter() - started,
         cv_losses=found.losses,
-        held_out=found.held_out,
+        held_out=found.held_out[held_out_samples(splits).argsort()],
         probabilities=samples.task.probabilities(decision, found.predictor.temperature),
+        predictor=found.predictor,
     )

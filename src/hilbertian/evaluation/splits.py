@@ -12,7 +12,7 @@ from hilbertian.errors import InputError, listing
 from hilbertian.evaluation.results import TEST, task_of
 from hilbertian.learning.tasks import Task
 from hilbertian.learning.training import Indices
-from hilbertian.readers.dataset import Dataset
+from hilbertian.readers.samples import Samples
 
 # Groups that mix classes may not fall well at the first shuffle.
 _SHUFFLES = 10
@@ -31,17 +31,20 @@ def first_copies(counts: csr_array) -> Indices:
 
 
 def split(
-    dataset: Dataset,
+    dataset: Samples,
     *,
     folds: int,
     seed: int,
-    repeat: int,
+    repeat: int | None,
     duplicates: str,
     test_fraction: float = 0.2,
     outer_folds: int | None = None,
     every_class: bool = True,
 ) -> Indices:
-    """Each sample's fold, or TEST. With `every_class`, every fold holds every class."""
+    """Each sample's fold, or TEST. With `every_class`, every fold holds every class.
+
+    With no `repeat`, it is the split of the saved model, which trains on all that it may.
+    """
     task = task_of(dataset)
     if len(np.unique(task.y)) < 2:
         kind = "class" if len(task.classes) else "value"
@@ -50,7 +53,11 @@ def split(
             "Check `label`, and the keys that choose samples."
         )
     ties = ties_of(dataset.counts, dataset.groups, duplicates)
-    units = _units(ties, len(task.y))
+    units, assigned = _units(ties, len(task.y)), np.full(len(task.y), TEST)
+    if repeat is None:
+        train = dataset.trainable
+        assigned[train] = inner_folds(task[train], [tie[train] for tie in ties], folds, seed)
+        return assigned
     if dataset.is_test is not None:
         is_test = _fixed_test_part(dataset)
     elif dataset.cohorts is not None:
@@ -77,7 +84,6 @@ def split(
     dealt = _folds(units, strata, classes, folds if every_class else 2, seeds) if classes else units
     if dealt is None:
         raise InputError(_why_no_folds(dataset, train, units, folds if every_class else 2, seeds))
-    assigned = np.full(len(task.y), TEST)
     assigned[train] = dealt if every_class else inner_folds(task[train], ties, folds, seed, repeat)
     return assigned
 
@@ -103,7 +109,7 @@ def inner_folds(
     return np.unique(dealt, return_inverse=True)[1]
 
 
-def _cohort(dataset: Dataset, number: int) -> NDArray[np.bool_]:
+def _cohort(dataset: Samples, number: int) -> NDArray[np.bool_]:
     names, cohorts = np.unique(dataset.cohorts or [], return_inverse=True)
     if len(names) < 2:
         raise InputError(
@@ -121,7 +127,7 @@ def _cohort(dataset: Dataset, number: int) -> NDArray[np.bool_]:
     return is_test
 
 
-def _fixed_test_part(dataset: Dataset) -> NDArray[np.bool_]:
+def _fixed_test_part(dataset: Samples) -> NDArray[np.bool_]:
     is_test = np.array(dataset.is_test, bool)
     if is_test.all() or not is_test.any():
         side = "training" if is_test.all() else "test"
@@ -130,7 +136,7 @@ def _fixed_test_part(dataset: Dataset) -> NDArray[np.bool_]:
     return is_test
 
 
-def _require_whole_groups(dataset: Dataset, is_test: NDArray[np.bool_], sides: str) -> None:
+def _require_whole_groups(dataset: Samples, is_test: NDArray[np.bool_], sides: str) -> None:
     if dataset.groups is not None:
         groups = np.array(dataset.groups)
         if len(both := np.intersect1d(groups[is_test], groups[~is_test])):
@@ -197,7 +203,7 @@ def _folds(units: Indices, y: Indices, classes: int, folds: int, seed: list[int]
 
 
 def _why_no_folds(
-    dataset: Dataset, train: Indices, units: Indices, folds: int, seed: list[int]
+    dataset: Samples, train: Indices, units: Indices, folds: int, seed: list[int]
 ) -> str:
     task = task_of(dataset)
     classes, y = task.classes, task.y

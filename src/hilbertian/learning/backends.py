@@ -5,11 +5,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from functools import cached_property
+from pkgutil import resolve_name
 from tempfile import SpooledTemporaryFile
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from hilbertian.encoders.proportions import Proportions
 from hilbertian.learning import ridge
@@ -53,9 +56,9 @@ class Problem:
     gaussian: bool
     threads: int = 1
 
-    @property
-    def values(self) -> Any:
-        return self.training.views[self.distance.view]
+    @cached_property
+    def measures(self) -> csr_array:
+        return self.distance.measures(self.training.views)
 
     def units(self, largest: float, mean: float) -> tuple[float, float]:
         """The factor on d², and the σ of λ = lambda_factor/σ, from the training samples' d².
@@ -93,39 +96,19 @@ class Backend(ABC):
         """Train on all the samples."""
 
     def _member(self, machine: Machine) -> Member:
-        return Member.of(self.problem.distance, machine, self.problem.values)
-
-    @property
-    def _options(self) -> dict[str, Any]:
-        weights = {name: getattr(self.training, name) for name in ("class_weight", "sample_weight")}
-        sizes = {"classes": len(self.training.task.classes), "threads": self.problem.threads}
-        return {"scale": self.scale, **sizes, **weights}
+        support = None if machine.support is None else self.problem.measures[machine.support]
+        return Member(self.problem.distance, machine, support)
 
 
 class Exact(Backend):
     def __init__(self, problem: Problem, gram: Gram | None = None) -> None:
-        values = problem.values
-        gram = gram or Gram.of(problem.distance.strips(values, problem.threads), values.shape[0])
+        if gram is None:
+            strips = problem.distance.strips(problem.measures, problem.threads)
+            gram = Gram.of(strips, len(problem.training.y))
         needed = problem.learner.unit == "mean"
         mean = float(gram.squared.mean(dtype=np.float64)) if needed else np.nan
         super().__init__(problem, gram.largest, mean)
-        self._squared = gram.squared
-
-
-class ExactSVM(Exact):
-    def cross_validate(
-        self, splits: Sequence[Split], penalties: Sequence[float], gammas: Gammas
-    ) -> Iterator[HeldOut]:
-        from hilbertian.learning.svm.path import held_out_decisions
-
-        y = self.training.y
-        return held_out_decisions(self._squared, y, splits, penalties, gammas, **self._options)
-
-    def fit(self, penalty: float, gamma: float | None) -> Member:
-        from hilbertian.learning.svm.machine import fit_machine
-
-        y = self.training.y
-        return self._member(fit_machine(self._squared, y, penalty, gamma, **self._options))
+        self._input = self._squared = gram.squared
 
 
 class ExactRidge(Exact):
@@ -167,8 +150,8 @@ class Approximate(Backend):
         from hilbertian.learning.linear.embedding import embed
 
         distance = problem.distance
-        self._embedding = embed(
-            distance.measures(problem.values),
+        self._input = self._embedding = embed(
+            problem.measures,
             distance.metric,
             distance.similarity,
             gaussian=problem.gaussian,
@@ -178,20 +161,33 @@ class Approximate(Backend):
         super().__init__(problem, self._embedding.largest, self._embedding.mean)
 
 
-class ApproximateSVM(Approximate):
+class SVM(Backend):
+    """Its two solvers take the same arguments, after d² or an embedding."""
+
+    _input: Any
+    _solvers: tuple[str, str]  # for a path and for a fit; they load numba, so only on first use
+
     def cross_validate(
         self, splits: Sequence[Split], penalties: Sequence[float], gammas: Gammas
     ) -> Iterator[HeldOut]:
-        from hilbertian.learning.linear.solver import held_out_decisions
-
-        y = self.training.y
-        return held_out_decisions(self._embedding, y, splits, penalties, gammas, **self._options)
+        return self._solve(0, splits, penalties, gammas)
 
     def fit(self, penalty: float, gamma: float | None) -> Member:
-        from hilbertian.learning.linear.solver import fit_approximate
+        return self._member(self._solve(1, penalty, gamma))
 
-        y = self.training.y
-        return self._member(fit_approximate(self._embedding, y, penalty, gamma, **self._options))
+    def _solve(self, which: int, *arguments: Any) -> Any:
+        solver, training = resolve_name(f"{__package__}.{self._solvers[which]}"), self.training
+        weights = {"class_weight": training.class_weight, "sample_weight": training.sample_weight}
+        sizes = {"classes": len(training.task.classes), "threads": self.problem.threads}
+        return solver(self._input, training.y, *arguments, scale=self.scale, **sizes, **weights)
+
+
+class ExactSVM(SVM, Exact):
+    _solvers = "svm.path:held_out_decisions", "svm.machine:fit_machine"
+
+
+class ApproximateSVM(SVM, Approximate):
+    _solvers = "linear.solver:held_out_decisions", "linear.solver:fit_approximate"
 
 
 class ApproximateRidge(Approximate):

@@ -11,7 +11,7 @@ from scipy.sparse import block_diag, csr_array, eye_array
 
 from hilbertian.encoders.base import Encoder, encode, fit_chain
 from hilbertian.encoders.proportions import Proportions
-from hilbertian.learning.training import MAIN, Training
+from hilbertian.learning.training import MAIN, Training, Views
 from hilbertian.metrics.base import Metric
 from hilbertian.metrics.parameters import traits
 from hilbertian.metrics.registry import MetricLike, resolve
@@ -54,17 +54,15 @@ class Distance:
             spec = self.metric.fit(encode(encoders, values)).spec()
         return replace(self, spec=spec, encoders=encoders)
 
-    def measures(self, values: Any) -> csr_array:
-        """Of rows of its view."""
-        return encode(self.encoders, self.metric.known(values))
+    def measures(self, views: Views) -> csr_array:
+        return encode(self.encoders, self.metric.known(views[self.view]))
 
     def strips(
-        self, values: Any, threads: int, rows: range | None = None
+        self, measures: csr_array, threads: int, rows: range | None = None
     ) -> Iterator[tuple[int, NDArray[np.float64]]]:
-        """The lower triangle of d² among `values`, a few rows at a time."""
-        measures, similarity = self.measures(values), self.similarity
+        """The lower triangle of d² among `measures`, a few rows at a time."""
         return measure_strips(
-            measures, None, self.metric, similarity=similarity, threads=threads, rows=rows
+            measures, None, self.metric, similarity=self.similarity, threads=threads, rows=rows
         )
 
     def between(self, new: csr_array, known: csr_array, threads: int = 1) -> NDArray[np.float64]:

@@ -8,7 +8,6 @@ from hilbertian.learning.settings import Grid, Learner
 
 if TYPE_CHECKING:
     from hilbertian.learning.backends import Backend, Gram
-    from hilbertian.learning.predictor import Member
     from hilbertian.learning.training import Training
 
 
@@ -46,8 +45,3 @@ class MethodSpec:
 
     def at(self, point: tuple[int, int]) -> "MethodSpec":
         return replace(self, grid=self.grid.at(point))
-
-    def fit(self, training: "Training", threads: int, gram: "Gram | None" = None) -> "Member":
-        """At the first point of its grid, with no cross-validation."""
-        backend = self.backend(training, threads, gram)
-        return backend.fit(self.grid.penalties[0], self.grid.gammas(backend.sigma)[0])

@@ -1,7 +1,6 @@
 """A fitted predictor: what the estimators hold, the workflow tests and a model file stores."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
@@ -37,27 +36,18 @@ class Member:
 
     distance: Distance
     machine: Machine
-    support: Any  # the support vectors, as rows of the distance's view; or None
+    support: csr_array | None  # the measures of the support vectors
     calibration: Calibration = field(default_factory=Calibration)
-
-    @classmethod
-    def of(cls, distance: Distance, machine: Machine, values: Any) -> "Member":
-        rows = machine.support
-        return cls(distance, machine, None if rows is None else values[rows])
-
-    @cached_property
-    def support_measures(self) -> csr_array:
-        return self.distance.measures(self.support)
 
     def decide(self, views: Views, threads: int = 1) -> NDArray[np.float64]:
         """Samples × outputs. Further columns of counts are bins that training did not have."""
-        new, parts = self.distance.measures(views[self.distance.view]), []
+        new, parts = self.distance.measures(views), []
         width = _MAPPED_WIDTH if self.support is None else self.support.shape[0]
         step = max(_PAIRS // max(width, 1), 1)
         for start in range(0, max(new.shape[0], 1), step):
             block, squared = new[start : start + step], None
             if self.support is not None:
-                squared = self.distance.between(block, self.support_measures, threads)
+                squared = self.distance.between(block, self.support, threads)
             parts.append(self.machine.decide(squared, block))
         return self.calibration(np.concatenate(parts))
 

@@ -1,9 +1,11 @@
 """Models of format versions 1 and 2, whose parts are groups that do not name their types."""
 
+import codecs
 import json
 from typing import Any
 
 import h5py
+import numpy as np
 from scipy.sparse import csr_array
 
 from hilbertian.encoders.base import Encoder
@@ -14,9 +16,10 @@ from hilbertian.learning.calibration import Calibration
 from hilbertian.learning.distance import Distance
 from hilbertian.learning.kernel_machine import KernelMachine
 from hilbertian.learning.predictor import Member, Predictor
+from hilbertian.learning.training import MAIN
 from hilbertian.model.novelty import Novelty
 from hilbertian.model.predictions import Trained
-from hilbertian.readers.dataset import Preprocessing
+from hilbertian.readers.plan import ReadPlan
 
 Values = dict[str, Any]
 
@@ -34,11 +37,24 @@ def migrated(file: h5py.File) -> Trained:
         classes=model["classes"],
         bins=model["bins"],
         seen=model["seen"],
-        preprocessing=Preprocessing(**model["recipe"]),
+        plan=plan_of(**model["recipe"]),
         predictor=Predictor(tuple(members), tuple(model["weights"]), model["temperature"]),
         settings=model["settings"],
-        novelty=Novelty(**parts["novelty"]) if "novelty" in parts else None,
+        novelty=_novelty(**parts["novelty"]) if "novelty" in parts else None,
     )
+
+
+def plan_of(kind: str, options: Values) -> ReadPlan:
+    """The values under which new input is read as that version read it."""
+    values = options | options.get("table", {})
+    values.pop("table", None)
+    if not options.keys() & {"layout", "version"}:  # version 1, for which UTF-8 was not strict
+        values |= {"layout": "plain"} if kind == "table" else {}
+        if codecs.lookup(values.get("encoding") or "ascii").name == "utf-8":
+            values["encoding"] = None
+    if kind == "texts":
+        values["cleans_text"] = values.pop("version", 1) == 2
+    return ReadPlan(kind, **{"bit_depth": 16} | values)
 
 
 def _read(item: h5py.Group | h5py.Dataset) -> Any:
@@ -51,6 +67,10 @@ def _read(item: h5py.Group | h5py.Dataset) -> Any:
     return parts
 
 
+def _novelty(bins: Any, references: Any, unit: float, training: Any, group_size: float) -> Novelty:
+    return Novelty(bins, references, unit, max(float(np.quantile(training, 0.99)), 1), neighbours=5)
+
+
 def _member(
     distance: Values, representation: Values, machine: Values, calibration: Values
 ) -> Member:
@@ -59,12 +79,9 @@ def _member(
         from hilbertian.learning.linear.machine import LinearMachine
 
         kind = LinearMachine
-    return Member(
-        Distance(distance["metric"], distance["structure"], _encoders(representation)),
-        kind(**machine),
-        distance["support"],
-        Calibration(**calibration),
-    )
+    metric = Distance(distance["metric"], distance["structure"], _encoders(representation))
+    support = None if distance["support"] is None else metric.measures({MAIN: distance["support"]})
+    return Member(metric, kind(**machine), support, Calibration(**calibration))
 
 
 def _encoders(representation: Values) -> tuple[Encoder, ...]:

@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +14,12 @@ from hilbertian.errors import InputError, listing
 from hilbertian.learning.predictor import Predictor
 from hilbertian.learning.tasks import TASKS
 from hilbertian.learning.training import MAIN
-from hilbertian.model.novelty import Novelty
+from hilbertian.model.novelty import Novelty, directions
 from hilbertian.pairwise.strips import thread_count
-from hilbertian.readers.dataset import LOW_KNOWN_MASS, Batch, Preprocessing, Skipped
+from hilbertian.readers.plan import ReadPlan
+from hilbertian.readers.samples import LOW_KNOWN_MASS, Samples, Skipped
+
+_BATCH = 1000
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,7 @@ class Trained:
     classes: list[str]  # empty in regression
     bins: list[str]
     seen: NDArray[np.bool_]  # the bins that some training sample fills
-    preprocessing: Preprocessing
+    plan: ReadPlan
     predictor: Predictor
     settings: dict[str, Any]
     novelty: Novelty | None = None  # format version 1 has none
@@ -82,8 +85,10 @@ class Model:
     def predict_batches(self, X: Any, *, n_jobs: int = 1) -> Iterator[Predictions]:
         """Stream the answers, with each sample's name. Unreadable input is listed, not refused."""
         threads = thread_count(n_jobs)
-        for batch in self._batches(X, threads):
-            yield self._answer(batch, threads)
+        for part in self._read(X, threads):
+            for start in range(0, max(len(part.ids), 1), _BATCH):
+                batch = part[range(start, min(start + _BATCH, len(part.ids)))]
+                yield self._answer(replace(batch, skipped=()) if start else batch, threads)
 
     def _whole(self, X: Any) -> list[Predictions]:
         """A bare array of answers must have one for every sample, or it would be misread."""
@@ -107,7 +112,7 @@ class Model:
                 "data, so their predictions mean little. Check that the input is of the model's "
                 "kind, with the same names for its bins."
             )
-        if self._trained.novelty and self._trained.novelty.is_unlike(figures):
+        if self._trained.novelty and np.mean(figures > self._trained.novelty.limit) > 0.1:
             yield (
                 f"These samples are unlike the training data: {np.count_nonzero(figures > 1)} of "
                 f"{len(figures)} lie farther from them than 95% of the training samples do. The "
@@ -115,21 +120,21 @@ class Model:
                 "they are of the same source, and were processed in the same way."
             )
 
-    def _batches(self, X: Any, threads: int) -> Iterator[Batch]:
-        preprocessing = self._trained.preprocessing
+    def _read(self, X: Any, threads: int) -> Iterator[Samples]:
+        plan = self._trained.plan
         if not isinstance(X, str | os.PathLike):
             from hilbertian.readers.matrices import memory
 
-            return memory.read_batches(preprocessing, self.bins, X)
-        if isinstance(X, str) and preprocessing.kind == "texts" and not os.path.exists(X):  # noqa: PTH110
+            return iter([memory.read_new(plan, self.bins, X)])
+        if isinstance(X, str) and plan.kind == "texts" and not os.path.exists(X):  # noqa: PTH110
             raise InputError(
                 f"There is no file {X[:80]!r}. A string is a path: for a document, pass [text]."
             )
         from hilbertian.readers import formats
 
-        return formats.read_batches(preprocessing, self.bins, Path(X), threads=threads)
+        return formats.read_new(plan, self.bins, Path(X), threads=threads)
 
-    def _answer(self, batch: Batch, threads: int) -> Predictions:
+    def _answer(self, batch: Samples, threads: int) -> Predictions:
         counts, samples, skipped = batch.counts, batch.ids, batch.skipped
         named = counts[:, : len(self.bins)]
         predictor, task = self._trained.predictor, TASKS[self._trained.task]
@@ -155,5 +160,7 @@ class Model:
             probabilities=decisions[:, :0] if probabilities is None else probabilities,
             decisions=decisions,
             skipped=skipped,
-            novelty=novelty.figures(counts) if novelty else np.full(len(samples), np.nan),
+            novelty=novelty.figures(directions(counts))
+            if novelty
+            else np.full(len(samples), np.nan),
         )

@@ -3,14 +3,17 @@
 import re
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
+from typing import TypeVar
 
 from hilbertian.errors import InputError, listing
 from hilbertian.readers.archives import Entry, entries, files
-from hilbertian.readers.dataset import Skipped
-from hilbertian.readers.samples import Samples
+from hilbertian.readers.samples import Samples, Skipped
 from hilbertian.readers.source import Source
 from hilbertian.readers.tables.columns import Columns, check_unique
+
+T = TypeVar("T")
 
 _ABOUT = re.compile(r"(readme|licen[cs]e|copying|citation)(\.\w+)?", re.IGNORECASE)
 _SIDE = re.compile(
@@ -18,6 +21,11 @@ _SIDE = re.compile(
     r"(?:[ _-]?(?:set|data|images|20\d\d))?",
     re.IGNORECASE,
 )
+
+
+def in_batches(items: Iterator[T]) -> Iterator[list[T]]:
+    while batch := list(islice(items, 1000)):
+        yield batch
 
 
 def is_about_the_data(name: str) -> bool:
@@ -55,7 +63,7 @@ def read_class_folders(source: Source, measure: Callable[[Iterator[Entry]], Samp
         return bool(class_of(name)) or not is_beside_the_data(name, source)
 
     rows = [row for row, name in enumerate(samples.ids) if is_sample(name)]
-    samples = samples.take(sorted(rows, key=samples.ids.__getitem__))
+    samples = samples[sorted(rows, key=samples.ids.__getitem__)]
     labels = [class_of(name) for name in samples.ids]
     if by_folder and labels and not any(labels):
         raise InputError(
@@ -152,10 +160,6 @@ def comes_split(path: Path) -> bool:
     root = _root(names, keep_a_class=True)
     sides = _split_folders([name.removeprefix(root) for name in names]) or split_files(names)
     return "test" in sides.values()
-
-
-def count_files(path: Path) -> int:
-    return sum(not entry.is_folder for entry in entries(path))
 
 
 def _root(names: list[str], keep_a_class: bool) -> str:

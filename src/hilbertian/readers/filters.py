@@ -4,22 +4,18 @@ from collections import Counter
 from dataclasses import replace
 
 import numpy as np
-from scipy import sparse
 
 from hilbertian.errors import InputError, listing, suggestion
-from hilbertian.readers.dataset import LOW_KNOWN_MASS, Dataset, Skipped
 from hilbertian.readers.names import respelt
-from hilbertian.readers.samples import Samples
+from hilbertian.readers.samples import LOW_KNOWN_MASS, Samples, Skipped, concatenated
 from hilbertian.readers.source import Source
 
 
 def with_test_part(train: Samples, test: Samples) -> Samples:
     """Both parts over the same bins. Those that only the test part has come last."""
-    if train.preprocessing.kind == "table":
+    if train.plan.kind == "table":
         test = _with_names_of(train.bins, test)
-    known = {name: column for column, name in enumerate(train.bins)}
-    bins = train.bins + [name for name in test.bins if name not in known]
-    if train.preprocessing.kind == "npz" and len(test.bins) != len(train.bins):
+    if train.plan.kind == "npz" and len(test.bins) != len(train.bins):
         raise InputError(
             f"X has {len(test.bins)} bins in `test_path` and {len(train.bins)} in `path`. "
             "Save both with the same columns."
@@ -32,32 +28,14 @@ def with_test_part(train: Samples, test: Samples) -> Samples:
     notes = [note for note in test.notes if note not in train.notes]
     if prefix:
         notes.append(f"Both parts use the same ids, so those of the test part start with {prefix}")
-    counts = train.counts.copy()
-    counts.resize((len(train.ids), len(bins)))
-
-    def both(first: list | None, second: list | None) -> list | None:
-        return None if first is None or second is None else first + second
-
-    def shared(first: dict[str, list], second: dict[str, list]) -> dict[str, list]:
-        return {name: cells + second[name] for name, cells in first.items() if name in second}
-
-    lineage_of = dict(zip(test.bins, test.lineages or (), strict=False))
-    return Samples(
-        counts=sparse.vstack([counts, test.over(known)], format="csr"),
-        ids=train.ids + [prefix + name for name in test.ids],
-        bins=bins,
-        preprocessing=train.preprocessing,
-        labels=both(train.labels, test.labels),
-        groups=both(train.groups, test.groups),
-        is_test=[False] * len(train.ids) + [True] * len(test.ids),
-        covariates=shared(train.covariates, test.covariates),
-        annotations=shared(train.annotations, test.annotations),
-        parts=train.parts,
-        lineages=both(train.lineages, [lineage_of.get(name, "") for name in bins[len(known) :]]),
-        thumbnails=both(train.thumbnails, test.thumbnails),
-        skipped=train.skipped + tuple(Skipped(prefix + s.sample, s.reason) for s in test.skipped),
-        notes=(*train.notes, *(f"Test part: {note}" for note in notes)),
+    test = replace(
+        test,
+        ids=[prefix + name for name in test.ids],
+        is_test=[True] * len(test.ids),
+        skipped=tuple(Skipped(prefix + each.sample, each.reason) for each in test.skipped),
+        notes=tuple(f"Test part: {note}" for note in notes),
     )
+    return concatenated([replace(train, is_test=[False] * len(train.ids)), test])
 
 
 def _with_names_of(bins: list[str], test: Samples) -> Samples:
@@ -70,9 +48,9 @@ def _with_names_of(bins: list[str], test: Samples) -> Samples:
     return replace(test, bins=names)
 
 
-def filtered(samples: Samples, source: Source) -> Dataset:
+def filtered(samples: Samples, source: Source) -> Samples:
     """Apply `classes`, `min_df`, `min_total` and `min_class_size`, in that order."""
-    is_text = samples.preprocessing.kind == "texts"
+    is_text = samples.plan.kind == "texts"
     if source.classes is not None:
         samples = _in_classes(samples, [str(name) for name in source.classes])
     if is_text and source.min_df > 1:
@@ -90,43 +68,14 @@ def filtered(samples: Samples, source: Source) -> Dataset:
     if is_text:
         samples = samples.with_bins(np.unique(samples.counts.indices))
     _check_some_are_left(samples, source)
-    assert samples.labels is not None
-    return Dataset(
-        counts=samples.counts,
-        ids=samples.ids,
-        bins=samples.bins,
-        labels=samples.labels,
-        preprocessing=samples.preprocessing,
-        groups=samples.groups,
-        is_test=samples.is_test,
-        thumbnails=samples.thumbnails,
-        skipped=samples.skipped,
-        notes=(*samples.notes, *_unfamiliar_test_part(samples)),
-        task=source.task,
-        cohorts=samples.cohorts,
-        covariates=samples.covariates,
-        annotations={name: cells for name, cells in samples.annotations.items() if _repeats(cells)},
-        parts=samples.parts,
-        lineages=samples.lineages,
-    )
-
-
-def _repeats(cells: list[str]) -> bool:
-    filled = [cell for cell in cells if cell]
-    return len(set(filled)) < len(filled)
-
-
-def _training_rows(samples: Samples) -> list[int]:
-    return [
-        row for row in range(len(samples.ids)) if not (samples.is_test and samples.is_test[row])
-    ]
+    return samples.noting(*_unfamiliar_test_part(samples))
 
 
 def _unfamiliar_test_part(samples: Samples) -> list[str]:
     """A few odd samples are to be expected. Many mean that the parts name their bins apart."""
     if samples.is_test is None:
         return []
-    seen = samples.counts[_training_rows(samples)].sum(axis=0) > 0
+    seen = samples.counts[samples.trainable].sum(axis=0) > 0
     test = samples.counts[np.flatnonzero(samples.is_test)]
     low = np.count_nonzero(test @ seen.astype(float) < LOW_KNOWN_MASS * test.sum(axis=1))
     if 10 * low < test.shape[0]:
@@ -141,7 +90,7 @@ def _unfamiliar_test_part(samples: Samples) -> list[str]:
 
 
 def _in_classes(samples: Samples, classes: list[str]) -> Samples:
-    labels = samples.labels or []
+    labels = samples.labels
     present, wanted = set(labels), set(classes)
     for name in classes:
         if labels and name not in present:
@@ -159,8 +108,8 @@ def _in_classes(samples: Samples, classes: list[str]) -> Samples:
 
 
 def _in_large_classes(samples: Samples, least: int) -> Samples:
-    labels = samples.labels or []
-    sizes = Counter(labels[row] for row in _training_rows(samples))
+    labels = samples.labels
+    sizes = Counter(labels[row] for row in samples.trainable)
     return samples.without(
         {
             row: f"its class, {label!r}, has {sizes[label]} samples: below `min_class_size`"
@@ -172,11 +121,11 @@ def _in_large_classes(samples: Samples, least: int) -> Samples:
 
 def _without_rare_words(samples: Samples, min_df: int) -> Samples:
     """A fixed test part has no say, and is treated as new input is: unseen words stay."""
-    training = samples.counts[_training_rows(samples)]
+    training = samples.counts[samples.trainable]
     documents = np.bincount(training.indices, minlength=len(samples.bins))
     rare = (documents > 0) & (documents < min_df)
     rare_words = [samples.bins[column] for column in np.flatnonzero(rare)]
-    return samples.with_bins(np.flatnonzero(~rare)).with_options(rare_words=rare_words)
+    return samples.with_bins(np.flatnonzero(~rare)).planning(rare_words=rare_words)
 
 
 def _check_some_are_left(samples: Samples, source: Source) -> None:

@@ -1,7 +1,7 @@
 """The way in: any format's files to a data set, and new input to batches.
 
-A format is a module here, imported when it is used, with `read(source, threads)` and
-`count(source)`. The module named by a preprocessing's kind also has `read_new`.
+A format is a module here, imported when it is used, with `read(source, threads)`. The module that
+is named by a plan's kind also has `read_new(plan, bins, path, threads)`.
 """
 
 import codecs
@@ -14,10 +14,11 @@ from types import ModuleType
 import numpy as np
 
 from hilbertian.errors import InputError, listing
-from hilbertian.readers.dataset import Batch, Dataset, Preprocessing, Skipped
+from hilbertian.readers.archives import files
 from hilbertian.readers.filters import filtered, with_test_part
 from hilbertian.readers.labelling import labelled, spelt_alike
-from hilbertian.readers.samples import Samples
+from hilbertian.readers.plan import ReadPlan
+from hilbertian.readers.samples import Samples, Skipped
 from hilbertian.readers.source import Source, check_keys
 from hilbertian.readers.tables.binning import training_bins
 from hilbertian.readers.tables.columns import check_unique
@@ -32,7 +33,7 @@ _PACKAGES = {
 }
 
 
-def read_dataset(source: Source, *, threads: int = 1) -> Dataset:
+def read_dataset(source: Source, *, threads: int = 1) -> Samples:
     """The labelled histograms of a source, and the reason for each sample that is left out."""
     train, *test = _parts(source)
     samples, unused = _read_part(train, threads)
@@ -48,27 +49,19 @@ def read_dataset(source: Source, *, threads: int = 1) -> Dataset:
     return replace(dataset, skipped=dataset.skipped + absent)
 
 
-def read_batches(
-    preprocessing: Preprocessing,
-    bins: Sequence[str],
-    path: Path,
-    *,
-    batch_size: int = 1000,
-    threads: int = 1,
-) -> Iterator[Batch]:
-    """New, unlabelled input as a model's training data was read. A batch may have no rows."""
-    known = {name: column for column, name in enumerate(bins)}
+def read_new(
+    plan: ReadPlan, bins: Sequence[str], path: Path, threads: int = 1
+) -> Iterator[Samples]:
+    """New input, read as a model's training data were, over its `bins`. A part may have no rows."""
     found = 0
-    for samples in _reader(preprocessing.kind).read_new(
-        _as_it_was_read(preprocessing), list(bins), Path(path), batch_size, threads
-    ):
+    for samples in _reader(plan.kind).read_new(plan, list(bins), Path(path), threads):
         found += len(samples.ids) + len(samples.skipped)
-        yield from samples.batches(known, batch_size)
+        yield samples.without_empty().over(bins)
     if not found:
-        raise InputError(f"{path} holds no samples. Give input of the kind {preprocessing.kind!r}.")
+        raise InputError(f"{path} holds no samples. Give input of the kind {plan.kind!r}.")
 
 
-def check_learnable(dataset: Dataset) -> None:
+def check_learnable(dataset: Samples) -> None:
     """Refuse data from which nothing can be learnt, however they are split."""
     counts, filled = dataset.counts, np.unique(dataset.counts.indices)
     if len(set(dataset.labels)) < 2:
@@ -93,33 +86,19 @@ def check_learnable(dataset: Dataset) -> None:
 
 
 def count_samples(source: Source) -> int:
-    """At least the number of samples, without making their histograms."""
-    return sum(_reader(source.format).count(part) for part in _parts(source))
-
-
-def _as_it_was_read(preprocessing: Preprocessing) -> Preprocessing:
-    """For a version 1 model, `encoding: utf-8` was not strict: it meant what no key means."""
-
-    def lenient(options: dict) -> dict:
-        is_utf8 = codecs.lookup(options.get("encoding") or "ascii").name == "utf-8"
-        inner = {"table": lenient(options["table"])} if "table" in options else {}
-        return options | inner | ({"encoding": None} if is_utf8 else {})
-
-    if preprocessing.options.keys() & {"layout", "version"}:
-        return preprocessing
-    return replace(preprocessing, options=lenient(preprocessing.options))
+    """At least the number of samples. Files that are one sample each are not opened."""
+    if source.format in ("images", "texts", "corel1000"):
+        return sum(1 for part in _parts(source) if part.path for _ in files(part.path))
+    return sum(len(_reader(source.format).read(part, 1).ids) for part in _parts(source))
 
 
 def _reader(name: str) -> ModuleType:
-    check_keys(name, {})
     return import_module(f"{__package__}.{_PACKAGES[name]}.{name}")
 
 
 def _parts(source: Source) -> list[Source]:
     """The source, and its test part if that is in other files."""
     check_keys(source.format, source.given())
-    if source.path is None and source.format != "builtin":
-        raise InputError(f"Data of the format {source.format} needs `path` or `url`.")
     try:
         codecs.lookup(source.encoding or "utf-8")
     except LookupError as error:
@@ -135,7 +114,7 @@ def _parts(source: Source) -> list[Source]:
 def _read_part(source: Source, threads: int) -> tuple[Samples, list[str]]:
     """The labelled samples, and the ids in the metadata that none of them has."""
     samples = _reader(source.format).read(source, threads)
-    if samples.preprocessing.kind == "table":
+    if samples.plan.kind == "table":
         samples = training_bins(samples, source)
     remedy = "Give each sample an id of its own; to keep related samples together, use `group`."
     if source.format == "table" and source.text is None:

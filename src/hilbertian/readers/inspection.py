@@ -6,18 +6,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import yaml
 
 from hilbertian.errors import InputError
 from hilbertian.readers.archives import contents
 from hilbertian.readers.class_folders import comes_split, has_class_folders, split_files
-from hilbertian.readers.dataset import Dataset
 from hilbertian.readers.detection import find_format
 from hilbertian.readers.formats import check_learnable, read_dataset
 from hilbertian.readers.matrices import mtx, npz
 from hilbertian.readers.names import folded, loose_forms
+from hilbertian.readers.plan import ReadPlan
+from hilbertian.readers.samples import Samples
 from hilbertian.readers.source import Column, Source
 from hilbertian.readers.tables import biom
 from hilbertian.readers.tables.cells import is_missing, is_numeral
@@ -41,7 +41,7 @@ _METADATA_NAME = re.compile(r"meta|label|map|sample|task|class|pheno|annot|desig
 @dataclass(frozen=True)
 class Inspection:
     source: Source  # with all that was decided
-    dataset: Dataset | None  # None where the label cannot be told
+    dataset: Samples | None  # None where the label cannot be told
     label_candidates: list[str]
 
 
@@ -108,22 +108,19 @@ def _inspected(source: Source) -> Inspection:
             return Inspection(source, None, labels or ([] if source.metadata else coded))
         source = replace(source, label=named[0])
     dataset = read_dataset(source)
-    if depth := dataset.preprocessing.options.get("likely_depth"):
+    if depth := dataset.plan.likely_depth:
         source = replace(source, bit_depth=depth)
         dataset = replace(read_dataset(source), notes=dataset.notes)
-    return Inspection(_as_read(source, dataset.preprocessing.options), dataset, labels)
+    return Inspection(_as_read(source, dataset.plan), dataset, labels)
 
 
-def _as_read(source: Source, options: dict[str, Any]) -> Source:
+def _as_read(source: Source, plan: ReadPlan) -> Source:
     """The keys that spare a run the decisions that this reading made."""
-    source = replace(source, layout=options.get("layout"), level=options.get("rank"))
-    naming = tuple(options.get("bin_columns", ()))
-    if source.layout == "long":
-        return replace(source, id=options["id"], bin_columns=naming, value=options["value"])
-    is_composite = len(naming) > 1 and "orientation" in options
-    return replace(
-        source, orientation=options.get("orientation"), bin_columns=naming if is_composite else ()
-    )
+    source, naming = replace(source, layout=plan.layout, level=plan.rank), tuple(plan.bin_columns)
+    if plan.layout == "long":
+        return replace(source, id=plan.id, bin_columns=naming, value=plan.value)
+    is_composite = len(naming) > 1 and plan.orientation
+    return replace(source, orientation=plan.orientation, bin_columns=naming if is_composite else ())
 
 
 def _with_header_and_text(source: Source) -> tuple[Source, Sheet]:

@@ -16,19 +16,21 @@ from hilbertian.readers.tables.columns import Columns, matches, position
 from hilbertian.readers.tables.numerals import column_of_numbers
 
 _IS_TEST = {"train": False, "training": False, "test": True, "testing": True}
-_PLACEHOLDER = re.compile(r"[-.?]+|n[./]?[ad]\.?|unknown|not (known|available|determined|provided)")
+_PLACEHOLDER = re.compile(
+    r"[-–—.?]+|n[./]?[ad]\.?|tb[acd]|pending|unk|no data|missing( data| value)?"
+    r"|(un|not )(known|available|determined|provided|specified|reported|recorded|labell?ed)"
+)
 
 
 def labelled(samples: Samples, metadata: Columns | None, source: Source) -> Samples:
     """The samples that have all that the config asks for. `metadata` has one row for each."""
-
     tables = [table for table in (metadata, samples.columns) if table]
-    used: dict[str, str] = {}  # the key that names each column
+    obs = {
+        t.names[c]: _blanked(t.cells[c]) for t in reversed(tables) for c in t.cells if t.names[c]
+    }
+    roles: dict[str, list[str]] = defaultdict(list)
 
     def values(column: Column, key: str) -> list[str]:
-        return named(column, key)[1]
-
-    def named(column: Column, key: str) -> tuple[str, list[str]]:
         if not tables:
             raise InputError(
                 f"`{key}` names a column, but {source.format} data has none. Add `metadata`."
@@ -36,11 +38,11 @@ def labelled(samples: Samples, metadata: Columns | None, source: Source) -> Samp
         holder = next((table for table in tables if matches(table.names, column)), tables[0])
         place = position(holder.names, column, key, holder)
         name = holder.names[place]
-        if used.get(name) == "label" and key in ("covariates", "cohort"):
+        if key in ("covariates", "cohort") and name in roles["label"]:
             raise InputError(f"`{key}` names {name!r}, which is the label. Remove it there.")
-        if key != "where":
-            used.setdefault(name, key)
-        return name, holder.cells[place]
+        roles[key].append(name)
+        obs[name] = _blanked(holder.cells[place])
+        return holder.cells[place]
 
     reasons: dict[int, str] = {}
 
@@ -61,7 +63,7 @@ def labelled(samples: Samples, metadata: Columns | None, source: Source) -> Samp
             reasons.setdefault(row, f"not chosen by `where`: {column} is {cell!r}")
 
     labels = samples.labels if source.label is None else values(source.label, "label")
-    if labels is None:
+    if samples.ids and not labels:
         table = metadata or samples.columns
         names = [table.names[i] for i in sorted(table.cells)] if table else []
         raise InputError(
@@ -74,11 +76,8 @@ def labelled(samples: Samples, metadata: Columns | None, source: Source) -> Samp
         )
     # A class folder's name is never a mark for a missing value, nor is one that `classes` lists.
     classes = set(labels) - {""} if source.label is None else set(source.classes or ())
-    require(labels, "label", lambda label: is_missing(label) and label not in classes)
-    if source.task == "regression":
-        require(labels, "label", INSDC_MISSING.fullmatch)
-    elif source.label is not None and source.classes is None:
-        samples = samples.noting(*_placeholders(labels))
+    marks = _placeholders(set(labels)) - classes
+    require(labels, "label", marks.__contains__)
 
     groups = is_test = None
     if source.group is not None:
@@ -99,29 +98,17 @@ def labelled(samples: Samples, metadata: Columns | None, source: Source) -> Samp
     if source.cohort is not None:
         cohorts = values(source.cohort, "cohort")
         require(cohorts, "cohort")
-    covariates = dict(named(column, "covariates") for column in source.covariates)
-    annotations = {
-        table.names[column]: _blanked(cells)
-        for table in reversed(tables)
-        for column, cells in table.cells.items()
-        if table.names[column] not in ("", *used)
-    }
-
-    samples = replace(
-        samples,
-        labels=labels,
-        groups=groups,
-        is_test=is_test,
-        cohorts=cohorts,
-        covariates={name: _covariate(name, _blanked(cells)) for name, cells in covariates.items()},
-        annotations=annotations,
-        columns=None,
-    ).without(reasons)
+    for column in source.covariates:
+        values(column, "covariates")
+    obs |= {name: _covariate(name, obs[name]) for name in roles["covariates"]}
+    samples = replace(samples, labels=labels, groups=groups, is_test=is_test, cohorts=cohorts)
+    samples = replace(samples, task=source.task, obs=obs, roles=dict(roles), columns=None)
+    samples = samples.without(reasons)
     samples = samples.noting(*_words_among_numbers(samples.covariates))
     if source.task == "regression":
         samples = replace(samples, labels=_numeric_labels(samples, source))
     elif source.label is not None and source.classes is None:
-        samples = samples.noting(*_continuous(samples.labels or [], source))
+        samples = samples.noting(*_continuous(samples.labels, source))
     return samples if metadata is None else samples.noting(*_bins_like_the_label(samples))
 
 
@@ -149,16 +136,11 @@ def _covariate(name: str, cells: list[str]) -> list[str]:
     return _spelt_alike(cells, "value", ())[0]
 
 
-def _placeholders(labels: list[str]) -> Iterator[str]:
-    classes = {label for label in labels if not is_missing(label)}
-    marks = {name for name in classes if _PLACEHOLDER.fullmatch(folded(name))}
+def _placeholders(labels: set[str]) -> set[str]:
+    missing = {label for label in labels if is_missing(label) or INSDC_MISSING.fullmatch(label)}
+    marks = {label for label in labels if _PLACEHOLDER.fullmatch(folded(label))}
     # Beside only one other class, a mark is a class itself, as - is beside +.
-    marks = marks if len(classes - marks) > 1 else set()
-    if marks := marks.union(filter(INSDC_MISSING.fullmatch, classes)):
-        yield (
-            f"Warning: {listing(sorted(marks))} became classes. If they mark missing labels, "
-            "list the true classes under `classes`."
-        )
+    return missing | marks if len(labels - missing - marks) > 1 else missing
 
 
 def _words_among_numbers(covariates: dict[str, list[str]]) -> Iterator[str]:
@@ -191,7 +173,7 @@ def _continuous(labels: list[str], source: Source) -> list[str]:
 
 
 def _numeric_labels(samples: Samples, source: Source) -> list[str]:
-    labels, place = samples.labels or [], source.metadata or source.path or source.name
+    labels, place = samples.labels, source.metadata or source.path or source.name
     numbers = column_of_numbers(labels, str(place))
     if "" in numbers:
         row = numbers.index("")
@@ -205,7 +187,7 @@ def _numeric_labels(samples: Samples, source: Source) -> list[str]:
 
 def spelt_alike(samples: Samples, source: Source) -> Samples:
     """One spelling for each class and each group, in the training and the test part together."""
-    labels, distinct = samples.labels or [], set(source.classes or ())
+    labels, distinct = samples.labels, set(source.classes or ())
     if source.label is None:  # two folders of one part are two classes, whatever their names
         sides = samples.is_test if source.test_path and samples.is_test else [False] * len(labels)
         distinct |= {label for label, is_test in zip(labels, sides, strict=True) if not is_test}
@@ -218,8 +200,8 @@ def spelt_alike(samples: Samples, source: Source) -> Samples:
 
 def _bins_like_the_label(samples: Samples) -> list[str]:
     """A table may hold the metadata's label under another name, and give the answer away."""
-    labels = samples.labels or []
-    if samples.preprocessing.kind != "table" or len(set(labels)) < 2:
+    labels = samples.labels
+    if samples.plan.kind != "table" or len(set(labels)) < 2:
         return []
     if not all(label.removesuffix(".0").isdecimal() for label in labels):
         return []

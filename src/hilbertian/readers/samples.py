@@ -1,58 +1,91 @@
-"""What the reader of one format returns, before samples are labelled and chosen."""
+"""Samples: their measurements, and all else that is known of each."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
 
+from hilbertian.encoders.covariates import Design
 from hilbertian.errors import InputError
-from hilbertian.readers.dataset import Batch, Preprocessing, Skipped
+from hilbertian.learning.training import MAIN, Views
+from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.tables.columns import Columns, stacked
 
-T = TypeVar("T")
+# Below this share of its mass in bins that training had filled, a sample's prediction means little.
+LOW_KNOWN_MASS = 0.5
+
+_LISTS = ("ids", "labels", "groups", "cohorts", "is_test", "thumbnails")  # with an item for each
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """A sample that was left out, and why."""
+
+    sample: str
+    reason: str
 
 
 @dataclass(frozen=True)
 class Samples:
-    """Histograms as the file has them: some may be empty, or have no label."""
+    """A format's reader fills the first few fields, and `formats.read_dataset` the rest.
 
-    counts: csr_array
+    After that, ids and bins are unique, and every sample has a label and a positive total.
+    """
+
+    values: Any  # a row for each sample; counts are float64 CSR, sorted, with no stored zeros
     ids: list[str]
     bins: list[str]
-    preprocessing: Preprocessing
-    labels: list[str] | None = None
-    columns: Columns | None = None  # what else the file itself says of each sample
-    groups: list[str] | None = None
-    is_test: list[bool] | None = None
-    cohorts: list[str] | None = None
-    covariates: dict[str, list[str]] = field(default_factory=dict)
-    annotations: dict[str, list[str]] = field(default_factory=dict)
-    parts: list[int] = field(default_factory=list)
-    lineages: list[str] | None = None
-    thumbnails: list[bytes] | None = None
+    plan: ReadPlan
+    labels: list[str] = field(default_factory=list)  # in regression, the text of finite numbers
+    columns: Columns | None = None  # what else the file says of each sample, until it joins `obs`
+    lineages: list[str] | None = None  # of the bins, where their names are not the lineages
+    thumbnails: list[bytes] | None = None  # a small JPEG of each photo
     skipped: tuple[Skipped, ...] = ()
-    notes: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()  # warnings and findings, printed by the run
 
-    def take(self, rows: Sequence[int]) -> Self:
-        def chosen(values: list[T] | None) -> list[T] | None:
-            return None if values is None else [values[row] for row in rows]
+    task: str = "classification"
+    obs: dict[str, list[str]] = field(default_factory=dict)  # all the metadata; "" where missing
+    roles: dict[str, list[str]] = field(default_factory=dict)  # the columns that each key names
+    groups: list[str] | None = None
+    cohorts: list[str] | None = None
+    is_test: list[bool] | None = None  # where `holdout` or `test_path` fixes the test part
+
+    @property
+    def counts(self) -> csr_array:
+        return self.values
+
+    @property
+    def views(self) -> Views:
+        return {MAIN: self.values}
+
+    @property
+    def covariates(self) -> dict[str, list[str]]:
+        return {name: self.obs[name] for name in self.roles.get("covariates", ())}
+
+    def design(self, fitted_on: Any = slice(None)) -> NDArray[np.float64]:
+        """The covariates, as the terms of a linear model."""
+        cells = np.array([*self.covariates.values()] or [[""] * len(self.ids)]).T
+        return Design().fit(cells[fitted_on]).transform(cells).toarray()
+
+    @property
+    def trainable(self) -> NDArray[np.intp]:
+        """All rows but those of a fixed test part."""
+        return np.flatnonzero(np.logical_not(self.is_test or [False] * len(self.ids)))
+
+    def __getitem__(self, rows: Any) -> Self:
+        def chosen(items: Any) -> Any:
+            return items and [items[row] for row in rows]
 
         return replace(
             self,
-            counts=self.counts[np.asarray(rows, dtype=np.intp)],
-            ids=[self.ids[row] for row in rows],
-            labels=chosen(self.labels),
-            columns=self.columns.take(rows) if self.columns else None,
-            groups=chosen(self.groups),
-            is_test=chosen(self.is_test),
-            cohorts=chosen(self.cohorts),
-            covariates={k: [cells[row] for row in rows] for k, cells in self.covariates.items()},
-            annotations={k: [cells[row] for row in rows] for k, cells in self.annotations.items()},
-            thumbnails=chosen(self.thumbnails),
+            values=self.values[np.asarray(rows, dtype=np.intp)],
+            columns=self.columns and self.columns.take(rows),
+            obs={name: chosen(cells) for name, cells in self.obs.items()},
+            **{name: chosen(getattr(self, name)) for name in _LISTS},
         )
 
     def without(self, reasons: dict[int, str]) -> Self:
@@ -60,41 +93,37 @@ class Samples:
         if not reasons:
             return self
         listed = tuple(Skipped(self.ids[row], reasons[row]) for row in sorted(reasons))
-        kept = self.take([row for row in range(len(self.ids)) if row not in reasons])
+        kept = self[[row for row in range(len(self.ids)) if row not in reasons]]
         return replace(kept, skipped=self.skipped + listed)
 
     def without_empty(self) -> Self:
-        lacking = {"texts": "words", "images": "opaque pixels"}.get(
-            self.preprocessing.kind, "counts"
-        )
+        lacking = {"texts": "words", "images": "opaque pixels"}.get(self.plan.kind, "counts")
         empty = np.flatnonzero(np.diff(self.counts.indptr) == 0).tolist()
         return self.without(dict.fromkeys(empty, f"empty: it has no {lacking}"))
 
     def noting(self, *notes: str) -> Self:
         return replace(self, notes=self.notes + notes)
 
-    def with_options(self, **options: Any) -> Self:
-        """Record more of how the input was read, for new input to be read alike."""
-        old = self.preprocessing
-        return replace(self, preprocessing=Preprocessing(old.kind, old.options | options))
+    def planning(self, **settled: Any) -> Self:
+        return replace(self, plan=replace(self.plan, **settled))
 
     def with_bins(self, columns: Sequence[int] | NDArray) -> Self:
         counts = self.counts[:, np.asarray(columns, dtype=np.intp)]
         counts.sort_indices()
         lineages = self.lineages and [self.lineages[column] for column in columns]
-        return replace(self, counts=counts, bins=[self.bins[c] for c in columns], lineages=lineages)
+        return replace(self, values=counts, bins=[self.bins[c] for c in columns], lineages=lineages)
 
     def added_up(self, names: Sequence[str]) -> Self:
         """Give each bin a new name, and add those that share one."""
         place = {name: column for column, name in enumerate(dict.fromkeys(names))}
         counts = self._moved([place[name] for name in names], len(place))
-        return replace(self, counts=counts, bins=list(place), lineages=None)
+        return replace(self, values=counts, bins=list(place), lineages=None)
 
-    def over(self, known: dict[str, int]) -> csr_array:
-        """The counts with the `known` bins in their given columns, and all others after them."""
-        unseen = iter(range(len(known), len(known) + len(self.bins)))
-        columns = [known[name] if name in known else next(unseen) for name in self.bins]
-        return self._moved(columns, max(len(known), max(columns, default=-1) + 1))
+    def over(self, bins: Sequence[str]) -> Self:
+        """With these bins first, in their order. Any others follow, and so keep their mass."""
+        place = {name: column for column, name in enumerate(dict.fromkeys([*bins, *self.bins]))}
+        counts = self._moved([place[name] for name in self.bins], len(place))
+        return replace(self, values=counts, bins=list(place), lineages=None)
 
     def _moved(self, columns: list[int], width: int) -> csr_array:
         """The counts with each bin in a new column. Bins that share one are added."""
@@ -104,41 +133,48 @@ class Samples:
         moved.sum_duplicates()
         return moved
 
-    def batches(self, known: dict[str, int], size: int) -> Iterator[Batch]:
-        """Always one batch at least, so that the samples left out are reported."""
-        kept = self.without_empty()
-        counts = kept.over(known)
-        for start in range(0, max(len(kept.ids), 1), size):
-            rows = slice(start, start + size)
-            yield Batch(counts[rows], kept.ids[rows], () if start else kept.skipped)
-
 
 def concatenated(parts: Iterable[Samples]) -> Samples:
-    """The unlabelled samples of several files, over all their bins. The first gives the options."""
-    known: dict[str, int] = {}
+    """The samples of several files, over all their bins. The first gives the plan."""
+    place: dict[str, int] = {}
     lineage_of: dict[str, str] = {}
     held = []
     for part in parts:
-        counts = part.over(known)
-        for name in part.bins:
-            known.setdefault(name, len(known))
+        columns = [place.setdefault(name, len(place)) for name in part.bins]
         lineage_of.update(zip(part.bins, part.lineages or (), strict=False))
-        held.append(replace(part, counts=counts, bins=[], lineages=None))
+        held.append(replace(part, values=part._moved(columns, len(place)), bins=[], lineages=None))
     if not held:
-        return Samples(csr_array((0, 0)), [], [], Preprocessing("table", {}))
+        return Samples(csr_array((0, 0)), [], [], ReadPlan("table"))
     for part in held:
-        part.counts.resize((len(part.ids), len(known)))
-    tables = [part.columns for part in held if part.columns]
-    return Samples(
-        counts=vstack([part.counts for part in held], format="csr"),
-        ids=[name for part in held for name in part.ids],
-        bins=list(known),
-        preprocessing=held[0].preprocessing,
+        part.counts.resize((len(part.ids), len(place)))
+
+    def chained(lists: Iterable[Any]) -> Any:
+        return [item for items in lists for item in items or ()]
+
+    tables, first = [part.columns for part in held if part.columns], held[0]
+    lists = {name: chained(getattr(part, name) for part in held) for name in _LISTS}
+    shared = [name for name in first.obs if all(name in part.obs for part in held)]
+    return replace(
+        first,
+        values=vstack([part.counts for part in held], format="csr"),
+        bins=list(place),
         columns=stacked(tables) if tables else None,
-        lineages=[lineage_of.get(name, "") for name in known] if lineage_of else None,
-        skipped=tuple(entry for part in held for entry in part.skipped),
-        notes=tuple(dict.fromkeys(note for part in held for note in part.notes)),
+        lineages=[lineage_of.get(name, "") for name in place] if lineage_of else None,
+        skipped=tuple(chained(part.skipped for part in held)),
+        notes=tuple(dict.fromkeys(chained(part.notes for part in held))),
+        obs={name: chained(part.obs[name] for part in held) for name in shared},
+        **{name: items for name, items in lists.items() if items},
     )
+
+
+def looks_like_words(counts: csr_array) -> bool:
+    """A document fills few bins, most of them once. Taxa's counts span orders of magnitude."""
+    filled = np.diff(counts.indptr)
+    starts = counts.indptr[:-1][filled > 0]
+    if not 0 < counts.nnz < 0.1 * counts.shape[0] * len(np.unique(counts.indices)):
+        return False
+    means = np.add.reduceat(counts.data, starts) / filled[filled > 0]
+    return bool(np.median(means / np.minimum.reduceat(counts.data, starts)) < 4)
 
 
 def stack_rows(rows: Sequence[tuple[NDArray, NDArray]], width: int) -> csr_array:

@@ -72,15 +72,15 @@ class Source:
         defaults = {key.name: key.default for key in fields(self)}
         return {key: value for key, value in vars(self).items() if value != defaults[key]}
 
+    @property
+    def fixes_test(self) -> bool:
+        return self.holdout is not None or self.test_path is not None
+
     def metadata_names(self) -> list[str]:
         return [path.name for path in (self.metadata, self.test_metadata) if path]
 
 
-FORMATS = (
-    *("reuters", "webkb", "corel1000", "images", "texts"),
-    *("npz", "table", "biom", "mtx", "svmlight", "builtin"),
-)
-_IN_FILES = [name for name in FORMATS if name != "builtin"]
+_IN_FILES = "reuters webkb corel1000 images texts npz table biom mtx svmlight".split()  # noqa: SIM905
 _WITH_COLUMNS = ["table", "biom", "reuters", "webkb"]
 _FOR_COUNTS = ("orientation", "ignore_columns", "bin_columns", "value")
 # Keys, the formats that they suit, and whether any other format has a use for them in its
@@ -102,8 +102,6 @@ _SCOPES = (
 
 def check_keys(format: str, given: Mapping[str, Any]) -> None:
     """Refuse a key that would have no effect. Names that `Source` lacks are passed over."""
-    if format not in FORMATS:
-        raise InputError(f"There is no format {format!r}. {suggestion(format, FORMATS)}")
     for keys, formats, suits_metadata in _SCOPES:
         key = next((key for key in keys if key in given), None)
         if key is None or format in formats or (suits_metadata and "metadata" in given):

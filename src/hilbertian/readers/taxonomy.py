@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from hilbertian.readers.dataset import Dataset
 from hilbertian.readers.names import folded
 from hilbertian.readers.source import RANKS
 
@@ -55,11 +54,6 @@ def lineages_in(columns: Mapping[str, Sequence[str]]) -> list[str] | None:
     order = sorted(ranks)
     rows = zip(*(ranks[rank] for rank in order), strict=True)
     return [_joined(zip(order, row, strict=True)) for row in rows] or None
-
-
-def short_names(dataset: Dataset) -> list[str]:
-    """A name for each bin that fits a figure. No two are the same."""
-    return shortened(dataset.bins, dataset.lineages)
 
 
 def shortened(bins: Sequence[str], lineages: Sequence[str] | None = None) -> list[str]:

@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from hilbertian.errors import listing
-from hilbertian.evaluation.comparison import Comparison
+from hilbertian.evaluation.comparison import SELECTED, Comparison
 from hilbertian.evaluation.results import DatasetResults, Evaluation
 from hilbertian.report import findings, wording
 from hilbertian.report.spreadsheet import is_formula
-from hilbertian.report.views import view_of
 from hilbertian.report.wording import counted, method_name, series
 
 WARNING = "Warning: "
@@ -29,7 +28,7 @@ def caveats(results: DatasetResults, comparison: Comparison) -> list[Caveat]:
         *(Caveat(text, True) for text in _input_warnings(results)),
         *(Caveat(text, True) for text in _changed_names(results)),
         *_grid_edges(results, comparison),
-        *_solver_trouble(results, comparison),
+        *_solver_trouble(results),
     ]
     return sorted(found, key=lambda caveat: not caveat.concerns_model)
 
@@ -42,7 +41,7 @@ def falling_edges(run: Evaluation) -> list[tuple[str, str]]:
     edges = []
     for axis, key in enumerate(("C", "lambda_factor")):
         # The other parameter is free, so a ridge that only runs along the edge does not count.
-        profile = findings.loss_surface(run).min(axis=1 - axis)
+        profile = run.surface.min(axis=1 - axis)
         if len(profile) == 1:
             continue
         for end, at, inside in (("smallest", 0, 1), ("largest", len(profile) - 1, -2)):
@@ -59,12 +58,7 @@ def _doubts_of_the_estimate(results: DatasetResults, comparison: Comparison) -> 
             "subjects, and then these figures do not hold for new ones. Keep each subject on one "
             f"side of every split with `group: {results.subjects}`."
         )
-    if comparison.may_lack_signal:
-        yield (
-            f"The saved model may be no better than always guessing {view_of(results).guess}: "
-            "there may be no signal, or too few samples to show it."
-        )
-    twins = findings.near_twins(results)
+    twins = findings.near_twins(results, comparison.tables[SELECTED])
     if twins and twins.lower_the_loss:
         among, rest = (wording.number(loss, twins.measure) for loss in twins.losses)
         yield (
@@ -92,8 +86,8 @@ def _changed_names(results: DatasetResults) -> Iterator[str]:
             )
 
 
-def _solver_trouble(results: DatasetResults, comparison: Comparison) -> Iterator[Caveat]:
-    used = findings.members(results, comparison)
+def _solver_trouble(results: DatasetResults) -> Iterator[Caveat]:
+    used = findings.members(results)
     stalled = {m: sum(run.unconverged for run in runs) for m, runs in results.evaluations.items()}
     if any(stalled.values()):
         yield Caveat(
@@ -113,8 +107,8 @@ def _solver_trouble(results: DatasetResults, comparison: Comparison) -> Iterator
 
 
 def _grid_edges(results: DatasetResults, comparison: Comparison) -> Iterator[Caveat]:
-    if results.ensemble and results.protocol == "recommended":
-        return  # that grid is meant to end where it does
+    if results.ensemble:
+        return  # its members are calibrated and weighed, so their exact C matters little
     # The winner's grid matters in any repeat; another method's, where it is more than a fluke.
     best, at_edge = comparison.winner, defaultdict(list)
     for method, runs in results.evaluations.items():

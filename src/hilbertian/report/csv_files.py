@@ -6,10 +6,10 @@ from itertools import product
 
 import numpy as np
 
-from hilbertian.evaluation.comparison import SELECTED, Comparison, predictions
+from hilbertian.evaluation.comparison import SELECTED, Comparison
+from hilbertian.evaluation.measures import MEASURES
 from hilbertian.evaluation.results import TEST, DatasetResults, Method
-from hilbertian.report.findings import loss_surface
-from hilbertian.report.views import view_of
+from hilbertian.evaluation.scored import Scored
 
 Rows = Iterator[tuple[object, ...]]
 
@@ -36,10 +36,23 @@ def _variant(method: Method) -> tuple[str, ...]:
     return ("none", "none") if method.is_baseline else (method.representation, method.bin_weights)
 
 
-def _tested(results: DatasetResults, repeat: int) -> list[tuple[str, str]]:
-    """The id and label of each test sample."""
-    samples, dataset = np.flatnonzero(results.folds[repeat] == TEST).tolist(), results.dataset
-    return [(dataset.ids[sample], dataset.labels[sample]) for sample in samples]
+def _tested(table: Scored, labels: Sequence[str]) -> list[tuple[int, str, str]]:
+    """The repeat, id and label of each row."""
+    rows = zip(table.repeat.tolist(), table.sample.tolist(), strict=True)
+    return [(repeat, table.ids[sample], labels[sample]) for repeat, sample in rows]
+
+
+def _test_figures(split: Scored, scoring: str) -> tuple[float, ...]:
+    """summary.csv's test_error, balanced_error, macro_f1 and roc_auc."""
+    if not split.classes:
+        return MEASURES["mse"].loss(split).value, np.nan, np.nan, np.nan
+    error, balanced = (MEASURES[name].loss(split).value for name in ("error", "balanced_error"))
+    has_auc = len(split.classes) == 2 or scoring == "roc_auc"
+    # Macro F1 is over the classes that occur, as a label or as a prediction.
+    occurrences = np.bincount(np.concatenate([split.y, split.predicted]))
+    hits = np.bincount(split.y[split.y == split.predicted], minlength=len(occurrences))
+    f1 = float(np.mean(2 * hits[occurrences > 0] / occurrences[occurrences > 0]))
+    return error, balanced, f1, 1 - MEASURES["roc_auc"].loss(split).value if has_auc else np.nan
 
 
 def _estimates(results: DatasetResults, comparison: Comparison) -> Rows:
@@ -72,10 +85,11 @@ def _comparisons(results: DatasetResults, comparison: Comparison) -> Rows:
 
 
 def _summary(results: DatasetResults, comparison: Comparison) -> Rows:
-    view, answers = view_of(results), predictions(results)
     for method, runs in results.evaluations.items():
-        for repeat, (run, split) in enumerate(zip(runs, answers[method], strict=True)):
-            test_error, *other_measures = view.summary(split)
+        for repeat, (run, split) in enumerate(
+            zip(runs, comparison.tables[method].splits, strict=True)
+        ):
+            test_error, *other_measures = _test_figures(split, results.scoring)
             yield (
                 *_method(method),
                 repeat,
@@ -102,7 +116,7 @@ def _grid_points(results: DatasetResults, comparison: Comparison) -> Rows:
         name, variant = _method(method), _variant(method)
         for repeat, run in enumerate(runs):
             points = product(run.penalties.tolist(), run.lambda_factors.tolist())
-            errors, losses = run.cv_errors.ravel().tolist(), loss_surface(run).ravel().tolist()
+            errors, losses = run.cv_errors.ravel().tolist(), run.surface.ravel().tolist()
             for point, error, loss in zip(points, errors, losses, strict=True):
                 yield *name, repeat, *point, error, *variant, loss
 
@@ -115,25 +129,20 @@ def _splits(results: DatasetResults, comparison: Comparison) -> Rows:
 
 
 def _predictions(results: DatasetResults, comparison: Comparison) -> Rows:
-    view, answers = view_of(results), predictions(results)
-    tested = [_tested(results, repeat) for repeat in range(len(results.folds))]
+    tested = _tested(comparison.tables[SELECTED], results.dataset.labels)
     # An ensemble's answers are none of its members'.
     for method in [*results.evaluations, *[SELECTED] * results.ensemble]:
-        name, variant = _method(method), _variant(method)
-        for repeat, split in enumerate(answers[method]):
-            for sample, predicted in zip(tested[repeat], view.predicted(split), strict=True):
-                yield *name, repeat, *sample, predicted, *variant
+        name, variant, table = _method(method), _variant(method), comparison.tables[method]
+        for row, predicted in zip(tested, table.named(table.predicted), strict=True):
+            yield *name, *row, predicted, *variant
 
 
 def _scores(results: DatasetResults, comparison: Comparison) -> Rows:
-    classes = view_of(results).classes
-    for repeat, selected in enumerate(results.selected):
-        scores, probabilities = selected.decision, selected.probabilities
-        if probabilities is None:
-            probabilities = np.broadcast_to(np.nan, scores.shape)
-        for sample, *rows in zip(_tested(results, repeat), scores, probabilities, strict=True):
-            for cells in zip(classes, *(row.tolist() for row in rows), strict=True):
-                yield repeat, *sample, *cells
+    table = comparison.tables[SELECTED]
+    chances = table.decision * np.nan if table.probabilities is None else table.probabilities
+    rows = _tested(table, results.dataset.labels)
+    for row, *columns in zip(rows, table.decision.tolist(), chances.tolist(), strict=True):
+        yield from ((*row, *cells) for cells in zip(results.outputs, *columns, strict=True))
 
 
 def _cohorts(results: DatasetResults, comparison: Comparison) -> Rows:
@@ -144,7 +153,7 @@ def _cohorts(results: DatasetResults, comparison: Comparison) -> Rows:
 
 def _importance(results: DatasetResults, comparison: Comparison) -> Rows:
     if results.importance is not None:
-        yield from results.importance.rows(view_of(results).classes, results.dataset.bins)
+        yield from results.importance.rows(results.outputs, results.dataset.bins)
 
 
 def _association(results: DatasetResults, comparison: Comparison) -> Rows:
@@ -196,7 +205,7 @@ _FILES = (
         "the bins that matter",
         "class,bin,rank,importance,direction,stability",
         _importance,
-        lambda results: results.importance,
+        lambda results: results.lists_importance,
     ),
     CsvFile(
         "association.csv",

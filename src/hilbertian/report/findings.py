@@ -1,17 +1,17 @@
 """A closer look at a data set and its saved model: mistakes, near twins, bins and totals."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
-from hilbertian.evaluation.comparison import SELECTED, Comparison, MethodResult, predictions
-from hilbertian.evaluation.measures import MEASURES, Floats, Predictions
-from hilbertian.evaluation.results import TEST, DatasetResults, Evaluation, Importance, Method
-from hilbertian.readers.taxonomy import short_names
-from hilbertian.report.views import view_of
+from hilbertian.evaluation.comparison import Comparison, MethodResult
+from hilbertian.evaluation.measures import MEASURES
+from hilbertian.evaluation.results import DatasetResults, Method
+from hilbertian.evaluation.scored import Scored
+from hilbertian.readers.taxonomy import shortened
 
 _MISTAKES, _TWINS, _CONFUSIONS, _REASONS = 12, 6, 8, 10
 
@@ -45,7 +45,7 @@ class Bin:
     name: str
     importance: float
     direction: int
-    stability: float  # NaN from a single split
+    stability: float
 
 
 @dataclass(frozen=True)
@@ -59,11 +59,6 @@ class Totals:
     upper_quartile: float
 
 
-def loss_surface(run: Evaluation) -> Floats:
-    """What selection minimised, over the grid."""
-    return run.cv_errors if run.cv_losses is None else run.cv_losses
-
-
 def ranked(comparison: Comparison) -> list[tuple[Method, MethodResult]]:
     """The winner, and the other methods by CV loss. Baselines are left out."""
     return sorted(
@@ -72,82 +67,76 @@ def ranked(comparison: Comparison) -> list[tuple[Method, MethodResult]]:
     )
 
 
-def members(results: DatasetResults, comparison: Comparison) -> list[Method]:
-    """The methods that make up the saved model."""
-    weighted = [method for method, result in comparison.methods.items() if result.weight > 0]
-    return weighted if results.ensemble else [comparison.winner]
+def members(results: DatasetResults) -> dict[Method, float]:
+    """The methods that make up the saved model, the heaviest first, with their weights."""
+    listed = sorted(results.members, key=lambda member: -member["weight"])
+    return {Method(*(each[f.name] for f in fields(Method))): each["weight"] for each in listed}
 
 
-def confusion(results: DatasetResults) -> NDArray:
+def confusion(table: Scored) -> NDArray:
     """Counts over all repeats, with a row for each true class and a column for each answer."""
-    y, n_classes = results.y[np.nonzero(results.folds == TEST)[1]], len(results.classes)
-    predicted = np.concatenate([selected.predicted for selected in results.selected])
-    return np.bincount(y * n_classes + predicted, minlength=n_classes**2).reshape(n_classes, -1)
+    classes = len(table.classes)
+    return np.bincount(table.y * classes + table.predicted, None, classes**2).reshape(classes, -1)
 
 
-def commonest_confusions(results: DatasetResults) -> list[tuple[str, str, int]]:
+def commonest_confusions(table: Scored) -> list[tuple[str, str, int]]:
     """True class, predicted class and count."""
-    counts, classes = confusion(results), results.classes.tolist()
+    counts, classes = confusion(table), table.classes
     np.fill_diagonal(counts, 0)
     cells = (divmod(cell, len(classes)) for cell in _largest(counts.ravel(), _CONFUSIONS))
     return [(classes[row], classes[column], int(counts[row, column])) for row, column in cells]
 
 
-def worst_mistakes(results: DatasetResults) -> list[Mistake]:
+def worst_mistakes(table: Scored) -> list[Mistake]:
     """The samples that were furthest wrong, each at its first test."""
-    view, splits = view_of(results), predictions(results)[SELECTED]
-    samples, first = np.unique(np.nonzero(results.folds == TEST)[1], return_index=True)
-    sizes = np.concatenate([view.misses(split) for split in splits])[first]
-    predicted = [answer for split in splits for answer in view.predicted(split)]
-    return [
-        Mistake(int(samples[i]), predicted[first[i]], float(sizes[i]))
-        for i in np.argsort(-sizes, kind="stable")[:_MISTAKES]
-        if sizes[i] > -np.inf
-    ]
+    table = table[np.unique(table.sample, return_index=True)[1]]
+    table = table[table.predicted != table.y]
+    sizes, rows = abs(table.predicted - table.y), np.arange(len(table))
+    if table.classes:
+        scores = table.decision if table.probabilities is None else table.probabilities
+        sizes = scores[rows, table.predicted] - scores[rows, table.y]
+    predicted, worst = table.named(table.predicted), np.argsort(-sizes, kind="stable")[:_MISTAKES]
+    return [Mistake(int(table.sample[i]), predicted[i], float(sizes[i])) for i in worst]
 
 
-def near_twins(results: DatasetResults) -> Twins | None:
-    twin, tested = results.insight.twin, np.flatnonzero(results.folds[0] == TEST)
-    has_twin = twin >= 0
-    if not has_twin.any():
+def near_twins(results: DatasetResults, table: Scored) -> Twins | None:
+    twin, split = results.insight.twin, table.splits[0]
+    if not (has_twin := twin >= 0).any():
         return None
-    y, selected = results.y[tested], results.selected[0]
-    is_balanced = results.scoring == "balanced_error"
-    measure = results.scoring if is_balanced else view_of(results).plain_measure
-    subsets = [
-        Predictions(y[among], selected.predicted[among], selected.decision[among])
-        for among in (has_twin, ~has_twin)
-        if among.any()
-    ]
+    plain = "error" if table.classes else "mae"  # which any handful of samples has
+    measure = results.scoring if results.scoring == "balanced_error" else plain
     return Twins(
         count=int(has_twin.sum()),
-        tested=len(tested),
+        tested=len(split),
         measure=measure,
-        losses=[MEASURES[measure].loss([subset]).value for subset in subsets],
-        examples=[(int(tested[i]), int(twin[i])) for i in np.flatnonzero(has_twin)[:_TWINS]],
+        losses=[MEASURES[measure].loss(split[m]).value for m in (has_twin, ~has_twin) if m.any()],
+        examples=[(int(split.sample[i]), int(twin[i])) for i in np.flatnonzero(has_twin)[:_TWINS]],
     )
 
 
 def top_bins(results: DatasetResults, most: int) -> dict[str | None, list[Bin]]:
-    """Each class's most important bins: the saved model's, or the winner's on the first split."""
-    signed, names = csr_array(results.insight.influence), short_names(results.dataset)
-    found = results.importance or Importance(
-        abs(signed), signed.sign().astype(int), signed * np.nan
-    )
+    found, names = results.importance, shortened(results.dataset.bins, results.dataset.lineages)
     return {
-        label: [
-            Bin(b, names[b], size, sign, stability)
-            for b, size, sign, stability in found.ranked(row)[:most]
-        ]
-        for row, label in enumerate(view_of(results).classes)
+        label: [Bin(b, names[b], *figures) for b, *figures in found.ranked(row)[:most]]
+        for row, label in enumerate(results.outputs)
+        if found
     }
+
+
+def strata(results: DatasetResults) -> Iterator[tuple[str, NDArray[np.bool_]]]:
+    """Named sets of samples with like labels: the classes, or the quarters of the values."""
+    y, numbers = results.y, results.task.strata()
+    for number in np.unique(numbers):
+        ends = dict.fromkeys(f"{end(y[numbers == number]):.4g}" for end in (min, max))
+        name = results.classes[number] if len(results.classes) else " to ".join(ends)
+        yield str(name), numbers == number
 
 
 def totals_by_label(results: DatasetResults) -> list[Totals]:
     totals = results.dataset.counts.sum(axis=1)
     return [
         Totals(label, int(among.sum()), *np.percentile(totals[among], [25, 50, 75]))
-        for label, among in view_of(results).strata()
+        for label, among in strata(results)
     ]
 
 

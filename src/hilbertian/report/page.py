@@ -6,6 +6,7 @@ import json
 import re
 import shlex
 from collections.abc import Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +14,14 @@ import jinja2
 from markupsafe import Markup
 
 from hilbertian import __version__
-from hilbertian.evaluation.comparison import SELECTED, compare, positive_class
+from hilbertian.evaluation.baselines import TREES
+from hilbertian.evaluation.comparison import SELECTED, Comparison, compare, positive_class
+from hilbertian.evaluation.interpretation.importance import SHUFFLES
+from hilbertian.evaluation.interpretation.permanova import PERMUTATIONS
 from hilbertian.evaluation.results import DatasetResults
 from hilbertian.report import caveats, escape, findings, verdict, wording
 from hilbertian.report.csv_files import csv_files
 from hilbertian.report.figures import draw_figures
-from hilbertian.report.paragraph import methods_paragraph
 from hilbertian.report.published import CITATION
 from hilbertian.report.table_one import table_one
 
@@ -48,10 +51,17 @@ def write_report(
     (folder / "report.html").write_text(page, encoding="utf-8")
 
 
+def methods_paragraph(results: DatasetResults, comparison: Comparison) -> str:
+    sizes = {"TREES": TREES, "SHUFFLES": SHUFFLES, "PERMUTATIONS": PERMUTATIONS}
+    template = _environment().get_template("paragraph.txt", globals=sizes)
+    return " ".join(template.render(results=results, comparison=comparison).split())
+
+
+@cache
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("hilbertian.report"),
-        autoescape=True,
+        autoescape=jinja2.select_autoescape(disabled_extensions=["txt"], default=True),
         undefined=jinja2.StrictUndefined,
         finalize=_printable,
         trim_blocks=True,
@@ -71,6 +81,7 @@ def _environment() -> jinja2.Environment:
     environment.filters.update(
         code_spans=_code_spans,
         data_uri=_data_uri,
+        in_words=lambda name: wording.IN_WORDS.get(name, name),
         json_lines=lambda value: json.dumps(value, indent=2, ensure_ascii=False).split("\n"),
         number=wording.number,
         quantity=lambda value: f"{value:,.0f}" if value >= 100 else f"{value:.3g}",

@@ -32,7 +32,7 @@ _ERRORS = {
 
 def published_error(results: DatasetResults, method: Method) -> float | None:
     """The paper's figure for this cell, if it has one. It reports no balanced errors."""
-    space = results.dataset.preprocessing.options.get("space")
+    space = results.dataset.plan.space if results.format == "corel1000" else None
     row = _ERRORS.get((results.format, space, method.similarity, method.transform))
     is_papers = (method.representation, method.bin_weights) == ("proportion", "none")
     if row is None or results.scoring != "error" or not is_papers:

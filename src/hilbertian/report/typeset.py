@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import astuple
 
+from tabulate import tabulate
+
 from hilbertian.report import escape, wording
 from hilbertian.report.published import CITATION
 from hilbertian.report.table_one import Cell, Entry, Row, Table
@@ -45,8 +47,7 @@ def plain_text(table: Table) -> str:
         return f"{cell.error}{'*' if cell.is_winner else ''}"
 
     def block(lines: list[list[str]], notes: Sequence[str]) -> str:
-        rows = ["  ".join(line).rstrip() for line in _padded(lines)]
-        return "\n".join([*rows, "", *map(escape.printable, notes)]) + "\n"
+        return "\n".join([_tabulated(lines, "plain"), "", *map(escape.printable, notes)]) + "\n"
 
     blocks = []
     if table.entries:
@@ -122,16 +123,12 @@ def _list_line(entry: Entry, quote: Callable[[str], str], bold: str) -> list[str
     return [dataset, method, measure, value, *rest]
 
 
-def _padded(lines: Sequence[Sequence[str]]) -> list[list[str]]:
-    widths = [max(3, *map(len, column)) for column in zip(*lines, strict=True)]
-    return [[text.ljust(width) for text, width in zip(line, widths, strict=True)] for line in lines]
+def _tabulated(lines: Sequence[Sequence[str]], style: str) -> str:
+    return tabulate(lines, "firstrow", style, disable_numparse=True)
 
 
 def _markdown(lines: Sequence[Sequence[str]], notes: Sequence[str]) -> str:
-    headings, *body = _padded(lines)
-    rule = ["-" * len(heading) for heading in headings]
-    grid = "\n".join(f"| {' | '.join(line)} |" for line in (headings, rule, *body))
-    return "\n\n".join([grid, *map(escape.markdown, notes)]) + "\n"
+    return "\n\n".join([_tabulated(lines, "github"), *map(escape.markdown, notes)]) + "\n"
 
 
 def _markdown_error(cell: Cell) -> str:

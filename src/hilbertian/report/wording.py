@@ -9,12 +9,30 @@ from hilbertian.evaluation.interpretation.permanova import MAX_CLASSES, MAX_SAMP
 from hilbertian.evaluation.measures import MEASURES
 from hilbertian.evaluation.results import DatasetResults, Method
 from hilbertian.evaluation.statistics import Estimate
-from hilbertian.report.views import view_of
 
 _BASELINES = {
     "random_forest": "a random forest",
     "lasso": "a lasso",
     "tfidf_svm": "a linear SVM on TF-IDF",
+}
+IN_WORDS = {
+    "chi2": "symmetric χ²",
+    "js": "Jensen–Shannon",
+    "tv": "total variation",
+    "braycurtis": "Bray–Curtis",
+    "unifrac": "weighted UniFrac",
+    "unweighted_unifrac": "unweighted UniFrac",
+    "direct": "directly (K = −d²)",
+    "gaussian": "in a Gaussian kernel (K = exp(−λd²))",
+    "proportion": "proportions",
+    "root": "square roots of the proportions",
+    "quantile": "quantiles of the proportions (among the training samples)",
+    "idf": "inverse document frequency",
+    "relevance": "relevance to the label",
+    "svm": "one-versus-all support vector machines",
+    "ridge": "kernel ridge models",
+} | {
+    name: name.title() for name in ("hellinger", "euclidean", "kantorovich", "aitchison", "jaccard")
 }
 
 
@@ -43,7 +61,7 @@ def baseline_name(results: DatasetResults, method: Method) -> str:
     if method.metric == "covariates":
         return f"{series(list(results.dataset.covariates) or ['the covariates'])} alone"
     if method.metric == "majority":
-        return f"always guessing {view_of(results).guess}"
+        return f"always guessing {'the commonest class' if len(results.classes) else 'the mean'}"
     return _BASELINES.get(method.metric, method.metric)
 
 
@@ -58,7 +76,8 @@ def loss_title(measure: str) -> str:
 def cv_loss_title(results: DatasetResults) -> str:
     """What selection minimised."""
     is_smooth = any(runs[0].cv_losses is not None for runs in results.evaluations.values())
-    return view_of(results).smooth_loss if is_smooth else loss_title(results.scoring)
+    smooth = "brier" if len(results.classes) else "mse"
+    return loss_title(smooth if is_smooth else results.scoring)
 
 
 def number(value: float, measure: str = "error") -> str:
@@ -110,4 +129,4 @@ def counted(count: int, noun: str) -> str:
 
 def series(words: Sequence[str]) -> str:
     """`a, b and c`."""
-    return words[0] if len(words) == 1 else f"{', '.join(words[:-1])} and {words[-1]}"
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))

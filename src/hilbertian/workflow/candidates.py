@@ -1,21 +1,49 @@
 """From the entries of a data set's methods to what the library evaluates and refits."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from hilbertian.cache.features import load_dataset
 from hilbertian.cache.hdf5 import load
-from hilbertian.evaluation import ranking
-from hilbertian.evaluation.final import Chosen, Evaluated
-from hilbertian.evaluation.results import TEST, fold_indices, samples_of
-from hilbertian.evaluation.stored import load_evaluation, load_folds
+from hilbertian.evaluation.interpretation.importance import bin_importance
+from hilbertian.evaluation.ranking import Runs, select, winner
+from hilbertian.evaluation.results import TEST, Evaluation, Importance, training_of
+from hilbertian.evaluation.splits import split
 from hilbertian.learning.distance import Distance
 from hilbertian.learning.method import MethodSpec
-from hilbertian.learning.training import Indices, Split
-from hilbertian.readers.dataset import Dataset
-from hilbertian.workflow.pieces import InPieces, pieces_of
-from hilbertian.workflow.stages import CV, Model, Piece, Selected, Similarity, path_of
+from hilbertian.learning.scoring import best_point
+from hilbertian.learning.training import Indices
+from hilbertian.readers.samples import Samples
+from hilbertian.workflow.pieces import InPieces
+from hilbertian.workflow.stages import CV, Entry, Piece, Selected, Similarity, Splits
+
+
+@dataclass(frozen=True)
+class Divided:
+    """A data set under one split."""
+
+    dataset: Samples
+    folds: Indices
+
+    @classmethod
+    def make(cls, entry: Splits) -> "Divided":
+        dataset = load_dataset(entry.features.path)
+        keys = {key: value for key, value in entry.parameters.items() if key != "features"}
+        return cls(dataset, split(dataset, **keys))
+
+    @classmethod
+    def load(cls, entry: Splits) -> "Divided":
+        return cls(load_dataset(entry.features.path), load(entry.path, "splits")["folds"])
+
+    @property
+    def train(self) -> Indices:
+        return np.flatnonzero(self.folds != TEST)
+
+
+def load_evaluation(entry: Entry) -> Evaluation:
+    return Evaluation(**load(entry.path, "cv"))
 
 
 def with_structure(distance: Distance, entry: Similarity | None) -> Distance:
@@ -24,36 +52,24 @@ def with_structure(distance: Distance, entry: Similarity | None) -> Distance:
 
 def spec_of(entry: CV, pieces: Sequence[Piece] = ()) -> MethodSpec:
     parts = with_structure(entry.distance, entry.similarity), entry.spec.learner, entry.spec.grid
-    own = pieces_of(entry, pieces)
-    return InPieces(*parts, own) if own else MethodSpec(*parts)
+    return InPieces(*parts, pieces) if pieces else MethodSpec(*parts)
 
 
-def searched(piece: Piece, dataset: Dataset) -> tuple[Indices, list[Split]]:
-    """The samples that its whole's search trains on, and their folds."""
-    method = piece.method
-    assert isinstance(method, CV)
-    if isinstance(piece.whole, Model):
-        chosen = _chosen([], True, method, dataset)
-        return chosen.trainable, chosen.new_splits(chosen.trainable, chosen.folds)
-    folds = load_folds(method.splits.path)
-    return np.flatnonzero(folds != TEST), fold_indices(folds[folds != TEST])
+def choose(entry: Selected) -> tuple[Runs, CV, tuple[int, int]]:
+    """The first search of every method for an ensemble, and else of the winner alone.
+
+    Also the winner's entry and its best grid point, both by the mean CV loss over the repeats.
+    """
+    runs = {method: list(map(load_evaluation, cv)) for method, cv in entry.candidates.items()}
+    best = winner({m: float(np.mean([run.cv_loss for run in runs[m]])) for m in runs})
+    point = best_point(np.mean([run.surface for run in runs[best]], axis=0))
+    first = {method: runs[method][0] for method in runs if entry.ensemble or method == best}
+    return first, entry.candidates[best][0], point
 
 
-def choose(
-    entry: Selected, dataset: Dataset, ensemble: bool, pieces: Sequence[Piece] = ()
-) -> Chosen:
-    """Every method for an ensemble, and else the one with the lowest mean CV loss."""
-    runs = {m: [load_evaluation(each.path) for each in cv] for m, cv in entry.candidates.items()}
-    best = ranking.winner({m: float(np.mean([run.cv_loss for run in runs[m]])) for m in runs})
-    methods = [
-        Evaluated(method, spec_of(first, pieces), path_of(first.gram), runs[method])
-        for method, first in zip(runs, entry.searches, strict=True)
-        if ensemble or method == best
-    ]
-    return _chosen(methods, ensemble, entry.searches[0], dataset)
-
-
-def _chosen(methods: list[Evaluated], ensemble: bool, first: CV, dataset: Dataset) -> Chosen:
-    samples, splits = samples_of(dataset, first.class_weight), first.splits
-    shared = first.scoring, splits.seed, splits.duplicates, splits.folds
-    return Chosen(methods, ensemble, dataset, samples, *shared)
+def important_bins(entry: Selected, runs: Runs, divided: Divided) -> Importance:
+    training = training_of(divided.dataset, entry.searches[0].class_weight)
+    scores = select(runs, training, divided.folds, entry.ensemble).held_out
+    part, task = divided.dataset[divided.train], training.task[divided.train]
+    folds = divided.folds[divided.train]
+    return bin_importance(part.counts, task, scores, folds, part.groups, part.cohorts)

@@ -22,21 +22,9 @@ _RESULTS = {"tables": "tables", "report": "report", "publish": "models"}
 def print_verdict(run: Run) -> None:
     results = run.folders.results
     _print_kept(run)
-    _print_solvers(run)
     if (results / "verdict.txt").exists() and stamp(results, run.claim().key).exists():
         print(f"\nThe report, tables and models are in {results}\n")
         print((results / "verdict.txt").read_text(encoding="utf-8").rstrip(), flush=True)
-
-
-def _print_solvers(run: Run) -> None:
-    """It goes by this machine's memory, so the config alone does not tell."""
-    taken: dict[str, list[str]] = {}
-    for name, each in run.plan.datasets.items() if run.plan else ():
-        if each.dataset.auto_solver:
-            taken.setdefault(each.protocol.learner.solver, []).append(name)
-    for solver, names in taken.items():
-        which = "exact solver" if solver == "exact" else "approximate solver (`features`)"
-        print(f"`solver: auto` took the {which} for {listing(names)}.", file=sys.stderr)
 
 
 def _print_kept(run: Run) -> None:
@@ -96,14 +84,13 @@ def print_forecast(run: Run) -> None:
                 continue
             total += count * gram_bytes(samples)
             needed = exact_solver_mb(samples, dataset.source.task) * 1e6
-            if needed > memory_limit() and not dataset.adaptive:
+            if needed > memory_limit():
                 too_large.append(f"{dataset.name} needs {size_text(needed)} of memory")
     stages = Counter(entry.stage for entry in entries.values())
     print(f"\nTo compute: {', '.join(f'{n} {stage}' for stage, n in stages.items()) or 'nothing'}.")
     if waiting:
         names = listing(dataset.name for dataset in waiting)
         print(f"For {names} this is an estimate: the plan is settled once the features exist.")
-    _print_solvers(run)
     cache = run.folders.cache
     free = shutil.disk_usage(next(path for path in (cache, *cache.parents) if path.exists())).free
     print(f"Disk: about {size_text(total)} for new Gram matrices; {size_text(free)} is free.")

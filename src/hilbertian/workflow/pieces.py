@@ -53,8 +53,8 @@ def read_strips(blocks: Iterable[Piece]) -> Strips:
                 yield start, file[str(start)][()]
 
 
-def pieces_of(method: Entry, pieces: Iterable[Piece]) -> list[Piece]:
-    return [piece for piece in pieces if piece.method.key == method.key]
+def pieces_of(whole: Entry, pieces: Iterable[Piece]) -> list[Piece]:
+    return [piece for piece in pieces if piece.whole.key == whole.key]
 
 
 def account_of(pieces: Iterable[Piece]) -> tuple[float, list[str]]:

@@ -1,10 +1,8 @@
 """The experiment that a config asks for, as entries of the cache."""
 
-from dataclasses import astuple, dataclass, fields, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from itertools import groupby
 from pathlib import Path
-from typing import Any
 
 from hilbertian import __version__
 from hilbertian.cache.fingerprints import Fingerprints
@@ -54,9 +52,10 @@ class DatasetPlan:
 
     def by_split(self) -> list[Entry]:
         """The CV entries, with those of one distance and split side by side."""
-        distances = groupby(self.candidates.values(), lambda repeats: repeats[0].label)
-        splits = (zip(*same, strict=True) for _, same in distances)
-        return [entry for distance in splits for split in distance for entry in split]
+        searches = [entry for entry in self.entries if isinstance(entry, CV)]
+        labels = list(dict.fromkeys(entry.label for entry in searches))
+        searches.sort(key=lambda cv: (labels.index(cv.label), str(cv.splits)))
+        return [*searches]
 
 
 class Plan:
@@ -73,7 +72,10 @@ class Plan:
         }
         for dataset in config.datasets:
             self.extend(dataset)
-        self.key = self._results_key()
+        # The same before and after the features exist, since they decide the rest.
+        features = [source.features.key for source in self.sources.values()]
+        given = [__version__, ALGORITHM_VERSIONS, config.values, list(self.sources)]
+        self.key = stage_key("results", given, [features, self.fingerprints()])
 
     def extend(self, dataset: DatasetConfig) -> None:
         """Plan `dataset`, unless it has to wait for its features."""
@@ -106,20 +108,6 @@ class Plan:
             for name, source in self.sources.items()
         }
 
-    def _results_key(self) -> str:
-        """The same before and after an adaptive data set's features exist: they decide the rest."""
-        names: list[Any] = []
-        keys: dict[str, None] = {}
-        for dataset in self.config.datasets:
-            if dataset.adaptive:
-                names.append([dataset.name, self.fingerprints()[dataset.name], ALGORITHM_VERSIONS])
-                keys[self.sources[dataset.name].features.key] = None
-            else:
-                plan = self._fixed[dataset.name]
-                names.append([dataset.name, list(map(astuple, plan.candidates))])
-                keys |= dict.fromkeys(entry.key for entry in plan.entries)
-        return stage_key("results", [__version__, self.config.values, names], list(keys))
-
 
 def plan_dataset(dataset: DatasetConfig, protocol: Protocol, source: ResolvedSource) -> DatasetPlan:
     features, cache = source.features, source.features.cache
@@ -140,7 +128,7 @@ def plan_dataset(dataset: DatasetConfig, protocol: Protocol, source: ResolvedSou
         for repeat in range(protocol.repeats)
     )
     candidates = {m: _searches(dataset, protocol, source, m, splits) for m in protocol.methods}
-    shared = protocol.seed, protocol.scoring, protocol.class_weight, protocol.name
+    shared = protocol.seed, protocol.scoring, protocol.class_weight
     baselines = {
         Method("plain", name, "none"): tuple(
             Baseline(cache, name, features, split, name, *shared, protocol.min_prevalence)
@@ -148,16 +136,22 @@ def plan_dataset(dataset: DatasetConfig, protocol: Protocol, source: ResolvedSou
         )
         for name in protocol.baselines
     }
-    selected = cache, "", features, splits[0], candidates
+    searched, last = candidates, splits[0]
+    if protocol.ensemble and not dataset.source.fixes_test:
+        last = replace(last, repeat=None, test_fraction=None, outer_folds=None)
+        searched = {m: (replace(cv[0], splits=last, keeps_fit=True),) for m, cv in searched.items()}
+    selected = cache, "", features, last, searched, protocol.ensemble
     return DatasetPlan(
         dataset,
         protocol,
         splits,
         candidates,
         baselines,
-        Model(*selected, protocol.ensemble, protocol.search_again),
-        Insight(*selected, with_bins=not protocol.importance),
-        Importance(*selected, protocol.ensemble) if protocol.importance else None,
+        Model(*selected, protocol.search_again),
+        Insight(
+            cache, "", features, splits[0], candidates, False, with_bins=not protocol.importance
+        ),
+        Importance(*selected) if protocol.importance else None,
         _association(protocol, candidates) if protocol.association else None,
     )
 
@@ -176,9 +170,8 @@ def _searches(
     shared = features.cache, label, features, similarity
     stored = spec.learner.solver == "exact" and not spec.distance.learns
     gram = Gram(*shared, spec.distance) if stored else None
-    return tuple(
-        CV(*shared, gram, split, spec, protocol.scoring, protocol.class_weight) for split in splits
-    )
+    rest = protocol.scoring, protocol.class_weight, protocol.ensemble and dataset.source.fixes_test
+    return tuple(CV(*shared, gram, split, spec, *rest) for split in splits)
 
 
 def _structure(

@@ -44,7 +44,7 @@ PIECE_SECONDS, LOCAL_PIECE_SECONDS = 300, 3600
 
 _INTERPRETER_MB = 500
 _LANDMARKS = 1024
-_IMPORTANCE_SAMPLES, _ASSOCIATION_SAMPLES = 2000, 1000  # each works on a subsample
+_ASSOCIATION_SAMPLES = 1000  # it works on a subsample
 _PHOTOS = ("images", "corel1000")
 _BYTES_PER_SAMPLE = {"npz": 100, **dict.fromkeys(_PHOTOS, 20_000)}
 
@@ -65,7 +65,7 @@ def size_of(entry: Entry) -> Size:
     """Of its data set: exact once the features exist, which is before any later job starts."""
     if isinstance(entry, Fetch):
         return Size(1, 1, 1, 1)
-    entry = entry.method if isinstance(entry, Piece) else entry
+    entry = entry.whole if isinstance(entry, Piece) else entry
     features: Any = getattr(entry, "features", entry)
     if facts := read_seal(features.path):
         return Size(*(facts[field.name] for field in fields(Size)))
@@ -122,10 +122,9 @@ def threads(entry: Entry, size: Size) -> int:
     if isinstance(entry, Features):
         return 4 if entry.source.format in _PHOTOS else 1
     if isinstance(entry, Piece):
-        return threads(entry.method, size)
-    if not isinstance(entry, Gram | CV | Baseline | Selected):
+        return threads(entry.whole, size)
+    if not isinstance(entry, Gram | CV | Baseline | Selected) or _only_combines(entry):
         return 1
-    size = size.at_most(_IMPORTANCE_SAMPLES) if isinstance(entry, Importance) else size
     structural = isinstance(entry, Gram) and entry.similarity
     return min(max(size.samples * (8 if structural else 1) // 2000, 1), 8)
 
@@ -136,12 +135,13 @@ def memory_mb(entry: Entry, size: Size) -> int:
             return 2 * _INTERPRETER_MB + min(_raw_bytes(entry) // 10**6, 4000)
         return 2 * _INTERPRETER_MB + math.ceil(36 * _cells(entry) / 1e6)
     if isinstance(entry, Fold):
-        return memory_mb(entry.method, size)
+        return memory_mb(entry.whole, size)
     total = 120 * size.entries + 200 * size.bins
     if any(isinstance(each, Similarity) for each in (entry, *entry.inputs)):
         total += 48 * min(size.bins, 8192) ** 2
-    size = size.at_most(_IMPORTANCE_SAMPLES) if isinstance(entry, Importance) else size
     match entry:
+        case Selected() if _only_combines(entry):
+            total *= len(entry.candidates)
         case Gram() | Block():
             total += 12 * min(size.samples, 2048) * size.samples
             if isinstance(entry, Gram) and not traits(entry.distance.spec).hilbertian:
@@ -152,12 +152,16 @@ def memory_mb(entry: Entry, size: Size) -> int:
         case CV() | Selected():
             total += 16 * _LANDMARKS * size.samples + 100 * size.entries
         case Baseline(baseline="random_forest"):
-            total += 10 * _trees(entry) * size.samples * (8 + size.classes)
+            total += 5000 * size.samples * (8 + size.classes)
         case Baseline(baseline="lasso"):  # which is dense where a tenth of the bins are filled
             total += 40 * min(size.samples * size.bins, 10 * size.entries)
         case Association():
             total += 150 * size.at_most(_ASSOCIATION_SAMPLES).samples ** 2
     return _INTERPRETER_MB + math.ceil(total / 1e6)
+
+
+def _only_combines(entry: Entry) -> bool:
+    return isinstance(entry, Importance) or (isinstance(entry, Model) and entry.ensemble)
 
 
 def _learner(entry: CV | Selected) -> Learner:
@@ -179,18 +183,17 @@ def seconds(entry: Entry, size: Size) -> float:
         case CV():
             work = fold_seconds(entry, size) + _refit_seconds(entry, size)
         case Block():
-            work = _distance_seconds(entry.method, size) / entry.count
-        case Fold(method=CV() as method):
+            work = _distance_seconds(entry.whole, size) / entry.count
+        case Fold(whole=CV() as method):
             work = share(entry, size) + _refit_seconds(method, size)
             if method.spec.learner.solver == "exact":  # each job makes the kernel of every λ
                 work += 1e-8 * size.samples**2 * len(method.spec.grid.lambda_factors or [0])
             work -= sum(share(block, size) for block in entry.blocks)
         case Baseline(baseline="random_forest"):
-            fits = entry.splits.folds + 1 if entry.protocol == "paper" else 1
             tried = math.sqrt(size.bins) if size.classes else size.bins / 3  # for each node
             tried *= math.sqrt(size.entries / (size.samples * size.bins))
             tree = 1.5e-3 + 7e-8 * size.samples * math.log2(size.samples) * tried
-            work = fits * _trees(entry) * tree
+            work = 500 * tree
         case Baseline(baseline="covariates"):
             work = 1e-5 * size.samples * max(size.classes, 2)
         case Baseline() if entry.baseline != "majority":
@@ -200,15 +203,8 @@ def seconds(entry: Entry, size: Size) -> float:
             for distance, similarity in entry.distances.values():
                 permutations = 6e-8 * size.samples * max(size.classes, 2)
                 work += size.samples * (2 * _row_seconds(distance, similarity, size) + permutations)
-        case Importance():  # five folds, each with 5,000 altered samples to predict
-            size = size.at_most(_IMPORTANCE_SAMPLES)
-            refits = [
-                6 * _fit_seconds(cv, size) + (5 + 5e4 / size.samples) * _distance_seconds(cv, size)
-                for cv in entry.searches
-            ]
-            work = sum(refits) if entry.ensemble else sum(refits) / len(refits)
-        case Model(ensemble=True):
-            work = sum(seconds(cv, size) for cv in entry.searches)
+        case Selected() if _only_combines(entry):
+            work = 1e-6 * size.entries
         case Selected():
             refits = [
                 (cv.splits.folds + 1) * _fit_seconds(cv, size) + _distance_seconds(cv, size)
@@ -234,7 +230,7 @@ def fold_seconds(method: CV, size: Size) -> float:
 def share(piece: Piece, size: Size) -> float:
     """The seconds that it takes off its whole."""
     work: Any = block_seconds if isinstance(piece, Block) else fold_seconds
-    return work(piece.method, size) / piece.count
+    return work(piece.whole, size) / piece.count
 
 
 def _refit_seconds(entry: CV, size: Size) -> float:
@@ -251,10 +247,6 @@ def _distance_seconds(entry: Gram | CV, size: Size) -> float:
 
 def _row_seconds(distance: Distance, similarity: Similarity | None, size: Size) -> float:
     return 3e-10 * size.entries * max(traits(distance.spec).cost, 20 if similarity else 1)
-
-
-def _trees(forest: Baseline) -> int:
-    return 100 if forest.protocol == "paper" else 500
 
 
 def _fit_seconds(entry: CV, size: Size) -> float:

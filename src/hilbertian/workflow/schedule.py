@@ -15,7 +15,7 @@ from hilbertian.workflow import resources
 from hilbertian.workflow.jobs import Folders, Job, batches
 from hilbertian.workflow.plan import Plan
 from hilbertian.workflow.resources import Size
-from hilbertian.workflow.stages import CV, Block, Entry, Fold, Gram, Model, Piece
+from hilbertian.workflow.stages import CV, Block, Entry, Fold, Gram, Piece
 
 # A data set whose distances and CV take less than this would wait longer in a cluster's queue.
 # Its group needs two cores at most.
@@ -81,25 +81,18 @@ class Schedule:
 
     def _cut(self, whole: Entry, size: Size | None) -> list[Piece]:
         """The pieces of an entry that is to be written, if it is large. A guess cuts nothing."""
-        methods: list[Gram | CV] = [whole] if isinstance(whole, Gram | CV) else []
-        if isinstance(whole, Model) and whole.ensemble:  # each member is searched once more
-            methods = [*whole.searches]
         anew = whole.key in self._forced or whole.key in self._damaged
-        if size is None or (whole.is_stored() and not anew):
+        if not isinstance(whole, Gram | CV) or size is None or (whole.is_stored() and not anew):
             return []
-        pieces: list[Piece] = []
         limit = resources.LOCAL_PIECE_SECONDS if self._local else resources.PIECE_SECONDS
-        for method in methods:
-            shared = self._folders.pieces, method.label, whole, method
-            count = min(math.ceil(resources.block_seconds(method, size) / limit), _MOST_BLOCKS)
-            blocks = tuple(Block(*shared, n, count) for n in range(count) if count > 1)
-            pieces += blocks
-            if isinstance(method, CV):
-                own = method.distance.uses_labels  # each fold fits a distance of its own
-                count = math.ceil(resources.fold_seconds(method, size) / limit)
-                count = min(count, method.splits.folds)
-                read = () if own else blocks
-                pieces += [Fold(*shared, n, count, read) for n in range(count) if count > 1]
+        shared = self._folders.pieces, whole.label, whole
+        count = min(math.ceil(resources.block_seconds(whole, size) / limit), _MOST_BLOCKS)
+        blocks = tuple(Block(*shared, n, count) for n in range(count) if count > 1)
+        pieces: list[Piece] = [*blocks]
+        if isinstance(whole, CV):
+            count = min(math.ceil(resources.fold_seconds(whole, size) / limit), whole.splits.folds)
+            read = () if whole.distance.uses_labels else blocks  # then each fold fits its own
+            pieces += [Fold(*shared, n, count, read) for n in range(count) if count > 1]
         self._damaged |= {piece.key for piece in pieces if anew or _is_altered(piece.path)}
         return pieces
 

@@ -99,14 +99,14 @@ class Splits(Entry):
     folds: int
     seed: int
     duplicates: str
-    repeat: int
+    repeat: int | None  # None for the saved model's split, which trains on all that it may
     test_fraction: float | None = None
     outer_folds: int | None = None  # in place of the test fraction
     every_class: bool = True  # whether every fold must hold every class
     positive: str | None = field(default=None, compare=False)  # checked before any training
 
     def __str__(self) -> str:
-        return f"repeat {self.repeat}"
+        return "all samples" if self.repeat is None else f"repeat {self.repeat}"
 
 
 class Similarity(Entry):
@@ -134,6 +134,7 @@ class CV(Entry):
     spec: MethodSpec
     scoring: str
     class_weight: str | None
+    keeps_fit: bool = False  # for the saved model
 
     @property
     def distance(self) -> Distance:
@@ -151,7 +152,6 @@ class Baseline(Entry):
     seed: int
     scoring: str
     class_weight: str | None
-    protocol: str = "paper"
     min_prevalence: float = 0.0
 
     def __str__(self) -> str:
@@ -163,7 +163,8 @@ class Selected(Entry):
 
     features: Features
     splits: Splits
-    candidates: dict[Method, tuple[CV, ...]]  # each on every repeat
+    candidates: dict[Method, tuple[CV, ...]]  # each on `splits`, and then on any further repeats
+    ensemble: bool
 
     @property
     def searches(self) -> list[CV]:
@@ -174,20 +175,17 @@ class Selected(Entry):
 class Model(Selected):
     """The winner or the ensemble, refitted and calibrated."""
 
-    ensemble: bool
     search_again: bool
 
 
 class Insight(Selected):
     """What the report shows of the winner."""
 
-    with_bins: bool = True  # whether to look for the bins that matter, as `Importance` does better
+    with_bins: bool = True  # whether it also does the work of `Importance`
 
 
 class Importance(Selected):
-    """The bins that the winner or the ensemble relies on."""
-
-    ensemble: bool = False
+    """The bins that carry the signal that the winner or the ensemble found."""
 
 
 class Association(Entry):
@@ -205,18 +203,17 @@ class Piece(Entry):
     It lies in its project's own folder of the cache, and only until that entry is written.
     """
 
-    whole: Entry
-    method: Gram | CV  # `whole` itself or, if that is a model, a member on the first split
+    whole: Gram | CV
     number: int
     count: int
 
     @cached_property
     def inputs(self) -> list[Entry]:
-        return self.method.inputs
+        return self.whole.inputs
 
     @cached_property
     def key(self) -> str:
-        return digest([self.stage, self.whole.key, self.method.key, self.number, self.count])
+        return digest([self.stage, self.whole.key, self.number, self.count])
 
     @cached_property
     def path(self) -> Path:
@@ -227,9 +224,7 @@ class Piece(Entry):
         return super().is_stored() or self.whole.is_stored()
 
     def __str__(self) -> str:
-        model = isinstance(self.whole, Model)
-        what = f"{self.label}, for the model" if model else self.method
-        return f"{what}, {self.number + 1} of {self.count}"
+        return f"{self.whole}, {self.number + 1} of {self.count}"
 
 
 class Block(Piece):
@@ -243,7 +238,7 @@ class Fold(Piece):
 
     @cached_property
     def inputs(self) -> list[Entry]:
-        return [*self.method.inputs, *self.blocks]
+        return [*self.whole.inputs, *self.blocks]
 
 
 def entries_in(value: object) -> Iterator[Entry]:

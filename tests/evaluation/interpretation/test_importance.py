@@ -1,39 +1,44 @@
 import tracemalloc
 
 import numpy as np
+from scipy import stats
 from scipy.sparse import csr_array
 
-from hilbertian.evaluation.interpretation.importance import TOP, bin_importance
+from hilbertian.evaluation.interpretation.importance import bin_importance
 from hilbertian.learning.tasks import Classification
-from hilbertian.learning.training import Training
 
 
-class Weighted:
-    """A predictor whose decisions are weighted sums of the counts."""
-
-    def __init__(self, weights):
-        self.weights = weights
-
-    def decide(self, counts, threads):
-        return (counts @ self.weights).toarray()
+def importance(counts, y, scores=None, groups=None, cohorts=None):
+    task, folds = Classification.of(y), np.random.default_rng(0).integers(5, size=len(y))
+    scores = task.targets() if scores is None else scores
+    return bin_importance(csr_array(counts), task, scores, folds, groups, cohorts)
 
 
-def test_importance_is_the_covariance_of_a_bins_contribution_with_the_class():
-    random, y = np.random.default_rng(0), np.arange(90) % 3
-    counts = random.gamma(random.uniform(1, 3, (3, 40))[y]) * (random.random((90, 40)) < 0.8)
-    weights = random.normal(size=(40, 3))
-    training = Training({"main": csr_array(counts)}, Classification.of(y))
-    splits = [(np.arange(45), np.arange(45, 90)), (np.arange(45, 90), np.arange(45))]
-    found = bin_importance(lambda _: Weighted(csr_array(weights)), training, splits, 10**6)
+def test_importance_is_the_product_of_two_rank_correlations_and_stand_ins_are_all_found():
+    random, y = np.random.default_rng(0), np.arange(90) % 2
+    counts = random.gamma(3, size=(90, 40))
+    counts[:, :3] = counts[:, :1] * (1 + 2 * y[:, None])
+    scores = np.outer(y + random.normal(0, 0.5, 90), [-1, 1])
+    ranks = stats.rankdata(counts / counts.sum(axis=1, keepdims=True), axis=0)[:, 0]
+    expected = np.corrcoef(ranks, y)[0, 1] * np.corrcoef(ranks, scores[:, 1])[0, 1]
+    found = importance(counts, y, scores)
+    np.testing.assert_allclose(found.ranked(1)[:3], [(b, expected, 1, 1) for b in range(3)])
+    assert found.ranked(0)[0][2] == -1
 
-    targets = training.task.targets()
-    signals = [np.cov(targets[rows].T, counts[rows].T, bias=True)[:3, 3:] for _, rows in splits]
-    signals = np.array(signals) * weights.T
-    listed = signals.mean(axis=0) > 0
-    top = (signals > 0) & (signals >= np.sort(signals)[..., [-TOP]])
-    np.testing.assert_allclose(found.importance.toarray(), listed * signals.mean(axis=0))
-    np.testing.assert_array_equal(found.direction.toarray(), listed * np.sign(weights.T))
-    np.testing.assert_array_equal(found.stability.toarray(), listed * top.mean(axis=0))
+
+def test_noise_has_no_markers_even_with_subjects_cohorts_or_many_classes():
+    random, listed, subjects = np.random.default_rng(0), [], np.arange(120) // 4
+    for _ in range(40):
+        counts = random.gamma(1, size=(120, 50))
+        own, cohorts = counts * random.gamma(1, size=(30, 50))[subjects], subjects % 2
+        shifted = counts * random.gamma(1, size=(2, 50))[cohorts]
+        found = (
+            importance(counts, np.arange(120) % 12),
+            importance(own, cohorts, groups=subjects),
+            importance(shifted, cohorts ^ (random.random(120) < 0.1), cohorts=cohorts),
+        )
+        listed.append([each.importance.nnz > 0 for each in found])
+    assert np.sum(listed, axis=0).max() <= stats.binom.isf(0.001, 40, 0.05)
 
 
 def test_memory_follows_the_filled_bins_and_not_classes_times_bins():
@@ -41,12 +46,9 @@ def test_memory_follows_the_filled_bins_and_not_classes_times_bins():
     y = np.arange(200) % classes
     columns = np.column_stack([y * 1000, np.full(200, bins - 1)]).ravel()
     counts = csr_array((np.ones(400), (np.arange(200).repeat(2), columns)), (200, bins))
-    own = np.arange(classes)
-    predictor = Weighted(csr_array((np.ones(classes), (own * 1000, own)), (bins, classes)))
-    training, split = Training({"main": counts}, Classification.of(y)), np.split(np.arange(200), 2)
     tracemalloc.start()
-    found = bin_importance(lambda _: predictor, training, [split], 1000)
+    found = importance(counts, y)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < classes * bins
-    assert [found.ranked(row)[0][0] for row in own] == (own * 1000).tolist()
+    assert [found.ranked(row)[0][0] for row in range(classes)] == [*range(0, 50_000, 1000)]

@@ -6,19 +6,20 @@ import pytest
 from scipy.sparse import csr_array
 
 from hilbertian.evaluation.interpretation.subjects import find_subjects
-from hilbertian.readers.dataset import Dataset, Preprocessing
+from hilbertian.readers.plan import ReadPlan
+from hilbertian.readers.samples import Samples
 
 BINS = 80
 
 
 def dataset(counts, labels, **columns):
-    return Dataset(
+    return Samples(
         csr_array(counts, dtype=float),
         ids=text(range(counts.shape[0])),
         bins=text(range(counts.shape[1])),
         labels=text(labels),
-        preprocessing=Preprocessing("table", {}),
-        annotations={name: text(cells) for name, cells in columns.items()},
+        plan=ReadPlan("table"),
+        obs={name: text(cells) for name, cells in columns.items()},
     )
 
 
@@ -56,23 +57,23 @@ def test_few_subjects_or_very_many(subjects, visits):
 
 def test_what_the_groups_keep_together_is_not_named():
     data = study(0)
-    families = [str(int(subject) // 2) for subject in data.annotations["c7"]]
-    assert find_subjects(replace(data, groups=data.annotations["c7"])) is None
+    families = [str(int(subject) // 2) for subject in data.obs["c7"]]
+    assert find_subjects(replace(data, groups=data.obs["c7"])) is None
     assert find_subjects(replace(data, groups=families)) is None
     assert find_subjects(replace(data, groups=data.ids)) == "c7"
 
 
 def test_missing_values_are_no_subject_and_hide_none():
     data = study(0, own=1.5)
-    some = [cell if int(cell) < 15 else "" for cell in data.annotations["c7"]]
-    assert find_subjects(replace(data, annotations={"a": [""] * 120, "b": some})) == "b"
+    some = [cell if int(cell) < 15 else "" for cell in data.obs["c7"]]
+    assert find_subjects(replace(data, obs={"a": [""] * 120, "b": some})) == "b"
 
 
 def test_closeness_that_a_numeric_label_explains_is_no_subject():
     data = study(0, own=0)
-    assert find_subjects(replace(data, task="regression", labels=data.annotations["age"])) is None
+    assert find_subjects(replace(data, task="regression", labels=data.obs["age"])) is None
     data = study(0)
-    assert find_subjects(replace(data, task="regression", labels=data.annotations["age"])) == "c7"
+    assert find_subjects(replace(data, task="regression", labels=data.obs["age"])) == "c7"
 
 
 def test_the_patients_of_a_paired_study(real_data):

@@ -5,9 +5,9 @@ from scipy import sparse
 from hilbertian import cie94_similarity
 from hilbertian.errors import InputError
 from hilbertian.readers.bins.similarity import build_similarity, ground_distance
-from hilbertian.readers.dataset import Preprocessing
+from hilbertian.readers.plan import ReadPlan
 
-TABLE = Preprocessing("table", {})
+TABLE = ReadPlan("table")
 BINS = ["a", "b", "c"]
 DISTANCES = np.array([[0, 1, 3], [1, 0, 2], [3, 2, 0]])
 MATRIX = np.array([[1, 0.5, 0], [0.5, 1, 0.25], [0, 0.25, 1]])
@@ -28,7 +28,7 @@ def dense_similarity(settings, bins=BINS):
 
 
 def test_cie94_follows_the_recipe_and_is_kept_sparse():
-    photos, bins = Preprocessing("images", {"space": "lab", "bins": 6}), list(map(str, range(216)))
+    photos, bins = ReadPlan("images", {"space": "lab", "bins": 6}), list(map(str, range(216)))
     similarity = build_similarity({"kind": "cie94"}, bins, photos)
     np.testing.assert_array_equal(similarity.toarray(), cie94_similarity("lab", 6, 20))
     distances = ground_distance({"kind": "cie94"}, bins, photos)

@@ -11,7 +11,7 @@ from skimage.color import rgb2lab
 
 from hilbertian.colour import RANGES
 from hilbertian.errors import InputError
-from hilbertian.readers.formats import count_samples, read_batches, read_dataset
+from hilbertian.readers.formats import count_samples, read_dataset, read_new
 from hilbertian.readers.source import Source
 
 RED, BLUE = (250, 0, 0), (0, 0, 250)
@@ -52,7 +52,7 @@ def test_histograms_equal_numpys(write, tmp_path, monkeypatch, space, bins):
         expected, _ = np.histogramdd(colours, bins, RANGES[space].T)
         np.testing.assert_array_equal(counts, expected.ravel())
     assert len(set(dataset.bins)) == bins**3
-    assert dataset.preprocessing.options.items() >= {"space": space, "bins": bins}.items()
+    assert dataset.plan.options.items() >= {"space": space, "bins": bins}.items()
 
 
 @pytest.mark.parametrize("space", ["rgb", "lab"])
@@ -198,7 +198,7 @@ def test_new_photos_get_the_training_histograms(photos, write, pack, predict, re
     assert predict(dataset, photos, batch_size=4, threads=2) == expected
     assert predict(dataset, photos / "red/1.png") == {"1.png": expected["red/1.png"]}
     assert predict(dataset, pack(photos, "zip")) == {f"photos/{n}": r for n, r in expected.items()}
-    (batch,) = read_batches(dataset.preprocessing, dataset.bins, write("bad.jpg", "text"))
+    (batch,) = read_new(dataset.plan, dataset.bins, write("bad.jpg", "text"))
     assert (batch.ids, list(reasons(batch))) == ([], ["bad.jpg"])
 
 

@@ -43,5 +43,5 @@ def test_texture_follows_the_colours(tmp_path, predict):
     np.testing.assert_array_equal(counts[:, :64], plain.counts.toarray())
     np.testing.assert_allclose(3 * counts[:, 64:320].sum(axis=1), plain.counts.sum(axis=1))
     assert [row for row, _ in predict(dataset, tmp_path).values()] == counts.tolist()
-    k = build_similarity({"kind": "cie94", "radius": 60}, dataset.bins, dataset.preprocessing)
+    k = build_similarity({"kind": "cie94", "radius": 60}, dataset.bins, dataset.plan)
     np.testing.assert_allclose(k.toarray()[64:], np.eye(832)[64:])

@@ -458,7 +458,7 @@ def test_a_doubtful_column_is_kept_with_a_warning(read):
 def test_the_plain_layout_and_a_version_1_model_leave_nothing_out(read, tmp_path, predicts_itself):
     dataset = read(TABLES["mothur"], layout="plain")
     assert dataset.bins == ["label", "numOtus", *OTUS]
-    del dataset.preprocessing.options["layout"]
+    del dataset.plan.options["layout"]
     predicts_itself(dataset, tmp_path / "table.txt")
 
 

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hilbertian.errors import InputError
-from hilbertian.readers.formats import count_samples, read_batches, read_dataset
+from hilbertian.readers.formats import count_samples, read_dataset, read_new
 from hilbertian.readers.source import Source
 from hilbertian.readers.tables.numerals import read_numbers
 from hilbertian.readers.tables.sheets import read_sheet
@@ -47,7 +47,7 @@ def test_ids_keep_their_zeros_and_are_no_bin(clean):
     assert clean.labels == ["soil"] * 12 + ["gut"] * 12
     assert clean.counts.has_canonical_format
     assert clean.counts.data.all()
-    assert json.loads(json.dumps(clean.preprocessing.options)) == clean.preprocessing.options
+    assert json.loads(json.dumps(clean.plan.options)) == clean.plan.options
 
 
 def test_a_german_spreadsheet(inputs, clean, facts):
@@ -176,7 +176,7 @@ def test_a_folder_of_new_tables(clean, predict, write, reasons):
     write("new/a.csv", "taxonA,taxonB\n1,2\n")
     folder = write("new/b.csv", "id,taxonA\nn,3\nzero,0\n").parent
     assert list(predict(clean, folder)) == ["a.csv/0", "n"]
-    assert list(reasons(list(read_batches(clean.preprocessing, clean.bins, folder))[1])) == ["zero"]
+    assert list(reasons(list(read_new(clean.plan, clean.bins, folder))[1])) == ["zero"]
 
 
 def test_new_input_must_hold_counts(clean, predict, write, tmp_path):

@@ -93,7 +93,7 @@ def test_new_documents_are_counted_as_a_test_part_is(write, tmp_path, predict):
     assert both.bins == ["cat", "sat", "unseen"]  # the test part did not save "rare"
     assert both.ids[2:] == ["test/a/1.txt", "test/b/2.txt"]
     assert both.counts.toarray()[2:].tolist() == [[1, 0, 3], [0, 1, 0]]
-    assert json.loads(json.dumps(both.preprocessing.options)) == trained.preprocessing.options
+    assert json.loads(json.dumps(both.plan.options)) == trained.plan.options
     expected = {"a/1.txt": ([1, 0], 3), "b/2.txt": ([0, 1], 0)}
     assert predict(trained, tmp_path / "test", batch_size=1) == expected
 

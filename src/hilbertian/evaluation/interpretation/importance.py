@@ -1,60 +1,61 @@
-"""Which bins a predictor relies on, judged on samples that it was not trained on.
+"""Which bins carry the signal that a model has found.
 
-A bin's contribution to a sample is how far the decision falls when the bin is emptied. Its
-importance for a class is the covariance of that contribution with membership of the class: the
-part of the held-out signal that is due to this bin. A bin that only fits noise gets about 0.
+A bin's importance for a class is the correlation of its ranks with membership of the class, times
+their correlation with the model's held-out score for it. Bins that stand in for each other are so
+all found, whichever of them the model leans on. A bin counts only if its correlation is beyond
+the largest that shuffled labels give any bin (Westfall and Young, 1993).
 """
 
-from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
 
-from hilbertian.encoders.proportions import Roots
 from hilbertian.encoders.quantiles import Quantiles
-from hilbertian.engines.layout import with_values, without_empty_bins
+from hilbertian.engines.layout import in_bins
+from hilbertian.evaluation.interpretation.exchange import Exchange, Floats, codes_of, indicators
 from hilbertian.evaluation.results import Importance
-from hilbertian.learning.ensemble import Fit
-from hilbertian.learning.predictor import Predictor
 from hilbertian.learning.tasks import Task
-from hilbertian.learning.training import MAIN, Indices, Split, Training
+from hilbertian.learning.training import Indices
 
 TOP = 15
 """`stability` is the share of splits in which a bin is among this many."""
 
-MOST_SAMPLES = 2000
-
-_COPIES = 5000
-_EXAMINED, _LEAST_EXAMINED = 160, 20  # bins: over all classes, and for each
+MOST_SAMPLES, SHUFFLES = 2000, 99
+_OUTPUTS = 16  # at a time, so that memory does not grow as classes × bins
 
 
 def bin_importance(
-    fit: Callable[[Indices], Predictor],
-    training: Training,
-    splits: Sequence[Split],
-    copies: int,
-    threads: int = 1,
+    counts: csr_array, task: Task, scores: Floats, folds: Indices, groups: Any, cohorts: Any
 ) -> Importance:
-    """`fit` trains on some samples. Each split predicts for about `copies` altered samples."""
-    signals, effects = [], []
-    for train, held_out in splits:
-        examined = _most_associated(training[train])
-        held_out = _within_budget(training.counts, held_out, examined, copies)
-        signal, effect = _contributions(fit(train), training[held_out], examined, threads)
-        signals.append(signal)
-        effects.append(effect)
-    signal, effect, top = (sum(x[1:], x[0]) for x in (signals, effects, [*map(_top, signals)]))
-    importance = (signal / len(splits)).maximum(0)
-    listed = (importance > 0).astype(np.int8)
-    return Importance(importance, listed - 2 * listed * (effect < 0), listed * top / len(splits))
+    """`scores` are held out, in `folds`. Three or more cohorts take the place of those."""
+    n, rows = len(folds), subsample(task)
+    group = codes_of(np.array(range(n) if groups is None else groups)[rows])
+    cohort = codes_of(np.array([0] * n if cohorts is None else cohorts)[rows])
+    parts, width = cohort if cohort.max() >= 2 else folds[rows], counts.shape[1]
+    bins, filled = np.unique(counts[rows].indices, return_counts=True)
+    bins = bins[filled >= min(3, filled.max(initial=0))].astype(np.intp)
+    ranks = in_bins(Quantiles().fit(counts[rows], task).transform(counts[rows]), bins)
+    targets, scores, levels = task[rows].targets(), scores[rows], indicators(cohort)
+    whole, exchange = _Correlation(ranks, levels), Exchange.of(targets, levels, group, cohort)
+    rests = {part: _Correlation(ranks[parts != part], levels[parts != part]) for part in set(parts)}
 
-
-def of_fit(fit: Fit, training: Training, splits: Sequence[Split], threads: int) -> Importance:
-    """Each split trains the members anew."""
-    return bin_importance(
-        lambda train: fit.retrained(training[train], threads), training, splits, _COPIES, threads
-    )
+    found, maxima = [], []
+    for start in range(0, targets.shape[1], _OUTPUTS):
+        target, score = (each[:, start : start + _OUTPUTS] for each in (targets, scores))
+        blocks = exchange.permuted(whole.residuals(target), SHUFFLES, np.random.default_rng(0))
+        maxima.append([abs(whole(y.T)).max(axis=1, initial=0) for block in blocks for y in block])
+        observed, limits = whole(target), np.sort(maxima[-1][1:], axis=0)[-(SHUFFLES + 1) // 20]
+        importance = (observed * whole(score)).clip(0) * (abs(observed) > limits[:, None])
+        tops = [_top(abs(rest(target[parts != part]))) for part, rest in rests.items()]
+        figures = importance, np.sign(observed), np.mean(tops, axis=0)
+        found.append([csr_array(each * (importance > 0)) for each in figures])
+    # Some of many classes would pass by chance, so the best of them must stand out as well.
+    best = (np.hstack(maxima) / np.hstack(maxima).mean(axis=0).clip(1e-9)).max(axis=1)
+    placed = csr_array((np.ones(len(bins)), (np.arange(len(bins)), bins)), (len(bins), width))
+    placed *= np.mean(best >= best[0]) <= 0.05
+    importance, signs, stability = (vstack(part) @ placed for part in zip(*found, strict=True))
+    return Importance(importance, signs.astype(np.int8), stability)
 
 
 def subsample(task: Task, most: int = MOST_SAMPLES) -> Indices:
@@ -71,64 +72,24 @@ def at_most(samples: Indices, most: int) -> Indices:
     return np.sort(np.random.default_rng(0).choice(samples, most, replace=False))
 
 
-def _top(signal: csr_array) -> csr_array:
-    """1 for each output's `TOP` bins, and for those that tie with the last."""
-    rows = np.split(signal.data, signal.indptr[1:-1])
-    return with_values(signal, np.concatenate([row >= _least(row, TOP) for row in rows]) * 1.0)
+class _Correlation:
+    """Of any columns with each bin, within the levels that the indicators mark."""
+
+    def __init__(self, ranks: csr_array, levels: Floats) -> None:
+        self._ranks, self._basis = ranks, levels / np.sqrt(levels.sum(axis=0).clip(1))
+        squares = ranks.power(2).sum(axis=0) - ((self._basis.T @ ranks) ** 2).sum(axis=0)
+        self._lengths = np.sqrt(squares.clip(1e-9))
+
+    def residuals(self, columns: Floats) -> Any:
+        return columns - self._basis @ (self._basis.T @ columns)
+
+    def __call__(self, columns: Floats) -> Any:
+        centred = self.residuals(columns)
+        return (
+            (centred / np.linalg.norm(centred, axis=0).clip(1e-9)).T @ self._ranks / self._lengths
+        )
 
 
-def _least(values: NDArray[np.float64], count: int) -> float:
-    """The least of the `count` largest positive values."""
-    values = values[values > 0]
-    return np.partition(values, -min(count, len(values)))[-count:].min() if len(values) else np.inf
-
-
-def _most_associated(training: Training) -> csr_array:
-    """Outputs × bins: those whose quantiles correlate most with each output, either way."""
-    counts, _, bins = without_empty_bins(training.counts, training.counts)
-    ranks = Quantiles().fit(counts, training.task).transform(counts)
-    targets = training.task.targets()
-    spreads = np.sqrt((ranks.power(2).mean(axis=0) - ranks.mean(axis=0) ** 2).clip(min=1e-12))
-    count, chosen = max(_EXAMINED // targets.shape[1], _LEAST_EXAMINED), []
-    for target in (targets - targets.mean(axis=0)).T:
-        strength = abs(target @ ranks) / spreads
-        strong = np.flatnonzero(strength >= _least(strength, count))
-        chosen.append(np.sort(strong[np.argsort(-strength[strong], kind="stable")[:count]]))
-    columns, starts = bins[np.concatenate(chosen)], np.cumsum([0, *map(len, chosen)])
-    shape = len(chosen), training.counts.shape[1]
-    return csr_array((np.ones(len(columns), np.bool_), columns, starts), shape)
-
-
-def _within_budget(
-    counts: csr_array, samples: Indices, examined: csr_array, copies: int
-) -> Indices:
-    filled = max(np.isin(counts[samples].indices, examined.indices).sum() / len(samples), 1)
-    return at_most(samples, max(int(copies / filled), 20))
-
-
-def _contributions(
-    predictor: Predictor, held_out: Training, examined: csr_array, threads: int
-) -> tuple[csr_array, csr_array]:
-    """Outputs × bins: the covariance of a bin's contribution with the target, and with the bin."""
-    counts, samples = held_out.counts, len(held_out.y)
-    bins = np.unique(examined.indices)
-    rows, places = counts[:, bins].nonzero()
-    # Without its only bin, a sample would have no histogram.
-    rows, places = (each[np.diff(counts.indptr)[rows] > 1] for each in (rows, places))
-    emptied = counts[rows]
-    emptied.data[emptied.indices == np.repeat(bins[places], np.diff(emptied.indptr))] = 0
-    decisions = predictor.decide({MAIN: vstack([counts, emptied], format="csr")}, threads)
-
-    outputs, copies = examined[:, bins[places]].nonzero()
-    rows, places = rows[copies], places[copies]
-    falls = (decisions[rows, outputs] - decisions[samples + copies, outputs]) / samples
-    targets = held_out.task.targets()
-    roots = Roots().transform(counts)[:, bins].toarray()
-    factors = (
-        (targets - targets.mean(axis=0))[rows, outputs],
-        (roots - roots.mean(axis=0))[rows, places],
-    )
-    signal, effect = (
-        csr_array((falls * factor, (outputs, bins[places])), examined.shape) for factor in factors
-    )
-    return signal, effect
+def _top(strengths: Floats) -> Any:
+    """1 for each row's `TOP` bins, and for those that tie with the last."""
+    return 1.0 * (strengths >= np.sort(strengths, axis=1)[:, -TOP:][:, :1])

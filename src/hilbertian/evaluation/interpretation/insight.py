@@ -1,23 +1,20 @@
-"""A close look at the winning method, for the report: a map, the bins that matter, near twins.
+"""A close look at the winning method, for the report: a map, and near twins.
 
 Each costs about as much as one Gram matrix at most, and far less than n² for large n.
 """
 
 from collections.abc import Callable
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import eigh
-from scipy.sparse import csr_array
 
 from hilbertian.cache.gram import read_blocks
-from hilbertian.evaluation.final import Chosen
-from hilbertian.evaluation.interpretation.importance import at_most, bin_importance, subsample
-from hilbertian.evaluation.interpretation.subjects import find_subjects
-from hilbertian.evaluation.results import TEST, Insight
-from hilbertian.evaluation.selection import cached_gram
-from hilbertian.learning.predictor import Predictor
-from hilbertian.learning.training import Indices
+from hilbertian.evaluation.interpretation.importance import at_most
+from hilbertian.evaluation.results import TEST
+from hilbertian.learning.method import MethodSpec
+from hilbertian.learning.training import Indices, Training
 from hilbertian.progress import counted
 
 Between = Callable[[Indices, Indices], NDArray]
@@ -26,41 +23,27 @@ _LANDMARKS = 500
 # A near twin is closer than this share of the median d² from a test sample to its nearest.
 _TWIN_SHARE = 0.1
 _TWIN_DIMENSIONS = 12
-_MOST_COPIES = 3000
-_MOST_TRAINED = 20_000  # samples, of the approximate solver's, on which the bins are judged
 _BLOCK = 20_000  # samples whose distances are held at a time
 
 
-def examine(chosen: Chosen, folds: Indices, threads: int, with_bins: bool) -> Insight:
-    """Of the winner, as it was on the split `folds`."""
-    (winner,), samples = chosen.methods, chosen.samples
+def examine(
+    winner: MethodSpec, gram: Path | None, samples: Training, folds: Indices, threads: int
+) -> tuple[NDArray[np.float64], Indices]:
+    """The coordinates and twins of `Insight`, on the split `folds`."""
     train, test = np.flatnonzero(folds != TEST), np.flatnonzero(folds == TEST)
     # With weights from the labels, the map would part the classes even where they are noise.
-    distance, gram = winner.spec.distance.without_labels().fit(samples[train]), winner.gram
-    measures = distance.measures(samples.views[distance.view])
+    distance = winner.distance.without_labels().fit(samples[train])
+    measures = distance.measures(samples.views)
 
     def between(rows: Indices, columns: Indices) -> NDArray:
         if gram:
             return read_blocks(gram, [rows], columns)[0][0]
         return distance.between(measures[rows], measures[columns], threads)
 
-    def fit(train: Indices) -> Predictor:
-        spec = winner.spec.at(winner.runs[0].chosen)
-        return Predictor((spec.fit(samples[train], threads, cached_gram(gram, train)),))
-
     coordinates = landmark_mds(between, len(folds), at_most(np.arange(len(folds)), _LANDMARKS))
-    if winner.spec.learner.solver == "exact":
-        twin = near_twins(between(test, train), train)
-    else:
-        twin = twins_by_map(coordinates, between, train, test)
-        train = train[subsample(samples.task[train], _MOST_TRAINED)]
-    influence = csr_array((samples.task[test].targets().shape[1], samples.counts.shape[1]))
-    if with_bins:
-        # Each copy is compared with every support vector, so n of them cost about a Gram matrix.
-        copies = min(len(folds), _MOST_COPIES) if distance.structure is not None else _MOST_COPIES
-        found = bin_importance(fit, samples, [(train, test)], copies, threads)
-        influence = found.importance * found.direction
-    return Insight(coordinates[:, :2], influence, twin, find_subjects(chosen.dataset))
+    if winner.learner.solver == "exact":
+        return coordinates[:, :2], near_twins(between(test, train), train)
+    return coordinates[:, :2], twins_by_map(coordinates, between, train, test)
 
 
 def landmark_mds(between: Between, samples: int, landmarks: Indices) -> NDArray[np.float64]:

@@ -6,11 +6,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from hilbertian.evaluation.interpretation.exchange import Codes, codes_of
 from hilbertian.model.novelty import directions
-from hilbertian.readers.dataset import Dataset
+from hilbertian.readers.samples import Samples
 
 # A mate is a sample with the same value. Its rank is the share of comparable strangers that are
 # closer than it: about ½ in a column that means nothing, ⅓ for a family, and near 0 for a subject.
@@ -21,8 +21,6 @@ _LEAST_VALUES = 6
 _LARGEST_SUBJECT = 50  # samples on average, where each value has one label
 _VALUES, _MATES, _STRANGERS = 80, 3, 100  # how many are looked at, whatever the data's size
 
-Codes = NDArray[np.intp]
-
 
 @dataclass(frozen=True)
 class _Samples:
@@ -32,21 +30,26 @@ class _Samples:
     groups: Codes
 
 
-def find_subjects(dataset: Dataset) -> str | None:
+def find_subjects(dataset: Samples) -> str | None:
     """The annotation whose samples that share a value are far closer than the label explains.
 
     Samples that `groups` already keeps together count as one. Of several such columns, it is the
     one whose samples are closest.
     """
     n = len(dataset.ids)
-    labels = _codes(dataset.labels)
+    labels = codes_of(dataset.labels)
     if dataset.task == "regression":
         numbers = np.array(dataset.labels, float)
         labels = np.searchsorted(np.quantile(numbers, [0.25, 0.5, 0.75]), numbers)
-    strata = labels + (labels.max() + 1) * _codes(dataset.cohorts or [""] * n)
-    groups = _codes(dataset.groups) if dataset.groups else np.arange(n)
+    strata = labels + (labels.max() + 1) * codes_of(dataset.cohorts or [""] * n)
+    groups = codes_of(dataset.groups) if dataset.groups else np.arange(n)
     samples = _Samples(dataset.counts, labels, strata, groups)
-    ranks = {name: _rank_of_mates(cells, samples) for name, cells in dataset.annotations.items()}
+    used = {name for key, names in dataset.roles.items() for name in names if key != "where"}
+    ranks = {
+        name: _rank_of_mates(cells, samples)
+        for name, cells in dataset.obs.items()
+        if name not in used
+    }
     found = {name: rank for name, rank in ranks.items() if rank is not None}
     return min(found, key=found.__getitem__, default=None)
 
@@ -111,7 +114,3 @@ def _ordered_codes(cells: Sequence[str]) -> Codes:
         distinct = sorted(distinct, key=float)
     places = {value: place for place, value in enumerate(distinct)}
     return np.array([places.get(cell, -1) for cell in cells])
-
-
-def _codes(values: Sequence[str]) -> Codes:
-    return np.unique(values, return_inverse=True)[1]

@@ -1,7 +1,5 @@
 """Files that describe bins: their coordinates, or their similarity to one another."""
 
-import zipfile
-import zlib
 from io import BytesIO
 from pathlib import Path
 
@@ -10,8 +8,9 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from hilbertian.errors import InputError
-from hilbertian.readers.archives import check_zip, in_artifact
+from hilbertian.readers.archives import in_artifact
 from hilbertian.readers.decoding import decode
+from hilbertian.readers.matrices.npz import opened
 from hilbertian.readers.names import folded
 from hilbertian.readers.source import Source
 from hilbertian.readers.tables.cells import is_numeral
@@ -50,24 +49,14 @@ def read_newick(path: Path) -> str:
 
 
 def _array(place: str, data: bytes) -> NDArray | sparse.csr_array:
-    try:
-        loaded = np.load(BytesIO(data), allow_pickle=False)
-        if not isinstance(loaded, np.ndarray):
-            check_zip(place, loaded.zip)
-            if len(loaded.files) == 1:
-                loaded = loaded[loaded.files[0]]
-            else:
-                loaded = sparse.csr_array(sparse.load_npz(BytesIO(data)))
-                loaded.check_format()
+    with opened(BytesIO(data), place, "numpy.save or scipy.sparse.save_npz") as arrays:
+        if len(arrays) == 1:
+            (loaded,) = arrays.values()
+        else:
+            loaded = sparse.csr_array(sparse.load_npz(BytesIO(data)))
+            loaded.check_format()
         if loaded.ndim not in (1, 2) or loaded.dtype.kind not in "buif":
             raise ValueError(f"its shape is {loaded.shape} and its type {loaded.dtype}")
-    except InputError:
-        raise
-    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-        raise InputError(
-            f"{place} is not a matrix of real numbers ({error}). "
-            "Save it with numpy.save or scipy.sparse.save_npz."
-        ) from error
     return (loaded[:, None] if loaded.ndim == 1 else loaded).astype(np.float64)
 
 

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from hilbertian.errors import InputError, listing, suggestion
+from hilbertian.errors import InputError, listing
 from hilbertian.readers.bins.files import read_bin_table, read_newick
-from hilbertian.readers.dataset import Preprocessing
+from hilbertian.readers.plan import ReadPlan
 from hilbertian.similarities.cie94 import cie94_distances, cie94_similarity
 from hilbertian.similarities.definiteness import Similarity, check_similarity
 from hilbertian.similarities.limits import DEFAULT_RADIUS, require_dense_size
@@ -32,31 +32,25 @@ from hilbertian.similarities.tree import (
     tree_similarity,
 )
 
-_KINDS = ("cie94", "grid", "coordinates", "matrix", "tree")
 
-
-def build_structure(
-    settings: Mapping[str, Any], bins: list[str], preprocessing: Preprocessing
-) -> Any:
+def build_structure(settings: Mapping[str, Any], bins: list[str], plan: ReadPlan) -> Any:
     """The similarity or, where the settings ask for it, what a metric needs in its place."""
     if settings.get("branches"):
         return tree_branches(settings["path"], bins)
     build = ground_distance if settings.get("ground_distance") else build_similarity
-    return build(settings, bins, preprocessing)
+    return build(settings, bins, plan)
 
 
-def build_similarity(
-    settings: Mapping[str, Any], bins: list[str], preprocessing: Preprocessing
-) -> Similarity:
+def build_similarity(settings: Mapping[str, Any], bins: list[str], plan: ReadPlan) -> Similarity:
     """k(a,b), positive semidefinite, and sparse where it is mostly zero.
 
     A bin that the similarity's file lacks is similar only to itself, with a warning.
     """
     radius, repair = settings.get("radius", DEFAULT_RADIUS), settings.get("repair")
-    described = _without_texture(bins, preprocessing)
+    described = _without_texture(bins, plan)
     match settings["kind"]:
         case "cie94":
-            matrix = cie94_similarity(*_colour_bins(preprocessing), radius, repair=repair)
+            matrix = cie94_similarity(plan.space, plan.bins, radius, repair=repair)
         case "grid":
             matrix = point_similarity(_grid(settings["shape"], len(described)), radius, repair)
         case "coordinates":
@@ -67,23 +61,21 @@ def build_similarity(
         case "tree":
             tips, found = _read_tree(settings["path"], bins)
             described, matrix = found.bins, tree_similarity(tips, found.entries, radius)
-        case kind:
-            raise InputError(f"Unknown kind of similarity {kind!r}. {suggestion(kind, _KINDS)}")
     return _over_all_bins(matrix, described, len(bins))
 
 
 def ground_distance(
-    settings: Mapping[str, Any], bins: list[str], preprocessing: Preprocessing
+    settings: Mapping[str, Any], bins: list[str], plan: ReadPlan
 ) -> NDArray[np.float64]:
     """The distance that the similarity is made from, which is Kantorovich's cost.
 
     A bin that the file lacks is as far from every other as the two farthest bins are.
     """
     require_dense_size(len(bins), "Kantorovich")
-    described = _without_texture(bins, preprocessing)
+    described = _without_texture(bins, plan)
     match settings["kind"]:
         case "cie94":
-            known = cie94_distances(*_colour_bins(preprocessing))
+            known = cie94_distances(plan.space, plan.bins)
         case "grid":
             known = point_distances(_grid(settings["shape"], len(described)))
         case "coordinates":
@@ -92,11 +84,6 @@ def ground_distance(
         case "tree":
             tips, found = _read_tree(settings["path"], bins)
             described, known = found.bins, path_lengths(tips, found.entries)
-        case kind:
-            raise InputError(
-                f"A similarity of kind {kind!r} has no ground distance, which Kantorovich needs. "
-                "Use cie94, grid, coordinates or tree."
-            )
     if len(described) == len(bins):
         return known
     distances = np.full((len(bins), len(bins)), known.max())
@@ -129,18 +116,8 @@ def _over_all_bins(matrix: Similarity, described: NDArray[np.intp], bins: int) -
     return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
 
 
-def _without_texture(bins: list[str], preprocessing: Preprocessing) -> NDArray[np.intp]:
-    options = preprocessing.options
-    return np.arange(options["bins"] ** 3 if options.get("texture") else len(bins))
-
-
-def _colour_bins(preprocessing: Preprocessing) -> tuple[str, int]:
-    if preprocessing.kind != "images":
-        raise InputError(
-            "A similarity of kind cie94 compares colours, and this data set does not hold photos. "
-            "Use grid, coordinates, matrix or tree."
-        )
-    return preprocessing.options["space"], preprocessing.options["bins"]
+def _without_texture(bins: list[str], plan: ReadPlan) -> NDArray[np.intp]:
+    return np.arange(plan.bins**3 if plan.texture else len(bins))
 
 
 def _grid(shape: Sequence[int], bins: int) -> NDArray[np.float64]:

@@ -4,7 +4,7 @@ from dataclasses import replace
 from importlib.resources import files
 from itertools import product
 
-from hilbertian.errors import InputError, suggestion
+from hilbertian.errors import InputError
 from hilbertian.readers.matrices.npz import numbered
 from hilbertian.readers.samples import Samples
 from hilbertian.readers.source import Source
@@ -20,29 +20,16 @@ _PHOTOS = {
 # Small tiles, spread out: each sees only a few of its photo's colours, so some are hard to place.
 _TILES_A_SIDE = 8
 _TILE_PIXELS = 16
-_SIZES = {"digits": 1797, "photo_tiles": len(_PHOTOS) * _TILES_A_SIDE**2}
 
 
 def read(source: Source, threads: int) -> Samples:
-    return _digits() if _name(source) == "digits" else _photo_tiles(source)
-
-
-def count(source: Source) -> int:
-    return _SIZES[_name(source)]
-
-
-def _name(source: Source) -> str:
-    if source.name not in _SIZES:
-        raise InputError(
-            f"There is no builtin data set {source.name!r}. {suggestion(str(source.name), _SIZES)}"
-        )
     if source.name == "digits" and (
         source.texture or (source.space, source.bins) != (Source.space, Source.bins)
     ):
         raise InputError(
             "`space`, `bins` and `texture` are for photos, not for digits. Remove them."
         )
-    return source.name
+    return _digits() if source.name == "digits" else _photo_tiles(source)
 
 
 def _digits() -> Samples:
@@ -59,9 +46,9 @@ def _digits() -> Samples:
 def _photo_tiles(source: Source) -> Samples:
     from PIL import Image
 
-    from hilbertian.readers.images.photos import Colours
+    from hilbertian.readers.images.photos import Colours, photo_plan
 
-    colours, tiles = Colours(source), []
+    colours, tiles = Colours(photo_plan(source)), []
     for label, file in _PHOTOS.items():
         with (files("skimage") / "data" / file).open("rb") as stream, Image.open(stream) as photo:
             for row, column in product(range(_TILES_A_SIDE), repeat=2):

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from hilbertian.errors import InputError
 from hilbertian.readers.archives import entries
-from hilbertian.readers.images.photos import Colours
+from hilbertian.readers.images.photos import Colours, photo_plan
 from hilbertian.readers.samples import Samples
 from hilbertian.readers.source import Source
 
@@ -18,7 +18,7 @@ _PHOTO = re.compile(r"(?:^|/)(\d{1,3}\.jpg)$", re.IGNORECASE)
 
 def read(source: Source, threads: int) -> Samples:
     assert source.path is not None
-    colours = Colours(source)
+    colours = Colours(photo_plan(source))
     photos = (
         replace(entry, name=match[1])
         for entry in entries(source.path)
@@ -36,8 +36,4 @@ def read(source: Source, threads: int) -> Samples:
         labels=[CLASSES[number // 100] for number in numbers],
         skipped=tuple(sorted(samples.skipped, key=lambda entry: entry.sample)),
     )
-    return samples.take(sorted(range(len(numbers)), key=numbers.__getitem__))
-
-
-def count(source: Source) -> int:
-    return 1000
+    return samples[sorted(range(len(numbers)), key=numbers.__getitem__)]

@@ -9,7 +9,7 @@ from hilbertian.readers.archives import contents, entries
 from hilbertian.readers.samples import Samples
 from hilbertian.readers.source import Source
 from hilbertian.readers.tables.columns import Columns
-from hilbertian.readers.text.words import Document, count_words, text_options, without_markup
+from hilbertian.readers.text.words import Document, count_words, text_plan, without_markup
 
 TOPICS = {"earn", "acq", "money-fx", "grain", "crude"}
 _ATTRIBUTE = re.compile(r'(\w+)="([^"]*)"')
@@ -30,18 +30,14 @@ def read(source: Source, threads: int) -> Samples:
                 sides.append(attributes["LEWISSPLIT"].lower())
                 yield attributes["NEWID"], without_markup(_element(story, "TEXT"))
 
-    samples = count_words(documents(), text_options(source))
+    samples = count_words(documents(), text_plan(source))
     if not samples.ids:
         raise InputError(
             f"{source.path} holds no stories in reut2-*.sgm files, so it is not Reuters-21578. "
             "For documents in class folders, use `format: texts`."
         )
     samples = replace(samples, labels=labels, columns=Columns("Reuters", ["split"], {0: sides}))
-    return samples.take(sorted(range(len(labels)), key=lambda row: int(samples.ids[row])))
-
-
-def count(source: Source) -> int:
-    return 8085
+    return samples[sorted(range(len(labels)), key=lambda row: int(samples.ids[row]))]
 
 
 def _stories(source: Source) -> Iterator[str]:

@@ -9,20 +9,19 @@ from hilbertian.readers.decoding import decode
 from hilbertian.readers.samples import Samples
 from hilbertian.readers.source import Source
 from hilbertian.readers.tables.columns import Columns
-from hilbertian.readers.text.words import Document, count_words, page_text, text_options
+from hilbertian.readers.text.words import Document, count_words, page_text, text_plan
 
 CLASSES = {"student", "faculty", "course", "project"}
 
 
 def read(source: Source, threads: int) -> Samples:
-    # The words are fixed, as those of a benchmark must be.
-    samples = count_words(_pages(source), text_options(source) | {"html": True, "version": 1})
+    samples = count_words(_pages(source), replace(text_plan(source), html=True))
     if not samples.ids:
         raise InputError(
             f"{source.path} holds no pages such as student/UNIVERSITY/PAGE, so it is not WebKB. "
             "For documents in class folders, use `format: texts`."
         )
-    samples = samples.take(sorted(range(len(samples.ids)), key=samples.ids.__getitem__))
+    samples = samples[sorted(range(len(samples.ids)), key=samples.ids.__getitem__)]
     parts = [name.split("/") for name in samples.ids]
     return replace(
         samples,
@@ -31,14 +30,10 @@ def read(source: Source, threads: int) -> Samples:
     )
 
 
-def count(source: Source) -> int:
-    return 4199 if CLASSES.issuperset(source.classes or ()) else 8282
-
-
 def _pages(source: Source) -> Iterator[Document]:
     assert source.path is not None
     classes = CLASSES.union(source.classes or ())
     for entry in entries(source.path):
         parts = entry.name.split("/")[-3:]
         if not entry.is_folder and len(parts) == 3 and parts[0] in classes:
-            yield "/".join(parts), page_text(decode(contents(entry)))
+            yield "/".join(parts), page_text(decode(contents(entry), is_html=True))

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from io import BytesIO
 from pathlib import PurePosixPath
@@ -17,9 +17,9 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 
 from hilbertian.colour import bin_centres, bin_index
 from hilbertian.readers.archives import Entry
-from hilbertian.readers.dataset import Preprocessing, Skipped
 from hilbertian.readers.images.texture import TEXTURE_BINS, texture_shares
-from hilbertian.readers.samples import Samples, stack_rows
+from hilbertian.readers.plan import ReadPlan
+from hilbertian.readers.samples import Samples, Skipped, stack_rows
 from hilbertian.readers.source import Source
 
 MAX_PIXELS = 250_000_000
@@ -58,12 +58,17 @@ class Photo:
     bits_filled: int | None = None  # if it is taken to have 16
 
 
+def photo_plan(source: Source) -> ReadPlan:
+    keys = ("space", "bins", "texture", "bit_depth")
+    return ReadPlan("images", **{key: getattr(source, key) for key in keys})
+
+
 class Colours:
     """Counts pixels by bin. It remembers each colour's bin, and so converts a colour once."""
 
-    def __init__(self, source: Source, *, thumbnails: bool = True) -> None:
-        self.space, self.bins, self.texture = source.space, source.bins, source.texture
-        self.bit_depth, self.thumbnails = source.bit_depth, thumbnails
+    def __init__(self, plan: ReadPlan, *, thumbnails: bool = True) -> None:
+        self.space, self.bins, self.texture = plan.space, plan.bins, plan.texture
+        self.plan, self.bit_depth, self.thumbnails = plan, plan.bit_depth, thumbnails
         # 1 + the bin of each 24-bit colour, or 0 if not yet met. Threads that race write the same.
         self._slot = np.zeros(2**24, np.min_scalar_type(self.bins**3))
 
@@ -105,7 +110,6 @@ class Colours:
         results = list(results)
         photos = [result for result in results if isinstance(result, Photo)]
         bins = [*_bin_names(self.space, self.bins), *(TEXTURE_BINS if self.texture else ())]
-        options = {"space": self.space, "bins": self.bins, "texture": self.texture}
         filled = max((p.bits_filled for p in photos if p.bits_filled is not None), default=16)
         likely = max(8, filled + filled % 2) if filled <= 14 and not self.bit_depth else None
         warning = (
@@ -114,13 +118,10 @@ class Colours:
             "it against the camera's."
         )
         return Samples(
-            counts=stack_rows([(photo.bins, photo.counts) for photo in photos], len(bins)),
+            values=stack_rows([(photo.bins, photo.counts) for photo in photos], len(bins)),
             ids=[photo.name for photo in photos],
             bins=bins,
-            parts=[self.bins**3, len(TEXTURE_BINS)] if self.texture else [],
-            preprocessing=Preprocessing(
-                "images", options | {"bit_depth": self.bit_depth, "likely_depth": likely}
-            ),
+            plan=replace(self.plan, likely_depth=likely),
             notes=(warning,) if likely else (),
             thumbnails=[photo.thumbnail for photo in photos],
             skipped=tuple(result for result in results if isinstance(result, Skipped)),

@@ -10,8 +10,8 @@ from scipy.sparse import csr_array
 
 from hilbertian.errors import InputError
 from hilbertian.pairwise.histograms import as_sparse
-from hilbertian.readers.dataset import Batch, Preprocessing
 from hilbertian.readers.names import folded, respelt
+from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.samples import Samples, checked_counts
 from hilbertian.readers.tables.cells import Row, cell_text
 from hilbertian.readers.tables.identifiers import names_the_bins
@@ -20,22 +20,18 @@ from hilbertian.readers.tables.table import documents_in, named_by_order, new_co
 from hilbertian.readers.text.words import count_words, page_text
 
 
-def read_batches(
-    preprocessing: Preprocessing, bins: list[str], X: Any, *, batch_size: int = 1000
-) -> Iterator[Batch]:
-    """As `formats.read_batches` gives for the same input in a file."""
+def read_new(plan: ReadPlan, bins: list[str], X: Any) -> Samples:
+    """As `formats.read_new` gives for the same input in a file."""
     if hasattr(X, "columns"):
-        samples = _frame(X, preprocessing, bins)
+        samples = _frame(X, plan, bins)
     elif _is_strings(X):
-        samples = _documents(X, preprocessing)
+        samples = _documents(X, plan)
     else:
         counts = as_sparse(X, "X")
         _check_width(counts.shape[1], bins)
         ids = [str(row) for row in range(counts.shape[0])]
-        samples = Samples(
-            checked_counts(counts, ids, bins, "X"), ids, bins, Preprocessing("npz", {})
-        )
-    return samples.batches({name: column for column, name in enumerate(bins)}, batch_size)
+        samples = Samples(checked_counts(counts, ids, bins, "X"), ids, bins, ReadPlan("npz"))
+    return samples.without_empty().over(bins)
 
 
 def _is_strings(X: Any) -> bool:
@@ -43,8 +39,8 @@ def _is_strings(X: Any) -> bool:
     return is_flat and any(isinstance(item, str) for item in X)
 
 
-def _documents(texts: Any, preprocessing: Preprocessing) -> Samples:
-    if preprocessing.kind != "texts":
+def _documents(texts: Any, plan: ReadPlan) -> Samples:
+    if plan.kind != "texts":
         raise InputError(
             "X is a list of strings, but the model was not trained on documents. "
             "Give one path, a DataFrame or a matrix of counts."
@@ -53,12 +49,10 @@ def _documents(texts: Any, preprocessing: Preprocessing) -> Samples:
     for name, text in texts.items() if hasattr(texts, "items") else enumerate(texts):
         if not isinstance(text, str):
             raise InputError(f"In X, document {name} is {text!r}. Give a string for each.")
-        documents.append(
-            (str(name), page_text(text) if preprocessing.options.get("html") else text)
-        )
+        documents.append((str(name), page_text(text) if plan.html else text))
     if all(os.path.isfile(text) for _, text in documents):  # noqa: PTH113 (a text may be long)
         raise InputError("X is a list of paths. Give their texts, or one path: of their folder.")
-    return count_words(documents, preprocessing.options)
+    return count_words(documents, plan)
 
 
 def _check_width(width: int, bins: list[str]) -> None:
@@ -69,7 +63,7 @@ def _check_width(width: int, bins: list[str]) -> None:
         )
 
 
-def _frame(frame: Any, preprocessing: Preprocessing, bins: list[str]) -> Samples:
+def _frame(frame: Any, plan: ReadPlan, bins: list[str]) -> Samples:
     if not hasattr(frame, "iloc"):
         raise InputError("X is a table, but not a pandas DataFrame. Convert it to one.")
     if frame.empty:
@@ -79,28 +73,27 @@ def _frame(frame: Any, preprocessing: Preprocessing, bins: list[str]) -> Samples
     def has_bins(labels: Any) -> bool:
         return not known.isdisjoint(respelt([cell_text(label) for label in labels], bins))
 
-    layout = preprocessing.options.get("table", preprocessing.options)
     sheet = _sheet(frame, known)
     if _has_no_header(frame, known):
-        if "columns" in layout and layout.get("orientation") != "columns":
-            sheet = named_by_order(sheet, layout, [layout["text"]] if "text" in layout else bins)
+        if plan.columns and plan.orientation != "columns":
+            sheet = named_by_order(sheet, plan, [plan.text] if plan.text else bins)
         else:
             _check_width(len(sheet.names), bins)
             sheet = _sheet(frame.set_axis(bins, axis="columns"), known)
     is_indexed = frame.index.name is not None or frame.index.dtype.kind not in "iu"
-    if "text" in layout and any(
-        folded(name) == folded(layout["text"]) and dtype.kind not in "biuf"
+    if plan.text and any(
+        folded(name) == folded(plan.text) and dtype.kind not in "biuf"
         for name, dtype in zip(sheet.names, frame.dtypes, strict=True)
     ):
-        samples = count_words(documents_in(sheet, layout), preprocessing.options)
+        samples = documents_in(sheet, plan)
     elif names_the_bins(sheet.names[0]) and sheet.names[0] not in known:
-        return new_counts(sheet, preprocessing.options, bins, None)
+        return new_counts(sheet, plan, bins, None)
     elif is_indexed and not has_bins(sheet.names) and has_bins(frame.index):
         turned = _sheet(frame.reset_index(allow_duplicates=True), known)
-        return new_counts(turned, preprocessing.options, bins, "columns")
+        return new_counts(turned, plan, bins, "columns")
     else:
         named = _with_ids(sheet, frame.index) if is_indexed else sheet
-        samples = new_counts(named, preprocessing.options, bins, "rows")
+        samples = new_counts(named, plan, bins, "rows")
     has_ids = samples.ids != [str(row) for row in range(len(frame))]
     if len(samples.ids) != len(frame) or (has_ids and not is_indexed):
         return samples

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from hilbertian.errors import InputError, listing
 from hilbertian.readers.archives import contents, files
-from hilbertian.readers.dataset import Preprocessing
+from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.samples import Samples, checked_counts
 from hilbertian.readers.source import Source
 from hilbertian.readers.tables.cells import read_cells
@@ -27,10 +27,6 @@ def read(source: Source, threads: int) -> Samples:
     if _is_matrix(source.path.name):  # the cache would not notice a change to the other two
         raise InputError(f"{source.path} is one of three files. Give their folder as `path`.")
     return parse(source.path)
-
-
-def count(source: Source) -> int:
-    return len(read(source, 1).ids)
 
 
 def is_mtx(path: Path) -> bool:
@@ -66,7 +62,7 @@ def parse(path: Path) -> Samples:
             f"{place} is not a whole Matrix Market file ({error}). Export it again."
         ) from error
     counts = checked_counts(matrix.T if height == len(bins) else matrix, ids, bins, place)
-    samples = Samples(counts, ids, bins, Preprocessing("table", {}))
+    samples = Samples(counts, ids, bins, ReadPlan("table"))
     types = [cells[2] if len(cells) > 2 else _EXPRESSION for cells in features]
     if _EXPRESSION not in types:
         return samples

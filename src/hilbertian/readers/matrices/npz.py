@@ -14,15 +14,17 @@ from numpy.typing import NDArray
 
 from hilbertian.errors import InputError, listing
 from hilbertian.readers.archives import MAX_UNPACKED_BYTES, check_size, contents, files
-from hilbertian.readers.dataset import Preprocessing
 from hilbertian.readers.decoding import decode
+from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.samples import Samples, checked_counts, in_file
 from hilbertian.readers.source import Source
+
+_WRITER = "numpy.savez(path, X=X, y=numpy.asarray(y, dtype=str))"
 
 
 def read(source: Source, threads: int) -> Samples:
     assert source.path is not None
-    with _opened(source.path, source.path) as arrays:
+    with opened(source.path, source.path) as arrays:
         samples = _unlabelled(_array(arrays, "X", source.path), source.path)
         if source.label is not None:
             return samples
@@ -35,11 +37,9 @@ def read(source: Source, threads: int) -> Samples:
     return replace(samples, labels=[label_text(value) for value in y.ravel().tolist()])
 
 
-def read_new(
-    preprocessing: Preprocessing, bins: list[str], path: Path, size: int, threads: int
-) -> Iterator[Samples]:
+def read_new(plan: ReadPlan, bins: list[str], path: Path, threads: int) -> Iterator[Samples]:
     for entry in files(path):
-        with _opened(BytesIO(contents(entry)), entry.name) as arrays:
+        with opened(BytesIO(contents(entry)), entry.name) as arrays:
             samples = _unlabelled(np.atleast_2d(_array(arrays, "X", entry.name)), entry.name)
         if len(samples.bins) != len(bins):
             raise InputError(
@@ -49,14 +49,8 @@ def read_new(
         yield in_file(samples, entry.name, path)
 
 
-def count(source: Source) -> int:
-    assert source.path is not None
-    with _opened(source.path, source.path) as arrays:
-        return len(_array(arrays, "y" if "y" in arrays else "X", source.path))
-
-
 def has_labels(path: Path) -> bool:
-    with _opened(path, path) as arrays:
+    with opened(path, path) as arrays:
         return "y" in arrays or "Y" in arrays
 
 
@@ -64,7 +58,7 @@ def numbered(counts: Any, place: object, first_bin: int = 0) -> Samples:
     """Samples whose ids are their row numbers, from 0, and whose bins are numbered too."""
     ids = [str(row) for row in range(counts.shape[0])]
     bins = [str(first_bin + column) for column in range(counts.shape[1])]
-    return Samples(checked_counts(counts, ids, bins, place), ids, bins, Preprocessing("npz", {}))
+    return Samples(checked_counts(counts, ids, bins, place), ids, bins, ReadPlan("npz"))
 
 
 def label_text(value: object) -> str:
@@ -75,7 +69,7 @@ def label_text(value: object) -> str:
 
 
 @contextmanager
-def _opened(file: Path | BytesIO, place: object) -> Iterator[Any]:
+def opened(file: Path | BytesIO, place: object, writer: str = _WRITER) -> Iterator[Any]:
     try:
         with file.open("rb") if isinstance(file, Path) else file as stream:
             loaded = np.load(stream, allow_pickle=False)
@@ -87,12 +81,9 @@ def _opened(file: Path | BytesIO, place: object) -> Iterator[Any]:
             yield loaded
     except InputError:
         raise
-    except (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         cause = "it is not plain arrays of numbers or text" if "pickle" in str(error) else error
-        raise InputError(
-            f"Cannot read {place}: {cause}. "
-            "Save it with numpy.savez(path, X=X, y=numpy.asarray(y, dtype=str))."
-        ) from error
+        raise InputError(f"Cannot read {place}: {cause}. Save it with {writer}.") from error
 
 
 def _array(arrays: Any, name: str, place: object) -> NDArray:

@@ -14,9 +14,9 @@ from scipy.sparse import csr_array
 from hilbertian.errors import InputError
 from hilbertian.readers.archives import contents, files
 from hilbertian.readers.class_folders import is_about_the_data
-from hilbertian.readers.dataset import Preprocessing
 from hilbertian.readers.decoding import decode
 from hilbertian.readers.matrices.npz import label_text, numbered
+from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.samples import Samples, in_file
 from hilbertian.readers.source import Source
 from hilbertian.readers.tables.sheets import load
@@ -33,17 +33,10 @@ def read(source: Source, threads: int) -> Samples:
     return replace(samples, labels=[label_text(one[0]) if one else "" for one in labels])
 
 
-def read_new(
-    preprocessing: Preprocessing, bins: list[str], path: Path, size: int, threads: int
-) -> Iterator[Samples]:
+def read_new(plan: ReadPlan, bins: list[str], path: Path, threads: int) -> Iterator[Samples]:
     for entry in files(path):
         if not is_about_the_data(entry.name):
             yield in_file(_parse(entry.name, contents(entry))[0], entry.name, path)
-
-
-def count(source: Source) -> int:
-    assert source.path is not None
-    return load(source.path)[1].count(b"\n") + 1
 
 
 def _parse(place: str, data: bytes) -> tuple[Samples, list[tuple[float, ...]]]:
@@ -63,7 +56,7 @@ def _parse(place: str, data: bytes) -> tuple[Samples, list[tuple[float, ...]]]:
         )
     base = 0 if (counts.indices == 0).any() else 1
     samples = numbered(counts[:, base:], place, first_bin=base)
-    return replace(samples, preprocessing=Preprocessing("svmlight", {})), labels
+    return replace(samples, plan=ReadPlan("svmlight")), labels
 
 
 def _load(lines: list[bytes]) -> tuple[csr_array, list[tuple[float, ...]]]:

@@ -1,15 +1,15 @@
 """Which of a table's counts are bins: not totals beside their parts, nor reads left unassigned."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from hilbertian.errors import InputError, listing
 from hilbertian.readers.names import folded, respelt
+from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.samples import Samples
 from hilbertian.readers.source import Source
 from hilbertian.readers.tables.columns import left_out
@@ -56,8 +56,8 @@ _SHOWN = 12
 
 def training_bins(samples: Samples, source: Source) -> Samples:
     """The bins of a training table, and notes on what was left out."""
-    layout = samples.preprocessing.options.get("layout", source.layout)
-    samples = samples.with_options(layout=layout)
+    layout = samples.plan.layout or source.layout
+    samples = samples.planning(layout=layout)
     if layout != PLAIN:
         samples = at_one_rank(_without_repeats(samples, ()), source)
     samples = _without_counters(_without_totals(samples, layout, ()), layout, ())
@@ -75,15 +75,15 @@ def training_bins(samples: Samples, source: Source) -> Samples:
     return replace(samples, notes=(note, *samples.notes))
 
 
-def new_bins(samples: Samples, model: Mapping[str, Any], bins: Sequence[str]) -> Samples:
+def new_bins(samples: Samples, plan: ReadPlan, bins: Sequence[str]) -> Samples:
     """New input under the names of a model's bins. What was a bin in training stays one."""
-    known, layout = model_names(model, bins), model["layout"]
+    known, layout = model_names(plan, bins), plan.layout
     if layout != PLAIN:
-        layout = samples.preprocessing.options.get("layout") or layout
-        samples = at_models_rank(_without_repeats(samples, known), model, bins)
-    samples = _without(samples, set(model.get("not_bins", ())) - known, "")
+        layout = samples.plan.layout or layout
+        samples = at_models_rank(_without_repeats(samples, known), plan, bins)
+    samples = _without(samples, set(plan.not_bins) - known, "")
     samples = _without_counters(_without_totals(samples, layout, known), layout, known)
-    samples = at_level(samples, model, bins)
+    samples = at_level(samples, plan, bins)
     if layout != PLAIN and samples.lineages and known.isdisjoint(respelt(samples.bins, bins)):
         # Emu names a sample's taxa by number, and those of its combined table by name.
         pairs = zip(samples.lineages, samples.bins, strict=True)
@@ -92,9 +92,9 @@ def new_bins(samples: Samples, model: Mapping[str, Any], bins: Sequence[str]) ->
     return replace(samples, bins=names if layout == PLAIN else respelt_taxa(names, bins))
 
 
-def model_names(model: Mapping[str, Any], bins: Sequence[str]) -> set[str]:
+def model_names(plan: ReadPlan, bins: Sequence[str]) -> set[str]:
     """A model's bins, and those that `level` added up to them."""
-    return {*bins, *(name for names in model.get("members", {}).values() for name in names)}
+    return {*bins, *(name for names in plan.members.values() for name in names)}
 
 
 def _without(samples: Samples, names: Collection[str], reason: str) -> Samples:
@@ -138,10 +138,10 @@ def _without_totals(samples: Samples, layout: str | None, known: Collection[str]
     if layout != PLAIN:
         columns += _subtotals(samples.counts, samples.bins)
     if totals := {samples.bins[column] for column in columns}.difference(known):
-        not_bins = [*samples.preprocessing.options.get("not_bins", ()), *sorted(totals)]
+        not_bins = [*samples.plan.not_bins, *sorted(totals)]
         samples = _without(samples, totals, "they are totals of the other bins")
-        samples = samples.with_options(not_bins=not_bins)
-    if samples.preprocessing.options.get("one_per_file"):
+        samples = samples.planning(not_bins=not_bins)
+    if samples.plan.one_per_file:
         return samples
     rows = _totals(samples.counts.T, samples.ids, layout)
     return samples.without(dict.fromkeys(rows, "it is the sum of the other samples"))
@@ -199,8 +199,8 @@ def _subtotals(counts: csr_array, names: Sequence[str]) -> list[int]:
 
 def _doubts(samples: Samples) -> list[str]:
     """Warnings of bins that may be no counts. Nothing shows it for certain, so they are kept."""
-    counts, bins, options = samples.counts, samples.bins, samples.preprocessing.options
-    if "orientation" not in options:
+    counts, bins = samples.counts, samples.bins
+    if samples.plan.orientation is None:
         return []
     least, most = (extreme(axis=0).toarray().ravel() for extreme in (counts.min, counts.max))
     is_constant = (least == most) & (most > 0) & (counts.shape[0] > 4)

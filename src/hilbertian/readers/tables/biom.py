@@ -6,9 +6,9 @@ from typing import Any
 
 from hilbertian.errors import InputError
 from hilbertian.readers.archives import in_artifact
-from hilbertian.readers.dataset import Preprocessing
 from hilbertian.readers.decoding import decode
 from hilbertian.readers.matrices.npz import label_text
+from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.samples import Samples, checked_counts
 from hilbertian.readers.source import Source
 from hilbertian.readers.tables.columns import Columns, check_unique
@@ -21,10 +21,6 @@ _HDF5_MAGIC = b"\x89HDF\r\n\x1a\n"
 def read(source: Source, threads: int) -> Samples:
     assert source.path is not None
     return parse(*load(source.path))
-
-
-def count(source: Source) -> int:
-    return len(read(source, 1).ids)
 
 
 def is_biom(name: str, data: bytes) -> bool:
@@ -57,7 +53,7 @@ def parse(place: str, data: bytes) -> Samples:
         counts,
         ids,
         bins,
-        Preprocessing("table", {}),
+        ReadPlan("table"),
         columns=Columns(place, list(about), dict(enumerate(about.values()))) if about else None,
         lineages=lineages_in(_metadata(table, "observation")),
     )

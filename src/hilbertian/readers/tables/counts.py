@@ -1,10 +1,11 @@
-"""A sheet of counts in any layout: in training, and again as the model's options say."""
+"""A sheet of counts in any layout: in training, and again as its plan says."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
 from hilbertian.readers.names import folded
+from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.samples import Samples
 from hilbertian.readers.source import Source
 from hilbertian.readers.tables.cells import is_numeral
@@ -34,8 +35,6 @@ from hilbertian.readers.tables.wide import (
     samples_in_rows,
 )
 
-_NEVER_BINS = ("not_bins", "stop_words", "rare_words")  # among a model's options
-
 
 def counts_sheet(place: str, data: bytes, source: Source, **how: Any) -> Sheet:
     """A tool's header is known wherever it is. `how` goes to `read_sheet`."""
@@ -49,35 +48,35 @@ def counts_sheet(place: str, data: bytes, source: Source, **how: Any) -> Sheet:
 
 
 def read_counts(
-    sheet: Sheet, source: Source, known: Known, model: Mapping[str, Any] | None = None
+    sheet: Sheet, source: Source, known: Known, plan: ReadPlan | None = None
 ) -> Samples:
-    """New input comes with a `model`'s options."""
+    """New input comes with the `plan` of its model."""
     layout = layout_of(sheet, source)
-    if long := _as_long(sheet, source, known, layout, guess=not (model or layout)):
+    if long := _as_long(sheet, source, known, layout, guess=not (plan or layout)):
         return long
-    if layout and not model and source.orientation not in (None, layout.orientation):
+    if layout and not plan and source.orientation not in (None, layout.orientation):
         layout, source = None, replace(source, layout=WIDE)
     version = None
     if layout and layout.version:
         where = (values for name, values in source.where if matches([layout.version], name))
-        wanted = [model.get("version") or ""] if model else next(where, ())
+        wanted = [plan.version or ""] if plan else next(where, ())
         sheet, version = one_version(sheet, layout, wanted)
         source = replace(source, where=())
     if layout:
         sheet, source = with_layout(sheet, source, layout)
-    orientation = find_orientation(sheet, source, known, (model or {}).get("orientation"))
-    if model:
-        ignored = (*source.ignore_columns, *_ignored(sheet, source, model, known.bins, orientation))
+    orientation = find_orientation(sheet, source, known, plan.orientation if plan else None)
+    if plan:
+        ignored = (*source.ignore_columns, *_ignored(sheet, source, plan, known.bins, orientation))
         source = replace(source, ignore_columns=ignored)
     if orientation == "rows":
         samples = samples_in_rows(sheet, source, known)
     else:
-        samples = samples_in_columns(sheet, replace(source, id=None) if model else source, known)
+        samples = samples_in_columns(sheet, replace(source, id=None) if plan else source, known)
         if layout and layout.version:  # for `where` to find
             own = Columns(sheet.place, [layout.version], {0: [str(version)] * len(samples.ids)})
             samples = replace(samples, columns=own)
     name = layout.name if layout else source.layout
-    return samples.with_options(layout=name, orientation=orientation, version=version)
+    return samples.planning(layout=name, orientation=orientation, version=version)
 
 
 def _as_long(
@@ -90,7 +89,7 @@ def _as_long(
         return None
     body = without_extra_headers(sheet)
     keys = long_keys(body, source, known, guess=guess)
-    return samples_in_long(body, keys, known).with_options(layout="long") if keys else None
+    return samples_in_long(body, keys, known).planning(layout="long") if keys else None
 
 
 def read_one_sample(place: str, data: bytes, source: Source, **how: Any) -> Samples:
@@ -104,7 +103,7 @@ def read_one_sample(place: str, data: bytes, source: Source, **how: Any) -> Samp
         sheet, source = with_layout(sheet, replace(source, value=value), layout)
     samples = one_sample(without_extra_headers(sheet), source, place)
     name = layout.name if layout else source.layout if source.layout in (WIDE, PLAIN) else None
-    return samples.with_options(layout=name, one_per_file=True)
+    return samples.planning(layout=name, one_per_file=True)
 
 
 def lacks_header(sheet: Sheet) -> bool:
@@ -115,58 +114,56 @@ def lacks_header(sheet: Sheet) -> bool:
     return bool(sheet.names[0]) and all(map(is_numeral, headed))
 
 
-def holds_one_sample(sheet: Sheet, model: Mapping[str, Any], bins: Collection[str]) -> bool:
+def holds_one_sample(sheet: Sheet, plan: ReadPlan, bins: Collection[str]) -> bool:
     """Whether new input is one sample's file, and not a table of samples."""
-    if model["layout"] == PLAIN and not model.get("one_per_file"):
+    if plan.layout == PLAIN and not plan.one_per_file:
         return False
-    layout = layout_of(sheet, model_keys(sheet, model))
+    layout = layout_of(sheet, model_keys(sheet, plan))
     if layout and layout.value in sheet.names:
         return not any(map(is_id_name, sheet.names))
-    if model.get("one_per_file"):
+    if plan.one_per_file:
         beside = [column for column in sheet.numeric if column]
-        is_alike = matches(sheet.names, model["value"]) or (
-            layout and layout.name == model["layout"]
-        )
-        if is_alike and len(sheet.names) == model["width"]:
+        is_alike = matches(sheet.names, str(plan.value)) or (layout and layout.name == plan.layout)
+        if is_alike and len(sheet.names) == plan.width:
             return True
         return len(beside) <= 1 or lacks_header(sheet) or len(sheet.head[0]) == 1
-    is_narrow = len(sheet.names) == 2 and "columns" not in model
+    is_narrow = len(sheet.names) == 2 and not plan.columns
     return is_narrow and (
         (value_column(sheet.names) == 1 and sheet.names[1] not in bins)
         or (sheet.names[0] in bins and sheet.names[1] not in bins and lacks_header(sheet))
     )
 
 
-def model_keys(sheet: Sheet, model: Mapping[str, Any]) -> Source:
+def model_keys(sheet: Sheet, plan: ReadPlan) -> Source:
     """The keys that read the training table, as far as this sheet has their columns."""
 
     def present(*names: str | None) -> bool:
         return all(name and len(matches(sheet.names, name)) == 1 for name in names)
 
-    naming = tuple(model.get("bin_columns", ()))
-    is_long = model["layout"] == "long" and present(model["id"], model["value"], *naming)
+    naming = tuple(plan.bin_columns)
+    is_long = plan.layout == "long" and present(plan.id, plan.value, *naming)
     return Source(
         "table",
         header=True,
-        layout=model["layout"] if model["layout"] in (WIDE, PLAIN) else None,
-        id=model["id"] if present(model.get("id")) else None,
-        bin_columns=naming if present(*naming) and (is_long or model["layout"] != "long") else (),
-        value=model["value"] if is_long else None,
+        layout=plan.layout if plan.layout in (WIDE, PLAIN) else None,
+        id=plan.id if present(plan.id) else None,
+        bin_columns=naming if present(*naming) and (is_long or plan.layout != "long") else (),
+        value=plan.value if is_long else None,
     )
 
 
 def _ignored(
-    sheet: Sheet, source: Source, model: Mapping[str, Any], bins: Collection[str], orientation: str
+    sheet: Sheet, source: Source, plan: ReadPlan, bins: Collection[str], orientation: str
 ) -> Sequence[str | int]:
     """What was no bin or no sample in training is none now."""
-    not_bins = {folded(name) for key in _NEVER_BINS for name in model.get(key, ())}
+    not_bins = {folded(name) for name in (*plan.not_bins, *plan.stop_words, *plan.rare_words)}
     if orientation == "rows":
         return [
             column + 1
             for column, name in enumerate(sheet.names)
             if folded(name) in not_bins and name not in bins and (name or column)
         ]
-    not_samples = set(map(folded, model.get("not_samples", ())))
+    not_samples = set(map(folded, plan.not_samples))
     columns = [c + 1 for c, name in enumerate(sheet.names) if folded(name) in not_samples]
     rows = row_names(sheet, source)[1:]
     return columns + [

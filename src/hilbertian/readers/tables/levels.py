@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -13,6 +12,7 @@ from scipy.sparse import csr_array
 from hilbertian.errors import InputError, listing
 from hilbertian.readers.archives import in_artifact
 from hilbertian.readers.names import folded, paired
+from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.samples import Samples
 from hilbertian.readers.source import RANKS, Source
 from hilbertian.readers.tables.identifiers import columns_of_bin_ids
@@ -42,21 +42,21 @@ def at_one_rank(samples: Samples, source: Source) -> Samples:
         _check_level(level, set(samples.bins), source)
     else:
         level = _lowest_whole_rank(samples.counts, parents, ranks)
-    kept = _own_counts(samples, parents, level).with_options(all_ranks=True)
+    kept = _own_counts(samples, parents, level).planning(all_ranks=True)
     if (ranks[np.isin(samples.bins, kept.bins)] < level).sum() == (ranks < 0).sum():
-        kept = kept.with_options(rank=RANKS[level])
+        kept = kept.planning(rank=RANKS[level])
     return kept.noting(
         f"Left out {len(samples.bins) - len(kept.bins):,} rows of other ranks: they count the "
         f"same reads again. The bins go down to the {RANKS[level]}; `level` chooses another rank."
     )
 
 
-def at_models_rank(samples: Samples, model: Mapping[str, Any], bins: Sequence[str]) -> Samples:
+def at_models_rank(samples: Samples, plan: ReadPlan, bins: Sequence[str]) -> Samples:
     """The same for new input, down to the rank of a model's bins."""
     parents = _parents(samples.bins)
     if not parents:
         return samples
-    if not model.get("all_ranks") and (_parents(bins) or not _are_totals(samples.counts, parents)):
+    if not plan.all_ranks and (_parents(bins) or not _are_totals(samples.counts, parents)):
         return samples
     return _own_counts(samples, parents, max(map(_rank, bins)) if are_lineages(bins) else SPECIES)
 
@@ -107,17 +107,17 @@ def with_taxonomy(samples: Samples, source: Source) -> Samples:
     if len(added.bins) < len(samples.bins):
         added = added.noting(f"{len(samples.bins):,} bins were added up by {RANKS[level]}.")
     has_file = source.taxonomy is not None
-    return added.with_options(level=RANKS[level], members=dict(members), taxonomy_file=has_file)
+    return added.planning(level=RANKS[level], members=dict(members), taxonomy_file=has_file)
 
 
-def at_level(samples: Samples, options: Mapping[str, Any], bins: Sequence[str]) -> Samples:
+def at_level(samples: Samples, plan: ReadPlan, bins: Sequence[str]) -> Samples:
     """New input over a model's taxa. A bin whose lineage is unknown stays as it is."""
-    if "level" not in options:
+    if plan.level is None:
         return samples
-    own = _taxon_of_each(_own_lineages(samples), RANKS.index(options["level"]), bins)
-    stored = {name: taxon for taxon, names in options["members"].items() for name in names}
+    own = _taxon_of_each(_own_lineages(samples), RANKS.index(plan.level), bins)
+    stored = {name: taxon for taxon, names in plan.members.items() for name in names}
     # OTU numbers may mean other taxa in another table, so its own lineages go first.
-    taxon_of = own | stored if options["taxonomy_file"] else stored | own
+    taxon_of = own | stored if plan.taxonomy_file else stored | own
     return samples.added_up([taxon_of.get(name, name) for name in samples.bins])
 
 
@@ -183,7 +183,7 @@ def _own_counts(samples: Samples, parents: dict[int, int], level: int) -> Sample
         own.eliminate_zeros()
     is_used = own.sum(axis=0) > 0
     dropped = below | {clade for clade in parents.values() if not is_used[clade]}
-    return replace(samples, counts=own).with_bins([c for c in range(len(bins)) if c not in dropped])
+    return replace(samples, values=own).with_bins([c for c in range(len(bins)) if c not in dropped])
 
 
 def _own_lineages(samples: Samples) -> dict[str, str]:

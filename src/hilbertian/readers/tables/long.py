@@ -8,8 +8,8 @@ import numpy as np
 from scipy.sparse import coo_array
 
 from hilbertian.errors import InputError, listing
-from hilbertian.readers.dataset import Preprocessing
 from hilbertian.readers.names import folded, spelling
+from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.samples import Samples, checked_counts
 from hilbertian.readers.source import Source
 from hilbertian.readers.tables.cells import Row, is_numeral
@@ -121,7 +121,7 @@ def samples_in_long(sheet: Sheet, source: Source, known: Known) -> Samples:
     unused = [n for c, n in enumerate(sheet.names) if n and c not in (*own, *naming, value)]
     reason = f"the counts are in {sheet.names[value]!r}"
     samples = replace(samples, columns=Columns(sheet.place, sheet.names, own, sheet.advice))
-    return samples.noting(*left_out("columns", unused, reason)).with_options(
+    return samples.noting(*left_out("columns", unused, reason)).planning(
         id=sheet.names[sample], not_bins=[sheet.names[c] for c in own if c != sample]
     )
 
@@ -194,16 +194,12 @@ def _samples(
     )
     beside = {sheet.names[c]: cells for c, cells in sheet.columns().cells.items() if c != value}
     lineage_of = dict(zip(bins, lineages_in(beside) or (), strict=False))
-    options = {
-        "bin_columns": [sheet.names[c] for c in naming],
-        "value": sheet.names[value],
-        "width": len(sheet.names),
-    }
+    columns = [sheet.names[column] for column in naming]
     return Samples(
         counts,
         list(row_of),
         list(column_of),
-        Preprocessing("table", options),
+        ReadPlan("table", bin_columns=columns, value=sheet.names[value], width=len(sheet.names)),
         lineages=[lineage_of[name] for name in column_of] if lineage_of else None,
         notes=sheet.notes + (("Empty cells were read as 0.",) if blanks else ()),
     )

@@ -93,7 +93,7 @@ def joined(samples: Samples, source: Source) -> tuple[Samples, Columns, list[str
         position(table.names, source.id, "id", table)
     names = samples.ids + [entry.sample for entry in samples.skipped]
     has_files = source.format in ("images", "texts", "corel1000", "webkb")
-    has_files |= "one_per_file" in samples.preprocessing.options
+    has_files |= samples.plan.one_per_file
     forms = (*_FORMS, *_FILE_FORMS) if has_files else _FORMS
 
     def matched(way: tuple[int, Callable[[str], str]]) -> int:
@@ -115,7 +115,7 @@ def joined(samples: Samples, source: Source) -> tuple[Samples, Columns, list[str
         raise InputError(
             f"No id in {table.place} ({listing(ids, 3)}) is that of a sample in {source.path} "
             f"({listing(names, 3)}). Use the same ids in both, or name their column with `id`."
-            + (turn if "orientation" in samples.preprocessing.options else "")
+            + (turn if samples.plan.orientation else "")
             + table.advice
         )
     absent = [row for row, name in enumerate(samples.ids) if name not in row_of]

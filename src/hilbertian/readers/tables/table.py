@@ -18,10 +18,10 @@ from hilbertian.readers.class_folders import (
     split_files,
     with_split,
 )
-from hilbertian.readers.dataset import Preprocessing, Skipped
 from hilbertian.readers.matrices import mtx
 from hilbertian.readers.names import folded
-from hilbertian.readers.samples import Samples, concatenated, in_file
+from hilbertian.readers.plan import ReadPlan
+from hilbertian.readers.samples import Samples, Skipped, concatenated, in_file
 from hilbertian.readers.source import Source
 from hilbertian.readers.tables import biom
 from hilbertian.readers.tables.binning import model_names, new_bins
@@ -38,7 +38,7 @@ from hilbertian.readers.tables.identifiers import check_can_join, id_columns, ro
 from hilbertian.readers.tables.layouts import PLAIN
 from hilbertian.readers.tables.metadata import Known, describing, known_names
 from hilbertian.readers.tables.sheets import Sheet, check_header, read_sheet
-from hilbertian.readers.text.words import count_words, text_options
+from hilbertian.readers.text.words import count_words, text_plan
 
 _DIALECT = ("header", "delimiter", "quote", "encoding")
 _LOG = re.compile(r"((?<!\.tax)\.summary|\.log)$")  # featureCounts' summary, but not mothur's
@@ -71,30 +71,19 @@ def read(source: Source, threads: int) -> Samples:
     return with_split(samples, [sides[name] for name in order for _ in parts[name].ids], source)
 
 
-def read_new(
-    preprocessing: Preprocessing, bins: list[str], path: Path, size: int, threads: int
-) -> Iterator[Samples]:
-    model = _model(preprocessing.options)
+def read_new(plan: ReadPlan, bins: list[str], path: Path, threads: int) -> Iterator[Samples]:
     if mtx.is_mtx(path):
-        yield new_bins(mtx.parse(path), model, bins)
+        yield new_bins(mtx.parse(path), plan, bins)
         return
     for entry in table_files(path, Source("table")):
-        if entry.name.rpartition("/")[2] in model.get("other_files", ()):
+        if entry.name.rpartition("/")[2] in plan.other_files:
             continue
         try:
-            yield _new_file(entry, path, model, bins)
+            yield _new_file(entry, path, plan, bins)
         except InputError as error:
-            if not model.get("one_per_file") or entry.name == path.name:
+            if not plan.one_per_file or entry.name == path.name:
                 raise
             yield replace(concatenated([]), skipped=(Skipped(entry.name, f"unreadable: {error}"),))
-
-
-def count(source: Source) -> int:
-    assert source.path is not None
-    if source.text is None:
-        return len(read(source, 1).ids)
-    sheets = (read_sheet(e.name, contents(e), source) for e in table_files(source.path, source))
-    return sum(1 for sheet in sheets for _ in sheet.rows())
 
 
 def table_files(path: Path, source: Source) -> Iterator[Entry]:
@@ -102,48 +91,53 @@ def table_files(path: Path, source: Source) -> Iterator[Entry]:
     return (e for e in files(path) if e.name == path.name or _is_table_file(e.name, source))
 
 
-def new_counts(
-    sheet: Sheet, options: dict[str, Any], bins: list[str], orientation: str | None
-) -> Samples:
+def new_counts(sheet: Sheet, plan: ReadPlan, bins: list[str], orientation: str | None) -> Samples:
     """A table for a model with these `bins`, which show its `orientation` if that is None."""
-    model = _model(options)
-    keys = model_keys(sheet, model)
+    keys = model_keys(sheet, plan)
     if keys.value is None:
         keys = replace(keys, orientation=orientation)
-    known = Known(bins=model_names(model, bins))
-    return new_bins(read_counts(sheet, keys, known, model), model, bins)
+    known = Known(bins=model_names(plan, bins))
+    return new_bins(read_counts(sheet, keys, known, plan), plan, bins)
 
 
-def new_documents(place: str, data: bytes, options: dict[str, Any]) -> Iterator[tuple[str, str]]:
-    """The ids and texts in a table that is laid out as the training table was."""
-    return documents_in(_new_sheet(place, data, options, [options["text"]]), options)
-
-
-def documents_in(sheet: Sheet, options: dict[str, Any]) -> Iterator[tuple[str, str]]:
-    text = position(sheet.names, options["text"], "text", sheet)
-    taken = {text, *(i for name in options["not_bins"] for i in matches(sheet.names, name))}
-    given = options["id"] if options["id"] and matches(sheet.names, options["id"]) else None
-    numbering = id_columns(sheet, given, taken)
-    for row, (_, cells) in enumerate(sheet.rows()):
-        yield cells[numbering[0]] if numbering else str(row), cells[text]
-
-
-def named_by_order(sheet: Sheet, options: dict[str, Any], needed: list[str]) -> Sheet:
-    """New input for a model whose training table had no header."""
-    unlabelled = [name for name in options["columns"] if name not in options["not_bins"]]
-    for names in (options["columns"], unlabelled, needed):
-        if len(names) == len(sheet.names):
-            return replace(sheet, names=names)
-    raise InputError(
-        f"{sheet.place} has {len(sheet.names)} columns. The training table had no header, so give "
-        f"its {len(options['columns'])} columns in their order, or the {len(unlabelled)} that are "
-        "left without those that describe the samples."
+def new_documents(place: str, data: bytes, plan: ReadPlan, path: Path) -> Samples:
+    """The documents in a table that is laid out as the training table was."""
+    samples = documents_in(_new_sheet(place, data, plan, [str(plan.text)]), plan)
+    return (
+        samples
+        if place == path.name
+        else replace(samples, ids=[f"{place}/{i}" for i in samples.ids])
     )
 
 
-def _model(options: dict[str, Any]) -> dict[str, Any]:
-    """A version 1 model has no layout: it knew no tool's, and reads its input as it did."""
-    return {"layout": PLAIN} | options
+def documents_in(sheet: Sheet, plan: ReadPlan) -> Samples:
+    text = position(sheet.names, str(plan.text), "text", sheet)
+    taken = {text, *(i for name in plan.not_bins for i in matches(sheet.names, name))}
+    given = plan.id if plan.id and matches(sheet.names, plan.id) else None
+    return _counted(sheet, plan, text, id_columns(sheet, given, taken))
+
+
+def _counted(sheet: Sheet, plan: ReadPlan, text: int, numbering: list[int]) -> Samples:
+    own = sheet.columns()
+    texts = own.cells[text] if sheet.names[text] in plan.not_bins else own.cells.pop(text)
+    names = row_ids(own.cells[numbering[0]] if numbering else None, len(texts))
+    names = [name or f"row {row}" for row, name in enumerate(names)]
+    return replace(
+        count_words(zip(names, texts, strict=True), plan), columns=own, notes=sheet.notes
+    )
+
+
+def named_by_order(sheet: Sheet, plan: ReadPlan, needed: list[str]) -> Sheet:
+    """New input for a model whose training table had no header."""
+    unlabelled = [name for name in plan.columns if name not in plan.not_bins]
+    for names in (plan.columns, unlabelled, needed):
+        if len(names) == len(sheet.names):
+            return replace(sheet, names=list(names))
+    raise InputError(
+        f"{sheet.place} has {len(sheet.names)} columns. The training table had no header, so give "
+        f"its {len(plan.columns)} columns in their order, or the {len(unlabelled)} that are "
+        "left without those that describe the samples."
+    )
 
 
 def _is_table_file(name: str, source: Source) -> bool:
@@ -159,8 +153,8 @@ def _table(place: str, data: bytes, source: Source) -> Samples:
     samples = read_counts(sheet, source, known)
     # New input may have a label's column, though the training table left that to its metadata.
     named = [column for column in known.roles if isinstance(column, str)]
-    not_bins = list(dict.fromkeys([*samples.preprocessing.options["not_bins"], *named]))
-    return samples.with_options(not_bins=not_bins, **_dialect(sheet, source))
+    not_bins = list(dict.fromkeys([*samples.plan.not_bins, *named]))
+    return samples.planning(not_bins=not_bins, **_dialect(sheet, source))
 
 
 def _sample_files(source: Source, entries: Iterable[Entry]) -> Samples:
@@ -181,7 +175,7 @@ def _sample_files(source: Source, entries: Iterable[Entry]) -> Samples:
             except InputError as error:
                 skipped.append(Skipped(entry.name, f"unreadable: {error}"))
                 continue
-            naming = sample.preprocessing.options["bin_columns"]
+            naming = sample.plan.bin_columns
             if not naming[0].startswith("column "):
                 second = _SECOND_OUTPUT.findall(entry.name)
                 kinds.setdefault((*map(folded, naming), *second), entry.name)
@@ -205,30 +199,30 @@ def _sample_files(source: Source, entries: Iterable[Entry]) -> Samples:
             "Warning: most bins are in one file only. Bins are matched by name, so spectra must "
             "be on one grid: round or resample them."
         )
-    return replace(samples, skipped=tuple(skipped)).with_options(
-        other_files=source.metadata_names(), **_dialect_in(vars(source))
+    return replace(samples, skipped=tuple(skipped)).planning(
+        other_files=source.metadata_names(), **_dialect_in(source)
     )
 
 
-def _new_file(entry: Entry, path: Path, model: dict[str, Any], bins: list[str]) -> Samples:
+def _new_file(entry: Entry, path: Path, plan: ReadPlan, bins: list[str]) -> Samples:
     data = contents(entry)
     if biom.is_biom(entry.name, data):
-        return new_bins(biom.parse(entry.name, data), model, bins)
-    sheet = _new_sheet(entry.name, data, model, bins)
-    if holds_one_sample(sheet, model, bins):
-        return new_bins(_new_sample(entry.name, data, sheet, model), model, bins)
-    orientation = model.get("orientation") if "columns" in model else None
-    return in_file(new_counts(sheet, model, bins, orientation), entry.name, path)
+        return new_bins(biom.parse(entry.name, data), plan, bins)
+    sheet = _new_sheet(entry.name, data, plan, bins)
+    if holds_one_sample(sheet, plan, bins):
+        return new_bins(_new_sample(entry.name, data, sheet, plan), plan, bins)
+    orientation = plan.orientation if plan.columns else None
+    return in_file(new_counts(sheet, plan, bins, orientation), entry.name, path)
 
 
-def _new_sample(place: str, data: bytes, sheet: Sheet, model: dict[str, Any]) -> Samples:
+def _new_sample(place: str, data: bytes, sheet: Sheet, plan: ReadPlan) -> Samples:
     """The training files' columns are used again, if this file is laid out as they were."""
-    source = Source("table", layout=model_keys(sheet, model).layout, **_dialect_in(model))
-    if len(sheet.names) == model.get("width"):
+    source = Source("table", layout=model_keys(sheet, plan).layout, **_dialect_in(plan))
+    if len(sheet.names) == plan.width:
         names = [*sheet.names, *(f"column {number + 1}" for number in range(len(sheet.names)))]
-        if all(name in names for name in (model["value"], *model["bin_columns"])):
-            keys = replace(source, value=model["value"], bin_columns=tuple(model["bin_columns"]))
-            is_numbered = model["value"].startswith("column ")
+        if all(name in names for name in (plan.value, *plan.bin_columns)):
+            keys = replace(source, value=plan.value, bin_columns=tuple(plan.bin_columns))
+            is_numbered = str(plan.value).startswith("column ")
             source = source if is_numbered and not lacks_header(sheet) else keys
     return read_one_sample(place, data, source, insist=False, has_keys=False)
 
@@ -236,11 +230,11 @@ def _new_sample(place: str, data: bytes, sheet: Sheet, model: dict[str, Any]) ->
 def _dialect(sheet: Sheet, source: Source) -> dict[str, Any]:
     """Without a header, only their order tells new input's columns apart."""
     names = {"columns": sheet.names} if source.header is False else {}
-    return _dialect_in(vars(source)) | names
+    return _dialect_in(source) | names
 
 
-def _dialect_in(options: dict[str, Any]) -> dict[str, Any]:
-    return {key: options[key] for key in _DIALECT if key in options}
+def _dialect_in(keys: Source | ReadPlan) -> dict[str, Any]:
+    return {key: getattr(keys, key) for key in _DIALECT}
 
 
 def _documents(sheet: Sheet, source: Source) -> Samples:
@@ -252,31 +246,27 @@ def _documents(sheet: Sheet, source: Source) -> Samples:
         check_header(sheet, source)
     numbering = id_columns(sheet, source.id, {text, *taken}, known.ids)
     check_can_join(sheet, source, numbering)
-    own = sheet.columns()
-    texts = own.cells[text]
-    names = row_ids(own.cells[numbering[0]] if numbering else None, len(texts))
-    names = [name or f"row {row}" for row, name in enumerate(names)]
-    table = _dialect(sheet, source) | {
-        "text": sheet.names[text],
-        "separator": sheet.delimiter,
-        "id": sheet.names[numbering[0]] if numbering else None,
-        "not_bins": [sheet.names[column] for column in sorted(taken)],
-    }
-    samples = count_words(zip(names, texts, strict=True), text_options(source) | {"table": table})
-    own = replace(own, cells={c: v for c, v in own.cells.items() if c != text or c in taken})
-    return replace(samples, columns=own, notes=sheet.notes)
+    plan = replace(
+        text_plan(source),
+        text=sheet.names[text],
+        separator=sheet.delimiter,
+        id=sheet.names[numbering[0]] if numbering else None,
+        not_bins=[sheet.names[column] for column in sorted(taken)],
+        **_dialect(sheet, source),
+    )
+    return _counted(sheet, plan, text, numbering)
 
 
-def _new_sheet(place: str, data: bytes, options: dict[str, Any], needed: list[str]) -> Sheet:
-    source = Source("table", **_dialect_in(options))
-    if "text" in options:
-        read = partial(read_sheet, place, data, expected=[options["text"]], has_keys=False)
+def _new_sheet(place: str, data: bytes, plan: ReadPlan, needed: list[str]) -> Sheet:
+    source = Source("table", **_dialect_in(plan))
+    if plan.text:
+        read = partial(read_sheet, place, data, expected=[plan.text], has_keys=False)
         sheet = read(replace(source, delimiter="\t"))
-        if sheet.names != [options["text"]]:  # else one column, whose commas are part of the text
+        if sheet.names != [plan.text]:  # else one column, whose commas are part of the text
             sheet = read(source)
     else:
-        source = replace(source, layout=PLAIN if options["layout"] == PLAIN else None)
+        source = replace(source, layout=PLAIN if plan.layout == PLAIN else None)
         sheet = counts_sheet(place, data, source, insist=False, has_keys=False)
-    if "columns" not in options or options.get("orientation") == "columns":
+    if not plan.columns or plan.orientation == "columns":
         return sheet
-    return named_by_order(sheet, options, needed)
+    return named_by_order(sheet, plan, needed)

@@ -7,8 +7,8 @@ from dataclasses import replace
 from scipy.sparse import csr_array
 
 from hilbertian.errors import InputError, listing
-from hilbertian.readers.dataset import Preprocessing
 from hilbertian.readers.names import folded, loose_forms, spelling
+from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.samples import Samples, checked_counts
 from hilbertian.readers.source import Source
 from hilbertian.readers.tables.cells import is_missing, is_numeral
@@ -185,7 +185,7 @@ def samples_in_columns(sheet: Sheet, source: Source, known: Known) -> Samples:
     samples = _samples(sheet, numbers, numbers.matrix[:, columns].T, sample_ids, names, own, None)
     return (
         replace(samples, lineages=lineages_in(beside))
-        .with_options(
+        .planning(
             bin_columns=[sheet.names[column] for column in naming],
             not_samples=[sheet.names[column] for column in sorted(ignored - set(naming))],
         )
@@ -241,9 +241,9 @@ def _samples(
     check_unique(filter(None, bins), "bin names", sheet.place, remedy)
     counts = checked_counts(matrix, ids, bins, sheet.place)
     not_bins = [own.names[column] for column in own.cells if own.names[column] != id_name]
-    preprocessing = Preprocessing("table", {"id": id_name, "not_bins": not_bins})
+    plan = ReadPlan("table", id=id_name, not_bins=not_bins)
     blanks = (f"{numbers.blanks:,} empty cells were read as 0.",) if numbers.blanks else ()
-    return Samples(counts, ids, bins, preprocessing, columns=own, notes=sheet.notes + blanks)
+    return Samples(counts, ids, bins, plan, columns=own, notes=sheet.notes + blanks)
 
 
 def _check_bins_are_numbers(sheet: Sheet, worded: Sequence[str], bins: Collection[str]) -> None:

@@ -1,17 +1,16 @@
 """Format `texts`: documents in one folder per class."""
 
-from collections.abc import Iterable, Iterator
-from itertools import islice
+from collections.abc import Iterator
+from itertools import groupby
 from pathlib import Path, PurePosixPath
-from typing import Any
 
 from hilbertian.readers.archives import Entry, contents, files
-from hilbertian.readers.class_folders import count_files, is_about_the_data, read_class_folders
-from hilbertian.readers.dataset import Preprocessing, Skipped
+from hilbertian.readers.class_folders import in_batches, is_about_the_data, read_class_folders
 from hilbertian.readers.decoding import decode, is_binary, undecodable
-from hilbertian.readers.samples import Samples
+from hilbertian.readers.plan import ReadPlan
+from hilbertian.readers.samples import Samples, Skipped
 from hilbertian.readers.source import Source
-from hilbertian.readers.text.words import Document, count_words, page_text, text_options
+from hilbertian.readers.text.words import Document, count_words, page_text, text_plan
 
 TABLE_SUFFIXES = {".csv", ".tsv", ".tab", ".xlsx", ".xlsm", ".xls", ".ods"}
 _PAGE_SUFFIXES = {".html", ".htm", ".xhtml"}
@@ -23,9 +22,9 @@ _NOT_TEXT = (
 
 
 def read(source: Source, threads: int) -> Samples:
-    options = text_options(source)
+    plan = text_plan(source)
     samples = read_class_folders(
-        source, lambda found: count_words((_document(entry, options) for entry in found), options)
+        source, lambda found: count_words((_document(entry, plan) for entry in found), plan)
     )
     tables = sum(PurePosixPath(name.lower()).suffix in TABLE_SUFFIXES for name in samples.ids)
     if 2 * tables <= len(samples.ids):
@@ -36,29 +35,27 @@ def read(source: Source, threads: int) -> Samples:
     )
 
 
-def read_new(
-    preprocessing: Preprocessing, bins: list[str], path: Path, size: int, threads: int
-) -> Iterator[Samples]:
-    documents = _new_documents(path, preprocessing.options)
-    while batch := list(islice(documents, size)):
-        yield count_words(batch, preprocessing.options)
+def read_new(plan: ReadPlan, bins: list[str], path: Path, threads: int) -> Iterator[Samples]:
+    """A model trained on a table of documents takes such tables too."""
+    found = (e for e in files(path) if e.name == path.name or not is_about_the_data(e.name))
+    for are_tables, entries in groupby(found, lambda entry: _is_table(entry, plan)):
+        if are_tables:
+            from hilbertian.readers.tables.table import new_documents
+
+            yield from (new_documents(e.name, contents(e), plan, path) for e in entries)
+        else:
+            documents = in_batches(_document(entry, plan) for entry in entries)
+            yield from (count_words(batch, plan) for batch in documents)
 
 
-def count(source: Source) -> int:
-    assert source.path is not None
-    return count_files(source.path)
-
-
-def _document(entry: Entry, options: dict[str, Any]) -> Document | Skipped:
+def _document(entry: Entry, plan: ReadPlan) -> Document | Skipped:
     try:
         data = entry.read()
     except OSError as error:
         return Skipped(entry.name, f"unreadable: {error.strerror}")
-    is_page = options.get("html") or PurePosixPath(entry.name).suffix.lower() in _PAGE_SUFFIXES
+    is_page = plan.html or PurePosixPath(entry.name).suffix.lower() in _PAGE_SUFFIXES
     try:
-        text = decode(
-            data, options["encoding"], is_html=bool(is_page) and options.get("version") == 2
-        )
+        text = decode(data, plan.encoding, is_html=is_page and plan.cleans_text)
     except UnicodeDecodeError as error:
         if not data.startswith(_NOT_TEXT):
             return Skipped(entry.name, f"unreadable: {undecodable(entry.name, error)}")
@@ -67,28 +64,15 @@ def _document(entry: Entry, options: dict[str, Any]) -> Document | Skipped:
     return entry.name, page_text(text) if is_page else text
 
 
-def _new_documents(path: Path, options: dict[str, Any]) -> Iterator[Document | Skipped]:
-    """A model trained on a table of documents takes such tables too."""
-    table = options.get("table")
-    for entry in files(path):
-        suffixes = PurePosixPath(entry.name.lower()).suffixes
-        if table and (TABLE_SUFFIXES.intersection(suffixes) or _starts_as(entry, table)):
-            from hilbertian.readers.tables.table import new_documents
-
-            prefix = "" if entry.name == path.name else f"{entry.name}/"
-            rows: Iterable[Document] = new_documents(entry.name, contents(entry), table)
-            yield from ((prefix + name, text) for name, text in rows)
-        elif entry.name == path.name or not is_about_the_data(entry.name):
-            yield _document(entry, options)
-
-
-def _starts_as(entry: Entry, table: dict[str, Any]) -> bool:
+def _is_table(entry: Entry, plan: ReadPlan) -> bool:
     """Tables are often saved as .txt: the first line of one is cut as the training table's was."""
+    if plan.text is None or TABLE_SUFFIXES.intersection(PurePosixPath(entry.name.lower()).suffixes):
+        return plan.text is not None
     try:
-        first = decode(contents(entry), table["encoding"]).partition("\n")[0]
+        first = decode(contents(entry), plan.encoding).partition("\n")[0]
     except UnicodeDecodeError as error:
         raise undecodable(entry.name, error) from error
-    cells = [cell.strip("\"' \r") for cell in first.split(table["separator"] or "\t")]
-    if table["header"] is False:
-        return table["separator"] not in (",", " ") and len(cells) == len(table["columns"])
-    return table["text"] in cells
+    cells = [cell.strip("\"' \r") for cell in first.split(plan.separator or "\t")]
+    if plan.header is False:
+        return plan.separator not in (",", " ") and len(cells) == len(plan.columns)
+    return plan.text in cells

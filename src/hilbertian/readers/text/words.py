@@ -8,7 +8,6 @@ from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from itertools import count
-from typing import Any
 
 import numpy as np
 import regex
@@ -16,8 +15,8 @@ from scipy.sparse import csr_array, vstack
 
 from hilbertian.errors import InputError
 from hilbertian.progress import counted
-from hilbertian.readers.dataset import Preprocessing, Skipped
-from hilbertian.readers.samples import Samples
+from hilbertian.readers.plan import ReadPlan
+from hilbertian.readers.samples import Samples, Skipped
 from hilbertian.readers.source import Source
 from hilbertian.similarities.spelling import INVISIBLE
 
@@ -40,8 +39,7 @@ _MARKUP = re.compile(
 )
 
 
-def text_options(source: Source) -> dict[str, Any]:
-    """How documents are read. The stop list is spelt out, since libraries' lists change."""
+def text_plan(source: Source) -> ReadPlan:
     stop_words: Iterable[str] = source.stop_words or ()
     if isinstance(stop_words, str):
         if stop_words.lower() != "english":
@@ -49,19 +47,15 @@ def text_options(source: Source) -> dict[str, Any]:
         from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
         stop_words = ENGLISH_STOP_WORDS
-    return {
-        "token_pattern": source.token_pattern or _WORD,
-        "stop_words": sorted({_lowered(word) for word in stop_words}),
-        "encoding": source.encoding,
-        "version": 2,  # version 1 sees invisible characters, and no page's charset
-    }
+    words, pattern = sorted(set(map(_lowered, stop_words))), source.token_pattern or _WORD
+    return ReadPlan("texts", encoding=source.encoding, token_pattern=pattern, stop_words=words)
 
 
-def count_words(documents: Iterable[Document | Skipped], options: dict[str, Any]) -> Samples:
+def count_words(documents: Iterable[Document | Skipped], plan: ReadPlan) -> Samples:
     """One bin for each word met, in alphabetical order."""
-    words_in = _tokeniser(options)
-    dropped = {"", *options["stop_words"], *options.get("rare_words", ())}
-    if options["token_pattern"] == _WORD:
+    words_in = _tokeniser(plan)
+    dropped = {"", *plan.stop_words, *plan.rare_words}
+    if plan.token_pattern == _WORD:
         dropped.update(string.ascii_lowercase)
     numbers: defaultdict[str, int] = defaultdict(count().__next__)
     ids, skipped, batches = [], [], []
@@ -90,17 +84,17 @@ def count_words(documents: Iterable[Document | Skipped], options: dict[str, Any]
         batch.resize((batch.shape[0], len(numbers)))
         batches[place] = batch[:, order].sorted_indices()
     counts = vstack(batches, format="csr")
-    return Samples(counts, ids, bins, Preprocessing("texts", options), skipped=tuple(skipped))
+    return Samples(counts, ids, bins, plan, skipped=tuple(skipped))
 
 
-def _tokeniser(options: dict[str, Any]) -> Callable[[str], list[str]]:
+def _tokeniser(plan: ReadPlan) -> Callable[[str], list[str]]:
     """By the default pattern, ASCII is split the quick way, which also yields single letters."""
-    pattern, is_default = _compiled(options["token_pattern"]), options["token_pattern"] == _WORD
+    pattern, is_default = _compiled(plan.token_pattern), plan.token_pattern == _WORD
 
     def words_in(text: str) -> list[str]:
         if is_default and text.isascii():
             return text.translate(_ASCII_LETTERS).split()
-        if options.get("version") == 2 and not text.isascii():
+        if plan.cleans_text and not text.isascii():
             text = _INVISIBLE.sub("", text)
         return pattern.findall(_lowered(text))
 

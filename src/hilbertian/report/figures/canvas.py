@@ -71,13 +71,6 @@ def dots(count: int) -> dict[str, Any]:
     return {"ls": "", "ms": size, "mew": 0, "alpha": 0.7, "rasterized": count > _MOST_VECTOR_DOTS}
 
 
-def finish_map(axes: Axes, dot_size: float) -> Axes:
-    axes.legend(loc="upper left", bbox_to_anchor=(1, 1), markerscale=6 / dot_size, handletextpad=0)
-    axes.set_aspect("equal", adjustable="datalim")
-    axes.set(xticks=[], yticks=[], xlabel="first coordinate", ylabel="second coordinate")
-    return axes
-
-
 def heat_map(axes: Axes, shades: NDArray, texts: NDArray | None, size: float) -> None:
     colours: dict[str, Any] = {"cmap": "Blues", "vmin": 0, "vmax": 1.1}
     if texts is None:

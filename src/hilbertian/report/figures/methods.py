@@ -23,7 +23,7 @@ _KINDS = {
 }
 
 
-def intervals(results: DatasetResults, comparison: Comparison) -> Axes:
+def intervals(comparison: Comparison) -> Axes:
     """The saved model, the baselines, and then the methods."""
     differences = comparison.baselines | {m: r.difference for m, r in findings.ranked(comparison)}
     kinds = {SELECTED: "saved model"}
@@ -47,7 +47,7 @@ def intervals(results: DatasetResults, comparison: Comparison) -> Axes:
     return axes
 
 
-def cohorts(results: DatasetResults, comparison: Comparison) -> Axes | None:
+def cohorts(comparison: Comparison) -> Axes | None:
     rows = [
         (f"{cohort.name} (n = {cohort.samples:,})", "not told apart", estimate)
         for cohort in comparison.cohorts
@@ -84,7 +84,7 @@ def cv_surface(results: DatasetResults, comparison: Comparison) -> Axes:
     for transform in ("direct", "gaussian"):
         if runs := results.evaluations.get(replace(comparison.winner, transform=transform)):
             chosen |= {(run.chosen[0], len(columns) + run.chosen[1]) for run in runs}
-            blocks.append(np.mean([findings.loss_surface(run) for run in runs], axis=0))
+            blocks.append(np.mean([run.surface for run in runs], axis=0))
             factors = runs[0].lambda_factors
             columns += ["direct"] if transform == "direct" else map(wording.factor, factors)
     losses, penalties = np.hstack(blocks), results.evaluations[comparison.winner][0].penalties

@@ -1,0 +1,54 @@
+"""The read plan: all that reading the training data settled, so that new input is read alike."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class ReadPlan:
+    """It is saved with a model, so it holds no path. A field named as a config key means that."""
+
+    kind: str  # what new input must be: table, texts, images, npz or svmlight
+
+    # Any table, of counts or of documents
+    header: bool | None = None
+    delimiter: str | None = None
+    quote: str | None = None
+    encoding: str | None = None
+    columns: Sequence[str] = ()  # without a header, only their order tells them apart
+    id: str | None = None
+    not_bins: Sequence[str] = ()
+
+    # A table of counts
+    layout: str | None = None
+    orientation: str | None = None
+    version: str | None = None  # of several tables in one file, such as mothur's cutoffs
+    bin_columns: Sequence[str] = ()
+    not_samples: Sequence[str] = ()
+    value: str | None = None
+    one_per_file: bool = False
+    width: int = 0  # the columns in each sample's file
+    other_files: Sequence[str] = ()  # such as the metadata, among the samples' files
+
+    # Taxa
+    all_ranks: bool = False  # whether the table lists each clade beside its parts
+    rank: str | None = None  # the one that was kept of those
+    level: str | None = None
+    members: Mapping[str, Sequence[str]] = field(default_factory=dict)  # the bins of each taxon
+    taxonomy_file: bool = False
+
+    # Documents
+    text: str | None = None
+    separator: str | None = None  # the delimiter that their table had
+    token_pattern: str = ""
+    stop_words: Sequence[str] = ()  # spelt out, since libraries' lists change
+    rare_words: Sequence[str] = ()
+    html: bool = False  # whether every file is a page, whatever its name
+    cleans_text: bool = True  # whether invisible characters go, and a page's charset counts
+
+    # Photos
+    space: str = "rgb"
+    bins: int = 16
+    texture: bool = False
+    bit_depth: int | None = None
+    likely_depth: int | None = None
