@@ -60,7 +60,7 @@ def plan_of(kind: str, options: Values) -> ReadPlan:
 def _read(item: h5py.Group | h5py.Dataset) -> Any:
     if isinstance(item, h5py.Dataset):
         return item[()]
-    parts = {name: _read(part) for name, part in item.items()}
+    parts = {name: _read(item[name]) for name in item}
     parts |= json.loads(bytes(parts.pop("values", b"{}")))
     if "indptr" in parts:
         return csr_array((parts["data"], parts["indices"], parts["indptr"]), tuple(parts["shape"]))

@@ -50,7 +50,7 @@ def read_class_folders(source: Source, measure: Callable[[Iterator[Entry]], Samp
 
     samples = measure(walk(source.path))
     check_unique(samples.ids, "file names", source.path, "Pack it again, with each file once.")
-    by_folder = source.label is None
+    by_folder = source.needs_classes
     root = _root([name for name in samples.ids if not is_about_the_data(name)], by_folder)
 
     inner = [name.removeprefix(root) for name in samples.ids]

@@ -53,14 +53,13 @@ def filtered(samples: Samples, source: Source) -> Samples:
     is_text = samples.plan.kind == "texts"
     if source.classes is not None:
         samples = _in_classes(samples, [str(name) for name in source.classes])
-    if is_text and source.min_df > 1:
-        samples = _without_rare_words(samples, source.min_df)
-    samples = samples.without_empty()
+    samples = without_rare_words(samples, source.min_df).without_empty()
     totals = samples.counts.sum(axis=1)
     samples = samples.without(
         {
             row: f"its total, {totals[row]:g}, is below `min_total`"
             for row in np.flatnonzero(totals < source.min_total).tolist()
+            if source.min_total
         }
     )
     if source.min_class_size > 1:
@@ -73,7 +72,7 @@ def filtered(samples: Samples, source: Source) -> Samples:
 
 def _unfamiliar_test_part(samples: Samples) -> list[str]:
     """A few odd samples are to be expected. Many mean that the parts name their bins apart."""
-    if samples.is_test is None:
+    if samples.is_test is None or samples.plan.signed:
         return []
     seen = samples.counts[samples.trainable].sum(axis=0) > 0
     test = samples.counts[np.flatnonzero(samples.is_test)]
@@ -119,8 +118,10 @@ def _in_large_classes(samples: Samples, least: int) -> Samples:
     )
 
 
-def _without_rare_words(samples: Samples, min_df: int) -> Samples:
+def without_rare_words(samples: Samples, min_df: int) -> Samples:
     """A fixed test part has no say, and is treated as new input is: unseen words stay."""
+    if min_df == 1:
+        return samples
     training = samples.counts[samples.trainable]
     documents = np.bincount(training.indices, minlength=len(samples.bins))
     rare = (documents > 0) & (documents < min_df)

@@ -14,8 +14,8 @@ from types import ModuleType
 import numpy as np
 
 from hilbertian.errors import InputError, listing
-from hilbertian.readers.archives import files
-from hilbertian.readers.filters import filtered, with_test_part
+from hilbertian.readers.archives import entries
+from hilbertian.readers.filters import filtered, with_test_part, without_rare_words
 from hilbertian.readers.labelling import labelled, spelt_alike
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.samples import Samples, Skipped
@@ -23,6 +23,7 @@ from hilbertian.readers.source import Source, check_keys
 from hilbertian.readers.tables.binning import training_bins
 from hilbertian.readers.tables.columns import check_unique
 from hilbertian.readers.tables.metadata import joined
+from hilbertian.readers.views import only_in, with_view
 
 _PACKAGES = {
     **dict.fromkeys(("reuters", "webkb", "corel1000", "builtin"), "datasets"),
@@ -44,9 +45,13 @@ def read_dataset(source: Source, *, threads: int = 1) -> Samples:
             unused = sorted(set(unused).intersection(also_unused))
         else:
             unused += also_unused
-    absent = tuple(Skipped(name, "it is in the metadata, but has no data") for name in unused)
+    absent = {name: Skipped(name, "it is in the metadata, but has no data") for name in unused}
+    for name, own in source.views:
+        view = _measured(replace(own, joins=(tuple(samples.ids), tuple(samples.obs))), threads)
+        absent |= {each.sample: each for each in only_in(samples, name, view)}
+        samples = with_view(samples, name, without_rare_words(view, own.min_df))
     dataset = filtered(spelt_alike(samples, source), source)
-    return replace(dataset, skipped=dataset.skipped + absent)
+    return replace(dataset, skipped=(*dataset.skipped, *absent.values()))
 
 
 def read_new(
@@ -56,7 +61,7 @@ def read_new(
     found = 0
     for samples in _reader(plan.kind).read_new(plan, list(bins), Path(path), threads):
         found += len(samples.ids) + len(samples.skipped)
-        yield samples.without_empty().over(bins)
+        yield samples.planning(signed=plan.signed).without_empty().over(bins)
     if not found:
         raise InputError(f"{path} holds no samples. Give input of the kind {plan.kind!r}.")
 
@@ -70,6 +75,8 @@ def check_learnable(dataset: Samples) -> None:
             f"All {len(dataset.ids)} samples have one {what}, {dataset.labels[0]!r}, so there is "
             "nothing to learn. Check `label`, the class folders, and the keys that choose samples."
         )
+    if dataset.plan.signed or dataset.others:
+        return
     if len(filled) < 2:
         raise InputError(
             f"The data have only one bin, {listing(dataset.bins[b] for b in filled)}, so all "
@@ -88,7 +95,7 @@ def check_learnable(dataset: Samples) -> None:
 def count_samples(source: Source) -> int:
     """At least the number of samples. Files that are one sample each are not opened."""
     if source.format in ("images", "texts", "corel1000"):
-        return sum(1 for part in _parts(source) if part.path for _ in files(part.path))
+        return sum(1 for part in _parts(source) if part.path for _ in entries(part.path))
     return sum(len(_reader(source.format).read(part, 1).ids) for part in _parts(source))
 
 
@@ -111,8 +118,7 @@ def _parts(source: Source) -> list[Source]:
     return [source, replace(source, path=source.test_path, metadata=metadata)]
 
 
-def _read_part(source: Source, threads: int) -> tuple[Samples, list[str]]:
-    """The labelled samples, and the ids in the metadata that none of them has."""
+def _measured(source: Source, threads: int) -> Samples:
     samples = _reader(source.format).read(source, threads)
     if samples.plan.kind == "table":
         samples = training_bins(samples, source)
@@ -120,6 +126,12 @@ def _read_part(source: Source, threads: int) -> tuple[Samples, list[str]]:
     if source.format == "table" and source.text is None:
         remedy += " If each row is one count, set `id`, `bin_columns` and `value`."
     check_unique(samples.ids, "sample ids", source.path, remedy)
+    return samples
+
+
+def _read_part(source: Source, threads: int) -> tuple[Samples, list[str]]:
+    """The labelled samples, and the ids in the metadata that none of them has."""
+    samples = _measured(source, threads)
     if source.metadata is None:
         return labelled(samples, None, source), []
     samples, metadata, unused = joined(samples, source)

@@ -20,6 +20,7 @@ class ReadPlan:
     not_bins: Sequence[str] = ()
 
     # A table of counts
+    signed: bool = False  # `values: numbers`, of which a missing one is NaN
     layout: str | None = None
     orientation: str | None = None
     version: str | None = None  # of several tables in one file, such as mothur's cutoffs

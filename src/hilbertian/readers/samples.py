@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
 
 from hilbertian.encoders.covariates import Design
+from hilbertian.engines.layout import with_values
 from hilbertian.errors import InputError
 from hilbertian.learning.training import MAIN, Views
 from hilbertian.readers.plan import ReadPlan
@@ -46,10 +47,12 @@ class Samples:
     thumbnails: list[bytes] | None = None  # a small JPEG of each photo
     skipped: tuple[Skipped, ...] = ()
     notes: tuple[str, ...] = ()  # warnings and findings, printed by the run
+    others: dict[str, "Samples"] = field(default_factory=dict)  # further views, row for row
 
     task: str = "classification"
     obs: dict[str, list[str]] = field(default_factory=dict)  # all the metadata; "" where missing
     roles: dict[str, list[str]] = field(default_factory=dict)  # the columns that each key names
+    categorical: tuple[str, ...] = ()  # columns whose numbers are only codes
     groups: list[str] | None = None
     cohorts: list[str] | None = None
     is_test: list[bool] | None = None  # where `holdout` or `test_path` fixes the test part
@@ -60,7 +63,14 @@ class Samples:
 
     @property
     def views(self) -> Views:
-        return {MAIN: self.values}
+        return {name: view.values for name, view in self.by_view().items()}
+
+    def by_view(self, name: str = MAIN) -> dict[str, "Samples"]:
+        """Itself and its other views. One that comes of another view is `VIEW/NAME`."""
+        found = {name: self}
+        for own, other in self.others.items():
+            found |= other.by_view(own if name == MAIN else f"{name}/{own}")
+        return found
 
     @property
     def covariates(self) -> dict[str, list[str]]:
@@ -69,7 +79,8 @@ class Samples:
     def design(self, fitted_on: Any = slice(None)) -> NDArray[np.float64]:
         """The covariates, as the terms of a linear model."""
         cells = np.array([*self.covariates.values()] or [[""] * len(self.ids)]).T
-        return Design().fit(cells[fitted_on]).transform(cells).toarray()
+        codes = tuple(i for i, name in enumerate(self.covariates) if name in self.categorical)
+        return Design(codes).fit(cells[fitted_on]).transform(cells).toarray()
 
     @property
     def trainable(self) -> NDArray[np.intp]:
@@ -84,6 +95,7 @@ class Samples:
             self,
             values=self.values[np.asarray(rows, dtype=np.intp)],
             columns=self.columns and self.columns.take(rows),
+            others={name: other[rows] for name, other in self.others.items()},
             obs={name: chosen(cells) for name, cells in self.obs.items()},
             **{name: chosen(getattr(self, name)) for name in _LISTS},
         )
@@ -98,7 +110,11 @@ class Samples:
 
     def without_empty(self) -> Self:
         lacking = {"texts": "words", "images": "opaque pixels"}.get(self.plan.kind, "counts")
-        empty = np.flatnonzero(np.diff(self.counts.indptr) == 0).tolist()
+        filled = np.diff(self.values.indptr)
+        if self.plan.signed:
+            missing = with_values(self.values, 1.0 * np.isnan(self.values.data)).sum(axis=1)
+            lacking, filled = "values", len(self.bins) - missing
+        empty = np.flatnonzero(filled == 0).tolist()
         return self.without(dict.fromkeys(empty, f"empty: it has no {lacking}"))
 
     def noting(self, *notes: str) -> Self:
@@ -123,6 +139,8 @@ class Samples:
         """With these bins first, in their order. Any others follow, and so keep their mass."""
         place = {name: column for column, name in enumerate(dict.fromkeys([*bins, *self.bins]))}
         counts = self._moved([place[name] for name in self.bins], len(place))
+        if self.plan.signed and (absent := [place[name] for name in {*bins} - {*self.bins}]):
+            counts = csr_array(counts + np.where(np.isin(range(len(place)), absent), np.nan, 0))
         return replace(self, values=counts, bins=list(place), lineages=None)
 
     def _moved(self, columns: list[int], width: int) -> csr_array:
@@ -162,6 +180,7 @@ def concatenated(parts: Iterable[Samples]) -> Samples:
         lineages=[lineage_of.get(name, "") for name in place] if lineage_of else None,
         skipped=tuple(chained(part.skipped for part in held)),
         notes=tuple(dict.fromkeys(chained(part.notes for part in held))),
+        others={name: concatenated(part.others[name] for part in held) for name in first.others},
         obs={name: chained(part.obs[name] for part in held) for name in shared},
         **{name: items for name, items in lists.items() if items},
     )
@@ -188,19 +207,20 @@ def stack_rows(rows: Sequence[tuple[NDArray, NDArray]], width: int) -> csr_array
 
 
 def checked_counts(
-    matrix: object, ids: Sequence[str], bins: Sequence[str], place: object
+    matrix: object, ids: Sequence[str], bins: Sequence[str], place: object, signed: bool = False
 ) -> csr_array:
     """A canonical sparse copy, whose counts are all finite and not negative."""
     counts = csr_array(matrix, dtype=np.float64, copy=True)
     counts.sum_duplicates()
     counts.eliminate_zeros()
-    bad = np.flatnonzero(~(np.isfinite(counts.data) & (counts.data > 0)))
+    bad = np.flatnonzero(np.isinf(counts.data) | ~(signed | (counts.data > 0)))
     if bad.size:
         row = np.searchsorted(counts.indptr, bad[0], side="right") - 1
         raise InputError(
             f"{place}: sample {ids[row]!r} has {counts.data[bad[0]]:g} in bin "
             f"{bins[counts.indices[bad[0]]]!r}. Counts must be finite and not negative: "
-            "correct the value, or leave that bin out."
+            "correct the value, or leave that bin out. For measurements that may be negative or "
+            "missing, set `values: numbers`."
         )
     return counts
 

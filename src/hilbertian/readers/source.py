@@ -24,6 +24,10 @@ class Source:
     test_path: Path | None = None
     task: str = "classification"  # or regression
 
+    views: tuple[tuple[str, "Source"], ...] = ()
+    # Set for a view while it is read: the ids and the metadata's columns of the samples it joins
+    joins: tuple[tuple[str, ...], tuple[str, ...]] | None = None
+
     # Columns
     metadata: Path | None = None
     test_metadata: Path | None = None
@@ -42,6 +46,7 @@ class Source:
     min_total: float = 0.0
 
     # Tables
+    values: str = "counts"  # or numbers
     header: bool | None = None
     delimiter: str | None = None
     quote: str | None = None
@@ -73,6 +78,11 @@ class Source:
         return {key: value for key, value in vars(self).items() if value != defaults[key]}
 
     @property
+    def needs_classes(self) -> bool:
+        """Whether its files or folders must say by themselves which class each sample is in."""
+        return self.label is None and self.joins is None
+
+    @property
     def fixes_test(self) -> bool:
         return self.holdout is not None or self.test_path is not None
 
@@ -80,7 +90,11 @@ class Source:
         return [path.name for path in (self.metadata, self.test_metadata) if path]
 
 
-_IN_FILES = "reuters webkb corel1000 images texts npz table biom mtx svmlight".split()  # noqa: SIM905
+FORMATS = (
+    *("reuters", "webkb", "corel1000", "images", "texts"),
+    *("npz", "table", "biom", "mtx", "svmlight", "builtin"),
+)
+_IN_FILES = [name for name in FORMATS if name != "builtin"]
 _WITH_COLUMNS = ["table", "biom", "reuters", "webkb"]
 _FOR_COUNTS = ("orientation", "ignore_columns", "bin_columns", "value")
 # Keys, the formats that they suit, and whether any other format has a use for them in its
@@ -88,7 +102,7 @@ _FOR_COUNTS = ("orientation", "ignore_columns", "bin_columns", "value")
 _SCOPES = (
     (("name",), ["builtin"], False),
     (("test_path", "test_metadata"), _IN_FILES, False),
-    (("text", *_FOR_COUNTS), ["table"], False),
+    (("text", "values", *_FOR_COUNTS), ["table"], False),
     (("bit_depth",), ["images"], False),
     (("min_df", "stop_words", "token_pattern"), ["reuters", "webkb", "texts", "table"], False),
     (("space", "bins", "texture"), ["images", "corel1000", "builtin"], False),
@@ -125,6 +139,9 @@ def check_keys(format: str, given: Mapping[str, Any]) -> None:
                 f"`{key}` is for a table of counts. With `text`, each row is a document and no "
                 f"other column is counted. Remove `{key}`."
             )
+    for key in ("level", "min_total", "text", "tree", "similarities"):
+        if key in given and given.get("values") == "numbers":
+            raise InputError(f"`{key}` does not suit `values: numbers`. Remove one of them.")
     if "value" in given and "orientation" in given:
         raise InputError("With `value`, each row is one count. Remove `orientation`.")
     if "test_metadata" in given and "test_path" not in given:

@@ -30,7 +30,7 @@ def read_new(plan: ReadPlan, bins: list[str], X: Any) -> Samples:
         counts = as_sparse(X, "X")
         _check_width(counts.shape[1], bins)
         ids = [str(row) for row in range(counts.shape[0])]
-        samples = Samples(checked_counts(counts, ids, bins, "X"), ids, bins, ReadPlan("npz"))
+        samples = Samples(checked_counts(counts, ids, bins, "X", plan.signed), ids, bins, plan)
     return samples.without_empty().over(bins)
 
 
@@ -73,7 +73,7 @@ def _frame(frame: Any, plan: ReadPlan, bins: list[str]) -> Samples:
     def has_bins(labels: Any) -> bool:
         return not known.isdisjoint(respelt([cell_text(label) for label in labels], bins))
 
-    sheet = _sheet(frame, known)
+    sheet = replace(_sheet(frame, known), signed=plan.signed)
     if _has_no_header(frame, known):
         if plan.columns and plan.orientation != "columns":
             sheet = named_by_order(sheet, plan, [plan.text] if plan.text else bins)

@@ -26,7 +26,7 @@ def read(source: Source, threads: int) -> Samples:
     assert source.path is not None
     with opened(source.path, source.path) as arrays:
         samples = _unlabelled(_array(arrays, "X", source.path), source.path)
-        if source.label is not None:
+        if not source.needs_classes:
             return samples
         y = _array(arrays, "y", source.path)
     if y.shape not in ((len(samples.ids),), (len(samples.ids), 1)):

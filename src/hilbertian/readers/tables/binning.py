@@ -58,9 +58,10 @@ def training_bins(samples: Samples, source: Source) -> Samples:
     """The bins of a training table, and notes on what was left out."""
     layout = samples.plan.layout or source.layout
     samples = samples.planning(layout=layout)
-    if layout != PLAIN:
+    if layout != PLAIN and not samples.plan.signed:
         samples = at_one_rank(_without_repeats(samples, ()), source)
-    samples = _without_counters(_without_totals(samples, layout, ()), layout, ())
+    if not samples.plan.signed:
+        samples = _without_counters(_without_totals(samples, layout, ()), layout, ())
     if not samples.bins:
         raise InputError(f"{source.path} has no bins. " + " ".join(samples.notes))
     samples = with_taxonomy(samples.noting(*_doubts(samples)), source)
@@ -77,6 +78,8 @@ def training_bins(samples: Samples, source: Source) -> Samples:
 
 def new_bins(samples: Samples, plan: ReadPlan, bins: Sequence[str]) -> Samples:
     """New input under the names of a model's bins. What was a bin in training stays one."""
+    if plan.signed:
+        return replace(samples, bins=respelt(samples.bins, bins))
     known, layout = model_names(plan, bins), plan.layout
     if layout != PLAIN:
         layout = samples.plan.layout or layout
@@ -200,7 +203,7 @@ def _subtotals(counts: csr_array, names: Sequence[str]) -> list[int]:
 def _doubts(samples: Samples) -> list[str]:
     """Warnings of bins that may be no counts. Nothing shows it for certain, so they are kept."""
     counts, bins = samples.counts, samples.bins
-    if samples.plan.orientation is None:
+    if samples.plan.orientation is None or samples.plan.signed:
         return []
     least, most = (extreme(axis=0).toarray().ravel() for extreme in (counts.min, counts.max))
     is_constant = (least == most) & (most > 0) & (counts.shape[0] > 4)

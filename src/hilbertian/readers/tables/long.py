@@ -189,9 +189,11 @@ def _samples(
         [[row_of[name] for name in ids], [column_of[name] for name in bins]], np.int32
     )
     values, blanks = read_column(sheet, value)
-    counts = checked_counts(
-        coo_array((values, tuple(places))), [*row_of], [*column_of], sheet.place
-    )
+    matrix = coo_array((values, tuple(places)))
+    if sheet.signed:  # a pair that has no row is missing
+        matrix = np.full(matrix.shape, np.nan)
+        matrix[tuple(places)] = values
+    counts = checked_counts(matrix, [*row_of], [*column_of], sheet.place, sheet.signed)
     beside = {sheet.names[c]: cells for c, cells in sheet.columns().cells.items() if c != value}
     lineage_of = dict(zip(bins, lineages_in(beside) or (), strict=False))
     columns = [sheet.names[column] for column in naming]
@@ -199,7 +201,13 @@ def _samples(
         counts,
         list(row_of),
         list(column_of),
-        ReadPlan("table", bin_columns=columns, value=sheet.names[value], width=len(sheet.names)),
+        ReadPlan(
+            "table",
+            signed=sheet.signed,
+            bin_columns=columns,
+            value=sheet.names[value],
+            width=len(sheet.names),
+        ),
         lineages=[lineage_of[name] for name in column_of] if lineage_of else None,
         notes=sheet.notes + (("Empty cells were read as 0.",) if blanks else ()),
     )

@@ -38,6 +38,8 @@ def read_metadata(source: Source) -> Columns:
 def known_names(source: Source) -> Known:
     """What the metadata, if there is any, says of the table that it describes."""
     columns = [column for _, column in roles(source)]
+    if source.joins:
+        return Known(set(map(spelling, source.joins[0])), set(map(_column_form, source.joins[1])))
     if source.metadata is None:
         return Known(roles=columns)
     table = read_metadata(source)
@@ -128,6 +130,12 @@ def joined(samples: Samples, source: Source) -> tuple[Samples, Columns, list[str
     used = set(row_of.values())
     unused = [name for row, name in enumerate(ids) if row not in used]
     return samples, table.take([row_of[name] for name in samples.ids]), unused
+
+
+def places_among(names: list[str], ids: list[str]) -> dict[str, int]:
+    """Each name's place among `ids`, however the two are spelt."""
+    found = max((_pairs(names, ids, form) for form in (*_FORMS, *_FILE_FORMS)), key=len)
+    return found or max((_pairs(names, ids, form) for form in loose_forms(names, ids)), key=len)
 
 
 def _last_parts(count: int) -> Callable[[str], str]:

@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 
 from hilbertian.errors import InputError
 from hilbertian.readers.samples import stack_rows
-from hilbertian.readers.tables.cells import Row, is_numeral
+from hilbertian.readers.tables.cells import Row, is_missing, is_numeral
 from hilbertian.readers.tables.sheets import Sheet
 
 _GROUPED = r"[-+]?[1-9]\d{{0,2}}(?:(?:[{0}'’\s]\d\d)*[{0}'’\s]\d{{3}})+"
@@ -51,6 +51,11 @@ def read_numbers(
     rows: list[tuple[NDArray, NDArray]] = []
     lines, text_rows = [], []
     columns = np.array(active, np.int32)
+    worded = {
+        column
+        for column, top in enumerate(sheet.head if sheet.signed else ())
+        if not any(map(is_numeral, top)) and not all(map(is_missing, top))
+    }
 
     def mixed(column: int) -> InputError:
         line, cell = first_text[column]
@@ -69,6 +74,11 @@ def read_numbers(
         values = _plain([cells[column] for column in active]) if mark == "." else None
         if values is None:
             parsed = {column: _number(cells[column], mark) for column in active}
+            parsed |= {
+                c: np.nan
+                for c in active
+                if sheet.signed and c not in worded and is_missing(cells[c])
+            }
             for column in [column for column, value in parsed.items() if value is None]:
                 if not cells[column]:
                     blanks[column] += 1

@@ -35,6 +35,7 @@ class Sheet:
     delimiter: str | None
     notes: tuple[str, ...] = ()
     advice: str = ""  # ends a message, where the table may have been misread
+    signed: bool = False  # whether its numbers may be negative or missing
     _held: dict[int, list[str]] = field(default_factory=dict, init=False)
 
     @cached_property
@@ -152,7 +153,9 @@ def read_sheet(
     notes = file.notes
     if any(width == 1 or not _is_remark(cells) for _, cells in head[:top] if cells[0][:1] != "#"):
         notes += (f"The table starts at line {head[top][0]}: what is above was taken for a title.",)
-    return Sheet(place, names, rows, file.delimiter, notes, file.advice)
+    return Sheet(
+        place, names, rows, file.delimiter, notes, file.advice, dialect.values == "numbers"
+    )
 
 
 def without_extra_headers(sheet: Sheet) -> Sheet:

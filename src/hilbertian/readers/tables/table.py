@@ -258,7 +258,7 @@ def _documents(sheet: Sheet, source: Source) -> Samples:
 
 
 def _new_sheet(place: str, data: bytes, plan: ReadPlan, needed: list[str]) -> Sheet:
-    source = Source("table", **_dialect_in(plan))
+    source = Source("table", values="numbers" if plan.signed else "counts", **_dialect_in(plan))
     if plan.text:
         read = partial(read_sheet, place, data, expected=[plan.text], has_keys=False)
         sheet = read(replace(source, delimiter="\t"))

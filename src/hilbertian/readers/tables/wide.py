@@ -239,9 +239,9 @@ def _samples(
     if id_name is None:
         remedy += " If several columns name a bin together, list them under `bin_columns`."
     check_unique(filter(None, bins), "bin names", sheet.place, remedy)
-    counts = checked_counts(matrix, ids, bins, sheet.place)
+    counts = checked_counts(matrix, ids, bins, sheet.place, sheet.signed)
     not_bins = [own.names[column] for column in own.cells if own.names[column] != id_name]
-    plan = ReadPlan("table", id=id_name, not_bins=not_bins)
+    plan = ReadPlan("table", signed=sheet.signed, id=id_name, not_bins=not_bins)
     blanks = (f"{numbers.blanks:,} empty cells were read as 0.",) if numbers.blanks else ()
     return Samples(counts, ids, bins, plan, columns=own, notes=sheet.notes + blanks)
 
