@@ -7,12 +7,11 @@ with running(snakemake) as entries:
     from hilbertian.evaluation.selection import cached_gram
     from hilbertian.workflow.candidates import Divided, spec_of
     from hilbertian.workflow.pieces import splits_of, write_fold
-    from hilbertian.workflow.stages import path_of
 
     for entry in entries:
         whole, divided = entry.whole, Divided.load(entry.whole.splits)
         training, train = training_of(divided.dataset, whole.class_weight), divided.train
-        gram, grid = cached_gram(path_of(whole.gram), train), whole.spec.grid
+        gram, grid = cached_gram(divided.gram(whole), train), whole.spec.grid
         backend = spec_of(whole, entry.blocks).backend(training[train], snakemake.threads, gram)
         own, gammas = (
             splits_of(entry, fold_indices(divided.folds[train])),

@@ -1,13 +1,14 @@
-"""Copy each data set's model from the cache to its name under results/models/."""
-
-import shutil
+"""Write each data set's models under results/models/, with any training samples apart."""
 
 from hilbertian.workflow.task import running
 
 with running(snakemake):
+    from hilbertian.cache.hdf5 import load
+    from hilbertian.model.file import save_models
     from hilbertian.workflow.results_folder import publishing
 
     with publishing(snakemake.params.job.folders.results, "models") as folder:
         (folder / "models").mkdir()
         for name, each in snakemake.params.plan.datasets.items():
-            shutil.copyfile(each.model.path, folder / "models" / f"{name}.h5")
+            model, others = load(each.model.path, "model").values()
+            save_models(folder / "models", name, {"": model, **others}, each.model.key)

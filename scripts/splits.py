@@ -1,15 +1,11 @@
-"""Each repeat's test set and folds."""
+"""Each repeat's test set and folds, and the views as its training part prepares them."""
 
 from hilbertian.workflow.task import running
 
 with running(snakemake) as entries:
-    from hilbertian.cache.hdf5 import save
-    from hilbertian.evaluation.results import check_positive
-    from hilbertian.evaluation.splits import first_copies
-    from hilbertian.workflow.candidates import Divided
+    from hilbertian.evaluation.results import check_classes
+    from hilbertian.workflow.candidates import Divided, features_of
 
     for entry in entries:
-        divided = Divided.make(entry)
-        check_positive(entry.positive, divided.dataset)
-        copies = len(divided.folds) - len(set(first_copies(divided.dataset.counts)))
-        save(entry.path, "splits", entry.parameters, {"folds": divided.folds, "duplicates": copies})
+        check_classes(features_of(entry), entry.positive, entry.threshold)
+        Divided.make(entry, features_of(entry)).save(entry)

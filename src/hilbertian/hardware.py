@@ -8,6 +8,7 @@ import proclimits
 import psutil
 from platformdirs import user_cache_path
 
+from hilbertian.errors import InputError
 from hilbertian.installation import PACKAGE
 
 BYTES_PER_PAIR = 5  # the exact SVM's: d² in float32, and the rows of the kernel that it keeps
@@ -16,6 +17,14 @@ BYTES_PER_PAIR = 5  # the exact SVM's: d² in float32, and the rows of the kerne
 def exact_solver_bytes(samples: int, ridge: bool, folds_at_once: int = 1) -> int:
     """Ridge factorises a matrix of its own for each fold."""
     return (24 + 16 * folds_at_once if ridge else BYTES_PER_PAIR) * samples**2
+
+
+def require_memory(samples: int, ridge: bool, remedy: str) -> None:
+    if (needed := exact_solver_bytes(samples, ridge)) > (limit := memory_limit()):
+        raise InputError(
+            f"The exact solver needs {needed / 1e9:.1f} GB for {samples:,} samples, and there are "
+            f"{limit / 1e9:.1f} GB of memory. {remedy}"
+        )
 
 
 def memory_limit() -> int:

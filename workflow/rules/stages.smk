@@ -44,11 +44,11 @@ use rule features as fetch with:
     localrule: True
 
 
-# Hold out a test set, and cut the rest into folds. All methods get the same ones.
+# Hold out a test set, and cut the rest into folds. All methods get the same ones, and the same
+# common depth or codebook, which is fitted on the training part.
 use rule features as splits with:
     output:
         WORK / "{dataset}/{stage,splits}/{name}",
-    localrule: True
 
 
 # The similarity k(a, b) of the bins, such as CIE94 for colours. It must be definite.

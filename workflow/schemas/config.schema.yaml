@@ -56,11 +56,57 @@ $defs:
     class_weight: {type: [string, "null"], enum: [balanced, null]}
     baselines:
       type: array
-      items: {type: string, enum: [majority, random_forest, lasso, tfidf_svm, covariates]}
+      items: {type: string, enum: 
+          [majority, random_forest, lasso, tfidf_svm, covariates, cluster_forest, summary_forest,
+           kmer_svm, embedding_logistic]}
     solver: {type: string, enum: [exact, features, auto]}
     ensemble: {type: boolean}
     importance: {type: boolean}
     association: {type: boolean}
+    depth: &depth {type: string, enum: [auto, keep]}
+    specificity: &share {type: number, exclusiveMinimum: 0, exclusiveMaximum: 1}
+    sensitivity: *share
+    panel: {type: integer, minimum: 1, maximum: 1000}
+
+  # How files are read, for a data set and for each of its views.
+  reading: &reading
+    format:
+      type: string
+      enum: [reuters, webkb, corel1000, images, texts, npz, table, biom, mtx, svmlight, points,
+             sequences, builtin]
+    path: *text
+    id: *column
+    text: *column
+
+    values: {type: string, enum: [counts, numbers]}
+    header: {type: boolean}
+    delimiter:
+      type: string
+      pattern: '^([\s\S]|\\t|[Tt]ab|TAB|[Ss]pace|SPACE)$'
+      title: one character, tab or space
+    quote: {type: string, maxLength: 1}
+    encoding: *text
+    orientation: {type: string, enum: [rows, columns]}
+    ignore_columns: {type: array, items: *column}
+    layout: *text
+    bin_columns: {type: array, items: *column}
+    value: *column
+    taxonomy: *text
+    level: *text
+
+    min_df: {type: integer, minimum: 1}
+    stop_words: {type: [array, string], items: {type: string}}
+    token_pattern: *text
+
+    space: {type: string, enum: [rgb, lab]}
+    bins: {type: integer, minimum: 2, maximum: 64}
+    texture: {type: boolean}
+    bit_depth: {type: integer, minimum: 8, maximum: 16}
+    embedding: *text
+
+    channels: *texts
+    obsm: *text
+    sample: {type: string, enum: [record, file]}
 
   similarity: &similarity
     type: object
@@ -85,11 +131,7 @@ properties:
       required: [format]
       additionalProperties: false
       properties:
-        <<: *protocol
-        format:
-          type: string
-          enum: [reuters, webkb, corel1000, images, texts, npz, table, biom, mtx, svmlight, builtin]
-        path: *text
+        <<: [*protocol, *reading]
         url: {type: string, pattern: "^(https?|ftp)://", title: "an http, https or ftp address"}
         sha256: {type: string, pattern: "^[0-9a-fA-F]{64}$", title: 64 hexadecimal digits}
         name: {type: string, enum: [digits, photo_tiles]}
@@ -100,40 +142,23 @@ properties:
 
         metadata: *text
         test_metadata: *text
-        id: *column
         label: *column
         group: *column
         holdout: *column
         cohort: *column
         covariates: {type: array, items: *column}
         task: {type: string, enum: [classification, regression]}
-        text: *column
+        not_confounders: *texts
+        views:
+          type: object
+          maxProperties: 20
+          additionalProperties:
+            type: object
+            required: [format, path]
+            additionalProperties: false
+            properties: {<<: *reading, depth: *depth}
 
         where: {type: object, additionalProperties: {<<: *texts, minItems: 1}}
         classes: {<<: *texts, minItems: 2}
         min_class_size: {type: integer, minimum: 1}
         min_total: {type: number, minimum: 0}
-
-        header: {type: boolean}
-        delimiter:
-          type: string
-          pattern: '^([\s\S]|\\t|[Tt]ab|TAB|[Ss]pace|SPACE)$'
-          title: one character, tab or space
-        quote: {type: string, maxLength: 1}
-        encoding: *text
-        orientation: {type: string, enum: [rows, columns]}
-        ignore_columns: {type: array, items: *column}
-        layout: *text
-        bin_columns: {type: array, items: *column}
-        value: *column
-        taxonomy: *text
-        level: *text
-
-        min_df: {type: integer, minimum: 1}
-        stop_words: {type: [array, string], items: {type: string}}
-        token_pattern: *text
-
-        space: {type: string, enum: [rgb, lab]}
-        bins: {type: integer, minimum: 2, maximum: 64}
-        texture: {type: boolean}
-        bit_depth: {type: integer, minimum: 8, maximum: 16}

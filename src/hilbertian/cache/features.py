@@ -8,16 +8,18 @@ from typing import Any
 import numpy as np
 
 from hilbertian.cache.hdf5 import load, save
-from hilbertian.readers.samples import Samples, looks_like_words
+from hilbertian.config.recipes import RECIPES
+from hilbertian.readers.samples import Samples
 
 
 def save_dataset(path: Path, dataset: Samples, parameters: Mapping[str, Any]) -> None:
-    facts = {
+    views = [view for name, view in dataset.by_view().items() if "/" not in name]
+    facts: dict[str, Any] = {
         "samples": len(dataset.ids),
         "bins": len(dataset.bins),
-        "entries": int(dataset.counts.nnz),
+        "entries": sum(int(view.values.nnz) for view in dataset.by_view().values()),
         "classes": len(set(dataset.labels)) if dataset.task == "classification" else 0,
-        "words": int(looks_like_words(dataset.counts)),
+        "kinds": "".join(str([*RECIPES].index(view.kind)) for view in views),
         "cohorts": len(set(dataset.cohorts or ())),
     }
     # NumPy pads them with zeros, and no JPEG ends in one.

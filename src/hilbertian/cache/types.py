@@ -3,7 +3,7 @@
 from hilbertian.encoders.registry import ENCODERS
 
 TYPES = ENCODERS | {
-    "model": "hilbertian.model.predictions:Trained",
+    "model": "hilbertian.model.trained:Trained",
     "read_plan": "hilbertian.readers.plan:ReadPlan",
     "samples": "hilbertian.readers.samples:Samples",
     "skipped": "hilbertian.readers.samples:Skipped",
@@ -13,6 +13,11 @@ TYPES = ENCODERS | {
     "member": "hilbertian.learning.predictor:Member",
     "distance": "hilbertian.learning.distance:Distance",
     "calibration": "hilbertian.learning.calibration:Calibration",
+    "point_sets": "hilbertian.encoders.points:PointSets",
+    "view": "hilbertian.model.trained:View",
+    "preparation": "hilbertian.learning.preparation:Preparation",
+    "additive_features": "hilbertian.learning.additive.features:Features",
+    "additive_machine": "hilbertian.learning.additive.machine:AdditiveMachine",
     "kernel_machine": "hilbertian.learning.kernel_machine:KernelMachine",
     "linear_machine": "hilbertian.learning.linear.machine:LinearMachine",
 }

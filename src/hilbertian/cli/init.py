@@ -15,6 +15,7 @@ from hilbertian.installation import PRESETS
 if TYPE_CHECKING:
     from hilbertian.readers.inspection import Inspection
     from hilbertian.readers.samples import Samples
+    from hilbertian.readers.source import Source
 
 _CONFIG = """\
 # Relative paths start at this file's folder.
@@ -33,27 +34,39 @@ _HINTS = {
     "holdout": "the data's own test part",
     "bit_depth": "the bits that the photos fill; check it against the camera's",
     "level": "the rank of the bins",
+    "sample": "record, or file: an assembly's contigs, or a run's reads",
+    "obsm": "what stands for each cell",
 }
+_EMBEDDINGS = {"texts": "sentence-transformers/all-MiniLM-L6-v2", "images": "facebook/dinov2-small"}
 
 
 def init(folder: Path, preset: str | None, data: Path | None, **described: Any) -> None:
     if data:
         init_from_data(folder, data, **described)
     elif any(described.values()):
-        raise InputError("--metadata, --label and --task describe the data of --from. Add it.")
+        raise InputError(
+            "--metadata, --label, --task and --format describe the data of --from. Add it."
+        )
     else:
         _write(_free_name(folder), PRESETS[preset or "demo"].read_text(encoding="utf-8"))
 
 
 def init_from_data(
-    folder: Path, data: Path, metadata: Path | None, label: str | None, task: str | None = None
+    folder: Path,
+    data: Path,
+    metadata: Path | None,
+    label: str | None,
+    task: str | None = None,
+    format: str | None = None,
 ) -> None:
     from hilbertian.readers.inspection import inspect_data
 
     config = _free_name(folder)
     _check_outside(folder, data)
     column = int(label) if label and label.isdecimal() else label
-    found = inspect_data(data, metadata=metadata, label=column, task=task or "classification")
+    found = inspect_data(
+        data, metadata=metadata, label=column, task=task or "classification", format=format
+    )
     _check_outside(folder, found.source.path or data)
     lines = [
         _line(key, _seen_from(folder, value) if isinstance(value, Path) else value)
@@ -63,7 +76,7 @@ def init_from_data(
     if found.dataset is None:
         lines += _ask_for_label(found)
     else:
-        lines += _describe(found.dataset, found.source.format)
+        lines += _describe(found.dataset, found.source)
         if found.source.label is None and found.label_candidates:
             print("The classes are the data's own. To take them from the metadata, set `label`.")
     if (test := data.parent / data.name.replace("train", "test")) != data and test.exists():
@@ -99,13 +112,14 @@ def _ask_for_label(found: "Inspection") -> list[str]:
     return [*lines, "# label: diagnosis # the column of labels"]
 
 
-def _describe(dataset: "Samples", format: str) -> list[str]:
+def _describe(dataset: "Samples", source: "Source") -> list[str]:
     """Print what the data hold, and give the keys that they may call for."""
-    samples, bins = dataset.counts.shape
+    samples, bins = len(dataset.ids), len(dataset.bins)
     sizes = Counter(dataset.labels if dataset.task == "classification" else ())
     span = [extreme(dataset.labels, key=float) for extreme in (min, max) if not sizes]
     labels = f"{len(sizes)} classes" if sizes else f"labels from {' to '.join(span)}"
-    print(f"Found {format}: {samples} samples, {bins} bins, {labels}.")
+    unit = "channels" if source.format == "points" else "bins"
+    print(f"Found {source.format}: {samples} samples, {bins} {unit}, {labels}.")
     for name, size in sorted(sizes.items())[:30]:
         print(f"  {size:>7}  {name}")
     if len(sizes) > 30:
@@ -116,21 +130,30 @@ def _describe(dataset: "Samples", format: str) -> list[str]:
         print(note)
     for reason, count in Counter(skipped.reason for skipped in dataset.skipped).most_common(5):
         names = (skipped.sample for skipped in dataset.skipped if skipped.reason == reason)
-        print(f"Left out {count} sample(s): {reason} ({listing(names, 2)})")
-    return (_small_classes(dataset) if sizes else []) + _subjects(dataset)
+        print(f"Skipped {count} sample{'s' * (count > 1)} ({listing(names, 2)}): {reason}.")
+    lines = (_small_classes(dataset) if sizes else []) + _independence(dataset, source)
+    if model := _EMBEDDINGS.get(dataset.plan.kind):
+        print("A pretrained `embedding` often helps: see the comment in the config.")
+        lines += [
+            "# A pretrained model often helps. It needs: pip install 'hilbertian[pretrained]'",
+            f"# embedding: {model}",
+        ]
+    return lines
 
 
-def _subjects(dataset: "Samples") -> list[str]:
-    from hilbertian.evaluation.interpretation.subjects import find_subjects
+def _independence(dataset: "Samples", source: "Source") -> list[str]:
+    """The keys for the cohorts and the subjects that are plainly there."""
+    from hilbertian.evaluation.checks.independence import find_cohorts, with_subjects
 
-    column = find_subjects(dataset)
-    if column is None:
-        return []
-    print(f"Samples with the same {column!r} are very alike. If it names subjects, set `group`.")
-    return [
-        "# Samples of one subject must stay on one side of a split:",
-        f"# {_line('group', column)}",
-    ]
+    grouped, lines = dataset if source.is_benchmark else with_subjects(dataset), []
+    if cohort := find_cohorts(grouped):
+        print(f"{cohort!r} names studies or sites, so each is held out in turn.")
+        lines.append(f"{_line('cohort', cohort)} # each is held out in turn")
+    if grouped.grouped_by:
+        print(f"Related samples, found by {grouped.grouped_by}, stay on one side of every split.")
+    if (group := grouped.roles.get("group")) and not dataset.is_test and all(dataset.obs[group[0]]):
+        lines.append(f"{_line('group', group[0])} # `none` says that the samples are independent")
+    return lines
 
 
 def _small_classes(dataset: "Samples") -> list[str]:

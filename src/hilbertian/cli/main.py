@@ -15,7 +15,7 @@ from hilbertian.installation import PRESETS
 
 def parser() -> ArgumentParser:
     top = ArgumentParser(
-        prog="hilbertian", description="Learn from histograms with Hilbertian metrics and SVMs."
+        prog="hilbertian", description="Learn from samples that are distributions."
     )
     top.add_argument("--version", action="version", version=f"hilbertian {__version__}")
     commands = top.add_subparsers(dest="command", required=True)
@@ -36,6 +36,9 @@ def parser() -> ArgumentParser:
     init.add_argument(
         "--task", choices=["classification", "regression"], help="with --from: what the labels are"
     )
+    init.add_argument(
+        "--format", choices=["table", "points", "sequences"], help="with --from, if it is not found"
+    )
 
     run = command(
         "run",
@@ -46,9 +49,27 @@ def parser() -> ArgumentParser:
     run.add_argument("--cores", "-c", metavar="N", help="default: all")
 
     predict = command("predict", "Label new raw input, as CSV on standard output.")
-    predict.add_argument("model_path", metavar="MODEL", type=Path)
-    predict.add_argument("input_path", metavar="INPUT", type=Path, help="a file, folder or archive")
-    predict.add_argument("--cores", "-c", metavar="N", type=int, default=-1, help="default: all")
+    evaluate = command("evaluate", "Test a saved model on labelled data.")
+    for each in (predict, evaluate):
+        each.add_argument("model_path", metavar="MODEL", type=Path)
+        each.add_argument(
+            "input_path", metavar="INPUT", type=Path, help="a file, folder or archive"
+        )
+        each.add_argument(
+            "--view",
+            dest="views",
+            metavar="NAME=PATH",
+            action="append",
+            default=[],
+            help="a further view of the samples",
+        )
+        each.add_argument("--metadata", metavar="FILE", type=Path, help="a table about the samples")
+        each.add_argument("--cores", "-c", metavar="N", type=int, default=-1, help="default: all")
+    evaluate.add_argument("--label", metavar="COLUMN", help="default: the column that training had")
+    evaluate.add_argument("--out", metavar="DIR", type=Path, required=True, help="for the results")
+    predict.add_argument(
+        "--explain", metavar="FILE", type=Path, help="write each bin's contribution"
+    )
     predict.add_argument(
         "--details", action="store_true", help="add how unlike the training data each sample is"
     )

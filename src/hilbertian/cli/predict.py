@@ -2,6 +2,8 @@
 
 import sys
 from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
@@ -9,28 +11,68 @@ import numpy as np
 
 from hilbertian.errors import InputError
 from hilbertian.model.file import load_model
-from hilbertian.report.spreadsheet import write_csv
+from hilbertian.model.predictions import Model, Predictions
+from hilbertian.pairwise.strips import thread_count
+from hilbertian.readers.samples import Samples
+from hilbertian.report.spreadsheet import csv_writer
 
 
-def predict(model_path: Path, input_path: Path, cores: int, details: bool) -> None:
-    model, figures = load_model(model_path), []
+def predict(
+    model_path: Path,
+    input_path: Path,
+    views: list[str],
+    metadata: Path | None,
+    cores: int,
+    details: bool,
+    explain: Path | None,
+) -> None:
+    model, seen = load_model(model_path), []
+    if explain and explain.is_file():
+        with explain.open("rb") as old:
+            if old.readline(17) not in (b"", b"sample,class,bin,"):
+                raise InputError(f"{explain} exists, and is no explanation. Give another name.")
+    batches = answered(model, input_path, views, metadata, cores)
+    header = ["sample", "predicted", "known_mass", *(f"p_{name}" for name in model.classes_)]
+    write = csv_writer(sys.stdout, [*header, *["novelty"] * details, "unlike"])
+    with ExitStack() as stack:
+        if explain:
+            from hilbertian.model import explanations
 
-    def rows() -> Iterator[list[object]]:
-        for batch in model.predict_batches(input_path, n_jobs=cores):
+            file = explain.open("w", encoding="utf-8", errors="backslashreplace", newline="")
+            write_terms = csv_writer(stack.enter_context(file), explanations.COLUMNS)
+            if not explanations.is_exact(model._trained.predictor):
+                print(explanations.APPROXIMATE, file=sys.stderr)
+        for samples, batch in batches:
+            numbers = np.column_stack(
+                [batch.known_mass, batch.probabilities, *[batch.novelty] * details]
+            )
+            columns = batch.predicted.tolist(), *numbers.T.tolist(), batch.unlike.tolist()
+            write(zip(batch.samples, *columns, strict=True))
+            if explain:
+                write_terms(explanations.explained(model._trained, samples, batch))
+            seen.append(replace(batch, samples=[], decisions=batch.decisions[:, :1].copy()))
+    sys.stdout.flush()
+    for warning in model.doubts(seen):
+        print(f"Warning: {warning}", file=sys.stderr)
+
+
+def answered(
+    model: Model, path: Path, views: list[str], metadata: Path | None, cores: int
+) -> Iterator[tuple[Samples, Predictions]]:
+    """It fails before it returns if there is no answer at all, so that nothing is left behind."""
+    if odd := [view for view in views if "=" not in view]:
+        raise InputError(f"--view takes NAME=PATH, as in --view blood=blood.csv, not {odd[0]!r}.")
+    named = {name: Path(place).expanduser() for name, place in (v.split("=", 1) for v in views)}
+
+    def told() -> Iterator[tuple[Samples, Predictions]]:
+        for samples, batch in model.answered(path, named, metadata, thread_count(cores)):
             for skipped in batch.skipped:
                 print(f"Skipped {skipped.sample}: {skipped.reason}", file=sys.stderr)
-            figures.append((batch.known_mass, batch.novelty))
-            numbers = [batch.known_mass, batch.probabilities, *([batch.novelty] if details else [])]
-            columns = batch.samples, batch.predicted.tolist(), np.column_stack(numbers).tolist()
-            for sample, predicted, rest in zip(*columns, strict=True):
-                yield [sample, predicted, *rest]
+            yield samples, batch
 
-    answers = rows()
-    first = next(answers, None)  # so that input which cannot be read leaves no header behind
-    if first is None:
-        raise InputError(f"{input_path} holds no sample that this model can read.")
-    header = ["sample", "predicted", "known_mass", *(f"p_{name}" for name in model.classes_)]
-    write_csv(sys.stdout, header + (["novelty"] if details else []), chain([first], answers))
-    sys.stdout.flush()
-    for warning in model._doubts(figures):
-        print(f"Warning: {warning}", file=sys.stderr)
+    batches, first = told(), []
+    for batch in batches:
+        first.append(batch)
+        if batch[1].is_answered.any():
+            return chain(first, batches)
+    raise InputError(f"{path} holds no sample that this model can read.")

@@ -7,17 +7,21 @@ from typing import Any
 
 from hilbertian.config import defaults
 from hilbertian.config.defaults import Data
-from hilbertian.config.methods import methods_of
+from hilbertian.config.methods import methods_of, panels_of, preparation_of
 from hilbertian.errors import InputError
 from hilbertian.learning.method import Method, MethodSpec
-from hilbertian.learning.settings import Learner
+from hilbertian.learning.preparation import Preparation
+from hilbertian.learning.threshold import Threshold
 
 
 @dataclass(frozen=True)
 class Protocol:
     methods: dict[Method, MethodSpec]  # in the order of the table
     min_prevalence: float
-    learner: Learner
+    panels: dict[int, MethodSpec]  # by size, ascending
+    preparation: Preparation
+    keeps_depth: bool
+    threshold: Threshold
     ensemble: bool
     search_again: bool  # for a saved winner, on all samples; else it takes the repeats' best point
     test_fraction: float
@@ -45,11 +49,26 @@ def make_protocol(given: Sequence[Mapping[str, Any]], data: Data) -> Protocol:
     _check_task(values, data)
     values |= split | {
         "methods": methods_of(values, data),
+        "panels": panels_of(values, data),
+        "preparation": preparation_of(data),
+        "keeps_depth": data.main.depth == "keep",
+        "threshold": _threshold(values, data),
         "repeats": split.get("outer_folds", split["repeats"]),
         "outer_folds": "outer_folds" in split,
         "baselines": list(dict.fromkeys(values["baselines"])),
     }
     return Protocol(**{field.name: values[field.name] for field in fields(Protocol)})
+
+
+def _threshold(values: Mapping[str, Any], data: Data) -> Threshold:
+    aims = [key for key in ("specificity", "sensitivity") if key in values]
+    if len(aims) > 1:
+        raise InputError("one threshold sets `specificity` or `sensitivity`. Keep one of them.")
+    if aims and data.task == "regression":
+        raise InputError(f"`{aims[0]}` is for two classes, and regression has none. Remove it.")
+    if aims:
+        return Threshold(aims[0], values[aims[0]])
+    return Threshold("balanced" if values["scoring"] == "roc_auc" else "likeliest")
 
 
 def _overridden(base: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:
@@ -71,3 +90,14 @@ def _check_task(values: Mapping[str, Any], data: Data) -> None:
         raise InputError("regression has no classes. Give this data set `class_weight: null`.")
     if "covariates" in values["baselines"] and not data.covariates:
         raise InputError("the baseline `covariates` needs columns, such as `covariates: [age]`.")
+    is_points = data.main.kind == "points"
+    needs = {
+        **dict.fromkeys(("cluster_forest", "summary_forest"), (is_points, "`format: points`")),
+        **dict.fromkeys(
+            ("lasso", "tfidf_svm", "kmer_svm"), (data.main.kind != "numbers", "counts")
+        ),
+        "embedding_logistic": (data.main.embedded, "`embedding`"),
+    }
+    for name in values["baselines"]:
+        if name in needs and not needs[name][0]:
+            raise InputError(f"the baseline `{name}` needs {needs[name][1]}. Remove it.")

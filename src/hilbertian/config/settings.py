@@ -1,6 +1,7 @@
 """What a config asks for: defaults filled in, overrides applied, and paths made absolute."""
 
 import os
+import re
 from collections import ChainMap
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
@@ -8,10 +9,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from hilbertian.config.defaults import Data
+from hilbertian.config.defaults import PROTOCOLS, TEXTURED, Data, View
 from hilbertian.config.file import checked
 from hilbertian.config.protocol import Protocol, make_protocol
+from hilbertian.config.recipes import RECIPES, SEQUENCES
 from hilbertian.errors import InputError
+from hilbertian.learning.training import ALL, MAIN
 from hilbertian.readers.source import PATH_KEYS, Source, check_keys
 from hilbertian.similarities.limits import DEFAULT_RADIUS, require_dense_size
 
@@ -36,6 +39,7 @@ class DatasetConfig:
     similarities: dict[str, dict[str, Any]]
     tree: Path | None
     positive: str | None
+    not_confounders: tuple[str, ...]
     given: tuple[Mapping[str, Any], ...]  # the top level's keys, and then its own
 
     @cached_property
@@ -48,14 +52,24 @@ class DatasetConfig:
         """Whether its protocol depends on its features."""
         keys = ChainMap(*map(dict, reversed(self.given)))
         by_size = keys.get("protocol", "paper") != "paper" or keys.get("solver") == "auto"
-        return by_size or self.source.cohort is not None
+        formats = {source.format for source in self.source.by_view().values()}
+        return by_size or self.source.cohort is not None or "sequences" in formats
 
-    def protocol_for(self, facts: Mapping[str, int]) -> Protocol:
+    def protocol_for(self, facts: Mapping[str, Any]) -> Protocol:
         """`facts` are those in the seal of its features."""
-        source = self.source
-        kind = "words" if is_text(source) or facts.get("words") else "counts"
+        source, (top, own) = self.source, self.given
+        depth = own.get("depth", top.get("depth", "keep" if source.is_benchmark else "auto"))
+        views = {}
+        for place, (name, each) in enumerate(source.by_view().items()):
+            kind = [*RECIPES][int(facts["kinds"][place])] if facts else _kind(each)
+            keeps = own.get("views", {}).get(name, {}).get("depth", depth) == "keep"
+            is_content = kind in ("words", "photos") or (
+                kind in SEQUENCES and each.sample != "file"
+            )
+            guard = "keep" if keeps else "lenient" if is_content else "auto"
+            views[name] = View(kind, (0, each.bins**3) * each.texture, bool(each.embedding), guard)
         data = Data(
-            kind="photos" if is_photos(source) else kind,
+            views,
             task=source.task,
             samples=facts.get("samples", 1000),
             cohorts=max(facts.get("cohorts", 2), 2) if source.cohort is not None else 0,
@@ -63,9 +77,15 @@ class DatasetConfig:
             tree=self.tree is not None,
             covariates=bool(source.covariates),
             similarities={name: each["kind"] for name, each in self.similarities.items()},
-            parts=(0, source.bins**3) if source.texture else (),
         )
         return make_protocol(self.given, data)
+
+
+def _kind(source: Source) -> str:
+    """As far as the config tells."""
+    if is_text(source) or is_photos(source):
+        return "words" if is_text(source) else "photos"
+    return {"points": "points", "sequences": "dna"}.get(source.format, source.values)
 
 
 def is_text(source: Source) -> bool:
@@ -116,10 +136,10 @@ def _dataset(
     if "sha256" in entry and "url" not in entry:
         raise InputError("`sha256` checks a download, so it needs `url`.")
 
-    source = _source(entry, folder)
-    recommended = entry.get("protocol", top.get("protocol")) == "recommended"
-    if recommended and is_photos(source) and "texture" not in entry:
-        source = replace(source, texture=True)
+    preset = PROTOCOLS[entry.get("protocol", top.get("protocol", "paper"))]
+    source = _source(
+        {"duplicates": top.get("duplicates", "together")} | entry, folder, preset in TEXTURED
+    )
     if source.cohort is not None and entry.get("split", {}).keys() & {"repeats", "outer_folds"}:
         raise InputError(
             "`cohort` holds out each cohort in turn. Remove `repeats` or `outer_folds`."
@@ -135,6 +155,7 @@ def _dataset(
         },
         tree=_path(entry["tree"], folder) if "tree" in entry else None,
         positive=entry.get("positive"),
+        not_confounders=tuple(entry.get("not_confounders", ())),
         given=({key: top[key] for key in top.keys() - {"datasets"}}, entry),
     )
     protocol = dataset.protocol
@@ -147,11 +168,17 @@ def _dataset(
     return dataset
 
 
-def _source(entry: Mapping[str, Any], folder: Path) -> Source:
+def _source(entry: Mapping[str, Any], folder: Path, texture: bool) -> Source:
     values = {field.name: entry[field.name] for field in fields(Source) if field.name in entry}
     for key, value in values.items():
         if key in PATH_KEYS:
             values[key] = _path(value, folder)
+        elif key == "views":
+            values[key] = tuple(
+                (name, _view(name, own, folder, texture)) for name, own in value.items()
+            )
+        elif key == "embedding" and _path(value, folder).is_dir():
+            values[key] = str(_path(value, folder))
         elif key == "where":
             values[key] = tuple(
                 (int(column) if column.isdecimal() else column, tuple(allowed))
@@ -161,7 +188,19 @@ def _source(entry: Mapping[str, Any], folder: Path) -> Source:
             values[key] = value.lower()
         elif isinstance(value, list):
             values[key] = tuple(value)
-    return Source(**values)
+    source = Source(**values)
+    if str(source.group).lower() == "none":
+        source = replace(source, group=None, finds_subjects=False)
+    if source.embedding and not (is_text(source) or is_photos(source)):
+        raise InputError("`embedding` is for documents and photos. Remove it.")
+    return replace(source, texture=entry.get("texture", texture and is_photos(source)))
+
+
+def _view(name: str, entry: Mapping[str, Any], folder: Path, texture: bool) -> Source:
+    if name.lower() in (MAIN, ALL) or not re.fullmatch(r"\w[\w .+-]*", name):
+        raise InputError(f"a view cannot be called {name!r}. Choose another word, such as `blood`.")
+    check_keys(entry["format"], {"metadata": "that of its data set", **entry})
+    return _source(entry, folder, texture)
 
 
 def _similarity(

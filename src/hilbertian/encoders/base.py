@@ -12,6 +12,8 @@ from scipy.sparse import csr_array
 class Labels(Protocol):
     """What an encoder may ask of the training labels."""
 
+    def __getitem__(self, samples: NDArray) -> "Labels": ...
+
     def strata(self) -> NDArray: ...
 
     def basis(self) -> csr_array: ...
@@ -29,6 +31,8 @@ class Encoder(ABC):
     uses_labels: ClassVar[bool] = False  # then each fold of a search does too
     cost: ClassVar[float] = 1e-8  # seconds for each stored value
     ranks: ClassVar[bool] = False  # then it would undo a bin's weight, so weights come after it
+    stepped: ClassVar[bool] = False  # then each bin takes a few equal steps, and `tv` is additive
+    private: ClassVar[bool] = False  # then it holds training values, which no model file may
 
     def __init_subclass__(cls) -> None:
         dataclass(cls, frozen=True, eq=False)
@@ -44,6 +48,15 @@ class Encoder(ABC):
         Counts may have more columns than in training: those are bins that it never saw.
         """
 
+    def step_sizes(self, before: NDArray | None) -> NDArray | None:
+        """The size of one step in each bin of its output, from those in its input."""
+        return None
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether `fit` found nothing to do."""
+        return False
+
 
 def fit_chain(encoders: Sequence[Encoder], values: Any, labels: Labels) -> tuple[Encoder, ...]:
     """Fit each encoder on what those before it give."""
@@ -53,6 +66,13 @@ def fit_chain(encoders: Sequence[Encoder], values: Any, labels: Labels) -> tuple
             values = fitted[-1].transform(values)
         fitted.append(encoder.fit(values, labels))
     return tuple(fitted)
+
+
+def step_sizes(encoders: Sequence[Encoder]) -> NDArray | None:
+    sizes = None
+    for encoder in encoders:
+        sizes = encoder.step_sizes(sizes)
+    return sizes
 
 
 def encode(encoders: Sequence[Encoder], values: Any) -> Any:

@@ -34,6 +34,11 @@ class Design(Encoder):
                 terms.append((float(known.mean()), float(known.std()) or 1.0, pieces))
         return replace(self, terms=tuple(terms))
 
+    @property
+    def widths(self) -> list[int]:
+        """How many terms each column gives."""
+        return [len(terms) if isinstance(terms, list) else terms[2] + 1 for terms in self.terms]
+
     def transform(self, cells: NDArray[np.str_]) -> csr_array:
         return csr_array(np.hstack(list(map(_terms, cells.T, self.terms))))
 

@@ -16,7 +16,7 @@ class Quantiles(Encoder):
     Zeros stay zeros, and so does a bin that no training sample fills.
     """
 
-    learns = ranks = True
+    learns = ranks = private = True
     cost = 2e-7
 
     table: NDArray[np.int64] | None = None  # the filled cells, by bin and then by proportion

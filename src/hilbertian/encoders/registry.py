@@ -3,11 +3,21 @@
 REPRESENTATIONS = {
     "proportion": "hilbertian.encoders.proportions:Proportions",
     "root": "hilbertian.encoders.proportions:Roots",
-    "quantile": "hilbertian.encoders.quantiles:Quantiles",
+    "quantile": "hilbertian.encoders.steps:Steps",
 }
 """From counts to measures: what a config may list under `representations`."""
 
 ENCODERS = REPRESENTATIONS | {
+    "exact_quantile": "hilbertian.encoders.quantiles:Quantiles",
+    "ranks": "hilbertian.encoders.steps:Ranks",
+    "panel": "hilbertian.encoders.steps:Panel",
+    "joined": "hilbertian.encoders.joined:Joined",
+    "gapped": "hilbertian.encoders.gapped:Gapped",
+    "vector": "hilbertian.encoders.joined:Shifted",
+    "standardised": "hilbertian.encoders.joined:Standardised",
+    "thinning": "hilbertian.encoders.depth:Thinning",
+    "equal_sizes": "hilbertian.encoders.points:EqualSizes",
+    "codebook": "hilbertian.encoders.points:Codebook",
     "weighted": "hilbertian.encoders.weights:Weighted",
     "prevalence": "hilbertian.encoders.weights:Prevalence",
     "idf": "hilbertian.encoders.weights:Idf",

@@ -26,6 +26,9 @@ class Weighted(Encoder):
         weighted.eliminate_zeros()
         return weighted
 
+    def step_sizes(self, before: NDArray | None) -> NDArray | None:
+        return None if before is None else before * self.weights
+
 
 class Prevalence(Weighted):
     """Keeps the bins that at least the share `least` of the training samples fill."""

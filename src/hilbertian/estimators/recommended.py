@@ -1,6 +1,7 @@
 """The recommended protocol as scikit-learn estimators, which need no argument."""
 
 import warnings
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -9,18 +10,28 @@ from sklearn.base import RegressorMixin
 from sklearn.utils import Tags, check_array, column_or_1d
 from sklearn.utils.validation import check_is_fitted
 
-from hilbertian.config.defaults import Data
-from hilbertian.config.protocol import make_protocol
+from hilbertian.config.defaults import Data, View
+from hilbertian.config.protocol import Protocol, make_protocol
+from hilbertian.encoders.base import Encoder
+from hilbertian.encoders.points import PointSets
 from hilbertian.errors import InputError, listing
 from hilbertian.estimators.base import HistogramClassifier, HistogramEstimator, warn_if_unconverged
+from hilbertian.evaluation.checks.independence import with_subjects
 from hilbertian.evaluation.interpretation.importance import bin_importance
-from hilbertian.evaluation.ranking import assemble, select, settings_of
+from hilbertian.evaluation.ranking import Runs, assemble, select, settings_of
+from hilbertian.evaluation.results import Selected
 from hilbertian.evaluation.selection import evaluate
 from hilbertian.evaluation.splits import inner_folds, ties_of
+from hilbertian.hardware import require_memory
+from hilbertian.learning.predictor import Predictor
+from hilbertian.learning.preparation import Preparation
 from hilbertian.learning.tasks import Regression
 from hilbertian.learning.training import MAIN, Indices, Training
+from hilbertian.model.explanations import as_frame, rows
 from hilbertian.pairwise.strips import thread_count
-from hilbertian.readers.samples import looks_like_words
+from hilbertian.readers.plan import ReadPlan
+from hilbertian.readers.points.sets import are_sets, as_sets
+from hilbertian.readers.samples import Samples
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -28,35 +39,104 @@ if TYPE_CHECKING:
 _KINDS = ("auto", "counts", "words", "photos")
 
 
+def fit_protocol(
+    protocol: Protocol, training: Training, folds: Indices, threads: int
+) -> tuple[Predictor, Selected, Runs]:
+    """Search each of the protocol's methods on the same folds, and combine them."""
+    preparation = protocol.preparation.fit(training)
+    training, runs = replace(training, views=preparation(training.views)), {}
+    for method, spec in protocol.methods.items():
+        if spec.learner.solver == "exact":
+            remedy = "Train on fewer, or use the workflow with `solver: features`."
+            require_memory(len(folds), spec.learner.name == "ridge", remedy)
+        runs[method] = evaluate(spec, None, training, folds, protocol.scoring, threads)
+    selected = select(runs, training, folds, protocol.ensemble)
+    return replace(assemble(selected, runs), preparation=preparation), selected, runs
+
+
+def _samples(X: Any, training: Training, groups: Any) -> Samples:
+    count, values = len(training.y), training.views[MAIN]
+    if groups is not None and len(groups := column_or_1d(groups)) != count:
+        raise InputError(f"groups has {len(groups)} entries, but X has {count} samples.")
+    if groups is not None and any(group is None or group != group for group in groups):
+        raise InputError("groups has a missing value. Give such a sample a group of its own.")
+    return Samples(
+        values,
+        ids=[str(name) for name in (X.index if hasattr(X, "iloc") else range(count))],
+        bins=[str(name) for name in getattr(X, "columns", ())],
+        plan=ReadPlan("points" if isinstance(values, PointSets) else "npz"),
+        labels=[str(label) for label in training.y.tolist()],
+        task=training.task.name,
+        groups=None if groups is None else [str(group) for group in groups],
+    )
+
+
 class _Recommended(HistogramEstimator):
     kind: str
+    depth: str
+    n_features_in_: int
 
-    def _fit(self, training: Training, groups: Any) -> Self:
-        if self.kind not in _KINDS:
-            raise InputError(f"kind must be one of {listing(_KINDS)}, not {self.kind!r}.")
-        samples, threads = len(training.y), thread_count(self.n_jobs)
-        if groups is not None and len(groups := column_or_1d(groups)) != samples:
-            raise InputError(f"groups has {len(groups)} entries, but X has {samples} samples.")
-        if groups is not None and any(group is None or group != group for group in groups):
-            raise InputError("groups has a missing value. Give such a sample a group of its own.")
-        guess = "words" if looks_like_words(training.counts) else "counts"
-        self.kind_ = guess if self.kind == "auto" else self.kind
-        data = Data(self.kind_, training.task.name, samples)
-        protocol = make_protocol([{"protocol": "recommended"}], data)
-        ties = ties_of(training.counts, groups)
-        folds = inner_folds(training.task, ties, protocol.folds)
-        _warn_of_lone_classes(training, folds)
-        runs = {
-            method: evaluate(spec, None, training, folds, protocol.scoring, threads)
-            for method, spec in protocol.methods.items()
-        }
-        warn_if_unconverged(sum(run.unconverged for run in runs.values()), "cross-validation")
-        selected = select(runs, training, folds, protocol.ensemble)
-        self._found = bin_importance(
-            training.counts, training.task, selected.held_out, folds, groups, None
+    def _fit(self, X: Any, training: Training, groups: Any) -> Self:
+        for name, known in (("kind", _KINDS), ("depth", ("auto", "keep"))):
+            if (given := getattr(self, name)) not in known:
+                raise InputError(f"{name} must be one of {listing(known)}, not {given!r}.")
+        samples = _samples(X, training, groups)
+        self.kind_ = samples.kind if self.kind == "auto" or samples.kind == "points" else self.kind
+        is_content = self.depth == "auto" and self.kind_ in ("words", "photos")
+        view = View(self.kind_, depth="lenient" if is_content else self.depth)
+        data = Data({MAIN: view}, training.task.name, len(training.y))
+        protocol, threads = (
+            make_protocol([{"protocol": "recommended"}], data),
+            thread_count(self.n_jobs),
         )
-        self.members_, self._predictor = settings_of(selected, runs), assemble(selected, runs)
+        if groups is None:
+            samples = with_subjects(samples)
+        folds = inner_folds(training.task, ties_of(samples.values, samples.groups), protocol.folds)
+        _warn_of_lone_classes(training, folds)
+        first = {
+            MAIN: (*self._without_strays(samples), *protocol.preparation.encoders.get(MAIN, ()))
+        }
+        self._predictor, selected, runs = fit_protocol(
+            replace(protocol, preparation=Preparation(first)), training, folds, threads
+        )
+        warn_if_unconverged(sum(run.unconverged for run in runs.values()), "cross-validation")
+        self.members_ = settings_of(selected, runs)
+        self.depth_ = self._predictor.preparation.depths.get(MAIN)
+        tables = [(self._predictor.preparation(training.views)[MAIN], False)]
+        self._found = bin_importance(
+            tables, training.task, selected.held_out, folds, samples.groups, None
+        )
         return self
+
+    def _without_strays(self, samples: Samples) -> tuple[Encoder, ...]:
+        return ()
+
+    def explain(self, X: Any) -> "DataFrame":
+        """Each bin's contribution to each sample's score, as `predict --explain` writes it.
+
+        A sample's rows for a class add up to its decision value: for two classes, their difference
+        is the log odds.
+        """
+        check_is_fitted(self)
+        values = self._counts(X, reset=False)
+        ids = X.index if hasattr(X, "iloc") else range(values.shape[0])
+        classes = getattr(self, "classes_", [])
+        found = rows(self._predictor, {MAIN: values}, {MAIN: self._bins()}, ids, classes)
+        return as_frame(found, self._predictor)
+
+    def _bins(self) -> Any:
+        if self.kind_ == "points":
+            return [f"population {n}" for n in range(1, self._found.importance.shape[1] + 1)]
+        return getattr(self, "feature_names_in_", range(self.n_features_in_))
+
+    def _counts(self, X: Any, reset: bool) -> Any:
+        if not are_sets(X) and (reset or self.kind_ != "points"):
+            return super()._counts(X, reset)
+        if not reset and self.kind_ != "points":
+            raise InputError("X is a list of sets of points, but this was fitted on a table.")
+        sets = as_sets(X, None if reset else self.n_features_in_)
+        self.n_features_in_ = sets.shape[1]
+        return sets
 
     @property
     def feature_importances_(self) -> NDArray[np.float64]:
@@ -69,10 +149,9 @@ class _Recommended(HistogramEstimator):
         from pandas import DataFrame
 
         check_is_fitted(self)
-        bins = getattr(self, "feature_names_in_", range(self.n_features_in_))
-        rows = self._found.rows(getattr(self, "classes_", [None]), bins)
+        found = self._found.rows(getattr(self, "classes_", [None]), self._bins())
         return DataFrame(
-            rows, columns=["class", "bin", "rank", "importance", "direction", "stability"]
+            found, columns=["class", "bin", "rank", "importance", "direction", "stability"]
         )
 
 
@@ -99,6 +178,9 @@ class HilbertianClassifier(_Recommended, HistogramClassifier):
         words, and anything else for counts.
     class_weight : dict or "balanced", optional
         A weight for the samples of each class, in training and in calibration.
+    depth : {"auto", "keep"}, default="auto"
+        "auto" brings all samples to one depth if their totals go with the label. "keep" says that
+        a sample's total may carry signal.
     n_jobs : int, optional
         Threads: one by default, and −1 for all cores. The result does not depend on it.
 
@@ -106,6 +188,8 @@ class HilbertianClassifier(_Recommended, HistogramClassifier):
     ----------
     classes_ : ndarray of shape (classes,)
     kind_ : str
+    depth_ : int or None
+        The common depth, if there is one.
     members_ : list of dict
         Each member's metric, representation, bin_weights, transform, C, gamma, scale and weight.
     feature_importances_ : ndarray of shape (bins,)
@@ -114,15 +198,25 @@ class HilbertianClassifier(_Recommended, HistogramClassifier):
     """
 
     def __init__(
-        self, kind: str = "auto", *, class_weight: Any = None, n_jobs: int | None = None
+        self,
+        kind: str = "auto",
+        *,
+        class_weight: Any = None,
+        depth: str = "auto",
+        n_jobs: int | None = None,
     ) -> None:
         self.kind = kind
+        self.depth = depth
         self.class_weight = class_weight
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Train on counts X (samples × bins). Samples of one of the `groups` share a fold."""
-        return self._fit(self._training(X, y), groups)
+        """X is counts (samples × bins), or a list with an array of points for each sample.
+
+        Samples of one of the `groups` share a fold. Without them, repeats are looked for in a
+        DataFrame's index and in the data.
+        """
+        return self._fit(X, self._training(X, y), groups)
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """One column for each of `classes_`. The likeliest class is the one predicted."""
@@ -135,15 +229,22 @@ class HilbertianRegressor(RegressorMixin, _Recommended):
     Its parameters and attributes are those of `HilbertianClassifier`, but for the classes'.
     """
 
-    def __init__(self, kind: str = "auto", *, n_jobs: int | None = None) -> None:
+    def __init__(
+        self, kind: str = "auto", *, depth: str = "auto", n_jobs: int | None = None
+    ) -> None:
         self.kind = kind
+        self.depth = depth
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Train on counts X (samples × bins). Samples of one of the `groups` share a fold."""
+        """X is counts (samples × bins), or a list with an array of points for each sample.
+
+        Samples of one of the `groups` share a fold. Without them, repeats are looked for in a
+        DataFrame's index and in the data.
+        """
         counts, y = self._labelled(X, y)
         values = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
-        return self._fit(Training({MAIN: counts}, Regression.of(values)), groups)
+        return self._fit(X, Training({MAIN: counts}, Regression.of(values)), groups)
 
     def predict(self, X: Any) -> NDArray[np.float64]:
         return Regression.predict(self._decisions(X))

@@ -2,11 +2,8 @@
 
 from typing import Any, cast
 
-import psutil
-
-from hilbertian.errors import InputError
 from hilbertian.estimators.base import HistogramClassifier
-from hilbertian.hardware import BYTES_PER_PAIR, memory_limit
+from hilbertian.hardware import require_memory
 from hilbertian.learning.backends import Backend
 from hilbertian.learning.distance import Distance
 from hilbertian.learning.kernel_machine import KernelMachine
@@ -31,13 +28,7 @@ class SingleSVM(HistogramClassifier):
 
     def _backend(self, training: Training, grid: Grid) -> Backend:
         samples, bins = training.counts.shape
-        needed = BYTES_PER_PAIR * samples**2
-        available = min(psutil.virtual_memory().available, memory_limit())
-        if needed > available:
-            raise InputError(
-                f"An exact SVM on {samples:,} samples needs {needed / 1e9:.1f} GB, and "
-                f"{available / 1e9:.1f} GB are available. Use HilbertianFeatures and a linear SVM."
-            )
+        require_memory(samples, False, "Use HilbertianFeatures and a linear SVM.")
         similarity = self.similarity
         if similarity is not None:
             similarity = check_similarity(checked_similarity(similarity, bins))

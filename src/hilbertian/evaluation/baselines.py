@@ -7,14 +7,15 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, hstack
 
 from hilbertian.config.methods import encoders_of
 from hilbertian.encoders.base import encode, fit_chain
+from hilbertian.encoders.proportions import Proportions
 from hilbertian.encoders.weights import frequencies
 from hilbertian.evaluation.results import TEST, Evaluation, fold_indices, task_of
 from hilbertian.learning.scoring import held_out_loss
-from hilbertian.learning.training import Indices, held_out_samples
+from hilbertian.learning.training import MAIN, Indices, held_out_samples
 from hilbertian.readers.samples import Samples
 
 TREES = 500
@@ -38,6 +39,7 @@ class Baseline:
     estimator: Callable[[Settings, float], Any]
     features: Callable[[Samples, csr_array, Indices], Any] = lambda dataset, shares, train: shares
     penalties: Sequence[float] = (1.0,)
+    view: str = MAIN
     linear: bool = False  # then it has a weight for each class and bin, which is 0 in an empty bin
 
 
@@ -104,12 +106,28 @@ def _tfidf(dataset: Samples, shares: csr_array, train: Indices) -> Any:
     return TfidfTransformer(sublinear_tf=True).fit(counts[train]).transform(counts)
 
 
+def _all_views(dataset: Samples, shares: csr_array, train: Indices) -> Any:
+    """Side by side. A forest takes missing values, but only in a dense array."""
+    others = [view for name, view in dataset.others.items() if not name.startswith("/")]
+    parts = (v.values if v.plan.signed else Proportions().transform(v.values) for v in others)
+    joined = hstack([shares, *parts], format="csr")
+    return joined.toarray() if np.isnan(joined.data).any() else joined
+
+
+def _dense(dataset: Samples, values: csr_array, train: Indices) -> Any:
+    return values.toarray()
+
+
 BASELINES = {
     "majority": Baseline(_majority),
-    "random_forest": Baseline(_forest),
+    "random_forest": Baseline(_forest, _all_views),
+    "cluster_forest": Baseline(_forest, view="main/clusters"),
+    "summary_forest": Baseline(_forest, view="main/summaries"),
+    "kmer_svm": Baseline(_linear_svm, _tfidf, (0.1, 1, 10), linear=True),
+    "embedding_logistic": Baseline(_linear_model, _dense, (1, 10, 100, 1000), "main/embedding"),
     "lasso": Baseline(_lasso, _standardised_logarithms, (0.01, 0.03, 0.1, 0.3, 1), linear=True),
     "tfidf_svm": Baseline(_linear_svm, _tfidf, (0.1, 1, 10), linear=True),
-    "covariates": Baseline(_linear_model, lambda dataset, _, train: dataset.design(train)),
+    "covariates": Baseline(_linear_model, lambda dataset, _, train: dataset.terms(train)),
 }
 
 
@@ -130,9 +148,11 @@ def evaluate_baseline(
     gives_probabilities = hasattr(tool.estimator(settings, 1.0), "predict_proba")
 
     def decide(train: Indices, new: Indices, penalties: Sequence[float]) -> NDArray[np.float64]:
-        chain = encoders_of("proportion", min_prevalence=min_prevalence)
-        chain = fit_chain(chain, dataset.counts[train], task[train])
-        X = tool.features(dataset, encode(chain, dataset.counts), train)
+        values = dataset.views[tool.view]
+        if tool.view == MAIN and not dataset.plan.signed:
+            chain = encoders_of("proportion", min_prevalence=min_prevalence)
+            values = encode(fit_chain(chain, values[train], task[train]), values)
+        X = tool.features(dataset, values, train)
         if tool.linear and not isinstance(X, np.ndarray) and X[train].nnz:
             X = X[:, np.flatnonzero(frequencies(X[train]))]
         X = _dense_or_sparse(X, train)

@@ -1,12 +1,14 @@
 """How well the saved model predicts, and how it compares with the baselines and other methods."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from hilbertian.evaluation import ranking
+from hilbertian.evaluation.checks.added import Added, added_signal
+from hilbertian.evaluation.checks.confounders import Confounder, confounders
 from hilbertian.evaluation.measures import MEASURES, QUOTED
 from hilbertian.evaluation.results import TEST, DatasetResults, Evaluation, Method, Selected
 from hilbertian.evaluation.scored import Scored
@@ -19,18 +21,16 @@ from hilbertian.evaluation.statistics import (
     holm,
     interval,
 )
+from hilbertian.readers.samples import Samples
 
 SELECTED = Method("plain", "selected", "none")
 """Stands for the saved model's procedure: the ensemble, or each repeat's own winner."""
 
 MAJORITY = Method("plain", "majority", "none")
+ALONE, BOTH = Method("plain", "covariates", "none"), Method("plain", "selected+covariates", "none")
 
 # With a commonest class of this share, guessing makes so few mistakes that the error has no power.
 _SKEWED = 0.75
-_CONTROL = re.compile(
-    r"(?<![a-z])(controls?|ctrl?|healthy|normal|benign|negative|neg|unaffected|untreated|placebo"
-    r"|wild.?type|no|not|non)(?![a-z])|^(non.*|h|hc|n|wt|ham|absent|false|0|0\.0|-|-1|-ve)$"
-)
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,6 @@ class MethodResult:
 
     cv_error: float
     cv_loss: float
-    weight: float  # in the saved model's procedure
     test: Estimate  # the loss that `scoring` names
     difference: Difference  # from the reference, whose own p-values are NaN
 
@@ -63,9 +62,15 @@ class Comparison:
     baselines: dict[Method, Difference]  # from SELECTED, adjusted over the baselines alone
     measure: str  # the one to quote
     headlines: dict[Method, Estimate]  # that measure, for SELECTED and each method
-    estimates: dict[Method, dict[str, Estimate]]  # for SELECTED and each baseline, by measure
+    estimates: dict[
+        Method, dict[str, Estimate]
+    ]  # for SELECTED, the baselines and the others, by measure
     cohorts: list[Cohort]
     signal: tuple[str, Difference] | None  # a measure, and MAJORITY's loss in it less SELECTED's
+    others: dict[Method, Difference]  # each of `DatasetResults.others`, from SELECTED
+    panels: dict[int, dict[str, Estimate]]  # by size and measure
+    confounders: list[Confounder]
+    added: Added | None  # to the covariates
 
     @property
     def is_defined(self) -> bool:
@@ -74,10 +79,11 @@ class Comparison:
 
     @property
     def may_lack_signal(self) -> bool:
-        """Whether it was tested against guessing, and not found to be better."""
+        """Whether it was tested against guessing, and not found to be better on its own merits."""
         if self.signal is None or not self.is_defined:
             return False
-        return not (self.signal[1].is_significant and self.signal[1].value > 0)
+        is_better = self.signal[1].is_significant and self.signal[1].value > 0
+        return not is_better or any(each.blocks for each in self.confounders)
 
 
 def compare(results: DatasetResults) -> Comparison:
@@ -95,12 +101,9 @@ def compare(results: DatasetResults) -> Comparison:
 
     tables[SELECTED], measure = selected, QUOTED.get(scoring, scoring)
     losses = {m: interval(table, MEASURES[scoring].loss(table)) for m, table in tables.items()}
-    signal = None
-    if MAJORITY in baselines:
-        signal = measure, baselines[MAJORITY]
-        if measure == "error" and np.bincount(results.y).max() >= _SKEWED * len(results.y):
-            by_rank = difference(tables[MAJORITY], selected, "roc_auc")
-            signal = signal if np.isnan(by_rank.value) else ("roc_auc", by_rank)
+    named = {Method("plain", name, "none"): own for name, own in results.others.items()}
+    further = {method: scored(results, own) for method, own in named.items() if method not in runs}
+    tables, dataset = tables | further, results.dataset
     return Comparison(
         tables=tables,
         winner=winner,
@@ -109,7 +112,6 @@ def compare(results: DatasetResults) -> Comparison:
             method: MethodResult(
                 cv_error=float(np.mean([run.cv_error for run in runs[method]])),
                 cv_loss=cv_losses[method],
-                weight=float(np.mean([s.weights.get(method, 0) for s in results.selected])),
                 test=losses[method],
                 difference=differences[method],
             )
@@ -119,47 +121,58 @@ def compare(results: DatasetResults) -> Comparison:
         baselines=baselines,
         measure=measure,
         headlines={method: estimate(tables[method], measure) for method in (SELECTED, *runs)},
-        estimates={method: estimates(tables[method]) for method in (SELECTED, *baselines)},
+        estimates={
+            method: estimates(tables[method]) for method in (SELECTED, *baselines, *further)
+        },
         cohorts=[
             Cohort(name, len(split), estimates(split))
             for name, split in zip(selected.cohorts, selected.splits, strict=False)
         ],
-        signal=signal,
+        signal=signal(selected, tables[MAJORITY], scoring) if MAJORITY in tables else None,
+        others={method: difference(table, selected, scoring) for method, table in further.items()},
+        panels={size: estimates(scored(results, own)) for size, own in results.panels.items()},
+        confounders=confounders(dataset, selected, results.not_confounders),
+        added=added_signal(selected, _cohorts(dataset), dataset.terms())
+        if BOTH in tables
+        else None,
     )
+
+
+def signal(model: Scored, guess: Scored, scoring: str) -> tuple[str, Difference]:
+    """A measure, and how much worse guessing is in it.
+
+    Few groups can make the guess itself unlucky, so the scores must also go with the label.
+    """
+    name = QUOTED.get(scoring, scoring)
+    found = name, difference(guess, model, scoring)
+    if name == "error" and np.bincount(model.y).max() >= _SKEWED * len(model):
+        by_rank = difference(guess, model, "roc_auc")
+        found = found if np.isnan(by_rank.value) else ("roc_auc", by_rank)
+    p_value = max(found[1].p_value, added_signal(model).p_value if found[1].value > 0 else 0)
+    return found[0], Difference(found[1].value, p_value, p_value)
+
+
+def _cohorts(dataset: Samples) -> Any:
+    return None if dataset.cohorts is None else np.unique_inverse(dataset.cohorts)[1]
 
 
 def scored(results: DatasetResults, runs: Sequence[Evaluation | Selected] = ()) -> Scored:
     """The table of a method's answers in each repeat: by default, those of SELECTED."""
     runs, dataset, classes = runs or results.selected, results.dataset, results.classes.tolist()
-    is_test, positive = results.folds == TEST, positive_class(results)
+    is_test, positive = results.folds == TEST, results.sought
     probabilities = [run.probabilities for run in runs if run.probabilities is not None]
     return Scored.of(
         results.y,
         is_test,
         np.concatenate([run.decision for run in runs]),
         probabilities=np.concatenate(probabilities) if len(probabilities) == len(runs) else None,
+        offsets=np.concatenate([0 * run.decision + run.offsets for run in runs]),
         ids=dataset.ids,
         classes=classes,
-        positive=classes.index(positive[0]) if positive else 1,
+        positive=positive[0] if positive else 1,
         groups=None if dataset.groups is None else np.unique_inverse(dataset.groups)[1],
         cohorts=[dataset.cohorts[tested.argmax()] for tested in is_test] if dataset.cohorts else (),
     )
-
-
-def positive_class(results: DatasetResults) -> tuple[str, str] | None:
-    """Of two classes, the one that the curves and average precision are about, and why."""
-    if results.selected[0].decision.shape[1] != 2:
-        return None
-    if results.positive is not None:
-        return results.positive, "as the config says"
-    classes = results.classes.tolist()
-    cases = [name for name in classes if not _CONTROL.search(name.strip().lower())]
-    if len(cases) == 1:
-        return cases[0], "since the other is named like a control"
-    sizes = np.bincount(results.y)
-    if sizes[0] != sizes[1]:
-        return classes[sizes.argmin()], "since it is the rarer one"
-    return classes[1], "since it is the last in sorted order"
 
 
 def _adjusted(family: Mapping[Method, Difference]) -> dict[Method, Difference]:

@@ -1,26 +1,66 @@
-"""From the searches on all of a data set's samples, to the model that is saved."""
+"""From the searches on all of a data set's samples, to the models that are saved."""
+
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
+from hilbertian.evaluation.procedure import Procedure
 from hilbertian.evaluation.ranking import Runs, assemble, settings_of
-from hilbertian.evaluation.results import Selected
-from hilbertian.model.novelty import Novelty, directions
-from hilbertian.model.predictions import Trained
-from hilbertian.readers.samples import Samples
+from hilbertian.evaluation.results import positive_class
+from hilbertian.learning.preparation import Preparation
+from hilbertian.learning.training import MAIN, Indices
+from hilbertian.model.novelty import Novelty
+from hilbertian.model.trained import Trained, View
 
 
-def trained(dataset: Samples, selected: Selected, runs: Runs, **settings: object) -> Trained:
-    part, members = dataset[dataset.trainable], settings_of(selected, runs)
+def trained(
+    procedure: Procedure, runs: Runs, folds: Indices, preparation: Preparation, **settings: object
+) -> dict[str, Trained]:
+    """By what each adds to the name of its file. The procedure's samples are prepared."""
+    dataset, task = procedure.dataset, procedure.training.task
+    part, selected = dataset[dataset.trainable], procedure.select(runs, folds)
+    members = settings_of(selected, runs)
     one = members[0] if len(members) == 1 else dict.fromkeys(members[0]) | {"metric": "ensemble"}
-    return Trained(
+    predictor = replace(assemble(selected, runs), preparation=preparation)
+    model = Trained(
         task=dataset.task,
-        classes=np.unique(dataset.labels if dataset.task == "classification" else []).tolist(),
+        classes=task.classes.tolist(),
         bins=dataset.bins,
-        seen=part.counts.sum(axis=0) > 0,
+        seen=np.isin(range(len(dataset.bins)), part.counts.indices) | (part.kind == "points"),
         plan=dataset.plan,
-        predictor=assemble(selected, runs),
-        novelty=Novelty.fit(directions(part.counts), part.groups, part.cohorts),
+        predictor=predictor,
+        novelty=Novelty.of(part.counts, part.plan.signed, part.groups, part.cohorts),
         settings={name: value for name, value in one.items() if name != "weight"}
         | settings
         | {"n_train": len(part.ids), "members": members},
+        views={n: View(v.plan, v.bins) for n, v in dataset.others.items() if n[0] != "/"},
+        roles={key: names for key, names in dataset.roles.items() if key in ("label", "group")},
+        positive=(positive_class(task, procedure.positive) or (1,))[0],
+    )
+    if not dataset.covariates:
+        return {"": model}
+    stack, stacked = procedure.with_covariates(selected, folds)
+    both = replace(stack.around(predictor), offsets=stacked.offsets)
+    roles = model.roles | {"covariates": list(dataset.covariates)}
+    return {"": model, "+covariates": replace(model, predictor=both, roles=roles)}
+
+
+def on_its_panel(model: Trained) -> Trained:
+    """A model of one `Panel`, over those bins alone."""
+    (member,) = model.predictor.members
+    panel: Any = member.distance.encoders[0]
+    distance = replace(member.distance, encoders=(replace(panel, bins=np.arange(len(panel.bins))),))
+    own = {
+        view: chain for view, chain in model.predictor.preparation.encoders.items() if view == MAIN
+    }
+    members = (replace(member, distance=distance),)
+    return replace(
+        model,
+        bins=[model.bins[column] for column in panel.bins],
+        seen=np.ones(len(panel.bins), bool),
+        plan=replace(model.plan, keeps_empty=True, embedding=None),
+        predictor=replace(model.predictor, members=members, preparation=Preparation(own)),
+        novelty=None,
+        views={},
     )

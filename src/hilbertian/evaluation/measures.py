@@ -72,6 +72,16 @@ def _balanced_error(scored: Scored) -> Loss:
     return _mean(scored, scored.predicted != scored.y, 1, strata=scored.y)
 
 
+def _wrong_among(column: str, is_positive: bool, scored: Scored) -> Loss:
+    """The share of mistakes among the rows whose `y`, or `predicted`, is one of two classes."""
+    among = (getattr(scored, column) == scored.positive) == is_positive
+    split = np.unique_inverse(scored.repeat)[1] * bool(scored.cohorts)  # few splits have enough
+    wrong, sizes = scored.predicted != scored.y, np.bincount(split, among)
+    by_split = np.bincount(split, among * wrong) / np.where(sizes > 0, sizes, np.nan)
+    weights = among / sizes.clip(1)[split] / max(np.count_nonzero(sizes), 1)
+    return Loss(by_split, weights * (wrong - weights @ wrong), weights)
+
+
 def _brier(scored: Scored) -> Loss:
     """As in scikit-learn: summed over the classes, and halved where there are two."""
     p = scored.decision * np.nan if scored.probabilities is None else scored.probabilities
@@ -171,6 +181,10 @@ MEASURES = {
         "average precision", partial(_ranking_loss, _average_precision), higher_is_better=True
     ),
     "brier": Measure("Brier score", _brier),
+    "sensitivity": Measure("sensitivity", partial(_wrong_among, "y", True), True),
+    "specificity": Measure("specificity", partial(_wrong_among, "y", False), True),
+    "ppv": Measure("positive predictive value", partial(_wrong_among, "predicted", True), True),
+    "npv": Measure("negative predictive value", partial(_wrong_among, "predicted", False), True),
     "r2": Measure("R²", partial(_pooled, _unexplained), higher_is_better=True),
     "mae": Measure("mean absolute error", _mae, has_unit=True),
     "rmse": Measure("root mean squared error", partial(_pooled, _root), has_unit=True),
@@ -182,6 +196,10 @@ REPORTED = {
     "regression": ("r2", "mae", "rmse"),
 }
 """The measures of each task in estimates.csv."""
+
+RATES = ("sensitivity", "specificity", "ppv", "npv")
+CALIBRATION = ("calibration_slope", "calibration_intercept")
+"""These follow, for two classes."""
 
 QUOTED = {"mse": "r2"}
 """The measure that the verdict quotes for a `scoring`, where it is another."""

@@ -3,7 +3,7 @@
 Test errors play no part in the choice.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from itertools import compress
 from typing import Any
@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 
 from hilbertian.evaluation.results import TEST, Evaluation, Selected
+from hilbertian.learning.additive.machine import as_additive
 from hilbertian.learning.calibration import Calibration
-from hilbertian.learning.ensemble import vote, weigh
+from hilbertian.learning.ensemble import vote, weigh_preferring
 from hilbertian.learning.method import Method
 from hilbertian.learning.predictor import Predictor
 from hilbertian.learning.scoring import lowest
@@ -39,20 +40,12 @@ def select(runs: Runs, samples: Training, folds: Indices, ensemble: bool) -> Sel
             {best: (1.0, Calibration())}, run.decision, run.probabilities, held_out[best]
         )
     train = np.flatnonzero(folds != TEST)
-    chosen = weigh(held_out, samples.task[train], samples.penalty_factors(train)[train])
+    preferred = [method for method, run in runs.items() if run.preferred]
+    chosen = weigh_preferring(
+        preferred, held_out, samples.task[train], samples.penalty_factors(train)[train]
+    )
     decision = vote(chosen, {method: run.decision for method, run in runs.items()})
     return Selected(chosen, decision, samples.task.probabilities(decision), vote(chosen, held_out))
-
-
-def select_each(
-    evaluations: Mapping[Method, Sequence[Evaluation]],
-    samples: Training,
-    folds: Any,
-    ensemble: bool,
-) -> list[Selected]:
-    """For each repeat, which has a row of `folds`."""
-    repeats = ({m: runs[n] for m, runs in evaluations.items()} for n in range(len(folds)))
-    return [select(runs, samples, row, ensemble) for runs, row in zip(repeats, folds, strict=True)]
 
 
 def assemble(selected: Selected, runs: Runs) -> Predictor:
@@ -61,8 +54,10 @@ def assemble(selected: Selected, runs: Runs) -> Predictor:
         predictor = runs[method].predictor
         assert predictor
         (member,), temperature = predictor.members, predictor.temperature
-        members.append(replace(member, calibration=member.calibration.then(later)))
-    return Predictor(tuple(members), tuple(selected.weights.values()), temperature)
+        members.append(replace(as_additive(member), calibration=member.calibration.then(later)))
+    return Predictor(
+        tuple(members), tuple(selected.weights.values()), temperature, selected.offsets
+    )
 
 
 def settings_of(selected: Selected, runs: Runs) -> list[dict[str, Any]]:

@@ -1,5 +1,6 @@
 """What a finished experiment holds: the input of the statistics, the tables and the report."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,16 +10,23 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from hilbertian.errors import InputError, suggestion
+from hilbertian.errors import InputError, listing, suggestion
 from hilbertian.learning.ensemble import Ensemble
 from hilbertian.learning.method import Method
 from hilbertian.learning.predictor import Predictor
 from hilbertian.learning.tasks import TASKS, Task
-from hilbertian.learning.training import Training
+from hilbertian.learning.threshold import Threshold
+from hilbertian.learning.training import MAIN, Training
+from hilbertian.model.trained import Trained
 from hilbertian.readers.samples import Samples
 
 TEST = -1
 """The fold number of a test sample."""
+
+_CONTROL = re.compile(
+    r"(?<![a-z])(controls?|ctrl?|healthy|normal|benign|negative|neg|unaffected|untreated|placebo"
+    r"|wild.?type|no|not|non)(?![a-z])|^(non.*|h|hc|n|wt|ham|absent|false|0|0\.0|-|-1|-ve)$"
+)
 
 
 def task_of(dataset: Samples) -> Task:
@@ -29,7 +37,27 @@ def training_of(dataset: Samples, class_weight: str | None) -> Training:
     return Training(dataset.views, task_of(dataset), "balanced" if class_weight else None)
 
 
-def check_positive(positive: str | None, dataset: Samples) -> None:
+def positive_class(task: Task, given: str | None) -> tuple[int, str] | None:
+    """Of two classes, the one that is sought, and why."""
+    if len(classes := task.classes.tolist()) != 2:
+        return None
+    if given is not None:
+        return classes.index(given), "as the config says"
+    cases = [c for c, name in enumerate(classes) if not _CONTROL.search(str(name).strip().lower())]
+    if len(cases) == 1:
+        return cases[0], "since the other is named like a control"
+    sizes = np.bincount(task.y)
+    if sizes[0] != sizes[1]:
+        return int(sizes.argmin()), "since it is the rarer one"
+    return 1, "since it is the last in sorted order"
+
+
+def check_classes(dataset: Samples, positive: str | None, threshold: Threshold) -> None:
+    if threshold.level and len(classes := sorted(set(dataset.labels))) != 2:
+        raise InputError(
+            f"`{threshold.aim}` is for two classes, and there are {len(classes)}: "
+            f"{listing(classes)}. Choose two with `classes`, or remove it."
+        )
     if positive is not None and positive not in dataset.labels:
         raise InputError(
             f"`positive` names {positive!r}, which is not one of the classes. "
@@ -66,6 +94,8 @@ class Evaluation:
     cv_losses: NDArray[np.float64] | None = None
     held_out: Any = None  # training samples × classes, at the chosen point; a baseline has none
     probabilities: NDArray[np.float64] | None = None  # test samples × classes; None in regression
+    preferred: bool = False
+    offsets: Any = 0.0  # as in `Selected`
     predictor: Predictor | None = None  # the refit, where the saved model may need it
 
     @property
@@ -91,6 +121,7 @@ class Selected:
     decision: NDArray[np.float64]
     probabilities: NDArray[np.float64] | None
     held_out: NDArray[np.float64]  # for the training samples, in their order
+    offsets: Any = 0.0  # the class is that of the largest decision plus its offset
 
     @property
     def weights(self) -> dict[Method, float]:
@@ -130,6 +161,8 @@ class Association:
     representation: str
     r2: float
     p_value: float
+    view: str = MAIN
+    within: str = ""  # a column of the metadata that the omnibus test is also adjusted for
 
 
 @dataclass(frozen=True)
@@ -163,14 +196,21 @@ class DatasetResults:
     members: list[dict[str, Any]] = field(
         default_factory=list
     )  # the saved model's, as it lists them
-    learner: str = "svm"  # or ridge
+    learners: Sequence[str] = ("svm",)  # or ridge
     ensemble: bool = False
     min_prevalence: float = 0.0
     positive: str | None = None  # the config's key, if it was given
     importance: Importance | None = None
     lists_importance: bool = False  # in a file of its own
     associations: list[Association] = field(default_factory=list)
-    subjects: str | None = None  # a column that looks like the samples' subjects, but is no `group`
+    threshold: Threshold = field(default_factory=Threshold)
+    not_confounders: tuple[str, ...] = ()
+    # Further procedures, by their names in estimates.csv, each with an answer for each repeat
+    others: dict[str, list[Selected]] = field(default_factory=dict)
+    panels: dict[int, list[Selected]] = field(default_factory=dict)  # by size
+    depths: list[dict[str, int]] = field(default_factory=list)  # each repeat's, by thinned view
+    keeps_depth: bool = False
+    models: dict[str, Trained] = field(default_factory=dict)  # by what their file's name adds
 
     @cached_property
     def task(self) -> Task:
@@ -179,6 +219,20 @@ class DatasetResults:
     @property
     def classes(self) -> NDArray[np.str_]:
         return self.task.classes
+
+    @cached_property
+    def sought(self) -> tuple[int, str] | None:
+        return positive_class(self.task, self.positive)
+
+    @cached_property
+    def bins(self) -> list[str]:
+        """Those of `importance`, view after view. Sets of points have the model's populations."""
+        names = []
+        for name, view in self.dataset.by_view().items():
+            if "/" not in name:
+                own = self.models[""].populations(name) if view.kind == "points" else view.bins
+                names += own if name == MAIN else [f"{name}: {each}" for each in own]
+        return names
 
     @property
     def outputs(self) -> list[str | None]:

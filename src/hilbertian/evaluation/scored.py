@@ -12,7 +12,7 @@ Floats = NDArray[np.float64]
 Side = tuple[NDArray[np.bool_], Floats]
 """Which rows are of one class, and every row's score for that class."""
 
-_COLUMNS = "sample", "repeat", "y", "decision", "probabilities"
+_COLUMNS = "sample", "repeat", "y", "decision", "probabilities", "offsets"
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +27,9 @@ class Scored:
     y: NDArray  # its class number, or its value
     decision: Floats  # rows × classes, of which the largest wins; in regression, the prediction
     probabilities: Floats | None = None
+    offsets: Floats | None = (
+        None  # a threshold: the class is that of the largest decision plus these
+    )
 
     ids: Sequence[Any] = ()  # of all the data set's samples, tested or not
     classes: Sequence[str] = ()  # empty in regression
@@ -50,7 +53,8 @@ class Scored:
 
     @cached_property
     def predicted(self) -> NDArray:
-        return self.decision.argmax(axis=1) if self.decision.shape[1] > 1 else self.decision[:, 0]
+        moved = self.decision if self.offsets is None else self.decision + self.offsets
+        return moved.argmax(axis=1) if moved.shape[1] > 1 else moved[:, 0]
 
     def named(self, column: NDArray) -> list:
         """`y` or `predicted`, in the labels' own terms."""

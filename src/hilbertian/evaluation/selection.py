@@ -59,5 +59,6 @@ def evaluate(
         cv_losses=found.losses,
         held_out=found.held_out[held_out_samples(splits).argsort()],
         probabilities=samples.task.probabilities(decision, found.predictor.temperature),
+        preferred=spec.preferred,
         predictor=found.predictor,
     )

@@ -1,5 +1,6 @@
 """Stratified test parts and folds that keep groups, and identical histograms, together."""
 
+import hashlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -18,14 +19,20 @@ from hilbertian.readers.samples import Samples
 _SHUFFLES = 10
 
 
-def first_copies(counts: csr_array) -> Indices:
+def first_copies(counts: Any) -> Indices:
     """For each sample, the first one with the same histogram."""
     first: dict[bytes, int] = {}
     copies = np.empty(counts.shape[0], np.intp)
+    if not isinstance(counts, csr_array):  # sets of points
+        keys = (hashlib.sha256(points.tobytes()).digest() for points in counts)
+        return np.array([first.setdefault(key, row) for row, key in enumerate(keys)], np.intp)
+    is_signed = not (counts.data > 0).all()
     for row in range(len(copies)):
         entries = slice(counts.indptr[row], counts.indptr[row + 1])
         # In float32, so that rounding does not tell a row from a multiple of it.
-        masses = (counts.data[entries] / counts.data[entries].sum()).astype(np.float32)
+        masses = (counts.data[entries] / (is_signed or counts.data[entries].sum())).astype(
+            np.float32
+        )
         copies[row] = first.setdefault(counts.indices[entries].tobytes() + masses.tobytes(), row)
     return copies
 
@@ -52,8 +59,8 @@ def split(
             f"There is a single {kind}, {dataset.labels[0]!r}, and at least two are needed. "
             "Check `label`, and the keys that choose samples."
         )
-    ties = ties_of(dataset.counts, dataset.groups, duplicates)
-    units, assigned = _units(ties, len(task.y)), np.full(len(task.y), TEST)
+    ties = ties_of(dataset.values, dataset.groups, duplicates)
+    units, assigned = units_of(ties, len(task.y)), np.full(len(task.y), TEST)
     if repeat is None:
         train = dataset.trainable
         assigned[train] = inner_folds(task[train], [tie[train] for tie in ties], folds, seed)
@@ -79,7 +86,7 @@ def split(
 
     train = np.flatnonzero(~is_test)
     ties, seeds = [tie[train] for tie in ties], [seed, repeat, 1]
-    units, classes, strata = _units(ties, len(train)), len(task.classes), task[train].strata()
+    units, classes, strata = units_of(ties, len(train)), len(task.classes), task[train].strata()
     # With fewer than two of a class, some fold would be trained without it.
     dealt = _folds(units, strata, classes, folds if every_class else 2, seeds) if classes else units
     if dealt is None:
@@ -98,7 +105,7 @@ def inner_folds(
     task: Task, ties: Sequence[Indices], folds: int, seed: int = 0, repeat: int = 0
 ) -> Indices:
     """Each sample's fold, of at most `folds`. A small class may be missing from some."""
-    units = _units(ties, len(task.y))
+    units = units_of(ties, len(task.y))
     if units.max() == 0:
         raise InputError(
             "There is only 1 sample to train on, counting a group, or identical histograms, as "
@@ -146,7 +153,7 @@ def _require_whole_groups(dataset: Samples, is_test: NDArray[np.bool_], sides: s
             )
 
 
-def _units(ties: Sequence[Indices], samples: int) -> Indices:
+def units_of(ties: Sequence[Indices], samples: int) -> Indices:
     """Number the sets of samples that must stay together: those joined by any chain of ties."""
     rows = np.tile(np.arange(samples), len(ties) + 1)
     leaders = [np.arange(samples)]

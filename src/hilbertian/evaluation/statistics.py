@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import special  # scipy.stats would add most of a second to each job's start
 
-from hilbertian.evaluation.measures import MEASURES, REPORTED, Loss
+from hilbertian.evaluation.measures import CALIBRATION, MEASURES, RATES, REPORTED, Loss
 from hilbertian.evaluation.scored import Floats, Scored
 
 LEVEL = 0.05
@@ -49,6 +49,8 @@ def estimates(scored: Scored) -> dict[str, Estimate]:
     """Each measure of the task that is defined on these rows."""
     names = REPORTED["classification" if scored.decision.shape[1] > 1 else "regression"]
     found = {name: estimate(scored, name) for name in names}
+    if scored.decision.shape[1] == 2:
+        found |= {name: estimate(scored, name) for name in RATES} | calibration(scored)
     return {name: each for name, each in found.items() if not np.isnan(each.value)}
 
 
@@ -57,6 +59,29 @@ def estimate(scored: Scored, measure: str) -> Estimate:
     if MEASURES[measure].higher_is_better:
         return Estimate(1 - loss.value, 1 - loss.high, 1 - loss.low)
     return loss
+
+
+def calibration(scored: Scored) -> dict[str, Estimate]:
+    """Logistic regressions of the class on the stated log odds: their slope, and an intercept at a
+    slope of 1. True probabilities give 1 and 0. Neither is defined if the classes lie apart."""
+    if scored.probabilities is None or len(set(scored.y)) < 2:
+        return {}
+    odds = special.logit(scored.probabilities[:, scored.positive].clip(1e-6, 1 - 1e-6))
+    y, ones, found = scored.y == scored.positive, np.ones((len(scored), 1)), {}
+    designs = (np.column_stack([ones, odds]), 0 * odds), (ones, odds)
+    overlap = odds[y].min() < odds[~y].max() and odds[~y].min() < odds[y].max()
+    for name, (X, offset) in zip(CALIBRATION, designs, strict=True) if overlap else ():
+        point = np.zeros(X.shape[1])
+        for _ in range(100):
+            p = special.expit(X @ point + offset)
+            inverse = np.linalg.pinv(X.T * (p * (1 - p)) @ X)
+            point += (step := inverse @ X.T @ (y - p)) / max(abs(X @ step).max() / 3, 1)
+            if abs(step).max() < 1e-9:
+                break
+        influence = np.bincount(scored.units, (y - p) * (X @ inverse[-1]))
+        reach = Z * np.sqrt(scored.inflation * max(influence @ influence, inverse[-1, -1]))
+        found[name] = Estimate(*(point[-1] + np.array([0, -reach, reach])).tolist())
+    return found
 
 
 def difference(one: Scored, other: Scored, measure: str) -> Difference:

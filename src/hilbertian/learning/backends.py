@@ -16,11 +16,14 @@ from scipy.sparse import csr_array
 
 from hilbertian.encoders.proportions import Proportions
 from hilbertian.learning import ridge
+from hilbertian.learning.additive.features import Features
+from hilbertian.learning.additive.machine import AdditiveMachine, typical
+from hilbertian.learning.additive.ridge import ridge_path
 from hilbertian.learning.distance import Distance
 from hilbertian.learning.kernel_machine import KernelMachine, kernel_values
 from hilbertian.learning.predictor import Machine, Member
 from hilbertian.learning.settings import Learner
-from hilbertian.learning.training import HeldOut, Split, Training
+from hilbertian.learning.training import HeldOut, Indices, Split, Training
 from hilbertian.pairwise.strips import one_blas_thread, place
 from hilbertian.progress import counted
 from hilbertian.threads import Pool, result
@@ -217,6 +220,39 @@ class ApproximateRidge(Approximate):
         return self._embedding.project(gamma, self.scale, self.problem.threads)
 
 
+class AdditiveRidge(Backend):
+    def __init__(self, problem: Problem) -> None:
+        self._features = features = Features.of(problem.distance, problem.measures)
+        self._cells = cells = features.cells(problem.measures)
+        del vars(problem)["measures"]  # which are as large again
+        centre, norms = features.normals(cells.mean(axis=0)[:, None]), features.squared_norms(cells)
+        mean = 2 * max(norms.mean() - (centre**2).sum(), 0)
+        super().__init__(problem, largest=2 * mean, mean=mean * (mean > 1e-12 * norms.mean()))
+
+    def cross_validate(
+        self, splits: Sequence[Split], penalties: Sequence[float], gammas: Gammas
+    ) -> Iterator[HeldOut]:
+        def validate(split: Split) -> NDArray[np.float64]:
+            path, cells = self._path(split[0], penalties), self._cells[split[1]]
+            return np.array([cells @ curves + intercepts for curves, intercepts in path])
+
+        with one_blas_thread(), Pool(self.problem.threads) as pool:
+            decisions = np.concatenate(list(pool.map(validate, splits)), axis=1)
+        yield HeldOut(decisions, 0)
+
+    def fit(self, penalty: float, gamma: float | None) -> Member:
+        with one_blas_thread():
+            (solution,) = self._path(np.arange(len(self.training.y)), [penalty])
+        usual = typical(self._features, self._cells)
+        return self._member(AdditiveMachine(self._features, *solution, usual))
+
+    def _path(self, train: Indices, penalties: Sequence[float]) -> Iterator[tuple[Any, Any]]:
+        weights, targets = self.training.penalty_factors(train)[train], self.training.task[train]
+        cells = self._cells if len(train) == len(self.training.y) else self._cells[train]
+        ridges = 1 / (2 * self.scale * np.array(penalties))  # as the kernel −scale·d² has them
+        return ridge_path(self._features, cells, targets.targets(), weights, ridges)
+
+
 class Refitted(Backend):
     """For a distance that learns from labels: each split gets its own, from its training part."""
 
@@ -250,6 +286,8 @@ class Refitted(Backend):
 _BACKENDS: dict[tuple[str, str], Any] = {
     ("svm", "exact"): ExactSVM,
     ("svm", "features"): ApproximateSVM,
+    ("svm", "additive"): ApproximateSVM,  # whose feature map is exact for hellinger
+    ("ridge", "additive"): AdditiveRidge,
     ("ridge", "exact"): ExactRidge,
     ("ridge", "features"): ApproximateRidge,
 }

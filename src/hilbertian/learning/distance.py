@@ -11,7 +11,7 @@ from scipy.sparse import block_diag, csr_array, eye_array
 
 from hilbertian.encoders.base import Encoder, encode, fit_chain
 from hilbertian.encoders.proportions import Proportions
-from hilbertian.learning.training import MAIN, Training, Views
+from hilbertian.learning.training import ALL, MAIN, Training, Views
 from hilbertian.metrics.base import Metric
 from hilbertian.metrics.parameters import traits
 from hilbertian.metrics.registry import MetricLike, resolve
@@ -43,19 +43,30 @@ class Distance:
     def uses_labels(self) -> bool:
         return any(encoder.uses_labels for encoder in self.encoders)
 
+    @property
+    def is_additive(self) -> bool:
+        """Whether its direct kernel gives a model that is one curve for each bin."""
+        name = "aitchison" if traits(self.spec).learns else self.spec
+        if name == "tv":
+            return self.structure is None and any(encoder.stepped for encoder in self.encoders)
+        return self.structure is None and name in ("hellinger", "euclidean", "aitchison")
+
     def without_labels(self) -> "Distance":
         return replace(self, encoders=tuple(e for e in self.encoders if not e.uses_labels))
 
     def fit(self, training: Training) -> "Distance":
         """With what the encoders and the metric learn from the training samples."""
-        values, spec = training.views[self.view], self.spec
+        values, spec = self._values(training.views), self.spec
         encoders = fit_chain(self.encoders, values, training.task)
         if self.metric.traits.learns:
             spec = self.metric.fit(encode(encoders, values)).spec()
         return replace(self, spec=spec, encoders=encoders)
 
     def measures(self, views: Views) -> csr_array:
-        return encode(self.encoders, self.metric.known(views[self.view]))
+        return encode(self.encoders, self.metric.known(self._values(views)))
+
+    def _values(self, views: Views) -> Any:
+        return views if self.view == ALL else views[self.view]
 
     def strips(
         self, measures: csr_array, threads: int, rows: range | None = None

@@ -1,6 +1,6 @@
 """A weighted mean of methods, each calibrated and weighed by its held-out decisions."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import numpy as np
 
@@ -12,6 +12,8 @@ Ensemble = dict[Method, tuple[float, Calibration]]
 """Each member's weight, and what its decisions go through first. The weights sum to 1."""
 
 _LEAST_WEIGHT = 0.02  # of the best member's: one with less is not worth its cost
+# A gain in the loss: in standard errors, as a share of it, and as a share of the labels' variance
+_CLEARLY, _WORTHWHILE, _NEGLIGIBLE = 2.0, 0.02, 0.001
 
 
 def weigh(held_out: Mapping[Method, Doubles], task: Task, factors: Doubles) -> Ensemble:
@@ -27,6 +29,22 @@ def weigh(held_out: Mapping[Method, Doubles], task: Task, factors: Doubles) -> E
     ensemble = {m: (weight / sum(kept.values()), own[m]) for m, weight in kept.items()}
     # Members err in different ways, so their mean is less sure than it could be.
     return recalibrated(ensemble, task.calibrate(vote(ensemble, held_out), factors))
+
+
+def weigh_preferring(
+    preferred: Collection[Method], held_out: Mapping[Method, Doubles], task: Task, factors: Doubles
+) -> Ensemble:
+    """The ensemble of the `preferred` candidates, unless that of all of them is clearly better."""
+    full = weigh(held_out, task, factors)
+    if not 0 < len(preferred) < len(held_out):
+        return full
+    simple = weigh({method: held_out[method] for method in preferred}, task, factors)
+    ours, theirs = (factors * task.squared_errors(vote(e, held_out)) for e in (simple, full))
+    gains = ours - theirs
+    least = max(_CLEARLY * gains.std() / np.sqrt(len(gains)), _WORTHWHILE * ours.mean())
+    # Where hardly anything goes wrong, a smaller loss is only a surer answer.
+    floor = _NEGLIGIBLE * factors.mean() * task.targets().var(axis=0).mean()
+    return full if gains.mean() > max(least, floor) else simple
 
 
 def recalibrated(ensemble: Ensemble, later: Calibration) -> Ensemble:

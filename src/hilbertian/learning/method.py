@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from hilbertian.learning.distance import Distance
 from hilbertian.learning.settings import Grid, Learner
+from hilbertian.learning.training import MAIN
 
 if TYPE_CHECKING:
     from hilbertian.learning.backends import Backend, Gram
@@ -20,10 +21,14 @@ class Method:
     transform: str  # direct, gaussian or none
     representation: str = "proportion"
     bin_weights: str = "none"
+    view: str = MAIN
 
     @property
     def is_baseline(self) -> bool:
         return self.transform == "none"
+
+
+PANEL = Method("plain", "panel", "direct", "quantile")
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,7 @@ class MethodSpec:
     distance: Distance  # a view, its encoders and a metric
     learner: Learner
     grid: Grid
+    preferred: bool = False  # an ensemble keeps to such members unless the others do clearly better
 
     def backend(self, training: "Training", threads: int, gram: "Gram | None" = None) -> "Backend":
         from hilbertian.learning.backends import Problem, make_backend  # which planning never needs

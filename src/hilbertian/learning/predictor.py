@@ -9,6 +9,7 @@ from scipy.sparse import csr_array
 
 from hilbertian.learning.calibration import Calibration
 from hilbertian.learning.distance import Distance
+from hilbertian.learning.preparation import Preparation
 from hilbertian.learning.training import Views
 
 # New samples are compared with the support vectors in blocks of about this many pairs.
@@ -39,6 +40,14 @@ class Member:
     support: csr_array | None  # the measures of the support vectors
     calibration: Calibration = field(default_factory=Calibration)
 
+    @property
+    def holds_samples(self) -> bool:
+        """Whether the training samples, or their labels, could be read off it."""
+        kept = self.support, getattr(self.machine, "basis", None)
+        return any(each is not None for each in kept) or any(
+            e.private for e in self.distance.encoders
+        )
+
     def decide(self, views: Views, threads: int = 1) -> NDArray[np.float64]:
         """Samples × outputs. Further columns of counts are bins that training did not have."""
         new, parts = self.distance.measures(views), []
@@ -59,7 +68,10 @@ class Predictor:
     members: tuple[Member, ...]
     weights: tuple[float, ...] = (1.0,)
     temperature: float = 1.0  # probabilities are the softmax of the decisions over this
+    offsets: Any = 0.0  # the class is that of the largest decision plus its offset
+    preparation: Preparation = field(default_factory=Preparation)
 
-    def decide(self, views: Views, threads: int = 1) -> NDArray[np.float64]:
+    def decide(self, views: Views, threads: int = 1, prepared: bool = False) -> NDArray[np.float64]:
+        views = views if prepared else self.preparation(views)
         pairs = zip(self.weights, self.members, strict=True)
         return np.sum([weight * member.decide(views, threads) for weight, member in pairs], axis=0)

@@ -25,7 +25,7 @@ class Grid:
 @dataclass(frozen=True)
 class Learner:
     name: str = "svm"  # or ridge
-    solver: str = "exact"  # or features
+    solver: str = "exact"  # or features, which is approximate; or additive, which is not
     unit: str = "metric"  # of λ: each metric's own, as in the paper; or `mean`, 1 / the mean d²
     # What the search minimises: the `scoring`, with a temperature for the probabilities; or the
     # `squared` error of decisions that are calibrated first, which is smooth.

@@ -18,7 +18,9 @@ Split = tuple[Indices, Indices]
 Views = Mapping[str, Any]
 """Each view's values by its name: counts, or anything else that has a row for each sample."""
 
-MAIN = "main"
+MAIN, COVARIATES = "main", "(covariates)"
+ALL = "all"
+"""In place of a view's name, for encoders that take all the views."""
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from hilbertian.metrics import aitchison, ecological, kantorovich, named, unifra
 from hilbertian.metrics.alpha_beta import AlphaBeta
 from hilbertian.metrics.base import Metric
 from hilbertian.metrics.homogeneous import FunctionMetric
+from hilbertian.metrics.mismatch import Mismatch
 from hilbertian.metrics.parameters import TRAITS, alpha_beta_named
 from hilbertian.metrics.spectral import Spectral
 
@@ -39,6 +40,8 @@ def resolve(metric: MetricLike, structure: Any = None) -> Metric:
             return Spectral(**metric)
         if metric.keys() == {"pseudocount", "width", "filled"}:
             return aitchison.Aitchison(**{**metric, "filled": tuple(metric["filled"])})
+        if metric.keys() == {"letters", "k", "rho"}:
+            return Mismatch(**metric)
         if metric.keys() == {"cost"}:
             return kantorovich.Kantorovich(**metric)
     elif callable(metric) and not isinstance(metric, type):

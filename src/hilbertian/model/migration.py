@@ -18,7 +18,7 @@ from hilbertian.learning.kernel_machine import KernelMachine
 from hilbertian.learning.predictor import Member, Predictor
 from hilbertian.learning.training import MAIN
 from hilbertian.model.novelty import Novelty
-from hilbertian.model.predictions import Trained
+from hilbertian.model.trained import Trained
 from hilbertian.readers.plan import ReadPlan
 
 Values = dict[str, Any]
@@ -54,7 +54,7 @@ def plan_of(kind: str, options: Values) -> ReadPlan:
             values["encoding"] = None
     if kind == "texts":
         values["cleans_text"] = values.pop("version", 1) == 2
-    return ReadPlan(kind, **{"bit_depth": 16} | values)
+    return ReadPlan(kind, **{"bit_depth": 16, "to_srgb": False, "splits_scripts": False} | values)
 
 
 def _read(item: h5py.Group | h5py.Dataset) -> Any:

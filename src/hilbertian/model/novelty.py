@@ -4,13 +4,14 @@ A sample's distance from the nearest cluster of training samples is set against 
 of held-out training samples. docs/association.md gives the method and its figures.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from hilbertian.encoders.joined import Standardised
 from hilbertian.engines.layout import in_bins, row_sums, with_values
 
 _SAMPLES, _BINS, _CLUSTERS = 2000, 5000, 50  # at most
@@ -21,13 +22,23 @@ Floats = NDArray[np.float64]
 
 @dataclass(frozen=True)
 class Novelty:
-    """It takes samples as rows of length 1, such as their `directions`."""
+    """`fit` and `figures` take samples as rows of length 1, and `of` and a call as they come."""
 
     bins: NDArray[np.intp]  # ascending
     centres: Any  # rows of length 1 at most, in those bins
     unit: float = 1.0  # the distance of the 95th percentile
     limit: float = 1.0  # in that unit: the distance beyond which a sample is `unlike`
     neighbours: int = 1  # the centres that a sample's distance is averaged over
+    scaling: Standardised | None = None  # for numbers, in place of `directions`
+
+    @classmethod
+    def of(cls, values: csr_array, signed: bool, groups: Any, cohorts: Any) -> "Novelty":
+        scaling = Standardised().fit(values) if signed else None
+        points = scaling.transform(values) if scaling else directions(values)
+        return replace(cls.fit(points, groups, cohorts), scaling=scaling)
+
+    def __call__(self, values: csr_array) -> Floats:
+        return self.figures(self.scaling.transform(values) if self.scaling else directions(values))
 
     @classmethod
     def fit(cls, points: csr_array, groups: Any = None, cohorts: Any = None) -> "Novelty":

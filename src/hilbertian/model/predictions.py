@@ -1,39 +1,26 @@
 """A trained model, which takes raw input of the kind that it was trained on."""
 
-import os
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hilbertian.engines.layout import row_sums, with_values
 from hilbertian.errors import InputError, listing
-from hilbertian.learning.predictor import Predictor
 from hilbertian.learning.tasks import TASKS
 from hilbertian.learning.training import MAIN
-from hilbertian.model.novelty import Novelty, directions
+from hilbertian.model.inputs import read_input
+from hilbertian.model.trained import Trained
 from hilbertian.pairwise.strips import thread_count
-from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.samples import LOW_KNOWN_MASS, Samples, Skipped
 
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
 _BATCH = 1000
-
-
-@dataclass(frozen=True)
-class Trained:
-    """All that a model file holds."""
-
-    task: str
-    classes: list[str]  # empty in regression
-    bins: list[str]
-    seen: NDArray[np.bool_]  # the bins that some training sample fills
-    plan: ReadPlan
-    predictor: Predictor
-    settings: dict[str, Any]
-    novelty: Novelty | None = None  # format version 1 has none
 
 
 @dataclass(frozen=True)
@@ -41,12 +28,17 @@ class Predictions:
     """The answers for one batch of samples."""
 
     samples: list[str]
-    predicted: NDArray  # classes, or values
+    predicted: NDArray  # classes, or values; "" or NaN where the model has nothing to go on
     known_mass: NDArray[np.float64]  # the share of each sample in bins that training had filled
     probabilities: NDArray[np.float64]  # samples × classes
     decisions: NDArray[np.float64]  # samples × classes; the largest wins
     skipped: tuple[Skipped, ...]  # input that gave no histogram
     novelty: NDArray[np.float64]  # above 1: farther from the training data than 95% of them are
+    unlike: NDArray[np.bool_]  # so far from them that the model's measured error does not hold
+
+    @property
+    def is_answered(self) -> NDArray[np.bool_]:
+        return ~np.isnan(self.decisions[:, 0])
 
 
 class Model:
@@ -54,7 +46,9 @@ class Model:
 
     `X` is a path (a file, a folder or an archive of raw input), a DataFrame, which is read as
     the same table in a file is, or a matrix of counts with one column for each of `bins`. A model
-    trained on documents also takes a list of strings, each a document.
+    trained on documents also takes a list of strings, each a document, and one trained on points
+    a list of 2-D arrays. `views` has the same for each further view, by name. `metadata` is a table
+    with the covariates: a path, or a DataFrame with the ids as its index.
 
     Attributes: `classes_`, `bins`, and `settings` (the method, with its C, gamma and scale).
     """
@@ -73,94 +67,142 @@ class Model:
         )
         return f"<Model of {len(self.classes_)} classes and {len(self.bins)} bins: {settings}>"
 
-    def predict(self, X: Any) -> NDArray:
-        return np.concatenate([batch.predicted for batch in self._whole(X)])
+    def predict(self, X: Any, *, views: Any = None, metadata: Any = None) -> NDArray:
+        return np.concatenate([batch.predicted for batch in self._whole(X, views, metadata)])
 
-    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+    def predict_proba(self, X: Any, *, views: Any = None, metadata: Any = None) -> NDArray:
         """Samples × classes, in the order of `classes_`."""
         if not len(self.classes_):
             raise InputError("This is a regression model, which has no probabilities. Use predict.")
-        return np.concatenate([batch.probabilities for batch in self._whole(X)])
+        return np.concatenate([batch.probabilities for batch in self._whole(X, views, metadata)])
 
-    def predict_batches(self, X: Any, *, n_jobs: int = 1) -> Iterator[Predictions]:
+    def predict_batches(
+        self, X: Any, *, views: Any = None, metadata: Any = None, n_jobs: int = 1
+    ) -> Iterator[Predictions]:
         """Stream the answers, with each sample's name. Unreadable input is listed, not refused."""
-        threads = thread_count(n_jobs)
-        for part in self._read(X, threads):
+        return (answers for _, answers in self.answered(X, views, metadata, thread_count(n_jobs)))
+
+    def explain(self, X: Any, *, views: Any = None, metadata: Any = None) -> "DataFrame":
+        """Each bin's contribution to each sample's score, as `predict --explain` writes it."""
+        from hilbertian.model.explanations import as_frame, explained
+
+        batches = self.answered(X, views, metadata, 1)
+        rows = (row for batch in batches for row in explained(self._trained, *batch))
+        return as_frame(rows, self._trained.predictor)
+
+    def answered(
+        self, X: Any, views: Mapping[str, Any] | None, metadata: Any, threads: int
+    ) -> Iterator[tuple[Samples, Predictions]]:
+        """Each batch with its answers. It ends in an error if the model could answer for none."""
+        unmatched, is_usable = None, False
+        for part in read_input(self._trained, X, views or {}, metadata, threads):
             for start in range(0, max(len(part.ids), 1), _BATCH):
                 batch = part[range(start, min(start + _BATCH, len(part.ids)))]
-                yield self._answer(replace(batch, skipped=()) if start else batch, threads)
+                batch = self._placed(replace(batch, skipped=()) if start else batch)
+                answers = self._answer(batch, threads)
+                is_usable |= bool(answers.is_answered.any())
+                unmatched = unmatched or (batch.ids and batch.bins[len(self.bins) :][:3])
+                yield batch, answers
+        if unmatched and not is_usable:
+            raise InputError(
+                "The input shares too little with the model for any prediction. It has bins such "
+                f"as {listing(unmatched)}, and the model {listing(self.bins[:3])}. Name the bins "
+                "as in training, and check that the input is of the same kind."
+            )
 
-    def _whole(self, X: Any) -> list[Predictions]:
+    def _whole(self, X: Any, views: Any, metadata: Any) -> list[Predictions]:
         """A bare array of answers must have one for every sample, or it would be misread."""
-        batches = list(self.predict_batches(X))
+        batches = list(self.predict_batches(X, views=views, metadata=metadata))
         if skipped := [sample for batch in batches for sample in batch.skipped]:
             raise InputError(
                 f"No prediction for {listing(s.sample for s in skipped)} ({skipped[0].reason}). "
                 "`predict_batches` goes on without such samples, and lists them."
             )
-        for warning in self._doubts([(b.known_mass, b.novelty) for b in batches]):
+        for warning in self.doubts(batches):
             warnings.warn(warning, stacklevel=3)
         return batches
 
-    def _doubts(self, batches: Sequence[tuple[NDArray, NDArray]]) -> Iterator[str]:
-        """Warnings about a whole input, from each batch's `known_mass` and `novelty`."""
-        known_mass, figures = map(np.concatenate, zip(*batches, strict=True))
-        if len(low := known_mass[known_mass < LOW_KNOWN_MASS]):
+    def doubts(self, batches: Sequence[Predictions]) -> Iterator[str]:
+        """Warnings about a whole input."""
+        known_mass, unlike, answered, novelty = (
+            np.concatenate([getattr(batch, name) for batch in batches])
+            for name in ("known_mass", "unlike", "is_answered", "novelty")
+        )
+        if not answered.all():
+            yield (
+                f"{np.sum(~answered)} of {len(answered)} samples share too little with the "
+                "training data, so they have no prediction."
+            )
+        low = known_mass[answered & (known_mass < LOW_KNOWN_MASS)]
+        if len(low) and not self._trained.plan.keeps_empty:
             yield (
                 f"{len(low)} of {len(known_mass)} samples have a known_mass below {LOW_KNOWN_MASS} "
                 f"(their median is {np.median(low):.2g}). They share little with the training "
                 "data, so their predictions mean little. Check that the input is of the model's "
                 "kind, with the same names for its bins."
             )
-        if self._trained.novelty and np.mean(figures > self._trained.novelty.limit) > 0.1:
+        # About one ordinary sample in a hundred is `unlike`, and one in twenty has a novelty over 1.
+        n, marked = len(unlike), np.sum(unlike & answered)
+        if marked >= min(n, 0.05 * n + 2) > 0 or np.sum(novelty > 1) > n / 2 + 2:
             yield (
-                f"These samples are unlike the training data: {np.count_nonzero(figures > 1)} of "
-                f"{len(figures)} lie farther from them than 95% of the training samples do. The "
-                "model's measured error does not hold for them, however sure it seems. Check that "
-                "they are of the same source, and were processed in the same way."
+                f"These samples are unlike the training data: {marked} of {n} are marked `unlike`, "
+                f"and {np.sum(novelty > 1)} lie farther from them than 95% of the training samples "
+                "do. The model's measured error does not hold for them, however sure it seems. "
+                "Check that they are of the same source, and were processed in the same way."
             )
 
-    def _read(self, X: Any, threads: int) -> Iterator[Samples]:
-        plan = self._trained.plan
-        if not isinstance(X, str | os.PathLike):
-            from hilbertian.readers.matrices import memory
-
-            return iter([memory.read_new(plan, self.bins, X)])
-        if isinstance(X, str) and plan.kind == "texts" and not os.path.exists(X):  # noqa: PTH110
-            raise InputError(
-                f"There is no file {X[:80]!r}. A string is a path: for a document, pass [text]."
-            )
-        from hilbertian.readers import formats
-
-        return formats.read_new(plan, self.bins, Path(X), threads=threads)
+    def _placed(self, batch: Samples) -> Samples:
+        for member in self._trained.predictor.members:
+            if (metric := member.distance.metric).traits.unit_mass:
+                rows = np.flatnonzero(
+                    metric.known(batch.views[member.distance.view]).sum(axis=1) == 0
+                )
+                reason = f"no mass in any bin that the {metric.name} distance can place"
+                batch = batch.without(dict.fromkeys(rows.tolist(), reason))
+        return batch
 
     def _answer(self, batch: Samples, threads: int) -> Predictions:
-        counts, samples, skipped = batch.counts, batch.ids, batch.skipped
-        named = counts[:, : len(self.bins)]
-        predictor, task = self._trained.predictor, TASKS[self._trained.task]
-        for metric in (member.distance.metric for member in predictor.members):
-            placed = metric.known(counts).sum(axis=1) > 0
-            if placed.all() or not metric.traits.unit_mass:
-                continue
-            reason = f"no mass in any bin that the {metric.name} distance can place"
-            skipped += tuple(Skipped(samples[row], reason) for row in np.flatnonzero(~placed))
-            rows = np.flatnonzero(placed)
-            counts, named, samples = counts[rows], named[rows], [samples[row] for row in rows]
-        novelty = self._trained.novelty
-        decisions = np.empty((0, len(self.classes_) or 1))
-        if samples:
-            decisions = predictor.decide({MAIN: counts}, threads)
-        predicted = task.predict(decisions)
+        trained, count = self._trained, len(batch.ids)
+        predictor, task, novelty = trained.predictor, TASKS[trained.task], trained.novelty
+        decisions, figures = np.empty((0, len(self.classes_) or 1)), np.full(count, np.nan)
+        known_mass, has_nothing = self._overlap(batch)
+        if count:
+            views = predictor.preparation(batch.views)
+            decisions = predictor.decide(views, threads, prepared=True)
+            figures = novelty(views[MAIN]) if novelty else figures
+        predicted = task.predict(decisions + predictor.offsets)
+        decisions[has_nothing] = np.nan
         probabilities = task.probabilities(decisions, predictor.temperature)
+        answers = self.classes_[predicted] if len(self.classes_) else predicted
         return Predictions(
-            samples=samples,
-            predicted=self.classes_[predicted] if len(self.classes_) else predicted,
-            known_mass=(named @ self._trained.seen.astype(float))
-            / (counts @ np.ones(counts.shape[1])),
+            samples=batch.ids,
+            predicted=np.where(has_nothing, "" if len(self.classes_) else np.nan, answers),
+            known_mass=known_mass,
             probabilities=decisions[:, :0] if probabilities is None else probabilities,
             decisions=decisions,
-            skipped=skipped,
-            novelty=novelty.figures(directions(counts))
-            if novelty
-            else np.full(len(samples), np.nan),
+            skipped=batch.skipped,
+            novelty=figures,
+            unlike=has_nothing | (figures > (novelty.limit if novelty else np.inf)),
         )
+
+    def _overlap(self, batch: Samples) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+        """Each sample's known mass, and whether the model has nothing to go on."""
+        plan, values, count = self._trained.plan, batch.values, len(batch.ids)
+        if plan.kind == "points" or not count:
+            return np.ones(count), np.zeros(count, bool)
+        is_known = np.append(self._trained.seen, False).take(values.indices, mode="clip")
+        if plan.signed:
+            missing = row_sums(with_values(values, 1.0 * (is_known & np.isnan(values.data))))
+            present = self._trained.seen.sum() - missing
+            return present / self._trained.seen.sum(), present < min(2, len(self.bins))
+        known, filled = row_sums(with_values(values, 1.0 * is_known)), np.diff(values.indptr)
+        totals = row_sums(values)
+        mass = row_sums(with_values(values, is_known * values.data)) / np.where(filled, totals, 1)
+        if (
+            plan.keeps_empty
+        ):  # a sample with none of a panel's bins is a finding, if the file has them
+            return mass, np.full(count, batch.shared == 0 and not plan.one_per_file)
+        if plan.kind not in ("table", "npz", "svmlight"):
+            return mass, (known == 0) & (plan.embedding is None)
+        is_stray = (known == 1) & (filled > 2)
+        return mass, (known == 0) | is_stray | ((mass < 0.1) & (known < 0.1 * filled))

@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from functools import partial
 from io import BytesIO
 from pathlib import Path
+from typing import BinaryIO
 
 from hilbertian.errors import InputError, listing
 from hilbertian.readers.decoding import decode
@@ -26,7 +27,7 @@ _ARCHIVES = (".zip", ".tar", ".tgz", ".tbz2", ".txz", "tar.gz", "tar.bz2", "tar.
 _COMPRESSED: dict[str, Callable] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _CLUTTER = {"__macosx", "thumbs.db", "desktop.ini", "@eadir", "icon\r"}
 # zipfile raises RuntimeError for a password or an unknown method of compression.
-_DAMAGE = (
+DAMAGE = (
     tarfile.TarError,
     zipfile.BadZipFile,
     zlib.error,
@@ -44,6 +45,7 @@ class Entry:
     name: str  # relative, with / between its parts
     read: Callable[[], bytes]  # OSError: this file is unreadable, but others may be sound
     is_folder: bool = False
+    path: Path | None = None  # outside an archive, from where it can be streamed
 
 
 def is_archive(path: Path) -> bool:
@@ -70,7 +72,7 @@ def files(path: Path) -> Iterator[Entry]:
     if path.is_dir() or is_archive(path):
         yield from (entry for entry in entries(path) if not entry.is_folder)
     else:
-        yield Entry(_portable(path.name), path.read_bytes)
+        yield Entry(_portable(path.name), path.read_bytes, path=path)
 
 
 def contents(entry: Entry) -> bytes:
@@ -87,6 +89,14 @@ def contents(entry: Entry) -> bytes:
         check_size(entry.name, stream.seek(MAX_MEMBER_BYTES + 1), MAX_MEMBER_BYTES)
         stream.seek(0)
         return stream.read()
+
+
+def streamed(entry: Entry) -> BinaryIO:
+    """The same as a stream, which raises one of `DAMAGE` where the file is damaged."""
+    opener = _COMPRESSED.get(Path(entry.name).suffix.lower())
+    if entry.path:
+        return (opener or open)(entry.path, "rb")
+    return opener(BytesIO(entry.read())) if opener else BytesIO(entry.read())
 
 
 def single_file(path: Path) -> tuple[str, bytes]:
@@ -138,7 +148,7 @@ def _check_exists(path: Path) -> None:
 def _damage_reported(name: object) -> Iterator[None]:
     try:
         yield
-    except _DAMAGE as error:
+    except DAMAGE as error:
         cause = str(error).splitlines()[0].rstrip(":") if str(error) else type(error).__name__
         raise InputError(
             f"{name} is damaged, or is not a zip, tar or compressed file ({cause}). "
@@ -172,7 +182,7 @@ def _walk(folder: Path, prefix: str, ancestors: frozenset[Path]) -> Iterator[Ent
             yield Entry(name, bytes, is_folder=True)
             yield from _walk(child, name + "/", ancestors | {real})
         elif child.is_file() or not child.exists():  # a broken link is reported when it is read
-            yield Entry(name, child.read_bytes)
+            yield Entry(name, child.read_bytes, path=child)
 
 
 def _unzip(path: Path) -> Iterator[Entry]:

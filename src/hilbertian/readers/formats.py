@@ -31,6 +31,8 @@ _PACKAGES = {
     **dict.fromkeys(("npz", "svmlight", "mtx"), "matrices"),
     "images": "images",
     "texts": "text",
+    "points": "points",
+    "sequences": "sequences",
 }
 
 
@@ -39,7 +41,9 @@ def read_dataset(source: Source, *, threads: int = 1) -> Samples:
     train, *test = _parts(source)
     samples, unused = _read_part(train, threads)
     for part in test:
-        held_out, also_unused = _read_part(part, threads)
+        held_out, also_unused = _read_part(
+            replace(part, bit_depth=samples.plan.bit_depth or 16), threads
+        )
         samples = with_test_part(samples, held_out)
         if part.metadata == train.metadata:
             unused = sorted(set(unused).intersection(also_unused))
@@ -47,7 +51,9 @@ def read_dataset(source: Source, *, threads: int = 1) -> Samples:
             unused += also_unused
     absent = {name: Skipped(name, "it is in the metadata, but has no data") for name in unused}
     for name, own in source.views:
-        view = _measured(replace(own, joins=(tuple(samples.ids), tuple(samples.obs))), threads)
+        view = read_unlabelled(
+            replace(own, joins=(tuple(samples.ids), tuple(samples.obs))), threads
+        )
         absent |= {each.sample: each for each in only_in(samples, name, view)}
         samples = with_view(samples, name, without_rare_words(view, own.min_df))
     dataset = filtered(spelt_alike(samples, source), source)
@@ -61,22 +67,26 @@ def read_new(
     found = 0
     for samples in _reader(plan.kind).read_new(plan, list(bins), Path(path), threads):
         found += len(samples.ids) + len(samples.skipped)
-        yield samples.planning(signed=plan.signed).without_empty().over(bins)
+        yield (
+            samples.planning(signed=plan.signed, keeps_empty=plan.keeps_empty)
+            .without_empty()
+            .over(bins)
+        )
     if not found:
         raise InputError(f"{path} holds no samples. Give input of the kind {plan.kind!r}.")
 
 
 def check_learnable(dataset: Samples) -> None:
     """Refuse data from which nothing can be learnt, however they are split."""
-    counts, filled = dataset.counts, np.unique(dataset.counts.indices)
     if len(set(dataset.labels)) < 2:
         what = "label" if dataset.task == "regression" else "class"
         raise InputError(
             f"All {len(dataset.ids)} samples have one {what}, {dataset.labels[0]!r}, so there is "
             "nothing to learn. Check `label`, the class folders, and the keys that choose samples."
         )
-    if dataset.plan.signed or dataset.others:
+    if dataset.kind in ("numbers", "points") or dataset.others:
         return
+    counts, filled = dataset.counts, np.unique(dataset.counts.indices)
     if len(filled) < 2:
         raise InputError(
             f"The data have only one bin, {listing(dataset.bins[b] for b in filled)}, so all "
@@ -118,7 +128,7 @@ def _parts(source: Source) -> list[Source]:
     return [source, replace(source, path=source.test_path, metadata=metadata)]
 
 
-def _measured(source: Source, threads: int) -> Samples:
+def read_unlabelled(source: Source, threads: int = 1) -> Samples:
     samples = _reader(source.format).read(source, threads)
     if samples.plan.kind == "table":
         samples = training_bins(samples, source)
@@ -131,7 +141,7 @@ def _measured(source: Source, threads: int) -> Samples:
 
 def _read_part(source: Source, threads: int) -> tuple[Samples, list[str]]:
     """The labelled samples, and the ids in the metadata that none of them has."""
-    samples = _measured(source, threads)
+    samples = read_unlabelled(source, threads)
     if source.metadata is None:
         return labelled(samples, None, source), []
     samples, metadata, unused = joined(samples, source)

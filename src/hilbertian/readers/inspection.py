@@ -13,11 +13,13 @@ from hilbertian.errors import InputError
 from hilbertian.readers.archives import contents
 from hilbertian.readers.class_folders import comes_split, has_class_folders, split_files
 from hilbertian.readers.detection import find_format
-from hilbertian.readers.formats import check_learnable, read_dataset
+from hilbertian.readers.formats import check_learnable, read_dataset, read_unlabelled
 from hilbertian.readers.matrices import mtx, npz
 from hilbertian.readers.names import folded, loose_forms
 from hilbertian.readers.plan import ReadPlan
+from hilbertian.readers.points.detection import as_points
 from hilbertian.readers.samples import Samples
+from hilbertian.readers.sequences.detection import as_sequences
 from hilbertian.readers.source import Column, Source
 from hilbertian.readers.tables import biom
 from hilbertian.readers.tables.cells import is_missing, is_numeral
@@ -51,11 +53,15 @@ def inspect_data(
     metadata: Path | None = None,
     label: Column | None = None,
     task: str = "classification",
+    format: str | None = None,
 ) -> Inspection:
     path = mtx.folder_of(Path(path))
     source = Source("table", path, metadata=metadata, label=label, task=task)
-    source = replace(source, format=find_format(source))
-    if source.format in ("images", "texts", "table") and comes_split(path):
+    special = None if format == "table" else as_sequences(source, format == "sequences")
+    if not special and format != "table":
+        special = as_points(source, format == "points")
+    source = special or replace(source, format=format or find_format(source))
+    if source.format in ("images", "texts", "table", "points", "sequences") and comes_split(path):
         source = replace(source, holdout="split")
     try:
         found = _inspected(source)
@@ -92,6 +98,9 @@ def _inspected(source: Source) -> Inspection:
     elif source.format in ("biom", "mtx"):
         samples = (biom if source.format == "biom" else mtx).read(source, 1)
         own, ids = samples.columns, samples.ids
+    elif source.format == "points" and source.id is not None:
+        samples = read_unlabelled(source)
+        own, ids = samples.columns, samples.ids
     labels = _candidates(own, source)
     has_label = bool(labels) if label is None else bool(own and matches(own.names, label))
     if ids and metadata is None and not has_label:
@@ -108,9 +117,7 @@ def _inspected(source: Source) -> Inspection:
             return Inspection(source, None, labels or ([] if source.metadata else coded))
         source = replace(source, label=named[0])
     dataset = read_dataset(source)
-    if depth := dataset.plan.likely_depth:
-        source = replace(source, bit_depth=depth)
-        dataset = replace(read_dataset(source), notes=dataset.notes)
+    source = replace(source, bit_depth=dataset.plan.bit_depth)
     return Inspection(_as_read(source, dataset.plan), dataset, labels)
 
 
@@ -139,7 +146,9 @@ def _with_header_and_text(source: Source) -> tuple[Source, Sheet]:
 def _has_classes(source: Source) -> bool:
     """Whether data other than a table say by themselves which class each sample is in."""
     assert source.path is not None
-    if source.format in ("images", "texts", "table"):
+    if source.format == "sequences":
+        return source.metadata is None
+    if source.format in ("images", "texts", "table", "points"):
         return has_class_folders(source.path)
     return source.format != "npz" or npz.has_labels(source.path)
 

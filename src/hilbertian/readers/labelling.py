@@ -25,9 +25,7 @@ _PLACEHOLDER = re.compile(
 def labelled(samples: Samples, metadata: Columns | None, source: Source) -> Samples:
     """The samples that have all that the config asks for. `metadata` has one row for each."""
     tables = [table for table in (metadata, samples.columns) if table]
-    obs = {
-        t.names[c]: _blanked(t.cells[c]) for t in reversed(tables) for c in t.cells if t.names[c]
-    }
+    obs = {t.names[c]: blanked(t.cells[c]) for t in reversed(tables) for c in t.cells if t.names[c]}
     roles: dict[str, list[str]] = defaultdict(list)
 
     def values(column: Column, key: str) -> list[str]:
@@ -41,7 +39,7 @@ def labelled(samples: Samples, metadata: Columns | None, source: Source) -> Samp
         if key in ("covariates", "cohort") and name in roles["label"]:
             raise InputError(f"`{key}` names {name!r}, which is the label. Remove it there.")
         roles[key].append(name)
-        obs[name] = _blanked(holder.cells[place])
+        obs[name] = blanked(holder.cells[place])
         return holder.cells[place]
 
     reasons: dict[int, str] = {}
@@ -112,7 +110,7 @@ def labelled(samples: Samples, metadata: Columns | None, source: Source) -> Samp
     return samples if metadata is None else samples.noting(*_bins_like_the_label(samples))
 
 
-def _blanked(cells: list[str]) -> list[str]:
+def blanked(cells: list[str]) -> list[str]:
     return ["" if is_missing(cell) or INSDC_MISSING.fullmatch(cell) else cell for cell in cells]
 
 

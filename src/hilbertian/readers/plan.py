@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 class ReadPlan:
     """It is saved with a model, so it holds no path. A field named as a config key means that."""
 
-    kind: str  # what new input must be: table, texts, images, npz or svmlight
+    kind: str  # what new input must be: table, texts, images, npz, svmlight, points or sequences
+    keeps_empty: bool = False  # for a panel, of whose bins a sample may well have none
 
     # Any table, of counts or of documents
     header: bool | None = None
@@ -46,8 +47,22 @@ class ReadPlan:
     rare_words: Sequence[str] = ()
     html: bool = False  # whether every file is a page, whatever its name
     cleans_text: bool = True  # whether invisible characters go, and a page's charset counts
+    splits_scripts: bool = True  # whether scripts without spaces are cut into characters
+
+    # Documents and photos
+    embedding: str | None = None
+    revision: str | None = None  # of that model
+
+    # Points
+    obsm: str | None = None
+    cofactor: float | None = None  # of the arcsinh of FCS values
+
+    # Sequences
+    letters: str = ""
+    lengths: Sequence[int] = ()  # of the k-mers; the first is the main view's
 
     # Photos
+    to_srgb: bool = True
     space: str = "rgb"
     bins: int = 16
     texture: bool = False

@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
 
 from hilbertian.encoders.covariates import Design
-from hilbertian.engines.layout import with_values
+from hilbertian.encoders.points import PointSets
+from hilbertian.engines.layout import row_sums, with_values
 from hilbertian.errors import InputError
-from hilbertian.learning.training import MAIN, Views
+from hilbertian.learning.training import COVARIATES, MAIN, Views
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.tables.columns import Columns, stacked
 
@@ -48,12 +49,14 @@ class Samples:
     skipped: tuple[Skipped, ...] = ()
     notes: tuple[str, ...] = ()  # warnings and findings, printed by the run
     others: dict[str, "Samples"] = field(default_factory=dict)  # further views, row for row
+    shared: int = 0  # how many of a model's bins new input names
 
     task: str = "classification"
     obs: dict[str, list[str]] = field(default_factory=dict)  # all the metadata; "" where missing
     roles: dict[str, list[str]] = field(default_factory=dict)  # the columns that each key names
     categorical: tuple[str, ...] = ()  # columns whose numbers are only codes
     groups: list[str] | None = None
+    grouped_by: str = ""  # where groups were found, and not given: what showed them
     cohorts: list[str] | None = None
     is_test: list[bool] | None = None  # where `holdout` or `test_path` fixes the test part
 
@@ -63,24 +66,56 @@ class Samples:
 
     @property
     def views(self) -> Views:
-        return {name: view.values for name, view in self.by_view().items()}
+        views = {name: view.values for name, view in self.by_view().items()}
+        return views | ({COVARIATES: self.covariate_cells} if self.covariates else {})
 
     def by_view(self, name: str = MAIN) -> dict[str, "Samples"]:
-        """Itself and its other views. One that comes of another view is `VIEW/NAME`."""
+        """Itself and its other views. Those that are derived from it are called `/NAME` here."""
         found = {name: self}
         for own, other in self.others.items():
-            found |= other.by_view(own if name == MAIN else f"{name}/{own}")
+            found |= other.by_view(name + own if own.startswith("/") else own)
         return found
+
+    def with_views(self, changes: Views, name: str = MAIN) -> Self:
+        """With other values for some views, which may be new ones that are derived from them."""
+        others = {
+            own: other.with_views(changes, name + own if own.startswith("/") else own)
+            for own, other in self.others.items()
+        }
+        for full, values in changes.items():
+            if full.startswith(f"{name}/") and (own := full.removeprefix(name)) not in others:
+                others[own] = replace(self, values=values, bins=[], others={})
+        return replace(self, values=changes.get(name, self.values), others=others)
+
+    @property
+    def kind(self) -> str:
+        """Which of the protocol's recipes suit it."""
+        if self.plan.kind == "sequences":
+            is_short = "/12-mers" in self.others and np.median(row_sums(self.values)) <= 1000
+            return "protein" if len(self.plan.letters) > 4 else "short dna" if is_short else "dna"
+        named = {"texts": "words", "images": "photos", "points": "points"}
+        if self.plan.signed or self.plan.kind in named:
+            return named.get(self.plan.kind, "numbers")
+        return "words" if looks_like_words(self.values) else "counts"
 
     @property
     def covariates(self) -> dict[str, list[str]]:
         return {name: self.obs[name] for name in self.roles.get("covariates", ())}
 
-    def design(self, fitted_on: Any = slice(None)) -> NDArray[np.float64]:
-        """The covariates, as the terms of a linear model."""
-        cells = np.array([*self.covariates.values()] or [[""] * len(self.ids)]).T
-        codes = tuple(i for i, name in enumerate(self.covariates) if name in self.categorical)
-        return Design(codes).fit(cells[fitted_on]).transform(cells).toarray()
+    @property
+    def covariate_cells(self) -> NDArray[np.str_]:
+        return np.array([*self.covariates.values()] or [[""] * len(self.ids)]).T
+
+    @property
+    def design(self) -> Design:
+        """What turns `covariate_cells` into the terms of a linear model, once it is fitted."""
+        return Design(
+            tuple(i for i, name in enumerate(self.covariates) if name in self.categorical)
+        )
+
+    def terms(self, fitted_on: Any = slice(None)) -> NDArray[np.float64]:
+        cells = self.covariate_cells
+        return self.design.fit(cells[fitted_on]).transform(cells).toarray()
 
     @property
     def trainable(self) -> NDArray[np.intp]:
@@ -109,6 +144,8 @@ class Samples:
         return replace(kept, skipped=self.skipped + listed)
 
     def without_empty(self) -> Self:
+        if self.plan.keeps_empty or not isinstance(self.values, csr_array):
+            return self
         lacking = {"texts": "words", "images": "opaque pixels"}.get(self.plan.kind, "counts")
         filled = np.diff(self.values.indptr)
         if self.plan.signed:
@@ -137,11 +174,14 @@ class Samples:
 
     def over(self, bins: Sequence[str]) -> Self:
         """With these bins first, in their order. Any others follow, and so keep their mass."""
+        if self.bins == bins:
+            return replace(self, lineages=None, shared=len(bins))
         place = {name: column for column, name in enumerate(dict.fromkeys([*bins, *self.bins]))}
         counts = self._moved([place[name] for name in self.bins], len(place))
         if self.plan.signed and (absent := [place[name] for name in {*bins} - {*self.bins}]):
             counts = csr_array(counts + np.where(np.isin(range(len(place)), absent), np.nan, 0))
-        return replace(self, values=counts, bins=list(place), lineages=None)
+        shared = len(bins) + len(self.bins) - len(place)
+        return replace(self, values=counts, bins=list(place), lineages=None, shared=shared)
 
     def _moved(self, columns: list[int], width: int) -> csr_array:
         """The counts with each bin in a new column. Bins that share one are added."""
@@ -159,12 +199,19 @@ def concatenated(parts: Iterable[Samples]) -> Samples:
     held = []
     for part in parts:
         columns = [place.setdefault(name, len(place)) for name in part.bins]
+        moved = (
+            part.values if columns == [*range(len(columns))] else part._moved(columns, len(place))
+        )
         lineage_of.update(zip(part.bins, part.lineages or (), strict=False))
-        held.append(replace(part, values=part._moved(columns, len(place)), bins=[], lineages=None))
+        held.append(replace(part, values=moved, bins=[], lineages=None))
     if not held:
         return Samples(csr_array((0, 0)), [], [], ReadPlan("table"))
-    for part in held:
-        part.counts.resize((len(part.ids), len(place)))
+    if isinstance(held[0].values, PointSets):
+        values: Any = PointSets.of([each for part in held for each in part.values], len(place))
+    else:
+        width = max(len(place), *(part.counts.shape[1] for part in held))
+        arrays = ((m.data, m.indices, m.indptr) for m in (part.counts for part in held))
+        values = vstack([csr_array(each, (len(each[2]) - 1, width)) for each in arrays], "csr")
 
     def chained(lists: Iterable[Any]) -> Any:
         return [item for items in lists for item in items or ()]
@@ -174,7 +221,7 @@ def concatenated(parts: Iterable[Samples]) -> Samples:
     shared = [name for name in first.obs if all(name in part.obs for part in held)]
     return replace(
         first,
-        values=vstack([part.counts for part in held], format="csr"),
+        values=values,
         bins=list(place),
         columns=stacked(tables) if tables else None,
         lineages=[lineage_of.get(name, "") for name in place] if lineage_of else None,

@@ -45,6 +45,10 @@ class Source:
     min_class_size: int = 1
     min_total: float = 0.0
 
+    # Keeping related samples apart
+    finds_subjects: bool = True  # false for `group: none`
+    duplicates: str = "together"
+
     # Tables
     values: str = "counts"  # or numbers
     header: bool | None = None
@@ -72,6 +76,23 @@ class Source:
     texture: bool = False
     bit_depth: int | None = None  # of photos that state 16 bits
 
+    embedding: str | None = None  # of documents or photos: a model's name, or its folder
+
+    # Points
+    channels: tuple[str, ...] = ()
+    obsm: str | None = None
+
+    # Sequences
+    sample: str | None = None  # record or file
+
+    def by_view(self) -> dict[str, "Source"]:
+        return {"main": self, **dict(self.views)}
+
+    @property
+    def is_benchmark(self) -> bool:
+        """Then its ids name no subjects, and its totals are no depths."""
+        return self.format in ("reuters", "webkb", "corel1000", "builtin")
+
     def given(self) -> dict[str, Any]:
         """The keys that differ from their defaults."""
         defaults = {key.name: key.default for key in fields(self)}
@@ -92,10 +113,10 @@ class Source:
 
 FORMATS = (
     *("reuters", "webkb", "corel1000", "images", "texts"),
-    *("npz", "table", "biom", "mtx", "svmlight", "builtin"),
+    *("npz", "table", "biom", "mtx", "svmlight", "points", "sequences", "builtin"),
 )
 _IN_FILES = [name for name in FORMATS if name != "builtin"]
-_WITH_COLUMNS = ["table", "biom", "reuters", "webkb"]
+_WITH_COLUMNS = ["table", "biom", "reuters", "webkb", "points"]
 _FOR_COUNTS = ("orientation", "ignore_columns", "bin_columns", "value")
 # Keys, the formats that they suit, and whether any other format has a use for them in its
 # `metadata`. A key that is not here suits every format.
@@ -103,14 +124,16 @@ _SCOPES = (
     (("name",), ["builtin"], False),
     (("test_path", "test_metadata"), _IN_FILES, False),
     (("text", "values", *_FOR_COUNTS), ["table"], False),
+    (("channels", "obsm"), ["points"], False),
+    (("sample",), ["sequences"], False),
     (("bit_depth",), ["images"], False),
     (("min_df", "stop_words", "token_pattern"), ["reuters", "webkb", "texts", "table"], False),
     (("space", "bins", "texture"), ["images", "corel1000", "builtin"], False),
     (("layout", "taxonomy", "level"), ["table", "biom", "mtx"], False),
-    (("id", "header", "delimiter", "quote"), ["table"], True),
-    (("encoding",), ["table", "texts"], True),
+    (("id", "header", "delimiter", "quote"), ["table", "points"], True),
+    (("encoding",), ["table", "texts", "points"], True),
     (("label", "group", "where", "cohort", "covariates"), _WITH_COLUMNS, True),
-    (("holdout",), [*_WITH_COLUMNS, "images", "texts"], True),
+    (("holdout",), [*_WITH_COLUMNS, "images", "texts", "sequences"], True),
 )
 
 

@@ -51,20 +51,13 @@ def falling_edges(run: Evaluation) -> list[tuple[str, str]]:
 
 
 def _doubts_of_the_estimate(results: DatasetResults, comparison: Comparison) -> Iterator[str]:
-    if results.subjects is not None:
-        yield (
-            f"The column “{results.subjects}” looks like the samples’ subjects: samples that share "
-            "a value are far closer than their labels explain. The model may be recognising "
-            "subjects, and then these figures do not hold for new ones. Keep each subject on one "
-            f"side of every split with `group: {results.subjects}`."
-        )
     twins = findings.near_twins(results, comparison.tables[SELECTED])
     if twins and twins.lower_the_loss:
         among, rest = (wording.number(loss, twins.measure) for loss in twins.losses)
         yield (
             f"{twins.count / twins.tested:.0%} of the test samples have a near twin in the "
             f"training set. The {wording.title(twins.measure)} is {among} on them and {rest} on "
-            "the rest. If they are related, keep them together with `group`."
+            "the rest. The figures hold for new samples only if as many have such twins. If they are related, name that as `group`."
         )
     if results.approximate:
         yield "These results are approximate, since they come from `solver: features`."

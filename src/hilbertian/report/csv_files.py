@@ -13,6 +13,9 @@ from hilbertian.evaluation.scored import Scored
 
 Rows = Iterator[tuple[object, ...]]
 
+ESTIMATES = "method,measure,value,ci_low,ci_high"
+SCORES = "repeat,sample,label,class,score,probability"
+
 
 @dataclass(frozen=True)
 class CsvFile:
@@ -34,6 +37,10 @@ def _method(method: Method) -> tuple[str, ...]:
 
 def _variant(method: Method) -> tuple[str, ...]:
     return ("none", "none") if method.is_baseline else (method.representation, method.bin_weights)
+
+
+def _view(method: Method) -> str:
+    return "none" if method.is_baseline else method.view
 
 
 def _tested(table: Scored, labels: Sequence[str]) -> list[tuple[int, str, str]]:
@@ -71,6 +78,7 @@ def _comparisons(results: DatasetResults, comparison: Comparison) -> Rows:
             *astuple(result.difference),
             *_variant(method),
             against_selected and against_selected.p_adjusted,
+            _view(method),
         )
     selected, reference = comparison.selected, comparison.methods.get(comparison.reference)
     difference = selected.value - reference.test.value if reference else 0.0
@@ -81,6 +89,7 @@ def _comparisons(results: DatasetResults, comparison: Comparison) -> Rows:
         *(difference, None, None),
         *_variant(SELECTED),
         None,
+        _view(SELECTED),
     )
 
 
@@ -108,6 +117,7 @@ def _summary(results: DatasetResults, comparison: Comparison) -> Rows:
                 *results.schoenberg.get((method.similarity, method.metric), (None, None)),
                 *_variant(method),
                 run.cv_loss,
+                _view(method),
             )
 
 
@@ -118,7 +128,7 @@ def _grid_points(results: DatasetResults, comparison: Comparison) -> Rows:
             points = product(run.penalties.tolist(), run.lambda_factors.tolist())
             errors, losses = run.cv_errors.ravel().tolist(), run.surface.ravel().tolist()
             for point, error, loss in zip(points, errors, losses, strict=True):
-                yield *name, repeat, *point, error, *variant, loss
+                yield *name, repeat, *point, error, *variant, loss, _view(method)
 
 
 def _splits(results: DatasetResults, comparison: Comparison) -> Rows:
@@ -134,15 +144,14 @@ def _predictions(results: DatasetResults, comparison: Comparison) -> Rows:
     for method in [*results.evaluations, *[SELECTED] * results.ensemble]:
         name, variant, table = _method(method), _variant(method), comparison.tables[method]
         for row, predicted in zip(tested, table.named(table.predicted), strict=True):
-            yield *name, *row, predicted, *variant
+            yield *name, *row, predicted, *variant, _view(method)
 
 
-def _scores(results: DatasetResults, comparison: Comparison) -> Rows:
-    table = comparison.tables[SELECTED]
+def score_rows(table: Scored, labels: Sequence[str]) -> Rows:
     chances = table.decision * np.nan if table.probabilities is None else table.probabilities
-    rows = _tested(table, results.dataset.labels)
+    rows, outputs = _tested(table, labels), table.classes or [""]
     for row, *columns in zip(rows, table.decision.tolist(), chances.tolist(), strict=True):
-        yield from ((*row, *cells) for cells in zip(results.outputs, *columns, strict=True))
+        yield from ((*row, *cells) for cells in zip(outputs, *columns, strict=True))
 
 
 def _cohorts(results: DatasetResults, comparison: Comparison) -> Rows:
@@ -153,18 +162,41 @@ def _cohorts(results: DatasetResults, comparison: Comparison) -> Rows:
 
 def _importance(results: DatasetResults, comparison: Comparison) -> Rows:
     if results.importance is not None:
-        yield from results.importance.rows(results.outputs, results.dataset.bins)
+        yield from results.importance.rows(results.outputs, results.bins)
 
 
 def _association(results: DatasetResults, comparison: Comparison) -> Rows:
-    for test in results.associations:
-        yield test.similarity, test.metric, test.representation, test.r2, test.p_value
+    for test in (test for test in results.associations if not test.within):
+        yield test.similarity, test.metric, test.representation, test.r2, test.p_value, test.view
+
+
+def _panel(results: DatasetResults, comparison: Comparison) -> Rows:
+    for size, estimates in comparison.panels.items():
+        yield from ((size, measure, *astuple(estimate)) for measure, estimate in estimates.items())
+
+
+def _panel_bins(results: DatasetResults, comparison: Comparison) -> Rows:
+    yield from enumerate(results.models[".panel"].bins, 1)
+
+
+def _confounders(results: DatasetResults, comparison: Comparison) -> Rows:
+    for each in comparison.confounders:
+        finding = "blocks" if each.blocks else "restates" if each.restates else "passed"
+        within = "roc_auc" if len(results.classes) else "correlation", each.within, each.p_within
+        yield (
+            each.column,
+            each.association,
+            each.p_value,
+            *within,
+            finding,
+            "; ".join(each.fixes_label_in),
+        )
 
 
 def _ensemble(results: DatasetResults, comparison: Comparison) -> Rows:
     for repeat, selected in enumerate(results.selected):
         for method, weight in selected.weights.items():
-            yield *_method(method), repeat, weight, *_variant(method)
+            yield *_method(method), repeat, weight, *_variant(method), method.view
 
 
 def _skipped(results: DatasetResults, comparison: Comparison) -> Rows:
@@ -177,21 +209,41 @@ _FILES = (
     CsvFile(
         "estimates.csv",
         "each measure of the saved model and the baselines, with its interval",
-        "method,measure,value,ci_low,ci_high",
+        ESTIMATES,
         _estimates,
     ),
     CsvFile(
         "comparisons.csv",
         "the paired tests",
         f"{_METHOD},winner,test_error,ci_low,ci_high,difference,p_value,p_adjusted,{_VARIANT},"
-        "p_selected",
+        "p_selected,view",
         _comparisons,
     ),
     CsvFile(
         "scores.csv",
         "the held-out scores behind the curves",
-        "repeat,sample,label,class,score,probability",
-        _scores,
+        SCORES,
+        lambda results, each: score_rows(each.tables[SELECTED], results.dataset.labels),
+    ),
+    CsvFile(
+        "confounders.csv",
+        "the columns of the metadata that go with the label",
+        "column,association,p_value,measure,within,p_within,finding,gives_label_in",
+        _confounders,
+    ),
+    CsvFile(
+        "panel.csv",
+        "each measure for panels of several sizes",
+        "size,measure,value,ci_low,ci_high",
+        _panel,
+        lambda results: results.panels,
+    ),
+    CsvFile(
+        "panel-bins.csv",
+        "the saved panel’s bins",
+        "rank,bin",
+        _panel_bins,
+        lambda results: results.panels,
     ),
     CsvFile(
         "cohorts.csv",
@@ -210,14 +262,14 @@ _FILES = (
     CsvFile(
         "association.csv",
         "PERMANOVA for each distance, and the omnibus test",
-        "similarity,metric,representation,r2,p_value",
+        "similarity,metric,representation,r2,p_value,view",
         _association,
         lambda results: results.associations,
     ),
     CsvFile(
         "ensemble.csv",
         "each member’s weight in each split",
-        f"{_METHOD},repeat,weight,{_VARIANT}",
+        f"{_METHOD},repeat,weight,{_VARIANT},view",
         _ensemble,
         lambda results: results.ensemble,
     ),
@@ -226,19 +278,19 @@ _FILES = (
         "each method in each split",
         f"{_METHOD},repeat,C,lambda_factor,lambda,scale,scoring,cv_error,test_error,n_train,n_test,"
         "balanced_error,macro_f1,roc_auc,approximate,unconverged,is_hilbertian,min_eigenvalue,"
-        f"{_VARIANT},cv_loss",
+        f"{_VARIANT},cv_loss,view",
         _summary,
     ),
     CsvFile(
         "predictions.csv",
         "each method’s answer for each test sample",
-        f"{_METHOD},repeat,sample,label,predicted,{_VARIANT}",
+        f"{_METHOD},repeat,sample,label,predicted,{_VARIANT},view",
         _predictions,
     ),
     CsvFile(
         "cv.csv",
         "each point of each grid",
-        f"{_METHOD},repeat,C,lambda_factor,cv_error,{_VARIANT},cv_loss",
+        f"{_METHOD},repeat,C,lambda_factor,cv_error,{_VARIANT},cv_loss,view",
         _grid_points,
     ),
     CsvFile("splits.csv", "each sample’s fold", "repeat,sample,label,fold", _splits),

@@ -42,21 +42,11 @@ class Twins:
 @dataclass(frozen=True)
 class Bin:
     column: int
-    name: str
+    name: str  # as in the CSV files
+    short: str  # for a figure
     importance: float
     direction: int
     stability: float
-
-
-@dataclass(frozen=True)
-class Totals:
-    """The row totals of samples with like labels, before rows are scaled to mass 1."""
-
-    label: str
-    samples: int
-    lower_quartile: float
-    median: float
-    upper_quartile: float
 
 
 def ranked(comparison: Comparison) -> list[tuple[Method, MethodResult]]:
@@ -115,12 +105,27 @@ def near_twins(results: DatasetResults, table: Scored) -> Twins | None:
 
 
 def top_bins(results: DatasetResults, most: int) -> dict[str | None, list[Bin]]:
-    found, names = results.importance, shortened(results.dataset.bins, results.dataset.lineages)
+    names, own = results.bins, results.dataset
+    shorter = (
+        [*shortened(own.bins, own.lineages), *names[len(own.bins) :]]
+        if own.kind != "points"
+        else names
+    )
+    found = results.importance
     return {
-        label: [Bin(b, names[b], *figures) for b, *figures in found.ranked(row)[:most]]
+        label: [
+            Bin(b, names[b], _without_lineage(shorter[b]), *rest)
+            for b, *rest in found.ranked(row)[:most]
+        ]
         for row, label in enumerate(results.outputs)
         if found
+        and (results.sought is None or results.sought[0] == row)  # one is the other reversed
     }
+
+
+def _without_lineage(name: str) -> str:
+    view, colon, rest = name.partition(": ")
+    return f"{view}: {shortened([rest])[0]}" if colon else name
 
 
 def strata(results: DatasetResults) -> Iterator[tuple[str, NDArray[np.bool_]]]:
@@ -130,14 +135,6 @@ def strata(results: DatasetResults) -> Iterator[tuple[str, NDArray[np.bool_]]]:
         ends = dict.fromkeys(f"{end(y[numbers == number]):.4g}" for end in (min, max))
         name = results.classes[number] if len(results.classes) else " to ".join(ends)
         yield str(name), numbers == number
-
-
-def totals_by_label(results: DatasetResults) -> list[Totals]:
-    totals = results.dataset.counts.sum(axis=1)
-    return [
-        Totals(label, int(among.sum()), *np.percentile(totals[among], [25, 50, 75]))
-        for label, among in strata(results)
-    ]
 
 
 def skipped_by_reason(results: DatasetResults) -> list[tuple[str, list[str]]]:

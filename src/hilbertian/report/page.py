@@ -15,11 +15,12 @@ from markupsafe import Markup
 
 from hilbertian import __version__
 from hilbertian.evaluation.baselines import TREES
-from hilbertian.evaluation.comparison import SELECTED, Comparison, compare, positive_class
+from hilbertian.evaluation.comparison import SELECTED, Comparison, compare
 from hilbertian.evaluation.interpretation.importance import SHUFFLES
 from hilbertian.evaluation.interpretation.permanova import PERMUTATIONS
+from hilbertian.evaluation.measures import CALIBRATION, RATES
 from hilbertian.evaluation.results import DatasetResults
-from hilbertian.report import caveats, escape, findings, verdict, wording
+from hilbertian.report import caveats, checks, escape, findings, verdict, wording
 from hilbertian.report.csv_files import csv_files
 from hilbertian.report.figures import draw_figures
 from hilbertian.report.published import CITATION
@@ -29,19 +30,17 @@ from hilbertian.report.table_one import table_one
 def write_report(
     datasets: Sequence[DatasetResults], provenance: Mapping[str, Any], folder: Path
 ) -> None:
-    """Write report.html and figures/*.svg."""
+    """Write report.html and each figure's own files."""
     compared = [(results, compare(results)) for results in datasets]
-    (folder / "figures").mkdir(exist_ok=True)
     sections = []
     for number, (results, comparison) in enumerate(compared, 1):
         # The number tells apart names that differ only in case, or in what is replaced here.
         slug = "-".join([str(number), *re.findall("[a-z0-9_]+", results.name.lower()[:40])])
         figures = draw_figures(results, comparison)
-        for name, svg in figures.items():
-            (folder / "figures" / f"{slug}-{name}.svg").write_text(svg, encoding="utf-8")
+        write_figures(figures, slug, folder)
         sections.append((slug, results, comparison, figures))
 
-    template = _environment().get_template("report.html")
+    template = environment().get_template("report.html")
     page = template.render(
         sections=sections,
         table=table_one(compared),
@@ -51,15 +50,22 @@ def write_report(
     (folder / "report.html").write_text(page, encoding="utf-8")
 
 
+def write_figures(figures: Mapping[str, Mapping[str, bytes]], slug: str, folder: Path) -> None:
+    (folder / "figures").mkdir(exist_ok=True)
+    for name, files in figures.items():
+        for ending, content in files.items():
+            (folder / "figures" / f"{slug}-{name}.{ending}").write_bytes(content)
+
+
 def methods_paragraph(results: DatasetResults, comparison: Comparison) -> str:
     sizes = {"TREES": TREES, "SHUFFLES": SHUFFLES, "PERMUTATIONS": PERMUTATIONS}
-    template = _environment().get_template("paragraph.txt", globals=sizes)
+    template = environment().get_template("paragraph.txt", globals=sizes)
     return " ".join(template.render(results=results, comparison=comparison).split())
 
 
 @cache
-def _environment() -> jinja2.Environment:
-    environment = jinja2.Environment(
+def environment() -> jinja2.Environment:
+    jinja = jinja2.Environment(
         loader=jinja2.PackageLoader("hilbertian.report"),
         autoescape=jinja2.select_autoescape(disabled_extensions=["txt"], default=True),
         undefined=jinja2.StrictUndefined,
@@ -67,28 +73,28 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(
+    jinja.globals.update(
         SELECTED=SELECTED,
         caveats=caveats.caveats,
         citation=CITATION,
         findings=findings,
         methods_paragraph=methods_paragraph,
-        positive_class=positive_class,
+        checks=checks,
+        RATES=RATES + CALIBRATION,
         verdict=verdict,
         version=__version__,
         wording=wording,
     )
-    environment.filters.update(
+    jinja.filters.update(
         code_spans=_code_spans,
         data_uri=_data_uri,
         in_words=lambda name: wording.IN_WORDS.get(name, name),
         json_lines=lambda value: json.dumps(value, indent=2, ensure_ascii=False).split("\n"),
         number=wording.number,
-        quantity=lambda value: f"{value:,.0f}" if value >= 100 else f"{value:.3g}",
         shell=shlex.quote,
         swatch=lambda name: name[:7] if re.match("#[0-9a-fA-F]{6} ", name) else None,
     )
-    return environment
+    return jinja
 
 
 def _printable(value: object) -> object:

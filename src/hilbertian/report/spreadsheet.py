@@ -2,7 +2,8 @@
 
 import csv
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import TextIO
 
 import numpy as np
@@ -11,11 +12,17 @@ _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
 _HARMLESS = re.compile(r" *(?:[=+\-@]|[+-](?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?) *")
 
 
-def write_csv(file: TextIO, header: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
-    """Stream rows to a file. Numbers keep full precision; None and NaN are empty cells."""
+def write_csv(path: Path, header: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
+    # A file name that is not UTF-8 reaches us with lone surrogates in it.
+    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+        csv_writer(file, header)(rows)
+
+
+def csv_writer(file: TextIO, header: Iterable[str]) -> Callable[[Iterable[Iterable[object]]], None]:
+    """It streams rows to a file. Numbers keep full precision; None and NaN are empty cells."""
     writer = csv.writer(_UnixLines(file), lineterminator="\r\n")
     writer.writerow(map(_cell, header))
-    writer.writerows(map(_cell, row) for row in rows)
+    return lambda rows: writer.writerows(map(_cell, row) for row in rows)
 
 
 def is_formula(text: str) -> bool:

@@ -140,7 +140,7 @@ def _entries(results: DatasetResults, comparison: Comparison) -> Iterator[Entry]
             value=wording.number(estimate.value),
             interval=wording.interval(estimate),
             p_value=wording.p_value(result.difference.p_adjusted) if result else "",
-            weight=f"{result.weight:.2f}" if result and is_member else "",
+            weight=f"{findings.members(results).get(method, 0):.2f}" if is_member else "",
         )
 
 

@@ -14,7 +14,7 @@ _HEADINGS = ["data set", "similarity", "transform"]
 _LIST_HEADINGS = ["data set", "method", "measure", "test", "95% interval", "p", "weight"]
 _LIST_KEY = (
     "p is the adjusted, paired test against the saved model. "
-    "A weight is a method’s mean share in the ensemble."
+    "A weight is a method’s share in the saved model."
 )
 _LATEX_METRICS = {
     "geodesic": "Geodesic",

@@ -1,14 +1,20 @@
 """What a data set's results come to, in plain sentences."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from hilbertian.evaluation.comparison import MAJORITY, SELECTED, Comparison, positive_class
+from hilbertian.evaluation.checks.confounders import Confounder
+from hilbertian.evaluation.comparison import ALONE, BOTH, MAJORITY, SELECTED, Comparison
+from hilbertian.evaluation.measures import RATES
 from hilbertian.evaluation.results import DatasetResults, Method
-from hilbertian.evaluation.statistics import LEVEL
-from hilbertian.report import wording
+from hilbertian.evaluation.scored import Scored
+from hilbertian.evaluation.statistics import LEVEL, Difference, Estimate
+from hilbertian.model.explanations import is_exact
+from hilbertian.report import findings, wording
 from hilbertian.report.caveats import WARNING
-from hilbertian.report.wording import counted, method_name, number, p_clause, series
+from hilbertian.report.wording import counted, method_name, number, p_clause, series, title
+
+YES, NO, UNCLEAR = "Yes.", "No.", "Not clearly."
 
 
 @dataclass(frozen=True)
@@ -19,17 +25,24 @@ class Answer:
 
 
 def headline(results: DatasetResults, comparison: Comparison) -> str:
-    model = f"The saved model is {saved_model(results, comparison)}."
-    title, estimate = wording.title(comparison.measure), comparison.headlines[SELECTED]
+    model = f"The saved model is {saved_model(results)}."
+    measure, estimate = title(comparison.measure), comparison.headlines[SELECTED]
     if not comparison.is_defined:
         return (
-            f"{model} Its {title} is undefined, since no test set has two different labels. Make "
+            f"{model} Its {measure} is undefined, since no test set has two different labels. Make "
             "the test sets larger, or choose another `scoring`."
         )
     return (
-        f"{model} Its test {title} is {number(estimate.value)} "
+        f"{model} Its test {measure} is {number(estimate.value)} "
         f"(95% interval {wording.interval(estimate)}; {tested_on(results)})."
     )
+
+
+def predicts(results: DatasetResults) -> str:
+    """What is predicted."""
+    column, classes = results.dataset.roles.get("label"), results.classes.tolist()
+    among = " or ".join(classes) if len(classes) == 2 else counted(len(classes), "class")
+    return f"{f'“{column[0]}”' if column else 'the label'} ({among if classes else 'a number'})"
 
 
 def tested_on(results: DatasetResults) -> str:
@@ -39,25 +52,94 @@ def tested_on(results: DatasetResults) -> str:
     return wording.splits(results) + ", each with its own winner" * differ
 
 
-def saved_model(results: DatasetResults, comparison: Comparison) -> str:
-    members = sum(not method.is_baseline for method in comparison.methods)
-    if results.ensemble and members > 1:
-        return f"an ensemble drawn from {members} methods"
-    return method_name(comparison.winner)
+def saved_model(results: DatasetResults) -> str:
+    members, model = findings.members(results), results.models.get("")
+    is_additive = model and is_exact(model.predictor)
+    if len(members) == 1:
+        return method_name(*members) + ", which is additive" * bool(is_additive)
+    return f"an {'additive ' * bool(is_additive)}ensemble of {len(members)} methods"
+
+
+def sharing(results: DatasetResults) -> str | None:
+    if (model := results.models.get("")) is None:
+        return None
+    if not any(member.holds_samples for member in model.predictor.members):
+        return "The model file holds no training sample, and needs no other file."
+    return (
+        "The model needs its training samples, which are kept apart in "
+        f"models/{results.name}.training-samples.h5. Share that file only as you would the data."
+    )
 
 
 def answers(results: DatasetResults, comparison: Comparison) -> list[Answer]:
     """One for each question that the run can answer."""
-    baselines = sorted(comparison.baselines, key=lambda method: method != MAJORITY)
+    found = []
+    if comparison.is_defined and comparison.signal:
+        measure, both = (
+            comparison.signal[0],
+            (comparison.estimates[m] for m in (SELECTED, MAJORITY)),
+        )
+        ours, guess = (each[measure].value for each in both)
+        name = wording.baseline_name(results, MAJORITY)
+        found.append(signal(*comparison.signal, ours, guess, name, comparison.confounders))
+    for baseline, difference in comparison.baselines.items() if comparison.is_defined else ():
+        if baseline not in (MAJORITY, ALONE):
+            name = wording.baseline_name(results, baseline)
+            ours, theirs = (comparison.headlines[method].value for method in (SELECTED, baseline))
+            evidence = _against(comparison.measure, ours, name, theirs, difference)
+            found.append(Answer(f"Does it beat {name}?", _word(difference), evidence))
     return [
-        *(
-            _against(results, comparison, baseline)
-            for baseline in baselines
-            if comparison.is_defined
-        ),
+        *found,
+        *_covariates(results, comparison),
+        *_views(comparison),
+        *_panel(comparison),
         *_across_cohorts(comparison),
         *_association(results),
     ]
+
+
+def signal(
+    measure: str,
+    difference: Difference,
+    ours: float,
+    guess: float,
+    name: str,
+    confounders: Sequence[Confounder],
+) -> Answer:
+    word, evidence = _word(difference), _against(measure, ours, name, guess, difference)
+    if word == YES and (doubt := _doubt(confounders)):
+        word, evidence = UNCLEAR, f"{evidence} {doubt}"
+    return Answer("Is there signal?", word, evidence)
+
+
+def rates(table: Scored, estimates: Mapping[str, Estimate]) -> str | None:
+    """What the answers for two classes come to."""
+    if len(table.classes) != 2:
+        return None
+    figures = [
+        f"{title(name)} {number(estimates[name].value)} ({wording.interval(estimates[name])})"
+        for name in RATES
+        if name in estimates
+    ]
+    return f"For “{table.classes[table.positive]}”: {', '.join(figures)}."
+
+
+def operating_point(results: DatasetResults, comparison: Comparison) -> str | None:
+    if results.sought is None:
+        return None
+    aim, (positive, why) = results.threshold, results.sought
+    threshold = {
+        "likeliest": "The answer is the likelier class; `specificity` or `sensitivity` moves that line.",
+        "balanced": "The threshold weighs both classes alike.",
+    }.get(
+        aim.aim,
+        f"The threshold was set for a {aim.aim} of {aim.level:g}, without the test samples.",
+    )
+    advice = "" if results.positive is not None else " Set `positive` to choose."
+    return (
+        f"{rates(comparison.tables[SELECTED], comparison.estimates[SELECTED])} {threshold} "
+        f"The positive class is “{results.classes[positive]}”, {why}.{advice}"
+    )
 
 
 def methods(results: DatasetResults, comparison: Comparison) -> str:
@@ -67,78 +149,107 @@ def methods(results: DatasetResults, comparison: Comparison) -> str:
         for method, result in comparison.methods.items()
         if not method.is_baseline and method != comparison.reference
     }
-    winner = method_name(comparison.winner)
-    opening, subject = f"The winner by cross-validation is {winner}.", "it"
-    if comparison.reference == SELECTED:
-        subject = "the saved model"
+    opening, subject = f"The winner by cross-validation is {method_name(comparison.winner)}.", "it"
     if results.ensemble:
-        heaviest = max(tested, key=lambda method: comparison.methods[method].weight)
-        weight = comparison.methods[heaviest].weight
-        opening = f"The member of most weight is {method_name(heaviest)}, at {weight:.0%}."
+        heaviest, weight = next(iter(findings.members(results).items()))
+        opening = (
+            f"The saved model’s member of most weight is {method_name(heaviest)}, at {weight:.0%}."
+        )
+        subject = "the saved model"
     if tested.keys() <= {comparison.winner}:
         return f"{opening} No other method was tried."
-
-    tied = [m for m, difference in tested.items() if not difference.is_significant]
-    worse = [m for m in tested if m not in tied and tested[m].value > 0]
-    better = [m for m in tested if m not in tied and m not in worse]
-    sentences = [opening]
-    if better:
-        sentences.append(f"Significantly better than {subject} in the tests: {_names(better)}.")
-    if worse:
-        sentences.append(f"Significantly worse than {subject}: {_names(worse)}.")
-    if len(tied) == len(tested) > 1:
-        others = "other " * (comparison.reference != SELECTED)
-        sentences.append(f"None of the {len(tied)} {others}methods can be told from {subject}.")
-    elif tied:
-        names = f"The other {len(tied)} methods" if len(tied) > 3 else _names(tied)
-        sentences.append(f"{names} cannot be told from {subject}.")
+    sentences, words = [opening], {method: _word(test) for method, test in tested.items()}
+    for word, relation in ((NO, "better"), (YES, "worse")):
+        if names := [method_name(method) for method in tested if words[method] == word]:
+            shown = series(names) if len(names) <= 4 else counted(len(names), "method")
+            sentences.append(f"Significantly {relation} than {subject} in the tests: {shown}.")
+    if len(sentences) == 1:
+        sentences.append(f"No method differs significantly from {subject}.")
     return " ".join(sentences)
 
 
-def positive(results: DatasetResults) -> str | None:
-    """Which of two classes is the positive one."""
-    if (found := positive_class(results)) is None:
-        return None
-    advice = "" if results.positive is not None else " Set `positive` to choose."
-    return f"The positive class is “{found[0]}”, {found[1]}.{advice}"
-
-
 def notes(results: DatasetResults) -> list[str]:
-    """What the reader found, what it left out, and how many samples are duplicates."""
+    """What the reader found, and what it left out."""
     found = [note for note in results.dataset.notes if not note.startswith(WARNING)]
     if results.dataset.skipped:
         skipped = counted(len(results.dataset.skipped), "sample")
         found.append(f"Skipped {skipped}; skipped.csv gives the reasons.")
-    if results.duplicates:
-        duplicates = counted(results.duplicates, "duplicate")
-        found.append(f"Found {duplicates} (the same histogram as an earlier sample).")
     return found
 
 
-def _against(results: DatasetResults, comparison: Comparison, baseline: Method) -> Answer:
-    name, difference = wording.baseline_name(results, baseline), comparison.baselines[baseline]
-    measure = comparison.measure
-    if baseline == MAJORITY and comparison.signal:
-        measure, difference = comparison.signal
-    ours, theirs = (number(comparison.estimates[m][measure].value) for m in (SELECTED, baseline))
-    question = {
-        "majority": "Is there signal?",
-        "covariates": "Do the histograms add to the covariates?",
-    }.get(baseline.metric, f"Does it beat {name}?")
-    if not difference.is_significant:
-        answer, relation = "Not clearly.", "cannot be told from"
-    elif difference.value > 0:
-        answer, relation = "Yes.", "is better than"
-    else:
-        # Histograms that predict less than the covariates do may still know something else.
-        answer = "Not clearly." if baseline.metric == "covariates" else "No."
-        relation = "is worse than"
-    return Answer(
-        question,
-        answer,
-        f"Its {wording.title(measure)} of {ours} {relation} the {theirs} of {name} "
-        f"({p_clause(difference.p_adjusted)}).",
+def _word(difference: Difference) -> str:
+    return UNCLEAR if not difference.is_significant else YES if difference.value > 0 else NO
+
+
+def _against(measure: str, ours: float, name: str, theirs: float, difference: Difference) -> str:
+    words = {YES: "significantly better", NO: "significantly worse"}
+    return (
+        f"{wording.sentence_case(title(measure))} {number(ours, measure)}, against "
+        f"{number(theirs, measure)} for {name}: "
+        f"{words.get(_word(difference), 'not a significant difference')} "
+        f"({p_clause(difference.p_adjusted)})."
     )
+
+
+def _doubt(confounders: Sequence[Confounder]) -> str | None:
+    if not (names := [f"“{each.column}”" for each in confounders if each.blocks]):
+        return None
+    return (
+        f"But the label goes with {series(names)}, and among samples that are alike in that, no "
+        "signal can be shown. So the model may have learnt that and not the label."
+    )
+
+
+def _covariates(results: DatasetResults, comparison: Comparison) -> Iterator[Answer]:
+    measure = "brier" if len(results.classes) else "r2"
+    both, alone = (comparison.estimates.get(m, {}).get(measure) for m in (BOTH, ALONE))
+    if comparison.added and both and alone:
+        gains = (both.value < alone.value) == (measure == "brier")
+        word = YES if gains and comparison.added.p_value < LEVEL else UNCLEAR
+        evidence = (
+            f"{title(measure)} {number(both.value)} with both, against {number(alone.value)} for "
+            f"{wording.baseline_name(results, ALONE)} ({p_clause(comparison.added.p_value)})."
+        )
+        others = [
+            each for each in comparison.confounders if each.column not in results.dataset.covariates
+        ]
+        if word == YES and (doubt := _doubt(others)):
+            word, evidence = UNCLEAR, f"{evidence} {doubt}"
+        yield Answer("Do the histograms add to the covariates?", word, evidence)
+
+
+def _views(comparison: Comparison) -> Iterator[Answer]:
+    views = {m: test for m, test in comparison.others.items() if m.metric.startswith("view:")}
+    if views and comparison.is_defined:
+        figures = {m: comparison.estimates[m][comparison.measure].value for m in (SELECTED, *views)}
+        best = min(views, key=lambda method: views[method].value)
+        alone = series(
+            [f"{number(figures[m])} for {m.metric.removeprefix('view:')}" for m in views]
+        )
+        yield Answer(
+            "Do the views together beat each alone?",
+            YES
+            if all(_word(test) == YES for test in views.values())
+            else _word(views[best]).replace(YES, UNCLEAR),
+            f"{wording.sentence_case(title(comparison.measure))} {number(figures[SELECTED])} together, "
+            f"against {alone} ({p_clause(views[best].p_value)} against the best of them).",
+        )
+
+
+def _panel(comparison: Comparison) -> Iterator[Answer]:
+    if comparison.panels and comparison.is_defined:
+        size, method = max(comparison.panels), Method("plain", "panel", "none")
+        own, test = comparison.estimates[method], comparison.others[method]
+        ours, name = own[comparison.measure].value, "the model on all bins"
+        reverse = Difference(-test.value, test.p_value, test.p_adjusted)
+        evidence = _against(
+            comparison.measure, ours, name, comparison.headlines[SELECTED].value, reverse
+        )
+        yield Answer(
+            f"How well does a panel of {counted(size, 'bin')} do?",
+            f"{number(ours)}.",
+            " ".join(filter(None, [evidence, rates(comparison.tables[method], own)])),
+        )
 
 
 def _across_cohorts(comparison: Comparison) -> Iterator[Answer]:
@@ -153,24 +264,22 @@ def _across_cohorts(comparison: Comparison) -> Iterator[Answer]:
         yield Answer(
             "How much do the cohorts differ?",
             f"By {number(high - low)}.",
-            f"Its {wording.title(measure)} runs from {number(low)} in {first} to {number(high)} "
-            f"in {last}.",
+            f"Its {title(measure)} runs from {number(low)} in {first} to {number(high)} in {last}.",
         )
 
 
 def _association(results: DatasetResults) -> Iterator[Answer]:
-    distances = sum(test.metric != "omnibus" for test in results.associations)
-    covariates = list(results.dataset.covariates)
-    adjusted = f", adjusted for {series(covariates)}," if covariates else ""
-    for test in results.associations:
-        if test.metric == "omnibus":
-            yield Answer(
-                "Are the histograms associated with the label?",
-                "Yes." if test.p_value < LEVEL else "Not clearly.",
-                f"PERMANOVA over {counted(distances, 'distance')}{adjusted} gives "
-                f"{p_clause(test.p_value)}.",
-            )
-
-
-def _names(methods: Sequence[Method]) -> str:
-    return series([method_name(method) for method in methods])
+    if tests := [test for test in results.associations if test.metric == "omnibus"]:
+        distances, covariates = (
+            len(results.associations) - len(tests),
+            list(results.dataset.covariates),
+        )
+        adjusted = f", adjusted for {series(covariates)}," if covariates else ""
+        failed = [test for test in tests[1:] if test.p_value >= LEVEL]
+        yield Answer(
+            "Are the histograms associated with the label?",
+            YES if tests[0].p_value < LEVEL and not failed else UNCLEAR,
+            f"PERMANOVA over {counted(distances, 'distance')}{adjusted} gives {p_clause(tests[0].p_value)}"
+            + "".join(f", but {p_clause(test.p_value)} within “{test.within}”" for test in failed)
+            + ".",
+        )

@@ -9,11 +9,16 @@ from hilbertian.evaluation.interpretation.permanova import MAX_CLASSES, MAX_SAMP
 from hilbertian.evaluation.measures import MEASURES
 from hilbertian.evaluation.results import DatasetResults, Method
 from hilbertian.evaluation.statistics import Estimate
+from hilbertian.learning.training import ALL, MAIN
 
 _BASELINES = {
     "random_forest": "a random forest",
     "lasso": "a lasso",
     "tfidf_svm": "a linear SVM on TF-IDF",
+    "cluster_forest": "a random forest on the shares of clusters",
+    "summary_forest": "a random forest on the channels’ summaries",
+    "kmer_svm": "a linear SVM on k-mers",
+    "embedding_logistic": "a linear model of the embedding",
 }
 IN_WORDS = {
     "chi2": "symmetric χ²",
@@ -26,7 +31,11 @@ IN_WORDS = {
     "gaussian": "in a Gaussian kernel (K = exp(−λd²))",
     "proportion": "proportions",
     "root": "square roots of the proportions",
-    "quantile": "quantiles of the proportions (among the training samples)",
+    "quantile": "quantiles of the proportions (among the training samples, in 16 steps)",
+    "ranks": "quantiles of the values",
+    "vector": "vectors",
+    "gapped": "12-mers with gaps",
+    "mismatch": "structural Hellinger (with ρ^mismatches as the similarity of two k-mers)",
     "idf": "inverse document frequency",
     "relevance": "relevance to the label",
     "svm": "one-versus-all support vector machines",
@@ -41,9 +50,10 @@ def distance_name(similarity: str, metric: str) -> str:
 
 
 def variant(method: Method) -> list[str]:
-    """The representation and the bin weights, where they are not the paper's."""
-    names = method.representation, method.bin_weights
-    return [name for name in names if name not in ("proportion", "none")]
+    """The view, the representation and the bin weights, where they are not the paper's."""
+    view = "all views" if method.view == ALL else method.view.removeprefix(f"{MAIN}/")
+    names = view, method.representation, method.bin_weights
+    return [name for name in names if name not in (MAIN, "proportion", "vector", "none")]
 
 
 def method_name(method: Method) -> str:
@@ -66,7 +76,11 @@ def baseline_name(results: DatasetResults, method: Method) -> str:
 
 
 def title(measure: str) -> str:
-    return MEASURES[measure].title
+    return MEASURES[measure].title if measure in MEASURES else measure.replace("_", " ")
+
+
+def sentence_case(words: str) -> str:
+    return words[:1].upper() + words[1:]
 
 
 def loss_title(measure: str) -> str:
@@ -83,7 +97,7 @@ def cv_loss_title(results: DatasetResults) -> str:
 def number(value: float, measure: str = "error") -> str:
     """Three decimals; in the labels' own unit, three significant digits."""
     decimals = 3
-    if MEASURES[measure].has_unit and value != 0 and math.isfinite(value):
+    if measure in MEASURES and MEASURES[measure].has_unit and value != 0 and math.isfinite(value):
         decimals = max(2 - math.floor(math.log10(abs(value))), 0)
     return f"{value:z,.{decimals}f}".replace("-", "−").replace("inf", "∞").replace("nan", "n/a")
 

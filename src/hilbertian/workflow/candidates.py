@@ -2,44 +2,70 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from hilbertian.cache.features import load_dataset
-from hilbertian.cache.hdf5 import load
+from hilbertian.cache.hdf5 import load, save
 from hilbertian.evaluation.interpretation.importance import bin_importance
 from hilbertian.evaluation.ranking import Runs, select, winner
 from hilbertian.evaluation.results import TEST, Evaluation, Importance, training_of
 from hilbertian.evaluation.splits import split
 from hilbertian.learning.distance import Distance
 from hilbertian.learning.method import MethodSpec
+from hilbertian.learning.preparation import Preparation
 from hilbertian.learning.scoring import best_point
 from hilbertian.learning.training import Indices
 from hilbertian.readers.samples import Samples
 from hilbertian.workflow.pieces import InPieces
-from hilbertian.workflow.stages import CV, Entry, Piece, Selected, Similarity, Splits
+from hilbertian.workflow.stages import CV, Entry, Piece, Selected, Similarity, Splits, path_of
 
 
 @dataclass(frozen=True)
 class Divided:
-    """A data set under one split."""
+    """A data set under one split, as the preparation that was fitted on its training part left it."""
 
     dataset: Samples
     folds: Indices
+    preparation: Preparation
+    changes: dict[str, Any]  # the views that it made
 
     @classmethod
-    def make(cls, entry: Splits) -> "Divided":
-        dataset = load_dataset(entry.features.path)
-        keys = {key: value for key, value in entry.parameters.items() if key != "features"}
-        return cls(dataset, split(dataset, **keys))
+    def make(cls, entry: Splits, dataset: Samples) -> "Divided":
+        keys = entry.parameters.keys() - {"features", "preparation"}
+        folds = split(dataset, **{key: getattr(entry, key) for key in keys})
+        preparation = entry.preparation.fit(
+            training_of(dataset, None)[np.flatnonzero(folds != TEST)]
+        )
+        changes = preparation.changes(dataset.views)
+        return cls(dataset.with_views(changes), folds, preparation, changes)
 
     @classmethod
     def load(cls, entry: Splits) -> "Divided":
-        return cls(load_dataset(entry.features.path), load(entry.path, "splits")["folds"])
+        folds, preparation, changes = load(entry.path, "splits").values()
+        return cls(features_of(entry).with_views(changes), folds, preparation, changes)
+
+    def save(self, entry: Splits) -> None:
+        values = {"folds": self.folds, "preparation": self.preparation, "views": self.changes}
+        save(entry.path, "splits", entry.parameters | {"depths": self.preparation.depths}, values)
+
+    def gram(self, entry: CV) -> Path | None:
+        """The Gram file is of the samples as they were read."""
+        return None if entry.distance.view in self.changes else path_of(entry.gram)
 
     @property
     def train(self) -> Indices:
         return np.flatnonzero(self.folds != TEST)
+
+
+def features_of(entry: Any) -> Samples:
+    return _features(entry.features.path)
+
+
+_features = lru_cache(1)(load_dataset)  # a job's entries are of one data set
 
 
 def load_evaluation(entry: Entry) -> Evaluation:
@@ -51,8 +77,8 @@ def with_structure(distance: Distance, entry: Similarity | None) -> Distance:
 
 
 def spec_of(entry: CV, pieces: Sequence[Piece] = ()) -> MethodSpec:
-    parts = with_structure(entry.distance, entry.similarity), entry.spec.learner, entry.spec.grid
-    return InPieces(*parts, pieces) if pieces else MethodSpec(*parts)
+    spec = replace(entry.spec, distance=with_structure(entry.distance, entry.similarity))
+    return InPieces(**vars(spec), pieces=pieces) if pieces else spec
 
 
 def choose(entry: Selected) -> tuple[Runs, CV, tuple[int, int]]:
@@ -72,4 +98,6 @@ def important_bins(entry: Selected, runs: Runs, divided: Divided) -> Importance:
     scores = select(runs, training, divided.folds, entry.ensemble).held_out
     part, task = divided.dataset[divided.train], training.task[divided.train]
     folds = divided.folds[divided.train]
-    return bin_importance(part.counts, task, scores, folds, part.groups, part.cohorts)
+    views = [view for name, view in part.by_view().items() if "/" not in name]
+    tables = [(view.values, view.plan.signed) for view in views]
+    return bin_importance(tables, task, scores, folds, part.groups, part.cohorts)

@@ -73,8 +73,8 @@ def print_forecast(run: Run) -> None:
     waiting = [dataset for dataset in plan.config.datasets if dataset.name not in plan.datasets]
     for dataset in plan.config.datasets:
         source = plan.sources[dataset.name]
-        if source.fetch and source.features.key not in entries:
-            entries.pop(source.fetch.key, None)
+        for fetch in source.fetches if source.features.key not in entries else ():
+            entries.pop(fetch.key, None)
         planned = plan.datasets.get(dataset.name) or plan_dataset(dataset, dataset.protocol, source)
         if dataset in waiting:
             entries |= {entry.key: entry for entry in planned.entries if not entry.is_stored()}

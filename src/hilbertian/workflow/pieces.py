@@ -80,7 +80,7 @@ def _creating(piece: Piece) -> Iterator[h5py.File]:
 class InPieces(MethodSpec):
     """A method whose distances, cross-validation or both were left to other jobs."""
 
-    pieces: Sequence[Piece]
+    pieces: Sequence[Piece] = ()
 
     def backend(self, training: Training, threads: int, gram: Gram | None = None) -> Backend:
         blocks, folds = ([p for p in self.pieces if isinstance(p, kind)] for kind in (Block, Fold))

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from hilbertian import __version__
 from hilbertian.cache.fingerprints import Fingerprints
@@ -12,6 +13,7 @@ from hilbertian.config.protocol import Protocol
 from hilbertian.config.settings import Config, DatasetConfig
 from hilbertian.encoders.weights import Idf
 from hilbertian.learning.method import Method
+from hilbertian.learning.training import MAIN
 from hilbertian.metrics.parameters import traits
 from hilbertian.workflow.resources import may_be_cut
 from hilbertian.workflow.sources import ResolvedSource, resolve
@@ -37,6 +39,7 @@ class DatasetPlan:
     splits: tuple[Splits, ...]
     candidates: dict[Method, tuple[CV, ...]]  # each on every repeat
     baselines: dict[Method, tuple[Baseline, ...]]
+    panels: dict[int, tuple[CV, ...]]  # by size
     model: Model
     insight: Insight
     importance: Importance | None
@@ -46,8 +49,15 @@ class DatasetPlan:
     def entries(self) -> list[Entry]:
         """Each once, and after its inputs."""
         found: dict[str, Entry] = {}
+
+        def visit(entry: Entry) -> None:
+            if entry.key not in found:
+                for each in entry.inputs:
+                    visit(each)
+                found[entry.key] = entry
+
         for entry in entries_in([getattr(self, field.name) for field in fields(self)]):
-            found |= {each.key: each for each in (*entry.inputs, entry)}
+            visit(entry)
         return list(found.values())
 
     def by_split(self) -> list[Entry]:
@@ -123,7 +133,9 @@ def plan_dataset(dataset: DatasetConfig, protocol: Protocol, source: ResolvedSou
             outer_folds=protocol.repeats if protocol.outer_folds else None,
             repeat=repeat,
             every_class=protocol.every_class,
+            preparation=protocol.preparation,
             positive=dataset.positive,
+            threshold=protocol.threshold,
         )
         for repeat in range(protocol.repeats)
     )
@@ -136,23 +148,36 @@ def plan_dataset(dataset: DatasetConfig, protocol: Protocol, source: ResolvedSou
         )
         for name in protocol.baselines
     }
-    searched, last = candidates, splits[0]
-    if protocol.ensemble and not dataset.source.fixes_test:
+    panels = {
+        size: tuple(
+            CV(cache, f"panel of {size}", features, None, None, split, spec, *shared[1:])
+            for split in splits
+        )
+        for size, spec in protocol.panels.items()
+    }
+    last = splits[0]
+    if not dataset.source.fixes_test:
         last = replace(last, repeat=None, test_fraction=None, outer_folds=None)
+    panel = replace(panels[max(panels)][0], splits=last, keeps_fit=True) if panels else None
+    searched, first = candidates, splits[0]
+    if protocol.ensemble:
+        first = last
         searched = {m: (replace(cv[0], splits=last, keeps_fit=True),) for m, cv in searched.items()}
-    selected = cache, "", features, last, searched, protocol.ensemble
+    selected = cache, "", features, first, searched, protocol.ensemble
+    association = Association(
+        cache, "", features, first, _unweighted(candidates), dataset.not_confounders, protocol.seed
+    )
     return DatasetPlan(
         dataset,
         protocol,
         splits,
         candidates,
         baselines,
-        Model(*selected, protocol.search_again),
-        Insight(
-            cache, "", features, splits[0], candidates, False, with_bins=not protocol.importance
-        ),
+        panels,
+        Model(*selected, protocol.search_again, protocol.threshold, dataset.positive, panel),
+        Insight(cache, "", features, splits[0], candidates, False, not protocol.importance),
         Importance(*selected) if protocol.importance else None,
-        _association(protocol, candidates) if protocol.association else None,
+        association if protocol.association else None,
     )
 
 
@@ -165,10 +190,17 @@ def _searches(
 ) -> tuple[CV, ...]:
     spec, features = protocol.methods[method], source.features
     similarity = _structure(dataset, source, method.similarity, traits(spec.distance.spec).needs)
-    words = (method.similarity, method.metric, method.representation, method.bin_weights)
-    label = " ".join(word for word in words if word not in ("plain", "proportion", "none"))
+    words = (
+        method.view,
+        method.similarity,
+        method.metric,
+        method.representation,
+        method.bin_weights,
+    )
+    label = " ".join(word for word in words if word not in ("plain", "proportion", "none", MAIN))
     shared = features.cache, label, features, similarity
     stored = spec.learner.solver == "exact" and not spec.distance.learns
+    stored &= not protocol.preparation.derives(method.view)
     gram = Gram(*shared, spec.distance) if stored else None
     rest = protocol.scoring, protocol.class_weight, protocol.ensemble and dataset.source.fixes_test
     return tuple(CV(*shared, gram, split, spec, *rest) for split in splits)
@@ -192,11 +224,11 @@ def _structure(
     return Similarity(cache, name, features, settings, source.files.get(f"similarities.{name}"))
 
 
-def _association(protocol: Protocol, candidates: dict[Method, tuple[CV, ...]]) -> Association:
-    """Of the distances without their bin weights, which may have seen the labels."""
+def _unweighted(candidates: dict[Method, tuple[CV, ...]]) -> dict[Method, Any]:
+    """The distances without their bin weights, which may have seen the labels."""
     distances = {}
     for method, (first, *_) in candidates.items():
         kept = tuple(e for e in first.distance.without_labels().encoders if not isinstance(e, Idf))
-        name = method.similarity, method.metric, method.representation
+        name = replace(method, transform="", bin_weights="none")
         distances[name] = replace(first.distance, encoders=kept), first.similarity
-    return Association(first.cache, "", first.features, distances, protocol.seed)
+    return distances

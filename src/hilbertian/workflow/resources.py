@@ -28,7 +28,6 @@ from hilbertian.workflow.stages import (
     Block,
     Entry,
     Features,
-    Fetch,
     Fold,
     Gram,
     Importance,
@@ -36,6 +35,7 @@ from hilbertian.workflow.stages import (
     Piece,
     Selected,
     Similarity,
+    Splits,
 )
 
 # Work that would take one core longer than this is cut into pieces. On one machine they gain no
@@ -63,7 +63,7 @@ class Size:
 
 def size_of(entry: Entry) -> Size:
     """Of its data set: exact once the features exist, which is before any later job starts."""
-    if isinstance(entry, Fetch):
+    if entry.stage == "fetch":
         return Size(1, 1, 1, 1)
     entry = entry.whole if isinstance(entry, Piece) else entry
     features: Any = getattr(entry, "features", entry)
@@ -120,7 +120,7 @@ def exact_solver_mb(samples: int, task: str) -> int:
 def threads(entry: Entry, size: Size) -> int:
     """As many as it can put to good use."""
     if isinstance(entry, Features):
-        return 4 if entry.source.format in _PHOTOS else 1
+        return 4 if entry.source.format in _PHOTOS or entry.source.embedding else 1
     if isinstance(entry, Piece):
         return threads(entry.whole, size)
     if not isinstance(entry, Gram | CV | Baseline | Selected) or _only_combines(entry):
@@ -131,9 +131,10 @@ def threads(entry: Entry, size: Size) -> int:
 
 def memory_mb(entry: Entry, size: Size) -> int:
     if isinstance(entry, Features):
-        if entry.source.format in _PHOTOS:  # which are reduced one by one
-            return 2 * _INTERPRETER_MB + min(_raw_bytes(entry) // 10**6, 4000)
-        return 2 * _INTERPRETER_MB + math.ceil(36 * _cells(entry) / 1e6)
+        base = _INTERPRETER_MB * (6 if entry.source.embedding else 2)
+        if entry.source.format in (*_PHOTOS, "points", "sequences"):  # reduced one by one
+            return base + min(_raw_bytes(entry) // 10**6, 4000)
+        return base + math.ceil(36 * _cells(entry) / 1e6)
     if isinstance(entry, Fold):
         return memory_mb(entry.whole, size)
     total = 120 * size.entries + 200 * size.bins
@@ -149,9 +150,11 @@ def memory_mb(entry: Entry, size: Size) -> int:
         case CV() | Selected() if (learner := _learner(entry)).solver == "exact":
             at_once = min(threads(entry, size), entry.splits.folds)
             total += exact_solver_bytes(size.samples, learner.name == "ridge", at_once)
+        case CV() if entry.spec.learner.solver == "additive":
+            total += 40 * size.entries
         case CV() | Selected():
             total += 16 * _LANDMARKS * size.samples + 100 * size.entries
-        case Baseline(baseline="random_forest"):
+        case Baseline() if entry.baseline.endswith("forest"):
             total += 5000 * size.samples * (8 + size.classes)
         case Baseline(baseline="lasso"):  # which is dense where a tenth of the bins are filled
             total += 40 * min(size.samples * size.bins, 10 * size.entries)
@@ -178,6 +181,13 @@ def seconds(entry: Entry, size: Size) -> float:
     match entry:
         case Features():
             work = _cells(entry) * (1.5e-7 if entry.source.format == "npz" else 6e-7)
+            work += (
+                0.2 * size.samples * sum(bool(v.embedding) for v in entry.source.by_view().values())
+            )
+        case Splits():
+            work = size.entries * sum(
+                e.cost for chain in entry.preparation.encoders.values() for e in chain
+            )
         case Gram():
             work = _distance_seconds(entry, size)
         case CV():
@@ -189,7 +199,7 @@ def seconds(entry: Entry, size: Size) -> float:
             if method.spec.learner.solver == "exact":  # each job makes the kernel of every λ
                 work += 1e-8 * size.samples**2 * len(method.spec.grid.lambda_factors or [0])
             work -= sum(share(block, size) for block in entry.blocks)
-        case Baseline(baseline="random_forest"):
+        case Baseline() if entry.baseline.endswith("forest"):
             tried = math.sqrt(size.bins) if size.classes else size.bins / 3  # for each node
             tried *= math.sqrt(size.entries / (size.samples * size.bins))
             tree = 1.5e-3 + 7e-8 * size.samples * math.log2(size.samples) * tried
@@ -239,10 +249,10 @@ def _refit_seconds(entry: CV, size: Size) -> float:
 
 
 def _distance_seconds(entry: Gram | CV, size: Size) -> float:
-    exact = isinstance(entry, Gram) or entry.spec.learner.solver == "exact"
+    solver = "exact" if isinstance(entry, Gram) else entry.spec.learner.solver
     row = 1e-8 * size.samples + _row_seconds(entry.distance, entry.similarity, size)
     encoding = size.entries * sum(encoder.cost for encoder in entry.distance.encoders)
-    return encoding + (size.samples if exact else _LANDMARKS) * row
+    return encoding + {"exact": size.samples, "features": _LANDMARKS, "additive": 0}[solver] * row
 
 
 def _row_seconds(distance: Distance, similarity: Similarity | None, size: Size) -> float:

@@ -110,8 +110,10 @@ class Run:
 
     def sweep(self) -> None:
         """Remove what killed jobs had half written."""
-        fetches = (source.fetch for source in self.plan.sources.values()) if self.plan else ()
-        folders = [fetch.path.parent for fetch in fetches if fetch]
+        fetches = (
+            (f for each in self.plan.sources.values() for f in each.fetches) if self.plan else ()
+        )
+        folders = [fetch.path.parent for fetch in fetches]
         folders += [self.folders.cache / stage for stage in (*CACHE_STAGES, "projects")]
         folders += self.folders.pieces.glob("*")
         for folder in (*folders, self.folders.results, self.folders.state):

@@ -21,7 +21,7 @@ from hilbertian.workflow.stages import CV, Block, Entry, Fold, Gram, Piece
 # Its group needs two cores at most.
 _GROUP_SECONDS = 6
 _GROUP_SAMPLES = 1000
-_GROUPED = ("similarity", "gram", "cv", "model", "insight")
+_GROUPED = ("splits", "similarity", "gram", "cv", "model", "insight")
 _ALWAYS_CHECKED_BYTES = 20_000_000
 _MOST_BLOCKS = 500
 
@@ -43,10 +43,10 @@ class Schedule:
 
     def extend(self, name: str) -> None:
         """Schedule as much of a data set as is planned."""
-        entries, fetch = self.plan.entries_of(name), self.plan.sources[name].fetch
+        entries, fetches = self.plan.entries_of(name), self.plan.sources[name].fetches
         stages: dict[str, list[Entry]] = defaultdict(list)
         planned = self.plan.datasets.get(name)
-        ordered = [*([fetch] if fetch else []), *(planned.by_split() if planned else []), *entries]
+        ordered = [*fetches, *(planned.by_split() if planned else []), *entries]
         for key, entry in {entry.key: entry for entry in ordered}.items():
             if key not in self._writers:
                 stages[entry.stage].append(entry)
@@ -61,7 +61,7 @@ class Schedule:
         # before it costs, and a download's key is among the features' parameters.
         waits: dict[str, list[Entry]] = {
             "gram": [entry for entry in entries if entry.stage == "splits"],
-            "features": [fetch] if fetch else [],
+            "features": fetches,
         }
         for stage in ("fetch", *CACHE_STAGES):
             group = entries[0].key if small and stage in _GROUPED else None

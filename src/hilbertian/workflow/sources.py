@@ -12,13 +12,13 @@ from hilbertian.cache.fingerprints import Fingerprints
 from hilbertian.config.settings import Config, DatasetConfig
 from hilbertian.errors import InputError
 from hilbertian.readers.source import PATH_KEYS
-from hilbertian.workflow.stages import Features, Fetch, InputFile
+from hilbertian.workflow.stages import Entry, Features, Fetch, InputFile, Pretrained
 
 
 @dataclass(frozen=True)
 class ResolvedSource:
     features: Features
-    fetch: Fetch | None
+    fetches: list[Entry]
     files: dict[str, InputFile]  # by key of the config: those of the features, and the others
     warning: str | None
 
@@ -62,6 +62,17 @@ def resolve(dataset: DatasetConfig, config: Config, fingerprints: Fingerprints) 
     for key in PATH_KEYS:
         if getattr(source, key) and key not in files:
             files[key] = input_file(key, getattr(source, key))
+    for name, view in source.views:
+        for key in (key for key in PATH_KEYS if getattr(view, key)):
+            files[f"views.{name}.{key}"] = input_file(f"views.{name}.{key}", getattr(view, key))
+    fetches: list[Entry] = [fetch] if fetch else []
+    for name, view in source.by_view().items():
+        if view.embedding and Path(view.embedding).is_absolute():
+            files[f"embedding.{name}"] = input_file("embedding", Path(view.embedding))
+        elif view.embedding:
+            fetches.append(
+                Pretrained(user_cache_path("hilbertian"), view.embedding, view.embedding)
+            )
     others = {
         f"similarities.{name}": input_file(f"similarities.{name}.path", settings["path"])
         for name, settings in dataset.similarities.items()
@@ -70,4 +81,4 @@ def resolve(dataset: DatasetConfig, config: Config, fingerprints: Fingerprints) 
     if dataset.tree:
         others["tree"] = input_file("tree", dataset.tree)
     features = Features(config.cache, "", source, files)
-    return ResolvedSource(features, fetch, files | others, warning)
+    return ResolvedSource(features, fetches, files | others, warning)

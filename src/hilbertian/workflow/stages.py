@@ -15,7 +15,9 @@ from hilbertian.cache.keys import digest, stage_key
 from hilbertian.cache.seal import read_seal
 from hilbertian.learning.distance import Distance
 from hilbertian.learning.method import Method, MethodSpec
-from hilbertian.readers.source import Source
+from hilbertian.learning.preparation import Preparation
+from hilbertian.learning.threshold import Threshold
+from hilbertian.readers.source import PATH_KEYS, Source
 
 _WEB_PAGE = re.compile(rb"(\xef\xbb\xbf)?\s*(<[?!][^>]*>\s*)*<(!doctype html|html|head|body)", re.I)
 
@@ -85,13 +87,31 @@ class Fetch(Entry):
         return self.path.exists() and holds_data(self.path)
 
 
+class Pretrained(Entry):
+    """A model from a hub, kept in its library's own cache. This file holds its revision."""
+
+    name: str
+
+    @cached_property
+    def path(self) -> Path:
+        return self.cache / self.key / "revision"
+
+    def is_stored(self) -> bool:
+        return self.path.exists()
+
+
+Pretrained.stage = Fetch.stage
+
+
 class Features(Entry):
     source: Source
     files: dict[str, InputFile]  # by key of the config; a download's fingerprint is its key
 
     @property
     def parameters(self) -> dict[str, Any]:
-        return vars(self.source) | {name: file.content for name, file in self.files.items()}
+        views = {name: vars(view) | dict.fromkeys(PATH_KEYS) for name, view in self.source.views}
+        own = vars(self.source) | {"views": list(views.items())}
+        return own | {name: file.content for name, file in self.files.items()}
 
 
 class Splits(Entry):
@@ -103,7 +123,10 @@ class Splits(Entry):
     test_fraction: float | None = None
     outer_folds: int | None = None  # in place of the test fraction
     every_class: bool = True  # whether every fold must hold every class
-    positive: str | None = field(default=None, compare=False)  # checked before any training
+    preparation: Preparation = field(default_factory=Preparation)
+    # Checked before any training
+    positive: str | None = field(default=None, compare=False)
+    threshold: Threshold = field(default_factory=Threshold, compare=False)
 
     def __str__(self) -> str:
         return "all samples" if self.repeat is None else f"repeat {self.repeat}"
@@ -176,6 +199,9 @@ class Model(Selected):
     """The winner or the ensemble, refitted and calibrated."""
 
     search_again: bool
+    threshold: Threshold
+    positive: str | None
+    panel: CV | None
 
 
 class Insight(Selected):
@@ -192,8 +218,9 @@ class Association(Entry):
     """PERMANOVA for each distance that learns nothing from the labels."""
 
     features: Features
-    # By the names of the similarity, the metric and the representation
-    distances: dict[tuple[str, str, str], tuple[Distance, Similarity | None]]
+    splits: Splits  # for its preparation
+    distances: dict[Method, tuple[Distance, Similarity | None]]
+    not_confounders: tuple[str, ...]
     seed: int
 
 

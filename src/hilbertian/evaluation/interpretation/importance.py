@@ -6,12 +6,14 @@ all found, whichever of them the model leans on. A bin counts only if its correl
 the largest that shuffled labels give any bin (Westfall and Young, 1993).
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array, vstack
+from scipy.sparse import csr_array, hstack, vstack
 
 from hilbertian.encoders.quantiles import Quantiles
+from hilbertian.encoders.steps import Ranks
 from hilbertian.engines.layout import in_bins
 from hilbertian.evaluation.interpretation.exchange import Exchange, Floats, codes_of, indicators
 from hilbertian.evaluation.results import Importance
@@ -26,16 +28,26 @@ _OUTPUTS = 16  # at a time, so that memory does not grow as classes × bins
 
 
 def bin_importance(
-    counts: csr_array, task: Task, scores: Floats, folds: Indices, groups: Any, cohorts: Any
+    tables: Sequence[tuple[csr_array, bool]],
+    task: Task,
+    scores: Floats,
+    folds: Indices,
+    groups: Any,
+    cohorts: Any,
 ) -> Importance:
-    """`scores` are held out, in `folds`. Three or more cohorts take the place of those."""
+    """`scores` are held out, in `folds`. Three or more cohorts take the place of those.
+
+    `tables` are the views, each with whether it holds numbers. Their bins follow one another.
+    """
     n, rows = len(folds), subsample(task)
     group = codes_of(np.array(range(n) if groups is None else groups)[rows])
     cohort = codes_of(np.array([0] * n if cohorts is None else cohorts)[rows])
-    parts, width = cohort if cohort.max() >= 2 else folds[rows], counts.shape[1]
-    bins, filled = np.unique(counts[rows].indices, return_counts=True)
+    parts = cohort if cohort.max() >= 2 else folds[rows]
+    own = [(Ranks() if signed else Quantiles(), values[rows]) for values, signed in tables]
+    ranks = hstack([each.fit(values, task).transform(values) for each, values in own], "csr")
+    (bins, filled), width = np.unique(ranks.indices, return_counts=True), ranks.shape[1]
     bins = bins[filled >= min(3, filled.max(initial=0))].astype(np.intp)
-    ranks = in_bins(Quantiles().fit(counts[rows], task).transform(counts[rows]), bins)
+    ranks = in_bins(ranks, bins)
     targets, scores, levels = task[rows].targets(), scores[rows], indicators(cohort)
     whole, exchange = _Correlation(ranks, levels), Exchange.of(targets, levels, group, cohort)
     rests = {part: _Correlation(ranks[parts != part], levels[parts != part]) for part in set(parts)}

@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from io import BytesIO
+from itertools import islice
 from pathlib import PurePosixPath
 
 import numpy as np
@@ -16,22 +17,22 @@ from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from hilbertian.colour import bin_centres, bin_index
+from hilbertian.progress import counted
 from hilbertian.readers.archives import Entry
+from hilbertian.readers.images.pixels import MAX_PIXELS, decoded
 from hilbertian.readers.images.texture import TEXTURE_BINS, texture_shares
 from hilbertian.readers.plan import ReadPlan
+from hilbertian.readers.pretrained import as_view, embedded, with_embedding
 from hilbertian.readers.samples import Samples, Skipped, stack_rows
 from hilbertian.readers.source import Source
 
-MAX_PIXELS = 250_000_000
 THUMBNAIL_SIDE = 64
 SUFFIXES = {
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".gif", ".bmp", ".tif", ".tiff"),
     *(".webp", ".avif", ".jp2", ".ppm", ".pgm", ".pbm", ".pnm"),
 }
-# Named, so that a file which only pretends to be a photo never reaches Ghostscript.
-_FORMATS = ("JPEG", "PNG", "GIF", "BMP", "TIFF", "WEBP", "AVIF", "JPEG2000", "PPM")
 _STRIP_PIXELS = 2**20
-_BITS_PER_SAMPLE = 258  # a TIFF tag
+_EMBEDDED, _EMBEDDED_SIDE = 16, 512  # photos at a time; the most pixels along the shorter side
 # What Pillow's decoders raise, between them, on a damaged file.
 _CORRUPTION = (
     *(OSError, ValueError, SyntaxError, EOFError, RuntimeError),
@@ -55,12 +56,14 @@ class Photo:
     bins: NDArray  # those that it uses
     counts: NDArray
     thumbnail: bytes
-    bits_filled: int | None = None  # if it is taken to have 16
+    bits_filled: int | None = None  # if it states 16
+    image: Image.Image | None = None  # until it is embedded
 
 
 def photo_plan(source: Source) -> ReadPlan:
     keys = ("space", "bins", "texture", "bit_depth")
-    return ReadPlan("images", **{key: getattr(source, key) for key in keys})
+    plan = ReadPlan("images", **{key: getattr(source, key) for key in keys})
+    return with_embedding(plan, source.embedding)
 
 
 class Colours:
@@ -72,12 +75,8 @@ class Colours:
         # 1 + the bin of each 24-bit colour, or 0 if not yet met. Threads that race write the same.
         self._slot = np.zeros(2**24, np.min_scalar_type(self.bins**3))
 
-    def measure(self, name: str, image: Image.Image) -> Photo:
-        stated = _stated_depth(image)
-        image.load()
-        depth = self.bit_depth if self.bit_depth and stated > 8 else stated
-        filled = _brightest(image).bit_length() if depth == 16 else None
-        image = _eight_bits(image, depth)
+    def measure(self, name: str, image: Image.Image, filled: int | None = None) -> Photo:
+        """Of an RGB or RGBA image."""
         totals = np.zeros(self.bins**3 + 1, np.int64)
         rows = max(1, _STRIP_PIXELS // image.width)
         for top in range(0, image.height, rows):
@@ -88,7 +87,10 @@ class Colours:
             counts = np.append(counts, counts.sum() * texture_shares(_upright(image)))
         used = np.flatnonzero(counts).astype(np.int32)
         thumbnail = _thumbnail(image) if self.thumbnails else b""
-        return Photo(name, used, counts[used], thumbnail, filled)
+        small = None
+        if self.plan.embedding:
+            small = _upright(image).convert("RGB").reduce(max(min(image.size) // _EMBEDDED_SIDE, 1))
+        return Photo(name, used, counts[used], thumbnail, filled, small)
 
     def measure_files(self, files: Iterable[Entry], threads: int) -> Iterator[Photo | Skipped]:
         """In the files' order, holding only a few in memory at a time."""
@@ -107,35 +109,31 @@ class Colours:
             yield from (future.result() for future in pending)
 
     def samples(self, results: Iterable[Photo | Skipped]) -> Samples:
-        results = list(results)
-        photos = [result for result in results if isinstance(result, Photo)]
+        photos, skipped, vectors = [], [], []
+        found = iter(counted(results, "photos"))
+        while batch := list(islice(found, _EMBEDDED)):
+            skipped += [result for result in batch if isinstance(result, Skipped)]
+            own = [result for result in batch if isinstance(result, Photo)]
+            vectors += (
+                [embedded([photo.image for photo in own], self.plan)] if self.plan.embedding else []
+            )
+            photos += [replace(photo, image=None) for photo in own]
         bins = [*_bin_names(self.space, self.bins), *(TEXTURE_BINS if self.texture else ())]
         filled = max((p.bits_filled for p in photos if p.bits_filled is not None), default=16)
         likely = max(8, filled + filled % 2) if filled <= 14 and not self.bit_depth else None
-        warning = (
-            f"Warning: the photos that state a bit depth of 16 fill only the low {filled} bits, so "
-            f"their pixels fall in the darkest bins. `bit_depth: {likely}` spreads them out: check "
-            "it against the camera's."
-        )
         return Samples(
             values=stack_rows([(photo.bins, photo.counts) for photo in photos], len(bins)),
             ids=[photo.name for photo in photos],
             bins=bins,
             plan=replace(self.plan, likely_depth=likely),
-            notes=(warning,) if likely else (),
+            others=as_view(vectors, [photo.name for photo in photos], self.plan),
             thumbnails=[photo.thumbnail for photo in photos],
-            skipped=tuple(result for result in results if isinstance(result, Skipped)),
+            skipped=tuple(skipped),
         )
 
     def _decode(self, name: str, data: bytes) -> Photo | Skipped:
-        Image.init()
         try:
-            with Image.open(
-                BytesIO(data), formats=[f for f in _FORMATS if f in Image.OPEN]
-            ) as image:
-                if image.width * image.height > MAX_PIXELS:
-                    raise Image.DecompressionBombError
-                return self.measure(name, image)
+            return self.measure(name, *decoded(data, self.bit_depth, self.plan.to_srgb))
         except (Image.DecompressionBombError, Image.DecompressionBombWarning):
             return Skipped(name, f"over the limit of {MAX_PIXELS:,} pixels: scale it down")
         except UnidentifiedImageError:
@@ -169,40 +167,6 @@ def _visible_colours(image: Image.Image) -> NDArray[np.uint32]:
         return np.frombuffer(image.tobytes("raw", "RGBX"), "<u4") & 0xFFFFFF
     pixels = np.frombuffer(image.tobytes(), "<u4")
     return pixels[pixels > 0xFFFFFF] & 0xFFFFFF
-
-
-def _stated_depth(image: Image.Image) -> int:
-    """The bits in a channel of whole numbers. A PNG's shows only until the photo is loaded."""
-    stated = getattr(image, "tag_v2", {}).get(_BITS_PER_SAMPLE, (8,))[0]
-    if image.mode[0] == "I":
-        return stated if 8 < stated < 16 else 16
-    is_deep = stated == 16 or ";16B" in str(getattr(image, "tile", ""))
-    return 16 if is_deep and image.mode == "RGB" else 8
-
-
-def _brightest(image: Image.Image) -> int:
-    """Of 16-bit colour, Pillow keeps only the high byte."""
-    return int(np.asarray(image).max()) << (8 if image.mode == "RGB" else 0)
-
-
-def _eight_bits(image: Image.Image, depth: int) -> Image.Image:
-    """RGB, or RGBA. Pillow's own conversion of deep grey clips at 255 where it should scale."""
-    if image.mode == "RGB" and 8 < depth < 16:
-        if _brightest(image) >> depth:
-            raise ValueError(f"its values need more than the `bit_depth` of {depth}")
-        image = image.point(lambda level: min(255, level << (16 - depth)))
-    if image.mode[0] in "IF":
-        grey = np.asarray(image)
-        white = 1 if image.mode == "F" else 2**depth - 1
-        if not (grey.min() >= 0 and grey.max() <= white):
-            raise ValueError(f"its grey values are not between 0 and {white}")
-        levels = np.rint(grey * 255) if image.mode == "F" else grey >> (depth - 8)
-        shallow = Image.fromarray(levels.astype(np.uint8))
-        if "transparency" in image.info:
-            shallow.putalpha(Image.fromarray(grey != image.info["transparency"]))
-        image = shallow
-    mode = "RGBA" if image.has_transparency_data else "RGB"
-    return image if image.mode == mode else image.convert(mode)
 
 
 def _upright(image: Image.Image) -> Image.Image:

@@ -12,6 +12,7 @@ from hilbertian.errors import InputError
 from hilbertian.pairwise.histograms import as_sparse
 from hilbertian.readers.names import folded, respelt
 from hilbertian.readers.plan import ReadPlan
+from hilbertian.readers.points.sets import as_sets
 from hilbertian.readers.samples import Samples, checked_counts
 from hilbertian.readers.tables.cells import Row, cell_text
 from hilbertian.readers.tables.identifiers import names_the_bins
@@ -22,6 +23,13 @@ from hilbertian.readers.text.words import count_words, page_text
 
 def read_new(plan: ReadPlan, bins: list[str], X: Any) -> Samples:
     """As `formats.read_new` gives for the same input in a file."""
+    if plan.kind == "points":
+        sets = as_sets(X, len(bins), bins)
+        return Samples(sets, [str(row) for row in range(sets.shape[0])], bins, plan)
+    if plan.kind == "sequences" or (
+        plan.embedding and not (_is_strings(X) or hasattr(X, "columns"))
+    ):
+        raise InputError("This model needs more than counts. Give it the path of the raw input.")
     if hasattr(X, "columns"):
         samples = _frame(X, plan, bins)
     elif _is_strings(X):
@@ -31,7 +39,7 @@ def read_new(plan: ReadPlan, bins: list[str], X: Any) -> Samples:
         _check_width(counts.shape[1], bins)
         ids = [str(row) for row in range(counts.shape[0])]
         samples = Samples(checked_counts(counts, ids, bins, "X", plan.signed), ids, bins, plan)
-    return samples.without_empty().over(bins)
+    return samples.planning(keeps_empty=plan.keeps_empty).without_empty().over(bins)
 
 
 def _is_strings(X: Any) -> bool:

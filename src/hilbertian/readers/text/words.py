@@ -7,7 +7,7 @@ import unicodedata
 from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from itertools import count
+from itertools import count, pairwise
 
 import numpy as np
 import regex
@@ -16,6 +16,7 @@ from scipy.sparse import csr_array, vstack
 from hilbertian.errors import InputError
 from hilbertian.progress import counted
 from hilbertian.readers.plan import ReadPlan
+from hilbertian.readers.pretrained import as_view, embedded, with_embedding
 from hilbertian.readers.samples import Samples, Skipped
 from hilbertian.readers.source import Source
 from hilbertian.similarities.spelling import INVISIBLE
@@ -26,7 +27,10 @@ Document = tuple[str, str]
 # Marks count as letters after the first: they are the vowels of Hindi, Thai and many more.
 _WORD = r"\p{L}[\p{L}\p{M}]+"
 _ASCII_LETTERS = "".join(c.lower() if c.isalpha() else " " for c in map(chr, range(128)))
-_BATCH = 2**20  # words that are counted at a time
+_BATCH, _EMBEDDED = 2**20, 512  # words that are counted, and documents embedded, at a time
+_SPACELESS = regex.compile(
+    r"(?:[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]\p{M}*)+"
+)
 # In the scripts that write no spaces, a zero-width space parts the words.
 _INVISIBLE = regex.compile(
     rf"[{INVISIBLE}](?<![\p{{Thai}}\p{{Lao}}\p{{Khmer}}\p{{Myanmar}}]\u200b)"
@@ -48,7 +52,8 @@ def text_plan(source: Source) -> ReadPlan:
 
         stop_words = ENGLISH_STOP_WORDS
     words, pattern = sorted(set(map(_lowered, stop_words))), source.token_pattern or _WORD
-    return ReadPlan("texts", encoding=source.encoding, token_pattern=pattern, stop_words=words)
+    plan = ReadPlan("texts", encoding=source.encoding, token_pattern=pattern, stop_words=words)
+    return with_embedding(plan, source.embedding)
 
 
 def count_words(documents: Iterable[Document | Skipped], plan: ReadPlan) -> Samples:
@@ -58,7 +63,8 @@ def count_words(documents: Iterable[Document | Skipped], plan: ReadPlan) -> Samp
     if plan.token_pattern == _WORD:
         dropped.update(string.ascii_lowercase)
     numbers: defaultdict[str, int] = defaultdict(count().__next__)
-    ids, skipped, batches = [], [], []
+    ids, skipped, batches, vectors = [], [], [], []
+    texts: list[str] = []
     columns, starts = array("i"), array("i", [0])
 
     def count_batch() -> None:
@@ -73,6 +79,11 @@ def count_words(documents: Iterable[Document | Skipped], plan: ReadPlan) -> Samp
             skipped.append(document)
             continue
         ids.append(document[0])
+        if plan.embedding:
+            texts.append(" ".join(document[1].split()))
+        if len(texts) == _EMBEDDED:
+            vectors.append(embedded(texts, plan))
+            texts.clear()
         columns.extend(map(numbers.__getitem__, words_in(document[1])))
         starts.append(len(columns))
         if len(columns) >= _BATCH:
@@ -84,7 +95,8 @@ def count_words(documents: Iterable[Document | Skipped], plan: ReadPlan) -> Samp
         batch.resize((batch.shape[0], len(numbers)))
         batches[place] = batch[:, order].sorted_indices()
     counts = vstack(batches, format="csr")
-    return Samples(counts, ids, bins, plan, skipped=tuple(skipped))
+    others = as_view([*vectors, embedded(texts, plan)] if texts else vectors, ids, plan)
+    return Samples(counts, ids, bins, plan, skipped=tuple(skipped), others=others)
 
 
 def _tokeniser(plan: ReadPlan) -> Callable[[str], list[str]]:
@@ -96,7 +108,14 @@ def _tokeniser(plan: ReadPlan) -> Callable[[str], list[str]]:
             return text.translate(_ASCII_LETTERS).split()
         if plan.cleans_text and not text.isascii():
             text = _INVISIBLE.sub("", text)
-        return pattern.findall(_lowered(text))
+        if not (is_default and plan.splits_scripts):
+            return pattern.findall(_lowered(text))
+        # Scripts without spaces give their characters, and each pair of neighbours.
+        words = pattern.findall(_SPACELESS.sub(" ", text := _lowered(text)))
+        for run in _SPACELESS.findall(text):
+            signs = regex.findall(r"\X", run)
+            words += [*signs, *map("".join, pairwise(signs))]
+        return words
 
     return words_in
 

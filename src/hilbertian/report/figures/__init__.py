@@ -1,17 +1,30 @@
-"""The figures of one data set, as SVG."""
+"""The figures of one data set."""
+
+from collections.abc import Mapping
+
+from matplotlib.axes import Axes
 
 from hilbertian.evaluation.comparison import SELECTED, Comparison
 from hilbertian.evaluation.results import DatasetResults
-from hilbertian.report.figures import answers, canvas, methods, samples
+from hilbertian.report.figures import answers, bins, canvas, methods, samples
 
 
-def draw_figures(results: DatasetResults, comparison: Comparison) -> dict[str, str]:
-    """The SVG of each figure that these results have, by name."""
+def draw_figures(results: DatasetResults, comparison: Comparison) -> dict[str, dict[str, bytes]]:
+    """Each figure that these results have, by name and then by the ending of its file."""
     with canvas.style():
-        drawn = answers.figures(comparison.tables[SELECTED]) | {
-            "map": samples.sample_map(results),
-            "cohorts": methods.cohorts(comparison),
-            "errors": methods.intervals(comparison),
-            "cv": methods.cv_surface(results, comparison),
-        }
-        return {name: canvas.svg(axes) for name, axes in drawn.items() if axes is not None}
+        return saved(
+            answers.figures(comparison.tables[SELECTED])
+            | bins.figures(results)
+            | {
+                "map": samples.sample_map(results),
+                "depth": samples.depths(results),
+                "panel": methods.panel(comparison),
+                "cohorts": methods.cohorts(comparison),
+                "errors": methods.intervals(comparison),
+                "cv": methods.cv_surface(results, comparison),
+            }
+        )
+
+
+def saved(drawn: Mapping[str, Axes | None]) -> dict[str, dict[str, bytes]]:
+    return {name: canvas.files(axes) for name, axes in drawn.items() if axes is not None}

@@ -1,4 +1,4 @@
-"""What the figures share: their style, their axes, and the way to SVG."""
+"""What the figures share: their style, their axes, and the way to a file."""
 
 import io
 import warnings
@@ -49,14 +49,22 @@ def new_axes(width: float, height: float) -> Axes:
     return FigureCanvasSVG(Figure(figsize=(width, height), dpi=72)).figure.add_axes((0, 0, 1, 1))
 
 
-def svg(axes: Axes) -> str:
-    file, figure = io.StringIO(), axes.get_figure(root=True)
+def files(axes: Axes) -> dict[str, bytes]:
+    """Its whole figure, as SVG and as PDF."""
+    svg, pdf, figure = io.BytesIO(), io.BytesIO(), axes.get_figure(root=True)
     assert figure is not None
-    metadata = dict.fromkeys(("Date", "Creator", "Format", "Type"))
-    # `bbox_inches="tight"` would draw the figure twice.
-    box = figure.get_tightbbox().padded(0.1)
-    figure.savefig(file, format="svg", dpi=200, bbox_inches=box, metadata=metadata)
-    return file.getvalue().replace("<svg ", '<svg style="color-scheme: only light" ', 1)
+    # `bbox_inches="tight"` would draw the figure once more for each.
+    shared: dict[str, Any] = {"dpi": 200, "bbox_inches": figure.get_tightbbox().padded(0.1)}
+    figure.savefig(
+        svg, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")), **shared
+    )
+    figure.savefig(
+        pdf, format="pdf", metadata=dict.fromkeys(("CreationDate", "Creator", "Producer")), **shared
+    )
+    light = svg.getvalue().replace(
+        b"<svg ", b'<svg style="color-scheme: only light; background: white" ', 1
+    )
+    return {"svg": light, "pdf": pdf.getvalue()}
 
 
 def label(name: str, most: int = 24) -> str:
@@ -69,6 +77,16 @@ def dots(count: int) -> dict[str, Any]:
     """Arguments of `plot` for a cloud of so many points."""
     size = float(np.clip(110 / np.sqrt(count), 1.8, 5))
     return {"ls": "", "ms": size, "mew": 0, "alpha": 0.7, "rasterized": count > _MOST_VECTOR_DOTS}
+
+
+def logarithmic(axes: Axes, least: float, most: float) -> None:
+    """An x axis with a few plain labels."""
+    ticks = sorted(
+        {float(f"{x:.{1 if most > 10 * least else 2}g}") for x in np.geomspace(least, most, 4)}
+    )
+    axes.set_xscale("log")
+    axes.minorticks_off()
+    axes.set_xticks(ticks, [f"{x:,.0f}" if 10 <= x < 1e7 else f"{x:.2g}" for x in ticks])
 
 
 def heat_map(axes: Axes, shades: NDArray, texts: NDArray | None, size: float) -> None:

@@ -1,7 +1,7 @@
 """Figures of the estimates: by method, by cohort, and over the winner's grid."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -60,6 +60,27 @@ def cohorts(comparison: Comparison) -> Axes | None:
     )
 
 
+def panel(comparison: Comparison) -> Axes | None:
+    sizes = {
+        n: e[comparison.measure] for n, e in comparison.panels.items() if comparison.measure in e
+    }
+    if not sizes:
+        return None
+    axes, (values, lows, highs) = (
+        canvas.new_axes(2.9, 2.2),
+        np.array([*map(astuple, sizes.values())]).T,
+    )
+    axes.fill_between(list(sizes), lows, highs, color=BLUE, alpha=0.15, lw=0)
+    axes.plot(list(sizes), values, "o-", color=BLUE, ms=4, label="panel")
+    axes.axhline(comparison.headlines[SELECTED].value, color=GREY, lw=1, ls=":", label="all bins")
+    axes.set_xscale("log")
+    axes.minorticks_off()
+    axes.set_xticks(list(sizes), [*map(str, sizes)])
+    axes.set(xlabel="bins in the panel", ylabel=f"test {wording.title(comparison.measure)}")
+    axes.legend()
+    return axes
+
+
 def _forest_plot(rows: Sequence[tuple[str, str, Estimate]], comparison: Comparison) -> Axes:
     axes = canvas.new_axes(2.8, max(1.0, 0.2 * len(rows) + 0.2))
     for kind, (colour, marker) in _KINDS.items():
@@ -68,7 +89,7 @@ def _forest_plot(rows: Sequence[tuple[str, str, Estimate]], comparison: Comparis
             axes.hlines(places, [e.low for e in found], [e.high for e in found], colour, lw=1.3)
             axes.plot([e.value for e in found], places, marker, color=colour, ms=5, label=kind)
     axes.axvline(comparison.headlines[SELECTED].value, color=BLUE, lw=0.6, ls=":")
-    axes.set_yticks(range(len(rows)), [canvas.label(name, 42) for name, _, _ in rows])
+    axes.set_yticks(range(len(rows)), [canvas.label(name, 52) for name, _, _ in rows])
     axes.set(ylim=(len(rows) - 0.4, -0.6), xlabel=f"test {wording.title(comparison.measure)}")
     axes.tick_params(axis="y", length=0)
     axes.locator_params(axis="x", nbins=5)

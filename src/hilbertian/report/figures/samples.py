@@ -4,10 +4,13 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 
+from hilbertian.encoders.depth import depths_of
+from hilbertian.evaluation.interpretation.importance import at_most
 from hilbertian.evaluation.results import DatasetResults
+from hilbertian.learning.training import MAIN
 from hilbertian.report import findings, wording
 from hilbertian.report.figures import canvas
-from hilbertian.report.figures.canvas import COLOURS, FAINT, MARKERS
+from hilbertian.report.figures.canvas import BLUE, COLOURS, FAINT, INK, MARKERS, VERMILION
 
 
 def sample_map(results: DatasetResults) -> Axes:
@@ -29,4 +32,36 @@ def sample_map(results: DatasetResults) -> Axes:
     )
     axes.set_aspect("equal", adjustable="datalim")
     axes.set(xticks=[], yticks=[], xlabel="first coordinate", ylabel="second coordinate")
+    return axes
+
+
+def depths(results: DatasetResults) -> Axes | None:
+    """Each sample's depth by its label, unless all are the same."""
+    if results.dataset.kind == "numbers":
+        return None
+    rows, strata = at_most(np.arange(len(results.y)), 1500), dict(findings.strata(results))
+    found = depths_of(results.dataset.values[rows])
+    if len(set(found[np.isfinite(found)])) < 2:
+        return None
+    names = sorted(sorted(strata, key=lambda name: -strata[name].sum())[:25], key=[*strata].index)
+    axes, jitter = (
+        canvas.new_axes(2.9, 0.3 * len(names) + 0.4),
+        np.random.default_rng(0).uniform(-0.3, 0.3, len(rows)),
+    )
+    places = np.array([strata[name][rows] for name in names])
+    shown = places.any(axis=0) & np.isfinite(found)
+    axes.plot(
+        found[shown],
+        (places.argmax(axis=0) + jitter)[shown],
+        marker="o",
+        c=BLUE,
+        **canvas.dots(4 * len(rows)),
+    )
+    medians = [np.median(found[own & shown]) if (own & shown).any() else np.nan for own in places]
+    axes.plot(medians, range(len(names)), "|", c=INK, ms=16, mew=1.5)
+    if thinned := [each[MAIN] for each in results.depths if MAIN in each]:
+        axes.axvline(float(np.median(thinned)), color=VERMILION, lw=1, ls="--")
+    canvas.logarithmic(axes, found[shown].min(), found[shown].max())
+    axes.set_yticks(range(len(names)), [canvas.label(name) for name in names])
+    axes.set(ylim=(len(names) - 0.4, -0.6), xlabel="depth")
     return axes

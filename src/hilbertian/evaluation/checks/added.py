@@ -1,0 +1,63 @@
+"""Whether a model's held-out scores know anything of the label that some other terms do not."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+from scipy.sparse import csr_array
+
+from hilbertian.evaluation.interpretation.exchange import Codes, codes_of
+from hilbertian.evaluation.scored import Floats, Scored
+
+
+@dataclass(frozen=True)
+class Added:
+    correlation: float  # of the label with the scores' ranks, once both are adjusted
+    p_value: float  # one-sided
+
+
+def added_signal(scored: Scored, levels: Codes | None = None, terms: Floats | None = None) -> Added:
+    """Within the samples' `levels`, and beyond their linear `terms`.
+
+    Both the label and the scores are adjusted, so the test holds if the terms describe either
+    (Shah and Peters, 2020). Its variance is that of shuffling the scores within a level, widened
+    for groups and for the overlap of the training sets.
+    """
+    level = np.zeros(len(scored), np.intp) if levels is None else codes_of(levels[scored.sample])
+    ranks = np.vstack([_ranks(split.decision) for split in scored.splits])
+    labels = (
+        scored.y[:, None] == range(len(scored.classes)) if scored.classes else scored.y[:, None]
+    )
+    labels, ranks = centred(1.0 * labels, level), centred(ranks, level)
+    if terms is not None:
+        own = centred(terms[scored.sample], level)
+        labels, ranks = (x - own @ np.linalg.lstsq(own, x, 1e-8)[0] for x in (labels, ranks))
+    products, variance = (labels * ranks).sum(axis=1), 0.0
+    for rows in np.split(level.argsort(), np.bincount(level).cumsum()[:-1]):
+        moments = (labels[rows].T @ labels[rows]) * (ranks[rows].T @ ranks[rows])
+        variance += moments.sum() / max(len(rows) - 1, 1)
+    if variance < 1e-12 * np.var(scored.y):
+        return Added(np.nan, 1.0)
+    deviations = products - products.sum() * (labels**2).sum(axis=1) / (labels**2).sum()
+    clustering = (np.bincount(scored.units, deviations) ** 2).sum() / max(
+        deviations @ deviations, 1e-300
+    )
+    z = products.sum() / np.sqrt(variance * max(clustering, 1) * scored.inflation)
+    correlation = products.sum() / np.sqrt((labels**2).sum() * (ranks**2).sum())
+    return Added(float(correlation), float(special.ndtr(-z)))
+
+
+def centred(columns: Floats, level: Codes) -> Floats:
+    members = csr_array((np.ones(len(level)), (level, np.arange(len(level)))))
+    return columns - (members @ columns / np.bincount(level)[:, None].clip(1))[level]
+
+
+def _ranks(decision: Floats) -> Floats:
+    """Within one split, since the models of two may differ in their offsets."""
+    scores = decision - decision.mean(axis=1, keepdims=True) * (decision.shape[1] > 1)
+    ordered = np.sort(scores.T)
+    ends = [
+        [o.searchsorted(s, side) for side in ("left", "right")]
+        for o, s in zip(ordered, scores.T, strict=True)
+    ]
+    return np.sum(ends, axis=1).T / (2 * len(scores)) - 0.5

@@ -1,0 +1,87 @@
+"""From the methods' searches on one split, to answers: the same for each test and for the model."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from hilbertian.encoders.covariates import Design
+from hilbertian.encoders.depth import depths_of
+from hilbertian.evaluation.ranking import Runs, select
+from hilbertian.evaluation.results import TEST, Selected, positive_class, training_of
+from hilbertian.learning.stacking import Stack
+from hilbertian.learning.threshold import Threshold
+from hilbertian.learning.training import ALL, Indices, Training
+from hilbertian.readers.samples import Samples
+
+
+@dataclass(frozen=True)
+class Procedure:
+    """Each step learns from the training part of the `folds` that it is given, and no more."""
+
+    dataset: Samples
+    ensemble: bool
+    class_weight: str | None
+    threshold: Threshold
+    positive: str | None
+
+    @cached_property
+    def training(self) -> Training:
+        return training_of(self.dataset, self.class_weight)
+
+    def select(self, runs: Runs, folds: Indices) -> Selected:
+        return self._with_threshold(select(runs, self.training, folds, self.ensemble), folds)
+
+    def with_covariates(self, selected: Selected, folds: Indices) -> tuple[Stack, Selected]:
+        return self._stacked(self.dataset.design, self.dataset.covariate_cells, selected, folds)
+
+    def others(self, runs: Runs, selected: Selected, folds: Indices) -> dict[str, Selected]:
+        """What the verdict sets beside `selected`: each view, the covariates, the depth, a guess."""
+        found, cells = {}, self.dataset.covariate_cells
+        views = dict.fromkeys(method.view.partition("/")[0] for method in runs)
+        for view in (view for view in views if view != ALL and len(views) > 1):
+            own = {m: run for m, run in runs.items() if m.view.partition("/")[0] == view}
+            found[f"view:{view}"] = self.select(own, folds)
+        blind = replace(selected, decision=0 * selected.decision, held_out=0 * selected.held_out)
+        if self.dataset.covariates:
+            found["selected+covariates"] = self.with_covariates(selected, folds)[1]
+            found["covariates"] = self._stacked(self.dataset.design, cells, blind, folds)[1]
+        if self._depths is not None:
+            found["depth"] = self._stacked(Design(), self._depths, blind, folds)[1]
+        return found | {"majority": self._guess(blind, folds)}
+
+    @cached_property
+    def _depths(self) -> Any:
+        """The logarithm of each view's, as text. None unless some vary."""
+        views = [view for name, view in self.dataset.by_view().items() if "/" not in name]
+        logs = [np.log(depths_of(view.values)) for view in views if view.kind != "numbers"]
+        logs = [each for each in logs if len(set(each[np.isfinite(each)])) > 1]
+        return np.where(np.isfinite(logs), np.round(logs, 4).astype(str), "").T if logs else None
+
+    def _guess(self, blind: Selected, folds: Indices) -> Selected:
+        task = self.training.task[np.flatnonzero(folds != TEST)]
+        means = task.targets().mean(axis=0)
+        decision = blind.decision + ((means + 1) / 2 if len(task.classes) else means)
+        return Selected({}, decision, decision if len(task.classes) else None, blind.held_out)
+
+    def _stacked(
+        self, design: Design, cells: Any, selected: Selected, folds: Indices
+    ) -> tuple[Stack, Selected]:
+        train, test, task = np.flatnonzero(folds != TEST), folds == TEST, self.training.task
+        factors = self.training.penalty_factors(train)[train]
+        stack = Stack.fit(design, cells[train], selected.held_out, task[train], factors)
+        decision, held_out = (
+            stack(cells[test], selected.decision),
+            stack(cells[train], selected.held_out),
+        )
+        stacked = Selected(selected.ensemble, decision, task.probabilities(decision), held_out)
+        return stack, self._with_threshold(stacked, folds)
+
+    def offsets(self, held_out: Any, folds: Indices) -> Any:
+        task = self.training.task
+        positive, _ = positive_class(task, self.positive) or (1, "")
+        return self.threshold.offsets(held_out, task[np.flatnonzero(folds != TEST)], positive)
+
+    def _with_threshold(self, selected: Selected, folds: Indices) -> Selected:
+        return replace(selected, offsets=self.offsets(selected.held_out, folds))

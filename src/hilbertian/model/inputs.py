@@ -1,0 +1,108 @@
+"""New input for a model: its main view, with the other views and the covariates joined to it."""
+
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hilbertian.errors import InputError, listing
+from hilbertian.model.trained import Trained
+from hilbertian.readers import formats
+from hilbertian.readers.plan import ReadPlan
+from hilbertian.readers.samples import Samples, concatenated
+from hilbertian.readers.source import Source
+from hilbertian.readers.tables.columns import Columns, matches
+from hilbertian.readers.tables.metadata import joined
+from hilbertian.readers.views import with_view
+
+
+def read_input(
+    model: Trained, X: Any, views: Mapping[str, Any], metadata: Any, threads: int
+) -> Iterator[Samples]:
+    """Each sample's metadata, if there is any, goes ahead of its own `columns`."""
+    if unknown := views.keys() - model.views.keys():
+        own = f"only {listing(model.views)}" if model.views else "none but the main one"
+        raise InputError(f"The model has no view {listing(sorted(unknown))}: it has {own}.")
+    if missing := [name for name in model.views if name not in views]:
+        raise InputError(
+            f"The model also needs the view {listing(missing)}. Give it with --view "
+            f"{missing[0]}=PATH or, in Python, views={{{missing[0]!r}: …}}."
+        )
+    parts = _read(model.plan, model.bins, X, threads)
+    if not views and metadata is None:
+        return (_with_covariates(model, part) for part in parts)
+    samples = concatenated(parts)
+    for name, view in model.views.items():
+        samples = with_view(
+            samples, name, concatenated(_read(view.plan, view.bins, views[name], threads))
+        )
+    if metadata is not None:
+        samples = _with_metadata(samples, metadata, X)
+    return iter([_with_covariates(model, samples)])
+
+
+def _read(plan: ReadPlan, bins: list[str], X: Any, threads: int) -> Iterator[Samples]:
+    if not isinstance(X, str | os.PathLike):
+        from hilbertian.readers.matrices import memory
+
+        return iter([memory.read_new(plan, bins, X)])
+    if isinstance(X, str) and plan.kind == "texts" and not os.path.exists(X):  # noqa: PTH110
+        raise InputError(
+            f"There is no file {X[:80]!r}. A string is a path: for a document, pass [text]."
+        )
+    return formats.read_new(plan, bins, Path(X), threads)
+
+
+def _with_metadata(samples: Samples, metadata: Any, X: Any) -> Samples:
+    place = Path(X if isinstance(X, str | os.PathLike) else "X")
+    if isinstance(metadata, str | os.PathLike):
+        source = Source(samples.plan.kind, place, metadata=Path(metadata))
+        samples, table, _ = joined(samples, source)
+    else:  # a DataFrame, whose index has the ids
+        texts = (
+            metadata.rename(index=str).reindex(samples.ids).astype(object).fillna("").astype(str)
+        )
+        table = Columns(
+            "metadata", [*map(str, texts)], dict(enumerate(texts.T.to_numpy().tolist()))
+        )
+    own, width = samples.columns or Columns("", [], {}), len(table.names)
+    names = [*table.names, *("" if name in table.names else name for name in own.names)]
+    cells = table.cells | {width + column: texts for column, texts in own.cells.items()}
+    return replace(samples, columns=replace(table, names=names, cells=cells))
+
+
+def _with_covariates(model: Trained, samples: Samples) -> Samples:
+    if not (names := model.roles.get("covariates")) or not samples.ids:
+        return samples
+    from hilbertian.readers.labelling import blanked
+    from hilbertian.readers.names import comparable
+    from hilbertian.readers.tables.numerals import column_of_numbers
+
+    table, obs = samples.columns or Columns("", [], {}), {}
+    design: Any = model.predictor.members[-1].distance.encoders[0]
+    for name, terms in zip(names, design.terms, strict=True):
+        if not (found := [place for place in matches(table.names, name) if place in table.cells]):
+            raise InputError(
+                f"The model needs the covariate {name!r}, which the input lacks. Give a table that "
+                "has it with --metadata FILE or, in Python, metadata=…."
+            )
+        cells = blanked(table.cells[found[0]])
+        if isinstance(terms, list):
+            known = {comparable(value): value for value in terms}
+            obs[name] = [known.get(comparable(cell), "") for cell in cells]
+        else:
+            obs[name] = column_of_numbers(cells, f"The covariate {name!r}")
+        if len(
+            odd := np.unique(
+                [c for c, read in zip(cells, obs[name], strict=True) if c and not read]
+            )
+        ):
+            had = listing(filter(None, terms)) if isinstance(terms, list) else "numbers"
+            raise InputError(
+                f"The covariate {name!r} has {listing(odd)}, and in training it had {had}. "
+                "Write it as it was there, or leave the cell empty."
+            )
+    return replace(samples, obs=obs, roles={"covariates": names})

@@ -1,0 +1,49 @@
+"""All that a saved model holds."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hilbertian.learning.predictor import Predictor
+from hilbertian.learning.training import MAIN
+from hilbertian.model.novelty import Novelty
+from hilbertian.readers.plan import ReadPlan
+
+
+@dataclass(frozen=True)
+class View:
+    plan: ReadPlan
+    bins: list[str]
+
+
+@dataclass(frozen=True)
+class Trained:
+    task: str
+    classes: list[str]  # empty in regression
+    bins: list[str]  # of the main view
+    seen: NDArray[np.bool_]  # the bins that some training sample fills
+    plan: ReadPlan
+    predictor: Predictor
+    settings: dict[str, Any]
+    novelty: Novelty | None = None  # a panel has none, nor has format version 1
+    views: dict[str, View] = field(default_factory=dict)  # the others
+    roles: dict[str, list[str]] = field(default_factory=dict)  # the label, group and covariates
+    positive: int | None = None  # of two classes
+
+    def codebook(self, view: str = MAIN) -> Any:
+        """Of a view of points."""
+        return self.predictor.preparation.encoders[view][-1]
+
+    def populations(self, view: str = MAIN) -> list[str]:
+        """Each centre of the codebook, with the channels in which it stands out most."""
+        channels = self.bins if view == MAIN else self.views[view].bins
+        names = []
+        for number, centre in enumerate(self.codebook(view).centres, 1):
+            marked = [c for c in np.argsort(-abs(centre))[:3] if abs(centre[c]) > 0.5]
+            levels = ", ".join(
+                f"{channels[c]} {'high' if centre[c] > 0 else 'low'}" for c in marked
+            )
+            names.append(f"population {number} ({levels or 'average'})")
+        return names

@@ -1,0 +1,1 @@
+"""Samples that are sets of points, such as cells."""

@@ -1,0 +1,126 @@
+"""Whether a path holds sets of points, and which columns then name the samples and their labels."""
+
+import re
+from dataclasses import replace
+from itertools import islice
+from pathlib import PurePosixPath
+from typing import Any
+
+import numpy as np
+
+from hilbertian.errors import InputError
+from hilbertian.readers.archives import Entry, contents, files
+from hilbertian.readers.class_folders import is_beside_the_data
+from hilbertian.readers.names import folded
+from hilbertian.readers.points.files import open_annotated, points_sheet
+from hilbertian.readers.source import Source
+from hilbertian.readers.tables.cells import is_numeral
+from hilbertian.readers.tables.columns import matches
+from hilbertian.readers.tables.long import value_column
+
+_SAMPLE = re.compile(
+    r".*(sample|donor|patient|subject|individual|bag|set|orig.ident|file|mouse).*|id"
+)
+_LEAST_SAMPLES, _ROWS = 6, 50_000
+
+
+def as_points(source: Source, insist: bool) -> Source | None:
+    """The source with the keys that read it as points. Unless we `insist`, None if it has none."""
+    assert source.path is not None
+    found = replace(source, format="points")
+    listed = [
+        e.name for e in islice(files(source.path), 50) if not is_beside_the_data(e.name, source)
+    ]
+    if any(PurePosixPath(name.lower()).suffix in (".fcs", ".lmd") for name in listed):
+        return found
+    entries = (entry for entry in files(source.path) if entry.name in listed)
+    try:
+        if len(listed) == 1:
+            return next((_one_file(entry, found, insist) for entry in entries), None)
+        votes = [_is_one_set(entry, source) for entry in islice(entries, 5)]
+    except InputError:
+        if insist:
+            raise
+        return None
+    return found if insist or (len(listed) >= _LEAST_SAMPLES and sum(votes) >= 4) else None
+
+
+def _is_one_set(entry: Entry, source: Source) -> bool:
+    """Rows of measurements, where a table of one sample's counts has a name in each row."""
+    if entry.name.lower().endswith((".npy", ".h5ad")):
+        return True
+    try:
+        sheet = points_sheet(entry.name, contents(entry), source)
+    except InputError:
+        return False
+    measured = [c for c in sheet.numeric if not _rises(sheet.head[c])]
+    has_names = any(len(set(sheet.head[c])) == len(sheet.head[c]) for c in sheet.worded)
+    is_counts = value_column(sheet.names) is not None or (has_names and len(measured) < 5)
+    is_fractional = sum(any("." in cell or "," in cell for cell in sheet.head[c]) for c in measured)
+    return (
+        len(sheet.head[0]) > 1
+        and is_fractional >= 2
+        and not is_counts
+        and not (has_names and is_fractional < 5)
+    )
+
+
+def _rises(cells: Any) -> bool:
+    """As a spectrum's grid or the rows' numbers do."""
+    values = np.array([float(cell) for cell in cells if re.fullmatch(r"[-+]?[\d]+\.?\d*", cell)])
+    return len(values) > 10 and abs(np.sign(np.diff(values)).mean()) == 1
+
+
+def _one_file(entry: Entry, source: Source, insist: bool) -> Source | None:
+    if entry.name.lower().endswith(".h5ad"):
+        data = open_annotated(entry)
+        columns = {name: cells.astype(str).tolist() for name, cells in data.obs.items()}
+        is_plain, least = True, 10
+        if data.n_vars > 200 and data.obsm:
+            source = replace(source, obsm=next((k for k in data.obsm if "pca" in k.lower()), None))
+    else:
+        sheet = points_sheet(entry.name, contents(entry), source)
+        if len(sheet.numeric) < 2 or (not insist and value_column(sheet.names) is not None):
+            return None
+        top = [cell for c in sheet.numeric for cell in sheet.head[c]]
+        # Counts are never negative. Without such a sign, only many rows for each id show points.
+        is_signed = sum(cell.startswith("-") and is_numeral(cell) for cell in top) > len(top) / 50
+        is_plain, least = (
+            is_signed or sum("." in cell for cell in top) > len(top) / 2,
+            2 if is_signed else 100,
+        )
+        if not (is_plain or insist):
+            return None
+        places = [
+            c
+            for c, name in enumerate(sheet.names)
+            if c in sheet.worded or _SAMPLE.fullmatch(folded(name))
+        ]
+        places += matches(sheet.names, source.label or "label")
+        columns = {sheet.names[c]: cells for c, cells in sheet.columns(places).cells.items()}
+        if not insist and any(
+            len(set(c)) == len(c) and not re.search("cell|event|point|barcode", folded(n))
+            for n, c in columns.items()
+        ):
+            return None  # each row has a name, so it is a sample
+    label = next(
+        (columns[[*columns][place]] for place in matches([*columns], source.label or "")), None
+    )
+    sizes = {name: len(set(cells)) for name, cells in columns.items()}
+    ids = [
+        name
+        for name, cells in columns.items()
+        if _LEAST_SAMPLES <= sizes[name] <= len(cells) / (1.5 if insist else least)
+        and (
+            cells is not label
+            and (
+                len(set(zip(cells, label, strict=True))) == sizes[name]
+                if label
+                else _SAMPLE.fullmatch(folded(name))
+            )
+        )
+    ]
+    best = max(
+        ids, key=lambda name: (bool(_SAMPLE.fullmatch(folded(name))), sizes[name]), default=None
+    )
+    return replace(source, id=best) if best or insist else None

@@ -1,0 +1,185 @@
+"""One file of points: FCS, NumPy, AnnData or a table."""
+
+import re
+import struct
+import warnings
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
+from io import BytesIO
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hilbertian.encoders.points import MOST_POINTS, at_most
+from hilbertian.errors import InputError, listing, suggestion
+from hilbertian.readers.archives import Entry, contents
+from hilbertian.readers.matrices.npz import opened
+from hilbertian.readers.points.sets import MOST_CHANNELS
+from hilbertian.readers.source import Column, Source
+from hilbertian.readers.tables.cells import is_numeral
+from hilbertian.readers.tables.columns import matches, position, roles
+from hilbertian.readers.tables.numerals import read_numbers
+from hilbertian.readers.tables.sheets import Sheet, read_sheet
+
+_MASS_CHANNEL = re.compile(r"\(?[A-Z][a-z]?\d{2,3}\)?D[id]")
+_ROWS = 20_000  # of a table, at a time
+
+
+@dataclass(frozen=True)
+class Points:
+    channels: list[str]
+    sets: dict[str, NDArray]  # by id; a file of one sample has only the id ""
+    about: dict[str, dict[str, str]] = field(default_factory=dict)  # each column's value, by id
+    mixed: list[str] = field(default_factory=list)  # columns that vary within a sample
+    aliases: dict[str, str] = field(default_factory=dict)  # a channel, by its detector's name
+    cofactor: float | None = None
+
+
+def read_points(entry: Entry, source: Source, cofactor: float | None) -> Points:
+    """With the key `id`, the file holds several samples."""
+    if entry.name.lower().endswith(".h5ad"):
+        return _annotated(entry, source)
+    if not (data := contents(entry)).strip():
+        raise InputError("the file is empty")
+    if data.startswith(b"FCS") or entry.name.lower().endswith((".fcs", ".lmd")):
+        return _cytometry(data, cofactor)
+    if data.startswith(b"\x93NUMPY"):
+        with opened(BytesIO(data), entry.name, "numpy.save") as arrays:
+            if (X := arrays["X"]).ndim != 2 or X.dtype.kind not in "buif":
+                raise ValueError("it is not a matrix of numbers, with a row for each point")
+        return Points([str(column) for column in range(X.shape[1])], {"": at_most(X, MOST_POINTS)})
+    return _tabled(points_sheet(entry.name, data, source), source)
+
+
+def points_sheet(place: str, data: bytes, source: Source) -> Sheet:
+    keys = replace(source, values="numbers")
+    sheet = read_sheet(place, data, keys, expected=[source.id])
+    if (
+        source.header is None
+        and all(map(is_numeral, sheet.names))
+        and not all(map(str.isdecimal, sheet.names))
+    ):
+        return read_sheet(place, data, replace(keys, header=False))
+    return sheet
+
+
+def _cytometry(data: bytes, cofactor: float | None) -> Points:
+    """Compensated by the file's own spillover matrix, and then on an arcsinh scale."""
+    from flowio import FlowData
+    from flowio.exceptions import FlowIOException
+
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            file = FlowData(BytesIO(data), ignore_offset_error=True, nextdata_offset=0)
+            events = file.as_array()
+        if len(events) != file.event_count:
+            raise EOFError(f"it has {len(events)} of its {file.event_count} events")
+        events, detectors = at_most(events, MOST_POINTS), [name.strip() for name in file.pnn_labels]
+        spill = next(filter(None, map(file.text.get, ("spillover", "spill", "$spillover"))), "0")
+        count, *cells = (cell.strip() for cell in spill.split(","))
+        if size := int(count):
+            places = [detectors.index(n) if n in detectors else int(n) - 1 for n in cells[:size]]
+            matrix = np.array(cells[size:], float).reshape(size, size)
+            events[:, places] = np.linalg.solve(matrix.T, events[:, places].T).T
+    except (FlowIOException, ValueError, LookupError, EOFError, OSError, struct.error) as error:
+        raise InputError(f"it is cut off, damaged or no FCS file ({error})") from error
+    markers = [marker.strip() for marker in file.pns_labels]
+    names = [
+        m if m and markers.count(m) == 1 else d for m, d in zip(markers, detectors, strict=True)
+    ]
+    if cofactor is None:  # the field's: 5 for mass cytometry, and 150 on a scale up to 2¹⁸
+        tops = [10 ** c["pne"][0] if c["pne"][0] else c["pnr"] for c in file.channels.values()]
+        is_mass = any(map(_MASS_CHANNEL.fullmatch, detectors))
+        cofactor = 5.0 if is_mass else max(150 * float(np.median(tops)) / 2**18, 5.0)
+    aliases = dict(zip(detectors, names, strict=True))
+    return Points(names, {"": np.arcsinh(events / cofactor)}, aliases=aliases, cofactor=cofactor)
+
+
+def _tabled(sheet: Sheet, source: Source) -> Points:
+    given = [] if source.id is None else [position(sheet.names, source.id, "id", sheet)]
+    named = {place for _, column in roles(source) for place in matches(sheet.names, column)}
+    channels = [c for c in sheet.numeric if c not in {*given, *named}]
+    described = [c for c in range(len(sheet.names)) if c not in channels]
+    parts: dict[str, list[NDArray]] = defaultdict(list)
+    about: dict[int, dict[str, str]] = {c: {} for c in described if given}
+    rows, mixed = sheet.rows(), []
+    while chunk := list(islice(rows, _ROWS)):
+        numbers = read_numbers(replace(sheet, rows=chunk.__iter__), described, remedy="Correct it.")
+        X = numbers.matrix[:, channels].toarray().astype(np.float32)
+        ids = numbers.kept[given[0]] if given else [""] * len(X)
+        for name, own in _rows_by_id(ids).items():
+            parts[name].append(X[own])
+        for column, values in list(about.items()):
+            cells = zip(ids, numbers.kept[column], strict=True)
+            if any(values.setdefault(name, cell) != cell for name, cell in cells):
+                mixed.append(sheet.names[column])
+                del about[column]
+    sets = {name: at_most(np.concatenate(own), MOST_POINTS) for name, own in parts.items()}
+    about_names = {sheet.names[column]: values for column, values in about.items()}
+    return Points([sheet.names[column] for column in channels], sets, about_names, mixed)
+
+
+def open_annotated(entry: Entry) -> Any:
+    try:
+        from anndata import read_h5ad
+    except ImportError as error:
+        raise InputError(
+            f"Reading {entry.name} needs anndata: pip install 'hilbertian[anndata]'."
+        ) from error
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return read_h5ad(entry.path, "r") if entry.path else read_h5ad(BytesIO(contents(entry)))
+    except (OSError, ValueError, TypeError, KeyError) as error:
+        raise InputError(
+            f"{entry.name} is cut off, damaged or no AnnData file ({error})."
+        ) from error
+
+
+def _annotated(entry: Entry, source: Source) -> Points:
+    data = open_annotated(entry)
+    obs, about, mixed = data.obs.astype(object).where(data.obs.notna(), "").astype(str), {}, []
+    ids = (
+        [""] * len(obs) if source.id is None else obs[_column(obs, source.id, entry.name)].tolist()
+    )
+    if source.obsm and source.obsm not in data.obsm:
+        raise InputError(
+            f"{entry.name} has no obsm {source.obsm!r}. {suggestion(source.obsm, data.obsm)}"
+        )
+    X = np.asarray(data.obsm[source.obsm]) if source.obsm else data.X
+    channels = (
+        [f"{source.obsm}_{n + 1}" for n in range(X.shape[1])] if source.obsm else [*data.var_names]
+    )
+    places = sorted({place for name in source.channels for place in matches(channels, name)})
+    if len(places := places or [*range(len(channels))]) > MOST_CHANNELS:
+        raise InputError(
+            f"{entry.name} has {len(places):,} variables, and the limit is {MOST_CHANNELS:,}. Name "
+            f"some as `channels`, or an embedding as `obsm` ({listing(data.obsm) or 'it has none'})."
+        )
+    sets, rows_of = {}, _rows_by_id(ids)
+    for name, rows in rows_of.items():
+        own = X[at_most(rows, MOST_POINTS)][:, places]
+        sets[name] = np.asarray(own.toarray() if hasattr(own, "toarray") else own, np.float32)
+    for column, cells in obs.items() if source.id is not None else ():
+        if (cells.groupby(ids).nunique() > 1).any():
+            mixed.append(column)
+        else:
+            about[column] = {name: cells.iloc[rows[0]] for name, rows in rows_of.items()}
+    return Points([channels[place] for place in places], sets, about, mixed)
+
+
+def _column(obs: Any, column: Column, place: str) -> str:
+    if not (found := matches([*obs], column)):
+        raise InputError(
+            f"{place} has no column {column!r} for `id`. {suggestion(str(column), obs)}"
+        )
+    return obs.columns[found[0]]
+
+
+def _rows_by_id(ids: list[str]) -> dict[str, NDArray[np.intp]]:
+    """In the order in which they first come."""
+    numbers = {name: number for number, name in enumerate(dict.fromkeys(ids))}
+    codes = np.array([numbers[name] for name in ids], np.intp)
+    parts = np.split(codes.argsort(kind="stable"), np.bincount(codes).cumsum()[:-1])
+    return dict(zip(numbers, parts, strict=False))

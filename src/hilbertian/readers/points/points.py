@@ -1,0 +1,185 @@
+"""Format `points`: a file for each sample, or one table or AnnData file with a row for each point."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from hilbertian.encoders.points import MOST_POINTS, PointSets
+from hilbertian.errors import InputError, listing, suggestion
+from hilbertian.progress import counted
+from hilbertian.readers.archives import Entry, files
+from hilbertian.readers.class_folders import is_beside_the_data, read_class_folders
+from hilbertian.readers.names import folded
+from hilbertian.readers.plan import ReadPlan
+from hilbertian.readers.points.files import Points, read_points
+from hilbertian.readers.samples import Samples, Skipped
+from hilbertian.readers.source import Source
+from hilbertian.readers.tables.columns import Columns, left_out, matches, roles
+
+_NO_MEASUREMENT = re.compile(
+    r"|(hdr-)?time( ?\(?m?s\)?)?|(event|cell|file|sample)s?[ .-]?(#|id|n(o|r|um(ber)?)\.?|length|count)?"
+    r"|index|row|id|unnamed: 0|center|offset|residual|width"
+)
+_OF_MASS_ONLY = ("center", "offset", "residual", "width")
+
+
+def read(source: Source, threads: int) -> Samples:
+    assert source.path is not None
+    dialect = {key: getattr(source, key) for key in ("header", "delimiter", "quote", "encoding")}
+    plan = ReadPlan("points", obsm=source.obsm, other_files=source.metadata_names(), **dialect)
+    if len(found := list(islice(_data_files(source.path, source), 2))) != 1:
+        own = replace(source, id=None)
+        return read_class_folders(source, lambda entries: _of_files(entries, own, plan, []))
+    if source.id is None:
+        raise InputError(
+            f"{source.path} is one file. Name the column that says whose point each row is with "
+            "`id`, or give a folder with a file for each sample."
+        )
+    for entry in _data_files(source.path, source):
+        points = read_points(entry, source, None)
+    for key, column in roles(source) if source.metadata is None else ():
+        if matches(points.mixed, column) and isinstance(column, str):
+            raise InputError(
+                f"{found[0].name}: the points of one sample differ in {column!r}, so it cannot be "
+                f"`{key}`. Check that `id` names the samples."
+            )
+    named = [str(column) for _, column in roles(source)]
+    plan = replace(plan, id=str(source.id), not_bins=named)
+    return _aligned({"": points}, source, plan, [], [])
+
+
+def read_new(plan: ReadPlan, bins: list[str], path: Path, threads: int) -> Iterator[Samples]:
+    dialect = {key: getattr(plan, key) for key in ("header", "delimiter", "quote", "encoding")}
+    source = Source("points", path, channels=tuple(bins), obsm=plan.obsm, **dialect)
+    for entry in _data_files(path, source):
+        if entry.name.rpartition("/")[2] not in plan.other_files:
+            yield _new_file(entry, source, plan, bins)
+
+
+def _new_file(entry: Entry, source: Source, plan: ReadPlan, bins: list[str]) -> Samples:
+    if plan.id is not None:
+        try:
+            keys = replace(source, id=plan.id, covariates=tuple(plan.not_bins))
+            points = read_points(entry, keys, plan.cofactor)
+            if "" not in points.sets or len(points.sets) > 1:
+                return _aligned({"": points}, source, plan, bins, [])
+        except InputError as error:
+            if "for `id`" not in str(error):  # without that column, the file is one sample
+                raise
+    return _of_files([entry], source, plan, bins)
+
+
+def _data_files(path: Path, source: Source) -> Iterator[Entry]:
+    return (e for e in files(path) if e.name == path.name or not is_beside_the_data(e.name, source))
+
+
+def _of_files(entries: Iterable[Entry], source: Source, plan: ReadPlan, bins: list[str]) -> Samples:
+    found, skipped = {}, []
+    for entry in counted(entries, "files"):
+        if is_beside_the_data(entry.name, source):
+            continue
+        try:
+            found[entry.name] = read_points(entry, source, plan.cofactor)
+            plan = replace(plan, cofactor=plan.cofactor or found[entry.name].cofactor)
+        except InputError as error:
+            if "pip install" in str(error):
+                raise
+            skipped.append(Skipped(entry.name, f"unreadable: {str(error).rstrip('.')}"))
+    return _aligned(found, source, replace(plan, one_per_file=True), bins, skipped)
+
+
+def _aligned(
+    found: dict[str, Points],
+    source: Source,
+    plan: ReadPlan,
+    bins: list[str],
+    skipped: list[Skipped],
+) -> Samples:
+    """Over the given `bins` or `channels`, or else over the measurements that most files have."""
+    channels, notes = (bins, ()) if bins else _channels(list(found.values()), source)
+    sets, dropped = {}, 0
+    for file, points in found.items():
+        place = {folded(name): column for column, name in enumerate(points.channels)}
+        place = {folded(d): place[folded(name)] for d, name in points.aliases.items()} | place
+        if lacking := [name for name in channels if folded(name) not in place]:
+            if not file:
+                raise InputError(
+                    f"{source.path} lacks the channels {listing(lacking)}. It has {listing(points.channels)}."
+                )
+            skipped.append(Skipped(file, f"its channels differ: it lacks {listing(lacking)}"))
+            continue
+        for name, values in (points.sets or {"": np.empty((0, len(points.channels)))}).items():
+            values = values[:, [place[folded(channel)] for channel in channels]]
+            is_whole = np.isfinite(values).all(axis=1)
+            dropped += int(np.sum(~is_whole))
+            if is_whole.any() and (file or name):
+                sets[file or name] = values[is_whole].astype(np.float32)
+            else:
+                reason = (
+                    "empty: it has no points" if file or name else "these points name no sample"
+                )
+                skipped.append(Skipped(file or name or "(no id)", reason))
+    about = found[""].about if "" in found else {}
+    cells = {place: [values[name] for name in sets] for place, values in enumerate(about.values())}
+    notes += (f"Left out {dropped:,} points that have a missing value.",) * bool(dropped)
+    if large := sum(len(values) >= MOST_POINTS for values in sets.values()):
+        notes += (f"{large:,} samples are each represented by {MOST_POINTS:,} random points.",)
+    return Samples(
+        PointSets.of(list(sets.values()), len(channels)),
+        list(sets),
+        channels,
+        plan,
+        columns=Columns(str(source.path), list(about), cells) if about else None,
+        skipped=tuple(skipped),
+        notes=notes,
+    )
+
+
+def _channels(found: list[Points], source: Source) -> tuple[list[str], tuple[str, ...]]:
+    spelt = {folded(name): name for points in reversed(found) for name in points.channels}
+    uses = Counter(folded(name) for points in found for name in dict.fromkeys(points.channels))
+    if source.channels:
+        known = {folded(d): d for points in found for d in points.aliases} | spelt
+        for name in (name for name in source.channels if found and folded(name) not in known):
+            raise InputError(
+                f"`channels` names {name!r}, which no file has. {suggestion(name, known.values())}"
+            )
+        return [known.get(folded(name), name) for name in source.channels], ()
+    is_mass = "event length" in uses
+    others = [
+        n for n in uses if _NO_MEASUREMENT.fullmatch(n) and (is_mass or n not in _OF_MASS_ONLY)
+    ]
+    constant = [name for name in uses if name not in others and _describes_samples(found, name)]
+    rare = [name for name in uses if 2 * uses[name] <= len(found) and name not in others]
+    channels = [spelt[name] for name in uses if name not in {*others, *constant, *rare}]
+    if found and not channels:
+        raise InputError(
+            f"{source.path} has no measurement that most of its samples share. Its columns are "
+            f"{listing(spelt.values())}. Name those to use as `channels`."
+        )
+    return channels, (
+        f"The {len(channels):,} channels are {listing(channels, 12)}.",
+        *left_out("channels", [spelt[name] for name in others if name], "they are no measurements"),
+        *left_out(
+            "columns", [spelt[name] for name in constant], "they are the same within each sample"
+        ),
+        *left_out("channels", [spelt[name] for name in rare], "most files lack them"),
+    )
+
+
+def _describes_samples(found: list[Points], name: str) -> bool:
+    """Whether it is one value for each sample, as an age or a coded label is."""
+    columns = (
+        values[:, place]
+        for points in found
+        for place in matches(points.channels, name)[:1]
+        for values in points.sets.values()
+        if len(values) > 1
+    )
+    first = next(columns, None)
+    return first is not None and not np.ptp(first) and not any(map(np.ptp, columns))

@@ -1,0 +1,44 @@
+"""Sets of points that are in memory."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from hilbertian.encoders.points import PointSets
+from hilbertian.errors import InputError
+
+MOST_CHANNELS = 2000
+
+
+def are_sets(X: Any) -> bool:
+    is_list = isinstance(X, Sequence | np.ndarray) or (
+        getattr(X, "ndim", 0) == 1 and hasattr(X, "iloc")
+    )
+    return is_list and len(X) > 0 and np.ndim(next(iter(X))) == 2
+
+
+def as_sets(X: Any, channels: int | None, names: Sequence[str] = ()) -> PointSets:
+    """DataFrames are put in the order of `names`, or else of the first."""
+    if not are_sets(X):
+        raise InputError("X must be a list with a 2-D array for each sample: points × channels.")
+    sets, names = [], names or list(getattr(next(iter(X)), "columns", ()))
+    for place, each in enumerate(X):
+        if names and set(getattr(each, "columns", ())) >= set(names):
+            each = each[list(names)]
+        try:
+            points = np.asarray(each, np.float32)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"In X, sample {place} must hold only numbers: {error}") from None
+        channels = channels or points.shape[-1]
+        if points.ndim != 2 or points.shape[1] != channels or not points.size:
+            raise InputError(
+                f"In X, sample {place} has the shape {points.shape}. Each needs at least one point "
+                f"(a row), and {channels} channels (columns)."
+            )
+        if not np.isfinite(points).all():
+            raise InputError(
+                f"In X, sample {place} has a NaN or an infinite value. Drop that point."
+            )
+        sets.append(points)
+    return PointSets.of(sets, channels or 0)

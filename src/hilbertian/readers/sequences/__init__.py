@@ -1,0 +1,1 @@
+"""DNA and proteins to counts of k-mers."""

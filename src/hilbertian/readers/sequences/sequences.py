@@ -1,0 +1,211 @@
+"""Format `sequences`: FASTA or FASTQ, in which a record or a whole file is a sample."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from hilbertian.errors import InputError
+from hilbertian.progress import counted
+from hilbertian.readers.archives import Entry, files
+from hilbertian.readers.class_folders import is_beside_the_data, read_class_folders
+from hilbertian.readers.plan import ReadPlan
+from hilbertian.readers.samples import Samples, Skipped, concatenated
+from hilbertian.readers.sequences.kmers import (
+    DNA,
+    OTHER,
+    PROTEIN,
+    counts_by_sequence,
+    named_kmers,
+    spelt,
+    total_counts,
+)
+from hilbertian.readers.sequences.records import ENDING, batches, records
+from hilbertian.readers.source import Source
+
+_LONGEST_FOR_12_MERS = 20_000  # beyond which a sequence would have nearly a bin for each letter
+_MATE = re.compile(r"[._]R?[12](?=(_001)?\.f(ast)?q)", re.IGNORECASE)
+
+
+def read(source: Source, threads: int) -> Samples:
+    assert source.path is not None
+    plan = _plan(source)
+    if plan.one_per_file:
+        return read_class_folders(source, lambda entries: _of_files(_own(entries, source), plan))
+    names: list[str] = []
+    samples = read_class_folders(
+        source, lambda found: _of_records(_own(found, source), plan, names)
+    )
+    return _renamed(samples, names, source.metadata is None)
+
+
+def read_new(plan: ReadPlan, bins: list[str], path: Path, threads: int) -> Iterator[Samples]:
+    entries = (
+        e
+        for e in _own(files(path), Source("sequences", path))
+        if Path(e.name).name not in plan.other_files
+    )
+    if plan.one_per_file:
+        yield _of_files(entries, plan)
+        return
+    names: list[str] = []
+    samples = _of_records(entries, plan, names)
+    # A file or a folder that is named as a class is gives `evaluate` the label.
+    yield _renamed(
+        replace(samples, labels=[name.rpartition("/")[0] for name in samples.ids]), names, True
+    )
+
+
+def what_is_a_sample(source: Source) -> str:
+    """`record` where a file stands for a class, or the metadata names records. Else `file`."""
+    assert source.path is not None
+    names = [entry.name for entry in _own(files(source.path), source)]
+    if len(names) == 1:
+        return "record"
+    if source.metadata is not None:
+        from hilbertian.readers.tables.metadata import places_among, read_metadata
+
+        columns = read_metadata(source).cells.values()
+        stems = [ENDING.sub("", _MATE.sub("", name)) for name in names]
+        matched = max(
+            len(places_among(own, cells))
+            for cells in columns
+            for own in (names, [*dict.fromkeys(stems)])
+        )
+        return "file" if 4 * matched > len(names) > 2 else "record"
+    folders = Counter(name.rpartition("/")[0] for name in names)
+    classes = {folder.rpartition("/")[2].lower() for folder in folders} - {"train", "test", "val"}
+    return "file" if len(classes) > 1 and min(folders.values()) > 1 else "record"
+
+
+def _own(entries: Iterable[Entry], source: Source) -> Iterator[Entry]:
+    is_index = re.compile(r"\.(fai|gzi|dict)$").search
+    return (e for e in entries if not (is_beside_the_data(e.name, source) or is_index(e.name)))
+
+
+def _plan(source: Source) -> ReadPlan:
+    assert source.path is not None
+    first: list[str] = []
+    for entry in islice(_own(files(source.path), source), 10):
+        with suppress(InputError):
+            first += [sequence for _, sequence in islice(records(entry), 20)]
+    text = "".join(sequence[:1000] for sequence in first).upper()
+    by_file = (source.sample or what_is_a_sample(source)) == "file"
+    plan = ReadPlan("sequences", one_per_file=by_file, other_files=source.metadata_names())
+    if sum(map(text.count, "ACGTUN")) < 0.8 * len(text):
+        return replace(plan, letters=PROTEIN, lengths=[2, 1, 3])
+    length = np.median([*map(len, first)] or [0])
+    has_long = not by_file and 24 <= length <= _LONGEST_FOR_12_MERS
+    return replace(plan, letters=DNA, lengths=[6, 4, 8, *[12] * bool(has_long)])
+
+
+def _of_records(entries: Iterable[Entry], plan: ReadPlan, names: list[str]) -> Samples:
+    """Ids are `FILE/NUMBER`, so that a file's name counts as a folder's. `names` gets their own."""
+    parts, skipped, base = [], [], len(plan.letters)
+    for entry in entries:
+        stem, own = ENDING.sub("", entry.name), []
+        try:
+            for batch in counted(batches(entry), "batches of sequences"):
+                ids = [f"{stem}/{len(names) + row:09}" for row in range(len(batch))]
+                names += [name for name, _ in batch]
+                text = spelt((sequence for _, sequence in batch), plan.letters)
+                lengths = [len(sequence) for _, sequence in batch]
+                counts = [counts_by_sequence(text, lengths, base, k) for k in plan.lengths]
+                odd = (
+                    np.add.reduceat(
+                        text == OTHER,
+                        np.cumsum([0, *lengths[:-1]]) + np.arange(len(ids)),
+                        dtype=int,
+                    )
+                    - 1
+                )
+                own.append(_samples(ids, counts, plan, np.array(lengths), odd))
+        except InputError as error:
+            skipped.append(
+                Skipped(entry.name, f"unreadable{' after its first records' * bool(own)}: {error}")
+            )
+        parts += own
+    return _together(parts, skipped, plan)
+
+
+def _of_files(entries: Iterable[Entry], plan: ReadPlan) -> Samples:
+    """The two files of paired reads are one sample."""
+    found: dict[str, np.ndarray] = {}
+    skipped, base = [], len(plan.letters)
+    for entry in counted(entries, "files"):
+        totals = np.zeros(sum(base**k for k in plan.lengths) + 2)
+        try:
+            for batch in batches(entry):
+                text = spelt((sequence for _, sequence in batch), plan.letters)
+                sizes = len(text) - len(batch), np.count_nonzero(text == OTHER) - len(batch)
+                totals += np.concatenate(
+                    [*(total_counts(text, base, k) for k in plan.lengths), sizes]
+                )
+            found[entry.name] = totals
+        except InputError as error:
+            skipped.append(Skipped(entry.name, f"unreadable: {error}"))
+    mates = Counter(_MATE.sub("", name) for name in found)
+    merged: dict[str, np.ndarray] = {}
+    for name, totals in found.items():
+        name = _MATE.sub("", name) if set(mates.values()) == {2} else name
+        merged[name] = merged.get(name, 0) + totals
+    ends, parts = np.cumsum([base**k for k in plan.lengths]), []
+    for name, totals in merged.items():
+        *counts, letters = np.split(totals[None], ends, axis=1)
+        parts.append(_samples([name], [*map(csr_array, counts)], plan, *letters.T))
+    return _together(parts, skipped, plan)
+
+
+def _samples(
+    ids: list[str], counts: list[csr_array], plan: ReadPlan, lengths: np.ndarray, odd: np.ndarray
+) -> Samples:
+    """`odd` counts each one's letters outside the alphabet."""
+    columns, bins = named_kmers(plan.letters, plan.lengths[0])
+    views = zip(plan.lengths[1:], counts[1:], strict=True)
+    others = {f"/{k}-mers": Samples(each, ids, [], plan) for k, each in views}
+    samples = Samples(counts[0][:, columns].sorted_indices(), ids, bins, plan, others=others)
+    k, kind, reasons = plan.lengths[2], "DNA" if plan.letters == DNA else "protein", {}
+    for row in np.flatnonzero((np.diff(counts[2].indptr) == 0) | (2 * odd > lengths)).tolist():
+        is_short = lengths[row] < k or not odd[row]
+        reasons[row] = (
+            f"it is shorter than k = {k}"
+            if is_short
+            else f"too many of its letters are outside the alphabet of {kind}"
+        )
+    note = (
+        f"Some letters are outside the alphabet of {kind}. The k-mers that span them were left out."
+    )
+    return samples.without(reasons).noting(*[note] * bool(odd.any()))
+
+
+def _together(parts: list[Samples], skipped: list[Skipped], plan: ReadPlan) -> Samples:
+    nothing = [csr_array((0, len(plan.letters) ** k)) for k in plan.lengths]
+    samples = concatenated(parts or [_samples([], nothing, plan, np.zeros(0), np.zeros(0))])
+    kind = "DNA, with both strands as one" if plan.letters == DNA else "protein"
+    note = f"Each {'file' if plan.one_per_file else 'record'} is a sample of {kind}."
+    return replace(samples, skipped=(*samples.skipped, *skipped), notes=(note, *samples.notes))
+
+
+def _renamed(samples: Samples, names: list[str], may_number: bool) -> Samples:
+    """By their own names, with their file and number where two are alike."""
+    uses = Counter(names)
+
+    def own(place: str) -> str:
+        folder, _, number = place.rpartition("/")
+        if not (number.isdecimal() and len(number) == 9):  # a whole file that was skipped
+            return place
+        name = names[int(number)]
+        return (
+            name
+            if name and (uses[name] == 1 or not may_number)
+            else f"{folder}/{int(number) + 1} {name}".strip("/ ")
+        )
+
+    skipped = tuple(replace(each, sample=own(each.sample)) for each in samples.skipped)
+    return replace(samples, ids=[*map(own, samples.ids)], skipped=skipped)
