@@ -1,5 +1,7 @@
 import shutil
 
+import pytest
+
 from hilbertian.workflow.results_folder import Claim, publishing, stamp
 
 
@@ -90,3 +92,43 @@ def test_a_users_file_in_the_place_of_a_folder_is_kept(finished):
         (kept,) = finished.results.glob(f"kept-*/{name}")
         assert kept.read_text() == "mine"
         assert (finished.results / name).is_dir()
+
+
+# The user saves files once the run has started, and again while the job `tables` is failing.
+SAVING = """
+from snakemake.script import PythonScript
+execute = PythonScript._execute_cmd
+def saving(script, *words, **fields):
+    from pathlib import Path
+    stage = script.params.job.stage
+    for name in {names} if stage == {stage!r} else ():
+        Path("results", name).parent.mkdir(exist_ok=True)
+        Path("results", name).write_text("mine")
+    return execute(script, *(["exit 1"] if stage == {stage!r} == "tables" else words), **fields)
+PythonScript._execute_cmd = saving
+"""
+
+
+@pytest.mark.parametrize(
+    ("stage", "mine"),
+    [
+        ("cv", ["summary.csv", "table.tex", "report.html", "models/toy.h5", "logs/report.log"]),
+        ("tables", ["summary.csv"]),
+    ],
+)
+def test_what_the_user_saves_during_a_run_is_kept(project, stage, mine):
+    project.prelude = SAVING.format(names=mine, stage=stage)
+    succeeds = stage != "tables"
+
+    screen = project.run(ok=succeeds).stderr
+
+    for name in mine:
+        (kept,) = project.results.glob(f"kept-*/{name}")
+        assert kept.read_text() == "mine"
+        assert str(kept).removesuffix(f"/{name}") in screen
+        assert (project.results / name).exists() == succeeds
+
+
+def test_a_runs_own_files_are_replaced_without_being_kept(finished):
+    finished.run("-R", "tables", "publish")
+    assert not list(finished.results.glob("kept-*"))

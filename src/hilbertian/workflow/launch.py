@@ -1,7 +1,8 @@
-"""Two gaps in how Snakemake 9 starts a job, which it has no setting or hook for.
+"""Three gaps in how Snakemake 9 runs a job, which it has no setting or hook for.
 
-It puts Python's path into shell commands unquoted, so a space in that path fails every job. And
-it tells how a job's process ended only in a traceback, which a cluster does not pass on.
+It puts Python's path into shell commands unquoted, so a space in that path fails every job. It
+tells how a job's process ended only in a traceback, which a cluster does not pass on. And it
+deletes whatever has an output's name, before the job and after a failure, whoever wrote it.
 """
 
 import shlex
@@ -12,18 +13,31 @@ from pathlib import Path
 from subprocess import CalledProcessError
 from typing import Any
 
+from snakemake.io import _IOFile
 from snakemake.script import PythonScript
 from snakemake_interface_executor_plugins.executors.real import RealExecutor
 
 from hilbertian.installation import ROOT
+from hilbertian.workflow.results_folder import keep_if_foreign
 from hilbertian.workflow.task import FAILED
 
 _execute_cmd, _format_job_exec = PythonScript._execute_cmd, RealExecutor.format_job_exec
+_remove = _IOFile.remove
+
+guarded: dict[Path, tuple[Path, str]] = {}
+"""The outputs that have fixed names: each one's results folder, and its name there."""
 
 
 def mend_launches() -> None:
+    _IOFile.remove = _remove_if_ours
     PythonScript._execute_cmd = _run_script
     RealExecutor.format_job_exec = _job_command
+
+
+async def _remove_if_ours(file: _IOFile, *arguments: Any, **options: Any) -> None:
+    if place := guarded.get(Path(file)):
+        keep_if_foreign(*place)
+    await _remove(file, *arguments, **options)
 
 
 def _job_command(executor: RealExecutor, job: Any) -> str:

@@ -36,7 +36,7 @@ TABLES = (
 REPORT = ("report.html", "provenance.json")
 
 # The other logs have a hash in their names. These are known by their first line.
-_LOGS = ("logs/tables.log", "logs/report.log", "logs/publish.log")
+LOGS = ("logs/tables.log", "logs/report.log", "logs/publish.log")
 _OUR_LOG = re.compile(rb"\w+, on \d+ thread|\Z")
 
 
@@ -63,7 +63,7 @@ class Claim:
             stamp(self.results, self.key).exists()
             and registry.registered(self.cache, self.results).issuperset(self.files)
             and _intact(self.results, written) == written
-            and not self._in_the_way(written)
+            and not _foreign(self.results, set(self.names).difference(written))
         )
 
     def register(self) -> None:
@@ -73,17 +73,27 @@ class Claim:
         current = stamp(self.results, self.key)
         if not current.exists():
             _retire(self.results)
-        _keep(self.results, self._in_the_way(_intact(self.results, _written(self.results))))
+        _keep(self.results, _foreign(self.results, {*self.names, *_written(self.results)}))
         current.parent.mkdir(parents=True, exist_ok=True)
         current.touch()
         if self.refusal:
             raise InputError(self.refusal)
         self.register()
 
-    def _in_the_way(self, ours: Iterable[str]) -> list[str]:
-        names = {*self.names, *_written(self.results), *_LOGS}.difference(ours)
-        found = _obstacles(self.results, names)
-        return [name for name in found if not (name in _LOGS and _is_log(self.results / name))]
+
+def keep_if_foreign(results: Path, name: str) -> None:
+    _keep(results, _foreign(results, [name]))
+
+
+def _foreign(results: Path, names: Iterable[str]) -> list[str]:
+    """What is in the way of `names`, and is not as a run wrote it."""
+    written = _written(results)
+
+    def is_ours(name: str) -> bool:
+        path = results / name
+        return _is_log(path) if name in LOGS else written.get(name) == _hash(path)
+
+    return [name for name in _obstacles(results, names) if not is_ours(name)]
 
 
 @contextmanager

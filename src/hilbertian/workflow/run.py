@@ -26,9 +26,9 @@ from hilbertian.config.settings import Config, DatasetConfig, parse_config
 from hilbertian.errors import InputError
 from hilbertian.installation import PACKAGE, PRESETS, ROOT
 from hilbertian.workflow.jobs import Folders, Job
-from hilbertian.workflow.launch import mend_launches
+from hilbertian.workflow.launch import guarded, mend_launches
 from hilbertian.workflow.plan import Plan
-from hilbertian.workflow.results_folder import REPORT, TABLES, Claim
+from hilbertian.workflow.results_folder import LOGS, REPORT, TABLES, Claim
 from hilbertian.workflow.schedule import Schedule
 from hilbertian.workflow.task import PARENT_VARIABLE
 
@@ -71,6 +71,9 @@ class Run:
         self.datasets: list[DatasetConfig] = self.plan.config.datasets if self.plan else []
         self.work = self._declared(self.folders.state / "work")
         self.results = self._declared(self.folders.results)
+        models = (f"models/{dataset.name}.h5" for dataset in self.datasets)
+        self._names = [*TABLES, *REPORT, *LOGS, *models]
+        guarded.update({self.results / name: (self.folders.results, name) for name in self._names})
         self.opened.append(self)
 
     def _plan(self, config: Config) -> None:
@@ -166,7 +169,7 @@ class Run:
 
     def claim(self, wildcards: Any = None) -> Claim:
         cache, results, plan = self.folders.cache, self.folders.results, self.plan
-        names = [*TABLES, *REPORT, *(f"models/{dataset.name}.h5" for dataset in self.datasets)]
+        names = self._names
         if not plan:
             return Claim(cache, results, names, [], False, "refused", self.refusal)
         return Claim(cache, results, names, plan.cache_files(), plan.is_complete, plan.key, None)
