@@ -12,7 +12,7 @@ with running(snakemake):
 
     plan = snakemake.params.plan
     results = [load_results(each) for each in plan.datasets.values()]
-    origin = provenance(plan.key, plan.config.values, plan.fingerprints())
+    origin = provenance(plan)
     with publishing(snakemake.params.job.folders.results, "report") as folder:
         (folder / "provenance.json").write_text(json.dumps(origin, indent=2) + "\n")
         write_report(results, origin, folder)

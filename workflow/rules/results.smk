@@ -1,6 +1,3 @@
-REPORTED = [stage for stage in CACHE_STAGES if stage != "model"]
-
-
 rule start:
     """Move the results of another config or other data aside, and register with the cache."""
     output:
@@ -23,7 +20,7 @@ rule tables:
     input:
         ancient(experiment.claimed),
         PROTOCOLS,
-        every(*REPORTED),
+        every(*(stage for stage in CACHE_STAGES if stage != "model")),
     output:
         [RESULTS / name for name in TABLES],
     log:
@@ -43,7 +40,7 @@ rule report:
     input:
         ancient(experiment.claimed),
         PROTOCOLS,
-        every(*REPORTED),
+        every(*CACHE_STAGES),
     output:
         [RESULTS / name for name in REPORT],
     log:

@@ -15,6 +15,7 @@ import h5py
 from hilbertian.cache.atomic import atomically
 from hilbertian.cache.seal import is_altered, seal
 from hilbertian.cache.values import read_values, write_values
+from hilbertian.cache.versions import installed
 from hilbertian.errors import InputError
 
 FORMAT_VERSION = 3
@@ -37,6 +38,7 @@ def create(
         with h5py.File(draft, "w", libver=("v110", "v110"), locking=False, rdcc_nbytes=0) as file:
             file.attrs["format_version"] = FORMAT_VERSION
             file.attrs["content"] = content
+            file.attrs["versions"] = json.dumps(installed())
             for name, value in parameters.items():
                 plain = isinstance(value, int | float) or str(value).isidentifier()
                 file.attrs[name] = value if plain and value is not None else json.dumps(value)
@@ -106,3 +108,9 @@ def save(
 def load(path: Path, content: str) -> dict[str, Any]:
     with opened(path, content) as file:
         return read_values(file)
+
+
+def read_versions(path: Path) -> str:
+    """What the file was computed with, as JSON. It reads the header alone."""
+    with _blaming(path), h5py.File(path, locking=False) as file:
+        return file.attrs.get("versions", "{}")

@@ -1,40 +1,36 @@
 """What a set of results was made from, and with."""
 
+import json
 import math
 import platform
-from importlib import metadata
+from collections import defaultdict
 from typing import Any
 
-from hilbertian import __version__
+from hilbertian.cache.hdf5 import read_versions
 from hilbertian.cache.keys import ALGORITHM_VERSIONS
-
-_LIBRARIES = (
-    "snakemake",
-    "numpy",
-    "scipy",
-    "numba",
-    "scikit-learn",
-    "scikit-image",
-    "pillow",
-    "colormath",
-    "h5py",
-    "pandas",
-    "pot",
-    "biom-format",
-)
+from hilbertian.cache.versions import installed
+from hilbertian.workflow.plan import Plan
 
 
-def provenance(key: str, config: dict[str, Any], data: dict[str, Any]) -> dict[str, Any]:
-    versions = {"hilbertian": __version__, "python": platform.python_version()}
-    for name in _LIBRARIES:
-        for installed in metadata.distributions(name=name):
-            versions.setdefault(name, installed.version)
+def provenance(plan: Plan) -> dict[str, Any]:
+    entries = defaultdict(list)
+    for path in plan.cache_files():
+        entries[read_versions(path)].append(f"{path.parent.name}/{path.name}")
+    used = [json.loads(versions) for versions in entries]
     return {
-        "key": key,
-        "config": _strict(config),
-        "versions": versions,
+        "key": plan.key,
+        "config": _strict(plan.config.values),
+        "versions": {
+            name: ", ".join(sorted({versions.get(name, "unknown") for versions in used}))
+            for name in sorted({"hilbertian"}.union(*used))
+        },
+        "entries": [
+            {"versions": versions, "files": sorted(files)}
+            for versions, files in zip(used, entries.values(), strict=True)
+        ],
+        "report_versions": installed(),
         "algorithms": ALGORITHM_VERSIONS,
-        "data": data,
+        "data": plan.fingerprints(),
         "platform": platform.platform(),
     }
 
