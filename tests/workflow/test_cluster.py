@@ -304,3 +304,23 @@ def test_a_run_ends_though_squeue_has_forgotten_its_job(project, accounting):
         recorded = slurm.ask("sacct", "--allocations", "--noheader", "--format=State").split()
         assert recorded == (["COMPLETED"] if accounting else [])
     assert len(project.cache_files()) == 1
+
+
+@pytest.mark.parametrize("accounting", [False, True])
+def test_a_run_ends_when_someone_cancels_its_job(project, accounting):
+    with cluster(accounting=accounting) as slurm:
+        slurm.ask("scontrol", "update", "PartitionName=main", "State=DOWN")
+        options = ("--profile", "slurm", *QUICK, "--retries", 0, "--until", "features")
+        command, env = project.command("run", project.config, *options), project.env | slurm.env
+        with subprocess.Popen(command, env=env, stderr=subprocess.PIPE, text=True) as run:
+            try:
+                wait_until(lambda: slurm.ask("squeue", "--noheader"))
+                slurm.ask("scancel", "--partition=main")
+                screen = run.communicate(timeout=120)[1]
+            finally:
+                run.kill()
+
+        recorded = slurm.ask("sacct", "--allocations", "--parsable2", "--format=State")
+    assert ("CANCELLED by" in recorded) == accounting
+    assert run.returncode == 1
+    assert "CANCELLED" in screen

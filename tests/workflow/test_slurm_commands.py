@@ -41,3 +41,7 @@ def test_without_one_a_job_that_squeue_has_forgotten_has_ended(call):
 
 def test_no_job_is_given_up_while_the_controller_does_not_answer(call):
     assert call(*QUERY, sacct="exit 1", squeue="exit 1") == (1, "")
+
+
+def test_a_cancelled_job_has_the_state_that_the_plugin_knows(call):
+    assert call(*QUERY, sacct="echo '7|CANCELLED by 1000'") == (0, "7|CANCELLED\n")
