@@ -38,6 +38,9 @@ rule all:
         rules.publish.output,
 
 
+experiment.yield_default_target()
+
+
 onstart:
     experiment.start()
 

@@ -162,7 +162,6 @@ module hilbertian:
 use rule * from hilbertian as hilbertian_*
 
 rule mine:
-    default_target: True
     input: "results/summary.csv"
     output: "mine.csv"
     shell: "cp {input} {output}"
@@ -172,3 +171,23 @@ rule mine:
 
     assert job_counts(screen)["hilbertian_cv"] == 1
     assert (project.folder / "mine.csv").read_text() == finished.tables()["summary.csv"]
+
+
+@pytest.mark.parametrize("place", ["before", "after", "nowhere"])
+def test_as_a_module_it_leaves_the_default_target_to_the_outer_workflow(project, place):
+    own = {place: 'rule all:\n    output: touch("mine")'}
+    (project.folder / "Snakefile").write_text(f"""
+{own.get("before", "")}
+
+module hilbertian:
+    snakefile: {str(ROOT / "Snakefile")!r}
+    config: {project.values}
+
+use rule * from hilbertian as hilbertian_*
+
+{own.get("after", "")}
+""")
+
+    rules = job_counts(snakemake(project, "-n", cwd=project.folder))
+
+    assert ("all" in rules, "hilbertian_all" in rules) == (place != "nowhere", place == "nowhere")

@@ -36,6 +36,13 @@ CONFIG_VARIABLE = "HILBERTIAN_RUN_CONFIG"
 """How `hilbertian run` names the config. Snakemake's own reader would guess at its types."""
 
 
+class _Provisional(str):
+    """Snakemake makes each rule that it reads the default target, as long as that is false."""
+
+    def __bool__(self) -> bool:
+        return False
+
+
 class Run:
     """Until `start`, it writes only under `.snakemake/`: Snakemake may merely be asking."""
 
@@ -49,6 +56,7 @@ class Run:
 
     def __init__(self, workflow: Any, given: Mapping[str, Any], module: bool):
         self._workflow, self._held = workflow, ExitStack()
+        self._module, self._outer_target = module, workflow.default_target
         self.began, self.started = time.time(), False
         self.plan: Plan | None = None
         self.refusal: str | None = None
@@ -98,6 +106,12 @@ class Run:
             # Scripts run from this folder, so they import this package with conda's libraries.
             with atomically(Path(".snakemake/scripts", PACKAGE.name)) as draft:
                 draft.symlink_to(PACKAGE)
+
+    def yield_default_target(self) -> None:
+        """As a module, `all` is the default only if the outer workflow has no rule of its own."""
+        if self._module:
+            ours = _Provisional(self._workflow.default_target)
+            self._workflow.default_target = self._outer_target or ours
 
     def start(self) -> None:
         """Before the first job: lock the results folder, and do what the rule `start` does."""
