@@ -32,6 +32,10 @@ from hilbertian.workflow.plan import Plan
 from hilbertian.workflow.run import CONFIG_VARIABLE, Run, refuse_storage
 
 _PROFILES = ROOT / "workflow/profiles"
+_PLUGINS = {
+    "slurm": "snakemake-executor-plugin-slurm",
+    "cluster": "snakemake-executor-plugin-cluster-generic",
+}
 
 
 def run(config: Path, cores: str | None, options: list[str]) -> int:
@@ -138,26 +142,20 @@ def _keep_stopping_jobs() -> None:
 
 
 def _with_bundled_profiles(options: list[str]) -> list[str]:
-    """`--profile slurm` and `--profile local` name ours, unless there is such a folder here."""
+    """`--profile slurm`, `cluster` and `local` name ours, unless there is such a folder here."""
     words = [
         word
         for option in options
         for word in (option.split("=", 1) if option.startswith("--profile=") else [option])
     ]
     for place, word in enumerate(words[1:], 1):
-        bundled = word in ("slurm", "local") and not Path(word).exists()
+        bundled = word in ("slurm", "cluster", "local") and not Path(word).exists()
         if words[place - 1] == "--profile" and bundled:
             words[place] = str(_PROFILES / word)
-            if word == "slurm":
-                _require_slurm()
+            if word in _PLUGINS and not find_spec(_PLUGINS[word].replace("-", "_")):
+                raise InputError(f"--profile {word} needs a plugin: pip install {_PLUGINS[word]}")
+            if word == "slurm" and not shutil.which("sbatch"):
+                raise InputError(
+                    "--profile slurm needs sbatch. Run this on the cluster's login node."
+                )
     return words
-
-
-def _require_slurm() -> None:
-    if not find_spec("snakemake_executor_plugin_slurm"):
-        raise InputError(
-            "--profile slurm needs Snakemake's SLURM plugin: "
-            "pip install snakemake-executor-plugin-slurm"
-        )
-    if not shutil.which("sbatch"):
-        raise InputError("--profile slurm needs sbatch. Run this on the cluster's login node.")

@@ -12,6 +12,7 @@ from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, ClassVar
+from urllib.parse import quote, unquote_to_bytes
 
 from snakemake.settings.types import DeploymentMethod
 from snakemake.utils import update_config
@@ -34,6 +35,8 @@ from hilbertian.workflow.task import PARENT_VARIABLE
 
 CONFIG_VARIABLE = "HILBERTIAN_RUN_CONFIG"
 """How `hilbertian run` names the config. Snakemake's own reader would guess at its types."""
+
+_CACHE_VARIABLES = {"XDG_CACHE_HOME", "NUMBA_CACHE_DIR"}
 
 
 class _Provisional(str):
@@ -70,9 +73,12 @@ class Run:
                 self._plan(parse_config(given, Path.cwd()) if module else _find_config(workflow))
             except (InputError, OSError) as error:
                 sys.exit(f"Error: {error}")
-            os.environ[variable] = "\n".join(map(str, astuple(self.folders)))
+            # Snakemake writes these into each job's command, with too little quoting for a path.
+            os.environ[variable] = ":".join(quote(bytes(path)) for path in astuple(self.folders))
+            workflow.register_envvars(variable, *_CACHE_VARIABLES & os.environ.keys())
         else:
-            self.folders = Folders(*map(Path, os.environ[variable].split("\n")))
+            paths = map(unquote_to_bytes, os.environ[variable].split(":"))
+            self.folders = Folders(*(Path(os.fsdecode(path)) for path in paths))
             # numba takes no lock, so nodes with unlike processors could mix up their compiled code.
             own = self.folders.state / "numba" / os.uname().nodename
             os.environ.setdefault("NUMBA_CACHE_DIR", str(own))

@@ -1,0 +1,32 @@
+"""A queue that, like plain `qsub`, gives a job neither our variables nor our working directory."""
+
+import os
+import sys
+
+import pytest
+
+pytestmark = pytest.mark.slow
+
+SUBMIT = """#!/bin/sh
+echo "$1 $2 $3" >>"$(dirname "$0")/requests"
+cd / && env -i sh "$4" >&2
+echo 1
+"""
+
+
+def test_jobs_run_in_a_clean_environment(undisturbed, new_project, tmp_path):
+    project = new_project("Jo's $HOME: 100%")
+    project.python = sys.executable
+    (tmp_path / "submit").write_text(SUBMIT)
+    (tmp_path / "submit").chmod(0o755)
+    submit = f"{tmp_path}/submit {{threads}} {{resources.mem_mb}} {{resources.runtime}}"
+    options = ["--profile", "cluster", "--cluster-generic-submit-cmd", submit, "--retries", 0]
+    options += ["--seconds-between-status-checks", 1]
+    if "PYTHONPATH" in os.environ:  # the code under test may not be the installed one
+        options += ["--envvars", "PYTHONPATH"]
+
+    project.call("run", project.config, *options)
+
+    assert project.tables() == undisturbed.tables()
+    features, group = (tmp_path / "requests").read_text().splitlines()
+    assert all(int(request) > 0 for request in (*features.split(), *group.split()))
