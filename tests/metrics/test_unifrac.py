@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
+from scipy.sparse import csr_array
 from skbio import TreeNode
 from skbio.diversity import beta_diversity
 from sklearn.base import clone
@@ -28,7 +29,7 @@ THEIRS = {UniFrac: "weighted_unifrac", UnweightedUniFrac: "unweighted_unifrac"}
 
 
 def rooted_newick(random, tips):
-    """With forks of one to three branches, and some lengths of 0."""
+    """With forks of one to three branches, and some lengths of 0. The root may have a length."""
     clades = [f"t{tip}" for tip in range(tips)]
     while True:
         random.shuffle(clades)
@@ -36,7 +37,7 @@ def rooted_newick(random, tips):
         joined = ",".join(f"{clade}:{random.integers(0, 5) / 3}" for clade in clades[:size])
         clades[:size] = [f"({joined})"]
         if len(clades) == 1:
-            return clades[0] + ";"
+            return clades[0] + random.choice([";", ":0;", ":1.5;"])
 
 
 @pytest.mark.parametrize("kind", THEIRS)
@@ -81,6 +82,14 @@ def test_text_files_and_the_stored_matrix_give_one_metric(kind, tmp_path):
     assert {metric, *same} == {metric}
     assert metric != kind(TREE, BINS[::-1])
     assert UniFrac(TREE, BINS) != UnweightedUniFrac(TREE, BINS)
+
+
+def test_the_roots_own_branch_counts_unless_a_stored_matrix_lacks_it():
+    X, metric = [[1, 0, 0], [0, 1, 1]], UnweightedUniFrac("((a:1,b:2):1,c:3):5;", "abc")
+    assert squared_distances(X, metric=metric)[0, 1] == pytest.approx(6 / 12)
+    # A saved model holds this matrix, and never reads the tree again.
+    stored = csr_array([[1.0, 1, 0, 1, 0], [1, 0, 2, 1, 0], [1, 0, 0, 0, 3]])
+    assert squared_distances(X, metric=resolve(metric.spec(), stored))[0, 1] == pytest.approx(6 / 7)
 
 
 def test_an_estimator_takes_it():

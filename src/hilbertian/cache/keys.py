@@ -22,7 +22,7 @@ CACHE_STAGES = (
 ALGORITHM_VERSIONS = {
     "fetch": 1,
     "features": 3,
-    "similarity": 1,
+    "similarity": 2,
     "splits": 1,
     "gram": 1,
     "cv": 2,

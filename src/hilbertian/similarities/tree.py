@@ -25,14 +25,14 @@ class Tips:
     """A tree's named tips, left to right, with all that path lengths depend on."""
 
     names: list[str]
-    depths: NDArray[np.float64]  # from the root
+    depths: NDArray[np.float64]  # from the top of the root's own branch
     forks: NDArray[np.float64]  # the depth at which each tip parts from the one before
 
 
 def parse_newick(text: str) -> Tips:
     """The tips of the one tree in `text`. Without any branch length, each branch counts 1."""
     nodes = list(_only_tree(text).preorder_node_iter())
-    lengths = [0.0, *_branch_lengths([node.edge.length for node in nodes[1:]])]
+    lengths = _branch_lengths(*(node.edge.length for node in nodes))
     depth_of = {None: 0.0}
     names, depths, forks = [], [], []
     fork = 0.0
@@ -138,18 +138,19 @@ def _only_tree(text: str) -> dendropy.Tree:
     return trees[0]
 
 
-def _branch_lengths(written: Sequence[float | None]) -> list[float]:
+def _branch_lengths(root: float | None, *written: float | None) -> list[float]:
+    """The root's own branch is seldom given. Where it is, it counts, as in scikit-bio."""
     missing = written.count(None)
     if missing == len(written):
-        return [1.0] * missing
-    lengths = np.array([length or 0.0 for length in written])
+        written, missing = (1.0,) * missing, 0
+    lengths = np.array([length or 0.0 for length in (root, *written)])
     if not np.isfinite(lengths).all():
         raise InputError(f"A branch has the length {lengths[~np.isfinite(lengths)][0]}.")
     # Neighbour joining leaves small negative lengths.
     for count, fault in (missing, "no length"), (np.sum(lengths < 0), "a negative length"):
         if count:
             warnings.warn(
-                f"{count} of the tree's {len(lengths)} branches have {fault}, and count as 0.",
+                f"{count} of the tree's {len(written)} branches have {fault}, and count as 0.",
                 stacklevel=2,
             )
     return lengths.clip(min=0).tolist()
