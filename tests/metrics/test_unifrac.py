@@ -20,6 +20,8 @@ from hilbertian import (
 )
 from hilbertian.errors import InputError
 from hilbertian.metrics.registry import resolve
+from hilbertian.readers.formats import read_dataset
+from hilbertian.readers.source import Source
 from hilbertian.similarities import tree as trees
 
 TREE = "((a:1,b:2):1,(c:3,(d:1,unused:1):2):0.5);"
@@ -90,6 +92,20 @@ def test_the_roots_own_branch_counts_unless_a_stored_matrix_lacks_it():
     # A saved model holds this matrix, and never reads the tree again.
     stored = csr_array([[1.0, 1, 0, 1, 0], [1, 0, 2, 1, 0], [1, 0, 0, 0, 3]])
     assert squared_distances(X, metric=resolve(metric.spec(), stored))[0, 1] == pytest.approx(6 / 7)
+
+
+def test_metaphlans_bins_find_their_numbers_in_its_tree(tmp_path):
+    tips = ["SGB12", "SGB123_group", "SGB1", "SGB7"]
+    lineages = [f"k__Bacteria|g__G|s__G_sp{n}|t__{tip}" for n, tip in enumerate(tips)]
+    table = pd.DataFrame(COUNTS.T, pd.Index(lineages, name="clade_name"), list("wxyz"))
+    table.to_csv(tmp_path / "merged.tsv", sep="\t")
+    (tmp_path / "meta.tsv").write_text("id\tstatus\nw\ta\nx\ta\ny\tb\nz\tb\n")
+    files = {"path": tmp_path / "merged.tsv", "metadata": tmp_path / "meta.tsv"}
+    read = read_dataset(Source("table", **files, label="status", level="strain"))
+    tree = "((12:1,123:2):1,(1:3,(7:1,1234:1):2):0.5);"
+    expected = squared_distances(COUNTS, metric=UniFrac(TREE, BINS))
+    for X, bins in (COUNTS, lineages), (read.counts, read.bins):
+        np.testing.assert_allclose(squared_distances(X, metric=UniFrac(tree, bins)), expected)
 
 
 def test_an_estimator_takes_it():

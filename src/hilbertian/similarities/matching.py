@@ -1,5 +1,6 @@
 """Which entry of a file, such as a tree's tip, describes each bin."""
 
+import re
 import warnings
 from collections import defaultdict
 from collections.abc import Sequence
@@ -61,9 +62,9 @@ def too_few(matches: int, entries: int, bins: Sequence[str]) -> bool:
 
 
 def pair_names(path: Path | str, names: Sequence[str], bins: Sequence[str]) -> dict[int, int]:
-    """Bin → entry: equal names first, then those left that differ only in case or spacing."""
+    """Bin → entry: equal names first, then those left that are spelled another way."""
     where: dict[int, int] = {}
-    for spelling in (str, folded):
+    for spelling in (str, folded, _sgb_number):
         if len(where) == len(bins):
             break
         taken = set(where.values())
@@ -83,3 +84,9 @@ def pair_names(path: Path | str, names: Sequence[str], bins: Sequence[str]) -> d
                 )
             where[claimants[0]] = entries[key][0]
     return where
+
+
+def _sgb_number(name: str) -> str:
+    """MetaPhlAn 4's tree has the tip `1234` for the bin `…|t__SGB1234` or `…|t__SGB1234_group`."""
+    found = re.fullmatch(r"(?:.*[|;] ?)?(?:t )?sgb(\d+)(?: group)?", folded(name))
+    return found[1] if found else name
