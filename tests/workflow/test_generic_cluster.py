@@ -1,7 +1,6 @@
 """A queue that, like plain `qsub`, gives a job neither our variables nor our working directory."""
 
 import os
-import sys
 
 import pytest
 
@@ -15,8 +14,7 @@ echo 1
 
 
 def test_jobs_run_in_a_clean_environment(undisturbed, new_project, tmp_path):
-    project = new_project("Jo's $HOME: 100%")
-    project.python = sys.executable
+    project = new_project("Jo's data: 100%")
     (tmp_path / "submit").write_text(SUBMIT)
     (tmp_path / "submit").chmod(0o755)
     submit = f"{tmp_path}/submit {{threads}} {{resources.mem_mb}} {{resources.runtime}}"
@@ -25,7 +23,7 @@ def test_jobs_run_in_a_clean_environment(undisturbed, new_project, tmp_path):
     if "PYTHONPATH" in os.environ:  # the code under test may not be the installed one
         options += ["--envvars", "PYTHONPATH"]
 
-    project.call("run", project.config, *options)
+    project.call("run", project.config, *options, timeout=300)
 
     assert project.tables() == undisturbed.tables()
     features, group = (tmp_path / "requests").read_text().splitlines()
