@@ -4,9 +4,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from scipy.sparse import csr_array
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import GroupKFold, cross_validate
 from sklearn.pipeline import make_pipeline
 
 from hilbertian import HilbertianClassifier, HilbertianRegressor, InputError
@@ -153,3 +155,13 @@ def test_regression_follows_the_labels_unit():
 def test_bad_arguments_are_named(arguments, groups, message):
     with pytest.raises(InputError, match=message):
         HilbertianClassifier(**arguments).fit(*taxa(20), groups)
+
+
+@pytest.mark.parametrize("kind", [HilbertianClassifier, HilbertianRegressor])
+def test_groups_are_routed_through_an_outer_loop(kind, monkeypatch):
+    seen, groups = [], np.arange(40) // 4
+    monkeypatch.setattr(kind, "_fit", lambda self, training, groups: seen.append(groups))
+    with sklearn.config_context(enable_metadata_routing=True):
+        options = {"params": {"groups": groups}, "scoring": lambda *_: 0, "error_score": "raise"}
+        cross_validate(kind(), *taxa(40), cv=GroupKFold(2), **options)
+    assert sorted(np.concatenate(seen)) == sorted(groups)

@@ -15,7 +15,7 @@ from sklearn.model_selection import (
     RepeatedStratifiedKFold,
     TimeSeriesSplit,
     cross_val_predict,
-    cross_val_score,
+    cross_validate,
 )
 
 from hilbertian import HilbertianSVC, HilbertianSVCCV, squared_distances
@@ -89,14 +89,23 @@ def test_groups_stay_together(twins, cv):
     assert HilbertianSVCCV("tv", [1e3], cv=cv).fit(X, y, groups=groups).best_score_ < 0.7
 
 
-def test_groups_are_routed_through_an_outer_loop(twins):
+@pytest.mark.parametrize(
+    ("cv", "grouped"), [(GroupKFold(3), True), (3, True), (LeaveOneOut(), False)]
+)
+def test_groups_are_routed_through_an_outer_loop_to_folds_that_use_them(twins, cv, grouped):
     X, y, groups = twins
+    options = {"params": {"groups": groups}, "return_estimator": True, "error_score": "raise"}
     with sklearn.config_context(enable_metadata_routing=True):
-        model = HilbertianSVCCV("tv", [1e3], cv=GroupKFold(3)).set_fit_request(groups=True)
-        scores = cross_val_score(
-            model, X, y, cv=GroupKFold(3), params={"groups": groups}, error_score="raise"
+        done = cross_validate(
+            HilbertianSVCCV("tv", [1e3], cv=cv), X, y, cv=GroupKFold(3), **options
         )
-    assert scores.mean() < 0.7
+    assert [model.best_score_ < 0.8 for model in done["estimator"]] == [grouped] * 3
+
+
+def test_an_explicit_request_for_groups_stands():
+    with sklearn.config_context(enable_metadata_routing=True):
+        model = HilbertianSVCCV(cv=GroupKFold()).set_fit_request(groups="subjects")
+        assert model.get_metadata_routing().fit.requests["groups"] == "subjects"
 
 
 def test_a_class_missing_from_a_training_fold_is_named(counts):

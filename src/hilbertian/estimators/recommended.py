@@ -47,6 +47,8 @@ def fit_protocol(
 
 
 class _Recommended(HistogramEstimator):
+    __metadata_request__fit = {"groups": True}  # noqa: RUF012
+
     kind: str
 
     def _fit(self, training: Training, groups: Any) -> Self:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import rankdata
 from sklearn.model_selection import StratifiedGroupKFold, check_cv
+from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_object
 
 from hilbertian.errors import InputError, listing
 from hilbertian.estimators.arguments import ascending_grid
@@ -128,9 +129,20 @@ class HilbertianSVCCV(SingleSVM):
         """One column for each of `classes_`. The likeliest class is the one predicted."""
         return self._probabilities(X)
 
+    def get_metadata_routing(self) -> MetadataRequest:
+        """Unless `set_fit_request` says otherwise, `fit` asks for `groups` if `cv` uses them."""
+        request = super().get_metadata_routing()
+        if request.fit.requests["groups"] is None:
+            wanted = get_routing_for_object(self.cv).split.requests.get("groups")
+            request.fit.add_request(param="groups", alias=wanted or self._makes_own_folds())
+        return request
+
+    def _makes_own_folds(self) -> bool:
+        return self.cv is None or isinstance(self.cv, Integral)
+
     def _splits(self, training: Training, groups: Any) -> list[Split]:
         labels = self.classes_[training.y]
-        if groups is not None and (self.cv is None or isinstance(self.cv, Integral)):
+        if groups is not None and self._makes_own_folds():
             splitter = StratifiedGroupKFold(check_cv(self.cv).get_n_splits())
         else:
             splitter = check_cv(self.cv, labels, classifier=True)
