@@ -51,6 +51,10 @@ use rule features as splits with:
     localrule: True
 
 
+# Snakemake submits even a local rule if it has a group, and `use rule` cannot take one away.
+rules.fetch.rule.group = rules.splits.rule.group = None
+
+
 # The similarity k(a, b) of the bins, such as CIE94 for colours. It must be definite.
 use rule features as similarity with:
     output:
