@@ -25,7 +25,7 @@ ALGORITHM_VERSIONS = {
     "similarity": 2,
     "splits": 1,
     "gram": 1,
-    "cv": 2,
+    "cv": 3,
     "baseline": 1,
     "model": 2,
     "insight": 3,

@@ -88,7 +88,10 @@ def test_subtracting_rows_is_a_matrix_product(folds, rows, seed):
     change = rng.normal(size=(folds, rows)) * (rng.random((folds, rows)) < 0.4)
     residual = rng.normal(size=(folds, 70))
     expected = residual + change @ squared[members]
-    subtract_rows(residual, change, kernel, members)
+    old = rng.normal(size=(folds, 70))
+    new = old.copy()
+    new[:, members] += change
+    subtract_rows(residual, new, old, kernel)
     assert_allclose(residual, expected, atol=1e-13)
 
 

@@ -4,6 +4,7 @@ import sys
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial.distance import cdist
 from sklearn.model_selection import KFold, ShuffleSplit, StratifiedKFold
 from sklearn.utils.class_weight import compute_sample_weight
 
@@ -140,6 +141,54 @@ def test_overlapping_classes_at_a_large_penalty_take_little_work(svc_decisions, 
     monkeypatch.setattr(solver, "work_limit", lambda samples: 10**6)
     found = grid(squared, truth, splits, PENALTIES, [gamma])
     assert_allclose(found[0, -1], svc_decisions(squared, truth, *split, 1e4, gamma), atol=0.02)
+
+
+def noise(samples):
+    """Labels that have nothing to do with the points, so that most β are free at a large C."""
+    rng = np.random.default_rng(0)
+    points = rng.normal(size=(samples, 60)) / 40
+    return cdist(points, points, "sqeuclidean").astype(np.float32), rng.integers(2, size=samples)
+
+
+@pytest.fixture
+def steps(monkeypatch):
+    """The steps that each call of SMO takes."""
+    taken, descend = [], solver.descend
+
+    def counting(*arguments):
+        before = arguments[-1].sum()
+        descend(*arguments)
+        taken.append(before - arguments[-1].sum())
+
+    monkeypatch.setattr(solver, "descend", counting)
+    return taken
+
+
+def test_an_ill_conditioned_fit_gains_by_overshooting(svc_decisions, steps, monkeypatch):
+    squared, truth = noise(1200)
+    splits = folds(truth, 10)[:2]
+    arguments = squared, truth, splits, [1e4], [0.5]
+    found = grid(*arguments)
+    relaxed = sum(steps)
+    expected = [svc_decisions(squared, truth, *split, 1e4, 0.5) for split in splits]
+    assert_allclose(found[0, 0], np.concatenate(expected), atol=0.02)
+    assert_array_equal(grid(*arguments, threads=2), found)
+
+    steps.clear()
+    monkeypatch.setattr(solver, "_RELAXATION", 1.0)
+    grid(*arguments)
+    assert relaxed < 0.8 * sum(steps)
+
+
+def test_twins_with_opposite_labels_do_not_spoil_the_start_at_the_next_penalty(steps):
+    squared, truth = noise(300)
+    twinned = np.r_[np.arange(300), np.arange(5)]
+    squared, truth = squared[np.ix_(twinned, twinned)], np.r_[truth, 1 - truth[:5]]
+    splits = [(np.arange(305), np.arange(1))]
+    grid(squared, truth, splits, [1e3], [20.0])
+    first = sum(steps)
+    grid(squared, truth, splits, [1e3, 1e4], [20.0])
+    assert sum(steps) - 2 * first < first / 10
 
 
 def test_a_class_that_a_fold_never_sees_is_outside_its_margin(problem):

@@ -11,7 +11,7 @@ from hilbertian.learning.svm.kernel import Kernel
 from hilbertian.learning.svm.memory import Scratch
 from hilbertian.learning.svm.residuals import subtract_rows
 from hilbertian.learning.svm.solver import solve
-from hilbertian.learning.svm.warm_start import WarmStarts, limited_by_penalty, stretch
+from hilbertian.learning.svm.warm_start import WarmStarts, stretch
 
 
 @dataclass(frozen=True)
@@ -19,14 +19,15 @@ class Solutions:
     """The SVMs of several folds at one C. The next C overwrites the arrays."""
 
     targets: NDArray[np.float64]  # folds × samples: y, and 0 outside the training part
+    beta: NDArray[np.float64]
     residuals: NDArray[np.float64]  # targets − Kβ
     intercepts: NDArray[np.float64]
     unconverged: int
 
     def decisions(self, folds: NDArray[np.intp], samples: NDArray[np.intp]) -> NDArray[np.float64]:
         """The decision value of each of `samples`, from the SVM of the fold beside it."""
-        places = folds, samples
-        return self.targets[places] - self.residuals[places] + self.intercepts[folds]
+        places = folds * self.targets.shape[1] + samples
+        return self.targets.take(places) - self.residuals.take(places) + self.intercepts[folds]
 
 
 def solve_c_path(
@@ -43,7 +44,6 @@ def solve_c_path(
     its bound. While much is, a guess from the `warm_starts` of earlier λ is nearer.
     """
     gamma = -float(kernel.factor) if kernel.gaussian else None
-    everyone = np.arange(len(signs), dtype=np.uint32)
     beta = np.zeros_like(weights)
     targets = np.where(weights > 0, signs, 0.0)  # no held-out label gets past this line
     residual = targets.copy()
@@ -52,7 +52,7 @@ def solve_c_path(
     for before, penalty in pairwise([0.0, *penalties]):
         bound = unit_bound * penalty
         if before:
-            stretch(beta, residual, targets, weights, before, penalty)
+            far = stretch(beta, residual, targets, weights, before, penalty)
         guess = (
             warm_starts.guess(penalty, gamma, bound)
             if warm_starts and gamma and far.any()
@@ -60,10 +60,9 @@ def solve_c_path(
         )
         if guess is not None:
             guess[~far] = beta[~far]
-            subtract_rows(residual, guess - beta, kernel, everyone)
+            subtract_rows(residual, guess, beta, kernel)
             beta = guess
         intercepts, unconverged = solve(kernel, scratch, beta, residual, bound)
         if warm_starts and gamma:
             warm_starts.record(penalty, gamma, beta)
-            far = limited_by_penalty(beta, bound)
-        yield Solutions(targets, residual, intercepts, unconverged)
+        yield Solutions(targets, beta, residual, intercepts, unconverged)

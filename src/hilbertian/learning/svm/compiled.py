@@ -16,9 +16,12 @@ _DIGEST = hashlib.sha256(_SOURCES).hexdigest()[:16]
 inner = partial(njit, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
 """For what only compiled code calls."""
 
+leaf = partial(inner, _nrt=False)
+"""The same, if it makes no array. It is spared reference counts, which are slow."""
+
 
 def cached(function: Callable) -> Any:
     """Compile it, and keep the code until any file of this package changes."""
     function.__qualname__ += f"_{_DIGEST}"
     options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}}
-    return njit(cache=KEEP_COMPILED, **options)(function)
+    return njit(cache=KEEP_COMPILED, no_cfunc_wrapper=True, **options)(function)

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hilbertian.learning.kernel_machine import kernel_values
-from hilbertian.learning.svm.compiled import cached, inner
+from hilbertian.learning.svm.compiled import cached, inner, leaf
 
 Singles = NDArray[np.float32]
 
@@ -72,7 +72,7 @@ def whole_row(kernel: Kernel, i: int, room: Singles) -> Singles:
     return room
 
 
-@inner()
+@leaf()
 def gather_row(kernel: Kernel, i: int, columns: NDArray[np.uint32], out: Singles) -> None:
     """out = K[i, columns]."""
     stored = i < len(kernel.stored)
@@ -85,7 +85,7 @@ def gather_row(kernel: Kernel, i: int, columns: NDArray[np.uint32], out: Singles
             out[k] = _entry(out[k], factor, gaussian)
 
 
-@inner()
+@leaf()
 def _evaluate(kernel: Kernel, squared: Singles, out: Singles) -> None:
     factor, gaussian = kernel.factor, kernel.gaussian
     for k in range(len(out)):

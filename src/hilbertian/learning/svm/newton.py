@@ -10,12 +10,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hilbertian.learning.svm.compiled import inner
+from hilbertian.learning.svm.compiled import inner, leaf
 
 Doubles = NDArray[np.float64]
 
 _compiled = inner(fastmath={"contract", "reassoc"})
-_inline = inner(forceinline=True, fastmath={"contract", "reassoc"})
+_leaf = leaf(fastmath={"contract", "reassoc"})
+_inline = leaf(forceinline=True, fastmath={"contract", "reassoc"})
 
 _RIDGE = 1e-6  # of the kernel's mean size: enough to cover its rounding to float32
 _LANES = 16  # vectors are padded with zeros to a multiple, so that no loop has a slow tail
@@ -97,16 +98,12 @@ def _factorise(kernel: Doubles) -> _Factor:
         means[i] = (means[i] + total) / size
         mean += means[i] / size
     ridge = -_RIDGE * mean
-    above, reciprocals, row = np.zeros((size + 3, width)), np.zeros(size), np.zeros(width)
+    above, reciprocals, row = np.zeros((size + 7, width)), np.zeros(size), np.zeros(width)
     for j in range(size):
-        offset, first, end = mean - mean / size - means[j], np.uint64(j & -_LANES), np.uint64(width)
+        offset = mean - mean / size - means[j]
         for k in range(np.uint64(j), np.uint64(size)):
             row[k] = kernel[j, k] + offset - means[k]
-        for i in range(0, j, 4):
-            a, b, c, d = above[i], above[i + 1], above[i + 2], above[i + 3]
-            u, v, x, y = a[j], b[j], c[j], d[j]
-            for k in range(first, end):
-                row[k] -= u * a[k] + v * b[k] + x * c[k] + y * d[k]
+        _eliminate(row, above, j)
         if row[j] + ridge > ridge / 4:
             reciprocals[j] = reciprocal = 1 / np.sqrt(row[j] + ridge)
             for k in range(np.uint64(j + 1), np.uint64(size)):
@@ -114,7 +111,19 @@ def _factorise(kernel: Doubles) -> _Factor:
     return _Factor(above, reciprocals)
 
 
-@_compiled
+@_leaf
+def _eliminate(row: Doubles, above: Doubles, j: int) -> None:
+    """row −= above[:j, j] · above[:j], from column j on. The seven rows after those must be 0."""
+    for i in range(0, j, 8):
+        a, b, c, d = above[i], above[i + 1], above[i + 2], above[i + 3]
+        e, f, g, h = above[i + 4], above[i + 5], above[i + 6], above[i + 7]
+        s, t, u, v, w, x, y, z = a[j], b[j], c[j], d[j], e[j], f[j], g[j], h[j]
+        for k in range(np.uint64(j & -_LANES), np.uint64(len(row))):
+            first = s * a[k] + t * b[k] + u * c[k] + v * d[k]
+            row[k] -= first + w * e[k] + x * f[k] + y * g[k] + z * h[k]
+
+
+@_leaf
 def _forward(factor: _Factor, x: Doubles) -> None:
     """x = U⁻ᵀx."""
     above, reciprocals = factor
@@ -126,7 +135,7 @@ def _forward(factor: _Factor, x: Doubles) -> None:
             x[i] = value
 
 
-@_compiled
+@_leaf
 def _backward(factor: _Factor, x: Doubles, out: Doubles) -> None:
     """out = U⁻¹x. What `out` holds at first must be finite."""
     above, reciprocals = factor

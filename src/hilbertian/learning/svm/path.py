@@ -41,6 +41,9 @@ def held_out_decisions(
         raise ValueError("The penalties must be in ascending order.")
     signs = class_signs(y, classes)
     starts = np.cumsum([0, *(len(held_out) for _, held_out in splits)])
+    weights = np.array(
+        [training_weights(y, train, class_weight, sample_weight) for train, _ in splits]
+    )
     scratch, spare = Scratch(len(y), threads), spare_bytes(len(y))
     needed = 2 * signs.nbytes * len(splits) * len(penalties)
     keep = len(gammas) > 1 and needed <= spare
@@ -57,10 +60,7 @@ def held_out_decisions(
         task: tuple[int, NDArray[np.intp], WarmStarts | None],
     ) -> int:
         problem, folds, warm_starts = task
-        weights = np.array(
-            [training_weights(y, splits[f][0], class_weight, sample_weight) for f in folds]
-        )
-        path = solve_c_path(kernel, scratch, signs[problem], weights, penalties, warm_starts)
+        path = solve_c_path(kernel, scratch, signs[problem], weights[folds], penalties, warm_starts)
         samples = np.concatenate([splits[f][1] for f in folds])
         fold_of = np.repeat(folds - folds[0], np.diff(starts)[folds])
         places = slice(starts[folds[0]], starts[folds[-1] + 1])

@@ -55,40 +55,46 @@ def check_optimality(
 
 
 @cached
-def subtract_rows(
-    residual: Doubles, change: Doubles, kernel: Kernel, members: NDArray[np.uint32]
-) -> None:
-    """residual −= change · kernel[members], reading each row that matters once.
+def subtract_rows(residual: Doubles, new: Doubles, old: Doubles, kernel: Kernel) -> None:
+    """residual −= (new − old) · kernel, reading each row that matters once.
 
     Eight rows meet two folds at a time, to save loads. Each entry still loses its terms one by one
-    in the order of `members`, so it does not depend on which other folds are there.
+    in the order of the rows, so it does not depend on which other folds are there.
     """
     folds, samples = residual.shape
-    rows = np.zeros(len(members) + 8, np.uint32)
-    weights = np.zeros((folds + 1, len(members) + 8))
-    count = 0
-    for k in range(len(members)):
-        moved = False
-        for f in range(folds):
-            weights[f, count] = change[f, k]
-            moved |= change[f, k] != 0
-        rows[count] = members[k]
-        count += moved
+    changes = np.zeros(samples)
+    for f in range(folds):
+        for s in range(samples):
+            changes[s] += new[f, s] != old[f, s]
+    rows, count = np.full(samples + 8, 0), 0
+    for s in range(samples):
+        rows[count] = s
+        count += changes[s] > 0
 
     nobody = np.zeros(samples)  # the partner of an odd fold out
-    room = np.empty((8, samples), np.float32)
+    room, weights, movers = (
+        np.empty((8, samples), np.float32),
+        np.zeros((folds + 1, 8)),
+        np.full(folds + 1, 0),
+    )
     for at in range(0, count, 8):
         eight = rows[at:]
         k0, k1 = whole_row(kernel, eight[0], room[0]), whole_row(kernel, eight[1], room[1])
         k2, k3 = whole_row(kernel, eight[2], room[2]), whole_row(kernel, eight[3], room[3])
         k4, k5 = whole_row(kernel, eight[4], room[4]), whole_row(kernel, eight[5], room[5])
         k6, k7 = whole_row(kernel, eight[6], room[6]), whole_row(kernel, eight[7], room[7])
-        for f in range(0, folds, 2):
-            if not weights[f : f + 2, at : at + 8].any():
-                continue
-            u0, u1, u2, u3, u4, u5, u6, u7 = weights[f, at : at + 8]
-            v0, v1, v2, v3, v4, v5, v6, v7 = weights[f + 1, at : at + 8]
-            one, other = residual[f], residual[f + 1] if f + 1 < folds else nobody
+        moving = 0
+        for f in range(folds):
+            moved = False
+            for k in range(8):
+                weights[moving, k] = new[f, eight[k]] - old[f, eight[k]] if at + k < count else 0.0
+                moved |= weights[moving, k] != 0
+            movers[moving] = f
+            moving += moved
+        for m in range(0, moving, 2):
+            u0, u1, u2, u3, u4, u5, u6, u7 = weights[m]
+            v0, v1, v2, v3, v4, v5, v6, v7 = weights[m + 1]
+            one, other = residual[movers[m]], residual[movers[m + 1]] if m + 1 < moving else nobody
             for s in range(samples):
                 x = one[s] - u0 * k0[s] - u1 * k1[s] - u2 * k2[s] - u3 * k3[s]
                 y = other[s] - v0 * k0[s] - v1 * k1[s] - v2 * k2[s] - v3 * k3[s]

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hilbertian.learning.svm.compiled import cached, inner
+from hilbertian.learning.svm.compiled import cached, inner, leaf
 from hilbertian.learning.svm.kernel import Kernel, gather_row
 from hilbertian.learning.svm.newton import newton_step
 
@@ -24,12 +24,11 @@ Doubles = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 
 _compiled = inner(fastmath={"contract"})
+_leaf = leaf(fastmath={"contract"})
+_merged = inner(inline="always")  # numba optimises a function's code again in each of its callers
 
 _LOWEST, _HIGHEST = np.int32(-(2**31)), np.int32(2**31 - 1)
 _FLAT = np.float32(1e-30)  # stands for the curvature between identical samples
-# A round ends after this many steps for each chosen sample, so that the choice is made anew.
-_SWEEPS = 20
-_STEP_OVERHEAD = 200  # a step's fixed cost, in samples looked at
 # A step that all but reaches a bound is put on it. Otherwise rounding could leave a sample free
 # that is not, and where no other is, that one would decide the intercept.
 _SNAP = 1 + 1e-9
@@ -56,68 +55,68 @@ class _Rows(NamedTuple):
 @cached
 def descend(
     kernel: Kernel,
+    folds: NDArray[np.intp],
     members: NDArray[np.uint32],
     store: NDArray,
-    unit: float,
+    unit: float | None,
     chosen: Flags,
     beta: Doubles,
     bound: Doubles,
     residual: Doubles,
     intercepts: Doubles,
     tolerance: float,
-    work_left: NDArray[np.int64],
-) -> Doubles:
-    """Optimise each fold's `beta` over its `chosen` samples; return the change, folds × members.
+    relaxation: float,
+    costs: NDArray[np.int64],
+    steps_left: NDArray[np.int64],
+) -> None:
+    """Optimise the `beta` of each of `folds` over its `chosen` samples.
 
-    `members` are all that any fold chose. Their rows are kept in `store` (uint16 or float32) as
-    multiples of the negative `unit`. `work_left` is counted down; `residual` is only read.
+    `members` are all that any of them chose. Their rows are kept in `store`: as uint16 multiples
+    of the negative `unit` or, without one, as float32. Each step is `relaxation` times the best
+    for its pair, and takes the work in `costs`. `steps_left` is counted down; `residual` is only
+    read.
     """
     size = len(members)
     width = -(-size // 64) * 64  # whole vectors, so that no loop has a slow tail
     copies = store[: len(store) // width * width].reshape(-1, width)[:size]
-    slots = np.full(size + 1, -1)
+    slots, owners = np.full(size + 1, -1), np.full(len(copies), -1)
     slots[-1] = 0
     copies[0] = 0  # the first step, of length 0, reads it
-    rounding, owners = 0.5 if store.itemsize == 2 else 0.0, np.full(len(copies), -1)
-    rows = _Rows(
-        kernel, members, unit, rounding, copies, slots, owners, np.zeros(width, np.float32)
-    )
+    scale, rounding = (-1.0, 0.0) if unit is None else (unit, 0.5)
+    gathered = np.zeros(width, np.float32)
+    rows = _Rows(kernel, members, scale, rounding, copies, slots, owners, gathered)
     index_bits = np.int32(1)
     while index_bits < len(kernel.squared):  # not `size`, which depends on the other folds
         index_bits = np.int32(2 * index_bits + 1)
 
-    change = np.zeros((len(beta), size))
-    room = np.empty(width + 16, np.float32)
+    room = np.zeros(width + 16, np.float32)
     excess = room[-np.int64(room.ctypes.data) % 64 // 4 :][:width]
     values, lower, upper = np.zeros(width), np.zeros(width), np.zeros(width)
-    for f in range(len(beta)):
-        excess[:] = 0
-        count = 0
+    for f in folds:
         for k, s in enumerate(members):
             excess[k] = residual[f, s] - intercepts[f]  # near 0, where float32 is finest
             values[k] = lower[k] = upper[k] = beta[f, s]
             if chosen[f, s]:
                 lower[k], upper[k] = min(bound[f, s], 0.0), max(bound[f, s], 0.0)
-                count += 1
-        cost = count + _STEP_OVERHEAD
-        limit = min(-(-work_left[f] // cost), _SWEEPS * cost) if count else 0
-        steps = _steps(rows, values, lower, upper, excess, index_bits, tolerance, limit, cost)
-        work_left[f] -= steps * cost
+        steps_left[f] -= _steps(
+            rows, unit, values, lower, upper, excess,
+            index_bits, tolerance, relaxation, steps_left[f], costs[f],
+        )  # fmt: skip
         for k, s in enumerate(members):
-            change[f, k] = values[k] - beta[f, s]
             beta[f, s] = values[k]
-    return change
 
 
 @_compiled
 def _steps(
     rows: _Rows,
+    unit: float | None,
     beta: Doubles,
     lower: Doubles,
     upper: Doubles,
     excess: Singles,
     index_bits: np.int32,
     tolerance: float,
+    relaxation: float,
     limit: int,
     cost: int,
 ) -> int:
@@ -138,7 +137,7 @@ def _steps(
             break
         newton_cost = free**3 // 4 + 10 * free**2 + (free + 100) * cost // 2
         if 2 < free <= _MOST_FREE and (work - last_newton) * cost > _PATIENCE * newton_cost:
-            if rows.rounding:  # 16 bits are too few for it
+            if unit is not None:  # 16 bits are too few for it, and numba then compiles no more
                 break
             _newton(rows, beta, lower, upper, excess)
             work += newton_cost // cost
@@ -148,7 +147,7 @@ def _steps(
 
         curvature = max(-2 * rows.unit * copies[slot_i, j], _FLAT)
         room_i, room_j = upper[i] - beta[i], beta[j] - lower[j]
-        step = min((excess[i] - excess[j]) / curvature, room_i, room_j)
+        step = min(relaxation * (excess[i] - excess[j]) / curvature, room_i, room_j)
         beta[i] = upper[i] if step * _SNAP >= room_i else beta[i] + step
         beta[j] = lower[j] if step * _SNAP >= room_j else beta[j] - step
         for k in (i, j):
@@ -158,7 +157,7 @@ def _steps(
     return work
 
 
-@_compiled
+@_leaf
 def _classify(beta: Doubles, lower: Doubles, upper: Doubles, rises: Flags, falls: Flags) -> int:
     """Mark the β that can rise and those that can fall; count the free ones, which can do both."""
     free = 0
@@ -168,7 +167,7 @@ def _classify(beta: Doubles, lower: Doubles, upper: Doubles, rises: Flags, falls
     return free
 
 
-@_compiled
+@_merged
 def _newton(rows: _Rows, beta: Doubles, lower: Doubles, upper: Doubles, excess: Singles) -> None:
     """Move the free β by Newton's step, and bring `excess` up to date."""
     slots, copies, unit = rows.slots, rows.copies, rows.unit
@@ -196,7 +195,7 @@ def _newton(rows: _Rows, beta: Doubles, lower: Doubles, upper: Doubles, excess: 
         excess[m] -= fall[m]
 
 
-@_compiled
+@_leaf
 def _copy_row(rows: _Rows, k: int, in_use: int) -> int:
     """Return its place, which is not that of the member `in_use`."""
     place = rows.slots[-1]
@@ -214,12 +213,12 @@ def _copy_row(rows: _Rows, k: int, in_use: int) -> int:
     return place
 
 
-@_compiled
+@_leaf
 def _bits(value: np.float32) -> np.int32:
     return np.float32(value).view(np.int32)
 
 
-@_compiled
+@_leaf
 def _move_and_pick(
     excess: Singles,
     row_i: NDArray,
@@ -241,7 +240,7 @@ def _move_and_pick(
     return int(best & index_bits)
 
 
-@_compiled
+@_leaf
 def _pick_partner(
     excess: Singles, top: np.float32, row: NDArray, falls: Flags, index_bits: np.int32
 ) -> tuple[int, np.float32]:

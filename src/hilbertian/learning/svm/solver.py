@@ -28,7 +28,13 @@ TOLERANCE = 1e-3  # LIBSVM's default
 
 # The first round does most of the work. Where its rows would not stay in cache, it reads K rounded
 # to 16 bits, which halves the traffic and is mostly close enough for `TOLERANCE`.
-_LEVELS, _MOST_UNROUNDED = 65_000, 400
+_LEVELS, _MOST_IN_CACHE = 65_000, 400
+_STEP_OVERHEAD = 200  # a step's fixed cost, in samples looked at
+# A round ends after this many steps for each chosen sample, so that the choice is made anew.
+_SWEEPS = 20
+# A large fit that outlasts a shorter round is ill-conditioned, as where classes overlap. It goes on
+# with a copy of its own rows alone, and overshoots each step, as successive over-relaxation does.
+_TRIAL_SWEEPS, _RELAXATION = 5, 1.7
 # SMO aims a little lower than it must, so that its rounding seldom costs another round.
 _AIM = 0.95
 # Rounds count as work too: at an absurd C, rounding can stall a fit on rounds of one step.
@@ -61,22 +67,31 @@ def solve(
     limit = work_limit(len(kernel.squared))
     work_left = np.full(len(beta), int(effort * limit))
     may_round = tolerance >= TOLERANCE and kernel.depth > 1e-30
+    slow = np.zeros(len(beta), np.bool_)
     while True:
         checkpoint()
         gaps, intercepts, chosen, sizes = check_optimality(beta, residual, bound, tolerance)
         working = (sizes > 0) & (work_left > 0)
         if not working.any():
             return intercepts, int(np.count_nonzero(~(gaps < tolerance)))
-        coarse, may_round = may_round and sizes.max() > _MOST_UNROUNDED, False
+        large = sizes > _MOST_IN_CACHE
+        coarse, may_round = may_round and large.any(), False
         if coarse:
-            working &= sizes > _MOST_UNROUNDED
-        chosen[~working] = False
-        members = np.flatnonzero(chosen.any(axis=0)).astype(np.uint32)
+            working &= large
         store = scratch.room.view(np.uint16 if coarse else np.float32)
-        unit = -kernel.depth / _LEVELS if coarse else -1.0
-        change = descend(
-            kernel, members, store, unit,
-            chosen, beta, bound, residual, intercepts, _AIM * tolerance, work_left,
-        )  # fmt: skip
-        subtract_rows(residual, change, kernel, members)
-        work_left -= working * (limit // _MOST_ROUNDS)
+        unit = -kernel.depth / _LEVELS if coarse else None
+        costs = sizes + _STEP_OVERHEAD
+        sweeps = np.where(large & ~slow, _TRIAL_SWEEPS, _SWEEPS)
+        allowed = np.minimum(-(-work_left // costs), sweeps * costs)
+        steps_left, before = allowed.copy(), beta.copy()
+        alone = working & slow & large
+        for folds in (np.flatnonzero(working & ~alone), *np.argwhere(alone)):
+            if len(folds):
+                members = np.flatnonzero(chosen[folds].any(axis=0)).astype(np.uint32)
+                descend(
+                    kernel, folds, members, store, unit, chosen, beta, bound, residual, intercepts,
+                    _AIM * tolerance, _RELAXATION if alone[folds[0]] else 1.0, costs, steps_left,
+                )  # fmt: skip
+        subtract_rows(residual, beta, before, kernel)
+        slow |= working & (steps_left <= 0)
+        work_left -= (allowed - steps_left) * costs + working * (limit // _MOST_ROUNDS)

@@ -11,6 +11,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from hilbertian.hardware import KEEP_COMPILED
+from hilbertian.learning.svm.compiled import inner
 
 Doubles = NDArray[np.float64]
 
@@ -43,52 +44,64 @@ class WarmStarts:
         return _extrapolate(older, last, min(max(ahead, -1.0), _FURTHEST), bound)
 
 
-def limited_by_penalty(beta: Doubles, bound: Doubles) -> NDArray[np.bool_]:
-    """For each fold, whether a higher C would move its solution far."""
-    support = beta != 0
-    return (support & (beta == bound)).sum(axis=1) > _FEW_BOUNDED * support.sum(axis=1)
-
-
-@njit(cache=KEEP_COMPILED, nogil=True, fastmath={"reassoc"})
-def _gains_by_stretching(beta: Doubles, residual: Doubles, targets: Doubles, ratio: float) -> bool:
+@inner(fastmath={"reassoc"})
+def _sums(beta: Doubles, residual: Doubles, targets: Doubles) -> tuple[float, float]:
+    """yᵀβ and βᵀKβ."""
     linear = quadratic = 0.0
     for s in range(len(beta)):
         linear += beta[s] * targets[s]
         quadratic += beta[s] * (targets[s] - residual[s])
-    return linear > quadratic * (ratio + 1) / 2
+    return linear, quadratic
 
 
-@njit(cache=KEEP_COMPILED, nogil=True)
+@njit(cache=KEEP_COMPILED, nogil=True, error_model="numpy")
 def stretch(
     beta: Doubles, residual: Doubles, targets: Doubles, weights: Doubles, old: float, new: float
-) -> None:
-    """Grow β in proportion to the penalty, in each fold where that raises the dual objective."""
-    ratio = new / old
-    for f in range(len(beta)):
-        if _gains_by_stretching(beta[f], residual[f], targets[f], ratio):
-            for k in np.flatnonzero(beta[f]):
+) -> NDArray[np.bool_]:
+    """Return, for each fold, whether the new penalty will move its solution far.
+
+    If so, grow β in proportion, where that raises the dual objective. The objective alone is no
+    guide: a few twins with opposite labels can outweigh all the other samples, which should stay.
+    """
+    folds, samples = beta.shape
+    ratio, far = new / old, np.empty(folds, np.bool_)
+    for f in range(folds):
+        b, r, y, w = beta[f], residual[f], targets[f], weights[f]
+        support = bounded = 0
+        for s in range(samples):
+            support += b[s] != 0
+            bounded += (b[s] != 0) & (abs(b[s]) == w[s] * old)
+        far[f] = bounded > _FEW_BOUNDED * support
+        linear, quadratic = _sums(b, r, y)
+        if far[f] and linear > quadratic * (ratio + 1) / 2:
+            for s in range(samples):
                 # As a share of the bound, so that a β on its bound lands exactly on the new one.
-                beta[f, k] = beta[f, k] / (weights[f, k] * old) * (weights[f, k] * new)
-            for s in range(beta.shape[1]):
-                residual[f, s] = targets[f, s] - ratio * (targets[f, s] - residual[f, s])
+                b[s] = b[s] / (w[s] * old) * (w[s] * new) if b[s] else 0.0
+                r[s] = y[s] - ratio * (y[s] - r[s])
+    return far
 
 
-@njit(cache=KEEP_COMPILED, nogil=True)
+@njit(cache=KEEP_COMPILED, nogil=True, error_model="numpy")
 def _extrapolate(older: Doubles, last: Doubles, ahead: float, bound: Doubles) -> Doubles:
     """Move the free β along the line and into their bounds, then restore Σβ = 0."""
-    guess = last.copy()
-    room = np.empty(last.shape[1])
-    for f in range(len(last)):
-        surplus, all_room = 0.0, 0.0
-        for s in range(len(room)):
-            lower, upper = min(bound[f, s], 0.0), max(bound[f, s], 0.0)
-            if lower < last[f, s] < upper:
-                moved = last[f, s] + ahead * (last[f, s] - older[f, s])
-                guess[f, s] = min(max(moved, lower), upper)
-            room[s] = min(guess[f, s] - lower, upper - guess[f, s])
-            surplus += guess[f, s]
-            all_room += room[s]
-        enough = abs(surplus) < all_room / 2
-        for s in range(len(room)):
-            guess[f, s] = guess[f, s] - surplus / all_room * room[s] if enough else last[f, s]
+    folds, samples = last.shape
+    guess, room = np.empty((folds, samples)), np.zeros(samples)
+    for f in range(folds):
+        for s in range(samples):
+            lower, upper, value = min(bound[f, s], 0.0), max(bound[f, s], 0.0), last[f, s]
+            moved = min(max(value + ahead * (value - older[f, s]), lower), upper)
+            guess[f, s] = value = moved if (lower < value) & (value < upper) else value
+            room[s] = min(value - lower, upper - value)
+        surplus, all_room = _total(guess[f]), _total(room)
+        enough, share = abs(surplus) < all_room / 2, surplus / all_room
+        for s in range(samples):
+            guess[f, s] = guess[f, s] - share * room[s] if enough else last[f, s]
     return guess
+
+
+@inner(fastmath={"reassoc"})
+def _total(values: Doubles) -> float:
+    total = 0.0
+    for s in range(len(values)):
+        total += values[s]
+    return total
