@@ -12,6 +12,7 @@ from itertools import product
 
 import numpy as np
 import sklearn
+from scipy.sparse import csr_array
 from sklearn.model_selection import StratifiedKFold, train_test_split
 from sklearn.preprocessing import normalize
 from sklearn.svm import SVC
@@ -19,23 +20,40 @@ from sklearn.svm import SVC
 from benchmarks import data, tasks
 from benchmarks.measure import Row, measure
 from hilbertian import squared_distances
+from hilbertian.learning.one_vs_all import class_signs, training_weights
 from hilbertian.learning.settings import LAMBDA_FACTORS, PENALTIES
+from hilbertian.learning.svm.c_path import solve_c_path
+from hilbertian.learning.svm.kernel import kernels
+from hilbertian.learning.svm.memory import Scratch
 from hilbertian.learning.svm.path import held_out_decisions
+from hilbertian.learning.svm.warm_start import WarmStarts
 from hilbertian.metrics.registry import resolve
+from hilbertian.threads import Pool
 
 FOLDS = 10
 # At a small C, the best two classes often lie closer than a solver that stops at 1e-3 can tell.
 CLEAR_LEAD = 0.01
+# Decision values are no test at a large C: the dual is so flat that good solutions lie far apart.
+SHORTFALL = 1e-4
 
 
 def rows() -> Iterator[Row]:
-    for name, load in (("WebKB", data.webkb), ("Reuters", data.reuters)):
-        counts, y = training_part(load().counts, load().labels)
-        yield from compare(f"{name} χ²", counts, y, "chi2", target=30, tolerance=0.01)
+    for name, load, target in (("WebKB", data.webkb, 50), ("Reuters", data.reuters, 30)):
+        yield from compare(
+            f"{name} χ²", *training_part(load().counts, load().labels), "chi2", target
+        )
     task = next(tasks.pcawg())
-    counts, y = training_part(task.counts, task.y)
-    # At C = 10⁴ this dual is so flat that two solutions within 1e-3 of optimal lie far apart.
-    yield from compare("PCAWG Hellinger", counts, y, "hellinger", target=40, tolerance=0.1)
+    yield from compare("PCAWG Hellinger", *training_part(task.counts, task.y), "hellinger", 40)
+    yield from compare("PCAWG thinned, Hellinger", *thinned(task), "hellinger", 30, runs=1)
+
+
+def thinned(task):
+    """4,000 spectra of 100 mutations from the eight commonest classes: an accuracy of 0.65."""
+    rng, y = np.random.default_rng(0), np.arange(4000) % 8
+    common = np.argsort(-np.bincount(task.y), kind="stable")
+    drawn = [rng.choice(np.flatnonzero(task.y == common[label])) for label in y]
+    shares = normalize(task.counts.toarray()[drawn], "l1")
+    return csr_array(np.random.default_rng(1).multinomial(100, shares)), y
 
 
 def training_part(counts, labels):
@@ -44,7 +62,7 @@ def training_part(counts, labels):
     return counts[train], y[train]
 
 
-def compare(name, counts, y, metric, target, tolerance) -> Iterator[Row]:
+def compare(name, counts, y, metric, target, runs=2) -> Iterator[Row]:
     work = f"{name}, 7 C × 10 λ × 10 folds"
     squared = squared_distances(counts, metric=metric).astype(np.float32)
     gammas = [factor / resolve(metric).sigma for factor in sorted(LAMBDA_FACTORS)]
@@ -54,34 +72,33 @@ def compare(name, counts, y, metric, target, tolerance) -> Iterator[Row]:
         return list(held_out_decisions(squared, y, splits, PENALTIES, gammas, threads=threads))
 
     ours(1, splits[:1], gammas[:2])  # compiles
-    one, two = measure(partial(ours, 1), runs=2), measure(partial(ours, 2), runs=2)
+    one, two = measure(partial(ours, 1), runs), measure(partial(ours, 2), runs)
     assert not any(each.unconverged for each in one.value)
     for alone, shared in zip(one.value, two.value, strict=True):
         np.testing.assert_array_equal(alone.decisions, shared.decisions)
-    starts = np.cumsum([0, *(len(held_out) for _, held_out in splits)])
+    train, held_out = splits[0]
+    mine = np.array([each.decisions[:, : len(held_out)] for each in one.value])
+    objectives = our_objectives(squared, y, splits[0], gammas, mine)
 
-    def row(peer_name, peer, how, target=None, tolerance=np.inf):
-        peer_seconds, apart, differing, clear, compared = 0.0, 0.0, 0, 0, 0
-        for fold, (gamma, held_out) in enumerate(zip(gammas, one.value, strict=True)):
-            seconds, theirs = peer(y, splits[fold], gamma)
-            mine = held_out.decisions[:, starts[fold] : starts[fold + 1]]
-            peer_seconds += seconds
-            apart = max(apart, abs(mine - theirs).max())
-            differs = mine.argmax(axis=2) != theirs.argmax(axis=2)
-            lead = np.ptp(np.sort(theirs)[..., -2:], axis=2)
-            differing += np.count_nonzero(differs)
-            clear += np.count_nonzero(differs & (lead > CLEAR_LEAD))
-            compared += differs.size
-        note = (
-            f"peer timed on one fold of each λ, {how}; both stop at 1e-3; decision values within "
-            f"{apart:.1g}; {differing} of {compared:,} predictions differ, {clear} of them where "
-            f"the peer's class leads by over {CLEAR_LEAD}"
+    def row(peer_name, peer, how, target=None):
+        seconds, theirs, betas = zip(*(peer(y, splits[0], g) for g in gammas), strict=True)
+        reached = [dual(squared, train, g, b) for g, b in zip(gammas, betas, strict=True)]
+        shortfall = (1 - objectives / np.array(reached)).max()
+        differs = mine.argmax(axis=-1) != np.argmax(theirs, axis=-1)
+        clear = np.count_nonzero(
+            differs & (np.ptp(np.sort(theirs)[..., -2:], axis=-1) > CLEAR_LEAD)
         )
-        agrees = apart < tolerance and clear < 0.001 * compared
-        return Row(work, one.seconds, peer_name, peer_seconds, target, note=note, agrees=agrees)
+        note = (
+            f"peer timed on the first fold, {how}; both stop at 1e-3; our dual objective is at "
+            f"most {shortfall:.1g} lower, as a share; decision values within "
+            f"{abs(mine - theirs).max():.1g}; {differs.sum()} of {differs.size:,} predictions "
+            f"differ, {clear} of them where the peer's class leads by over {CLEAR_LEAD}"
+        )
+        agrees = shortfall < SHORTFALL and clear < 0.001 * differs.size
+        return Row(work, one.seconds, peer_name, sum(seconds), target, note=note, agrees=agrees)
 
     how = "with or without shrinking, whichever was faster"
-    yield row("SVC, precomputed", partial(libsvm, squared), how, target, tolerance)
+    yield row("SVC, precomputed", partial(libsvm, squared), how, target)
     if metric == "hellinger" and find_spec("sklearnex"):
         roots = np.sqrt(normalize(counts.toarray(), "l1")) / 2
         yield row("Intel's SVC", partial(intel, roots), "as the RBF kernel of the roots")
@@ -91,8 +108,38 @@ def compare(name, counts, y, metric, target, tolerance) -> Iterator[Row]:
     yield Row(f"{work}, two cores", two.seconds, "one core", one.seconds, target=1.7, note=same)
 
 
+def our_objectives(squared, y, split, gammas, decisions):
+    """λ × C × classes, of feasible solutions that give the `decisions` of the timed run."""
+    (train, held_out), signs = split, class_signs(y)
+    weights, scratch = training_weights(y, train, None, None)[None], Scratch(len(y), 1)
+    starts, objectives = [WarmStarts() for _ in signs], []
+    with Pool(1) as pool:
+        for kernel, gamma, expected in zip(
+            kernels(squared, gammas, 1.0, squared.nbytes, pool), gammas, decisions, strict=True
+        ):
+            betas = np.empty((len(PENALTIES), len(signs), len(train)))
+            for label, start in enumerate(starts):
+                path = solve_c_path(kernel, scratch, signs[label], weights, PENALTIES, start)
+                for c, (penalty, found) in enumerate(zip(PENALTIES, path, strict=True)):
+                    same = found.decisions(np.zeros_like(held_out), held_out)
+                    np.testing.assert_array_equal(same, expected[c, :, label])
+                    alpha = found.beta[0] * signs[label]
+                    assert ((alpha >= 0) & (alpha <= penalty * weights[0])).all()
+                    assert abs(found.beta.sum()) <= 1e-9 * alpha.sum()
+                    betas[c, label] = found.beta[0, train]
+            objectives.append(dual(squared, train, gamma, betas))
+    return np.array(objectives)
+
+
+def dual(squared, train, gamma, betas):
+    """Σα − ½·βᵀKβ, for β = y·α along the last axis."""
+    kernel = np.expm1(-gamma * squared[np.ix_(train, train)].astype(np.float64))
+    flat = betas.reshape(-1, len(train))
+    return (abs(flat) - flat @ kernel * flat / 2).sum(axis=1).reshape(betas.shape[:-1])
+
+
 def libsvm(squared, y, split, gamma):
-    """The seconds that SVC would take for all folds of one λ, and its decisions on one of them."""
+    """The seconds that SVC would take for all folds of one λ, and its decisions and β on one."""
     kernel = measure(lambda: np.expm1(np.float32(-gamma) * squared))
     blocks = measure(
         lambda: [kernel.value[np.ix_(part, split[0])].astype(np.float64) for part in split]
@@ -102,8 +149,8 @@ def libsvm(squared, y, split, gamma):
         one_vs_all(partial(make, shrinking=shrinking), *blocks.value, y[split[0]])
         for shrinking in (True, False)
     ]
-    seconds, decisions = min(fits, key=lambda fit: fit[0])
-    return kernel.seconds + FOLDS * (blocks.seconds + seconds), decisions
+    seconds, *answers = min(fits, key=lambda fit: fit[0])
+    return kernel.seconds + FOLDS * (blocks.seconds + seconds), *answers
 
 
 def intel(roots, y, split, gamma):
@@ -112,16 +159,17 @@ def intel(roots, y, split, gamma):
 
     train, held_out = split
     make = partial(IntelSVC, gamma=gamma, cache_size=1000, n_jobs=1)
-    seconds, decisions = one_vs_all(make, roots[train], roots[held_out], y[train])
-    return FOLDS * seconds, decisions
+    seconds, *answers = one_vs_all(make, roots[train], roots[held_out], y[train])
+    return FOLDS * seconds, *answers
 
 
 def one_vs_all(make, train, held_out, y):
     decisions = np.empty((len(PENALTIES), len(held_out), y.max() + 1))
+    betas = np.zeros((len(PENALTIES), y.max() + 1, len(y)))
     start = time.perf_counter()
     with sklearn.config_context(assume_finite=True):
         for (c, penalty), label in product(enumerate(PENALTIES), np.unique(y)):
-            decisions[c, :, label] = (
-                make(C=penalty).fit(train, y == label).decision_function(held_out)
-            )
-    return time.perf_counter() - start, decisions
+            fitted = make(C=penalty).fit(train, y == label)
+            decisions[c, :, label] = fitted.decision_function(held_out)
+            betas[c, label, fitted.support_] = fitted.dual_coef_[0]
+    return time.perf_counter() - start, decisions, betas
