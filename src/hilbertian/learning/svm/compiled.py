@@ -24,4 +24,4 @@ def cached(function: Callable) -> Any:
     """Compile it, and keep the code until any file of this package changes."""
     function.__qualname__ += f"_{_DIGEST}"
     options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}}
-    return njit(cache=KEEP_COMPILED, no_cfunc_wrapper=True, **options)(function)
+    return njit(cache=KEEP_COMPILED, **options)(function)
