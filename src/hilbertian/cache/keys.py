@@ -22,10 +22,10 @@ CACHE_STAGES = (
 ALGORITHM_VERSIONS = {
     "fetch": 1,
     "features": 3,
-    "similarity": 1,
+    "similarity": 2,
     "splits": 1,
     "gram": 1,
-    "cv": 2,
+    "cv": 3,
     "baseline": 1,
     "model": 2,
     "insight": 3,

@@ -72,6 +72,8 @@ def _samples(X: Any, training: Training, groups: Any) -> Samples:
 
 
 class _Recommended(HistogramEstimator):
+    __metadata_request__fit = {"groups": True}  # noqa: RUF012
+
     kind: str
     depth: str
     n_features_in_: int

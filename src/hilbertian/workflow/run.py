@@ -12,6 +12,7 @@ from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, ClassVar
+from urllib.parse import quote, unquote_to_bytes
 
 from snakemake.settings.types import DeploymentMethod
 from snakemake.utils import update_config
@@ -26,14 +27,23 @@ from hilbertian.config.settings import Config, DatasetConfig, parse_config
 from hilbertian.errors import InputError
 from hilbertian.installation import PACKAGE, PRESETS, ROOT
 from hilbertian.workflow.jobs import Folders, Job
-from hilbertian.workflow.launch import mend_launches
+from hilbertian.workflow.launch import guarded, mend_launches
 from hilbertian.workflow.plan import Plan
-from hilbertian.workflow.results_folder import REPORT, TABLES, Claim
+from hilbertian.workflow.results_folder import LOGS, REPORT, TABLES, Claim
 from hilbertian.workflow.schedule import Schedule
 from hilbertian.workflow.task import PARENT_VARIABLE
 
 CONFIG_VARIABLE = "HILBERTIAN_RUN_CONFIG"
 """How `hilbertian run` names the config. Snakemake's own reader would guess at its types."""
+
+_CACHE_VARIABLES = {"XDG_CACHE_HOME", "NUMBA_CACHE_DIR"}
+
+
+class _Provisional(str):
+    """Snakemake makes each rule that it reads the default target, as long as that is false."""
+
+    def __bool__(self) -> bool:
+        return False
 
 
 class Run:
@@ -49,6 +59,7 @@ class Run:
 
     def __init__(self, workflow: Any, given: Mapping[str, Any], module: bool):
         self._workflow, self._held = workflow, ExitStack()
+        self._module, self._outer_target = module, workflow.default_target
         self.began, self.started = time.time(), False
         self.plan: Plan | None = None
         self.refusal: str | None = None
@@ -62,15 +73,21 @@ class Run:
                 self._plan(parse_config(given, Path.cwd()) if module else _find_config(workflow))
             except (InputError, OSError) as error:
                 sys.exit(f"Error: {error}")
-            os.environ[variable] = "\n".join(map(str, astuple(self.folders)))
+            # Snakemake writes these into each job's command, with too little quoting for a path.
+            os.environ[variable] = ":".join(quote(bytes(path)) for path in astuple(self.folders))
+            workflow.register_envvars(variable, *_CACHE_VARIABLES & os.environ.keys())
         else:
-            self.folders = Folders(*map(Path, os.environ[variable].split("\n")))
+            paths = map(unquote_to_bytes, os.environ[variable].split(":"))
+            self.folders = Folders(*(Path(os.fsdecode(path)) for path in paths))
             # numba takes no lock, so nodes with unlike processors could mix up their compiled code.
             own = self.folders.state / "numba" / os.uname().nodename
             os.environ.setdefault("NUMBA_CACHE_DIR", str(own))
         self.datasets: list[DatasetConfig] = self.plan.config.datasets if self.plan else []
         self.work = self._declared(self.folders.state / "work")
         self.results = self._declared(self.folders.results)
+        models = (f"models/{dataset.name}.h5" for dataset in self.datasets)
+        self._names = [*TABLES, *REPORT, *LOGS, *models]
+        guarded.update({self.results / name: (self.folders.results, name) for name in self._names})
         self.opened.append(self)
 
     def _plan(self, config: Config) -> None:
@@ -95,6 +112,12 @@ class Run:
             # Scripts run from this folder, so they import this package with conda's libraries.
             with atomically(Path(".snakemake/scripts", PACKAGE.name)) as draft:
                 draft.symlink_to(PACKAGE)
+
+    def yield_default_target(self) -> None:
+        """As a module, `all` is the default only if the outer workflow has no rule of its own."""
+        if self._module:
+            ours = _Provisional(self._workflow.default_target)
+            self._workflow.default_target = self._outer_target or ours
 
     def start(self) -> None:
         """Before the first job: lock the results folder, and do what the rule `start` does."""
@@ -168,7 +191,7 @@ class Run:
 
     def claim(self, wildcards: Any = None) -> Claim:
         cache, results, plan = self.folders.cache, self.folders.results, self.plan
-        names = [*TABLES, *REPORT, *(f"models/{dataset.name}.h5" for dataset in self.datasets)]
+        names = self._names
         if not plan:
             return Claim(cache, results, names, [], False, "refused", self.refusal)
         return Claim(cache, results, names, plan.cache_files(), plan.is_complete, plan.key, None)

@@ -16,6 +16,9 @@ _DIGEST = hashlib.sha256(_SOURCES).hexdigest()[:16]
 inner = partial(njit, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
 """For what only compiled code calls."""
 
+leaf = partial(inner, _nrt=False)
+"""The same, if it makes no array. It is spared reference counts, which are slow."""
+
 
 def cached(function: Callable) -> Any:
     """Compile it, and keep the code until any file of this package changes."""
