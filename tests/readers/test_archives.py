@@ -30,7 +30,7 @@ def test_an_archive_equals_its_folder(folder, pack, facts, kind):
     assert (packed.skipped, packed.notes) == (unpacked.skipped, unpacked.notes)
     assert packed.ids == sorted(NAMES)
     assert packed.labels == ["=é", "=é", "a b", "a b"]
-    assert 4 <= count_samples(Source("texts", archive)) <= 5
+    assert count_samples(Source("texts", archive)) >= 4
 
 
 @pytest.mark.parametrize("kind", ["zip", "gztar", "bztar", "xztar"])

@@ -10,7 +10,7 @@ from hilbertian.errors import InputError
 from hilbertian.readers.formats import read_dataset
 from hilbertian.readers.source import FORMATS, Source, check_keys
 
-EVERYWHERE = "format path metadata classes min_class_size min_total task"
+EVERYWHERE = "format path metadata classes min_class_size min_total task views joins"
 ROLES, WORDS = "label group holdout where cohort covariates", "min_df stop_words token_pattern"
 LAYOUT = "header delimiter quote encoding"
 ALONE = {
@@ -24,7 +24,7 @@ ALONE = {
     "biom": f"test_path {ROLES} layout taxonomy level",
     "mtx": "test_path layout taxonomy level",
     "table": f"test_path {ROLES} {LAYOUT} id text orientation ignore_columns taxonomy level"
-    " layout bin_columns value",
+    " layout bin_columns value values",
     "builtin": "name space bins texture",
 }
 

@@ -12,7 +12,7 @@ s4;x;;33;M;d3;t4;7;8
 """
 
 
-def test_cohorts_covariates_and_annotations(table, reasons, tmp_path):
+def test_cohorts_covariates_and_other_columns(table, reasons, tmp_path):
     dataset = table(STUDY, cohort="study", covariates=("Age", 5))
     assert dataset.bins == ["a", "b"]
     assert reasons(dataset) == {"s4": "it has no cohort"}
@@ -20,7 +20,7 @@ def test_cohorts_covariates_and_annotations(table, reasons, tmp_path):
     for found in (dataset, load_dataset(tmp_path / "f.h5")):
         assert found.cohorts == ["North", "North", "South"]
         assert found.covariates == {"age": ["41.5", "", "60"], "sex": ["F", "M", "F"]}
-        assert found.annotations == {"donor": ["d1", "d1", "d2"]}
+        assert found.obs["donor"] == ["d1", "d1", "d2"]
     sizes = read_seal(tmp_path / "f.h5")
     assert (sizes["classes"], sizes["cohorts"]) == (2, 2)
 

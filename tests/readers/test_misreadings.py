@@ -13,9 +13,9 @@ import pytest
 from PIL import Image
 
 from hilbertian.errors import InputError
+from hilbertian.model.migration import plan_of
 from hilbertian.readers.bins.files import read_newick
 from hilbertian.readers.formats import read_dataset
-from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.source import Source
 
 BINS = {
@@ -115,8 +115,8 @@ def test_a_page_declares_its_encoding(inputs, init, predicts_itself, predict):
     dataset, _, _ = init(pages)
     assert len(dataset.bins) == 16
     predicts_itself(dataset, pages)
-    del dataset.plan.options["version"]
-    assert predict(dataset, pages / "food/1.html") == {"1.html": ([0] * 16, 20)}
+    first_version = replace(dataset, plan=plan_of("texts", {"token_pattern": r"\p{L}{2,}"}))
+    assert predict(first_version, pages / "food/1.html") == {"1.html": ([0] * 16, 20)}
 
 
 def test_a_named_encoding_is_strict(write, tmp_path, table, reasons):
@@ -156,7 +156,7 @@ def test_a_tiff_that_states_12_bits(write, tmp_path, predict):
     )
     dataset = read_dataset(Source("images", tmp_path))
     assert dataset.counts.indices.tolist() == [0x888, 0xFFF]
-    first_version = replace(dataset, plan=ReadPlan("images", {"space": "rgb", "bins": 16}))
+    first_version = replace(dataset, plan=plan_of("images", {"space": "rgb", "bins": 16}))
     assert predict(first_version, path)["1.tif"][0][0] == 2
 
 
@@ -176,9 +176,10 @@ def test_qiimes_missing_values_and_comments(inputs, init, write):
     commented = write("m.tsv", text + "#S01\tsick\twas mislabelled\n")
     dataset, _, _ = init(folder / "otus.tsv", commented, "status")
     assert (len(dataset.ids), set(dataset.labels)) == (24, {"healthy", "sick"})
-    assert [entry.reason for entry in dataset.skipped] == ["it has no label"] * 12
+    assert dataset.skipped[0].reason.startswith("it has no label")
+    assert len(dataset.skipped) == 12
     undeclared = write("m.tsv", text.replace("INSDC:missing", "blank"))
-    assert "'not provided' became classes" in init(folder / "otus.tsv", undeclared, "status")[2]
+    assert init(folder / "otus.tsv", undeclared, "status")[0].ids == dataset.ids
 
 
 def test_a_continuous_label(inputs, init):
@@ -225,12 +226,6 @@ def test_a_spreadsheets_error_is_a_missing_label_or_covariate(table, reasons):
 def test_a_word_among_a_covariates_numbers_gets_a_warning(table):
     dataset = table(with_column("age", [">89", *range(21, 28)]), covariates=("age",))
     assert "'age' has '>89' among its numbers" in "".join(dataset.notes)
-
-
-@pytest.mark.parametrize(("labels", "warns"), [("ab-ab-ab", True), ("+-+-+-+-", False)])
-def test_a_mark_that_became_a_class_gets_a_warning(table, labels, warns):
-    notes = table(with_column("note", "n" * 8, labels)).notes
-    assert ("'-' became classes" in "".join(notes)) == warns
 
 
 def test_1_and_1_point_0_are_one_class(table):

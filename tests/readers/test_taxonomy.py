@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from hilbertian.errors import InputError
 from hilbertian.readers.formats import read_dataset
 from hilbertian.readers.source import Source
-from hilbertian.readers.taxonomy import parse_lineage, short_names, shortened
+from hilbertian.readers.taxonomy import parse_lineage, shortened
 
 META = "id,site\ns1,a\ns2,b\n"
 LINEAGES = [
@@ -72,12 +72,12 @@ def test_bins_add_up_to_a_level_wherever_the_lineages_are(where, write, predict,
     keys |= {"metadata": write("m.csv", META), "label": "site"}
     dataset = read_dataset(Source(format, path, level="Genus", **keys))
     assert dataset.counts.toarray().tolist() == BY_GENUS
-    assert short_names(dataset) == ["G", "Q", "Unassigned"]
+    assert shortened(dataset.bins, dataset.lineages) == ["G", "Q", "Unassigned"]
     expected = {"s1": (BY_GENUS[0], 0), "s2": (BY_GENUS[1], 0)}
     assert predict(dataset, path) == predict(dataset, write("bare.tsv", otus(ids))) == expected
     if where not in ("names", "ranks"):
-        names = short_names(read_dataset(Source(format, path, **keys)))
-        assert names == ["G x (w)", "G y (x)", "Q (y)", "z"]
+        whole = read_dataset(Source(format, path, **keys))
+        assert shortened(whole.bins, whole.lineages) == ["G x (w)", "G y (x)", "Q (y)", "z"]
 
 
 @pytest.mark.parametrize(

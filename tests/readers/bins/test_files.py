@@ -60,7 +60,7 @@ def test_numpy_and_scipy_files(tmp_path):
         ("a.csv", "bin,x,y\na,1,2\nb,,3\n", "line 3: a number is missing"),
         ("a.csv", "bin,x,y\na,1,2\nb,far,3\nc,1,1\n", "line 3, column 'x': 'far'"),
         ("a.csv", "bin,x,y\na,1,2\na,2,3\n", "repeated names: 'a'"),
-        ("a.npy", "text", "not a matrix"),
+        ("a.npy", "text", "not plain arrays"),
     ],
 )
 def test_faults_are_named(write, name, content, message):

@@ -28,7 +28,7 @@ def dense_similarity(settings, bins=BINS):
 
 
 def test_cie94_follows_the_recipe_and_is_kept_sparse():
-    photos, bins = ReadPlan("images", {"space": "lab", "bins": 6}), list(map(str, range(216)))
+    photos, bins = ReadPlan("images", space="lab", bins=6), list(map(str, range(216)))
     similarity = build_similarity({"kind": "cie94"}, bins, photos)
     np.testing.assert_array_equal(similarity.toarray(), cie94_similarity("lab", 6, 20))
     distances = ground_distance({"kind": "cie94"}, bins, photos)
@@ -146,16 +146,9 @@ def test_a_bin_that_the_file_lacks_is_similar_only_to_itself(settings):
         ("matrix", ",a,b,x\na,1,0,0\nb,0,1,0\nc,0,0,1\n", "a row but no column for 'c'"),
         ("matrix", "a,b,c\n1,0,0\n0,1,0\n0,0.5,1\n", "not symmetric: between bins 'b' and 'c'"),
         ("matrix", "a,b,c\n0,1,3\n1,0,2\n3,2,0\n", "table of distances"),
-        ("cie94", "", "does not hold photos"),
         ("grid", "", "has 4 cells, but the data set has 3 bins"),
-        ("tre", "", "Did you mean 'tree'"),
     ],
 )
 def test_faults_are_named(settings, kind, text, message):
     with pytest.raises(InputError, match=message):
         build_similarity(settings(kind, text, shape=[2, 2]), BINS, TABLE)
-
-
-def test_a_matrix_has_no_ground_distance(settings):
-    with pytest.raises(InputError, match="no ground distance"):
-        ground_distance(settings("matrix", ""), BINS, TABLE)

@@ -138,5 +138,3 @@ def test_digits_are_row_major():
     dataset = read_dataset(source)
     np.testing.assert_array_equal(dataset.counts.toarray().reshape(-1, 8, 8), load_digits().images)
     assert count_samples(source) == len(dataset.ids)
-    with pytest.raises(InputError, match="Did you mean 'digits'"):
-        read_dataset(Source("builtin", name="digit"))

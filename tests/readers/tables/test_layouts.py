@@ -3,6 +3,7 @@
 import csv
 import gzip
 import re
+from dataclasses import replace
 from io import StringIO
 
 import numpy as np
@@ -13,6 +14,7 @@ from hypothesis import strategies as st
 from hilbertian.config.file import read_config
 from hilbertian.config.settings import parse_config
 from hilbertian.errors import InputError
+from hilbertian.model.migration import plan_of
 from hilbertian.readers.formats import read_dataset
 from hilbertian.readers.source import Source
 
@@ -458,8 +460,8 @@ def test_a_doubtful_column_is_kept_with_a_warning(read):
 def test_the_plain_layout_and_a_version_1_model_leave_nothing_out(read, tmp_path, predicts_itself):
     dataset = read(TABLES["mothur"], layout="plain")
     assert dataset.bins == ["label", "numOtus", *OTUS]
-    del dataset.plan.options["layout"]
-    predicts_itself(dataset, tmp_path / "table.txt")
+    old = {key: getattr(dataset.plan, key) for key in ("id", "not_bins", "orientation")}
+    predicts_itself(replace(dataset, plan=plan_of("table", old)), tmp_path / "table.txt")
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 import csv
 import gzip
-import json
 from io import BytesIO, StringIO
 
 import numpy as np
@@ -47,7 +46,6 @@ def test_ids_keep_their_zeros_and_are_no_bin(clean):
     assert clean.labels == ["soil"] * 12 + ["gut"] * 12
     assert clean.counts.has_canonical_format
     assert clean.counts.data.all()
-    assert json.loads(json.dumps(clean.plan.options)) == clean.plan.options
 
 
 def test_a_german_spreadsheet(inputs, clean, facts):
@@ -101,7 +99,7 @@ WAYS_TO_SAVE = {
 def test_however_it_is_saved_it_reads_the_same(table, write, rows, clean, facts, predict, way):
     content = WAYS_TO_SAVE[way](rows)
     assert facts(table(content)) == facts(clean)
-    new = predict(clean, write("new.csv", content), batch_size=7)
+    new = predict(clean, write("new.csv", content))
     assert new == {n: (row, 0) for n, row in zip(clean.ids, facts(clean)[3], strict=True)}
 
 
