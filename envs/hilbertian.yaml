@@ -4,6 +4,7 @@ channels:
   - conda-forge
 dependencies:
   - python >=3.11
+  - anndata >=0.12
   - beautifulsoup4 >=4.13
   - biom-format >=2.1.16
   - colormath >=3.0
@@ -20,7 +21,8 @@ dependencies:
   - platformdirs >=4.0
   - pot >=0.9.5
   - psutil >=5.9
-  - python-calamine >=0.3
+  - pyarrow >=16
+  - python-calamine >=0.4
   - pyyaml >=6.0
   - regex >=2024.4
   - scikit-image >=0.25

@@ -19,9 +19,10 @@ ALONE = {
     "corel1000": "test_path space bins texture",
     "images": "test_path space bins texture bit_depth holdout",
     "texts": f"test_path holdout encoding {WORDS}",
-    "npz": "test_path",
-    "svmlight": "test_path",
+    "npz": "test_path layout",
+    "svmlight": "test_path layout",
     "biom": f"test_path {ROLES} layout taxonomy level",
+    "hdf5": f"test_path {ROLES} layout taxonomy level values",
     "mtx": "test_path layout taxonomy level",
     "table": f"test_path {ROLES} {LAYOUT} id text orientation ignore_columns taxonomy level"
     " layout bin_columns value values",

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from hilbertian.cache.features import load_dataset, save_dataset
@@ -64,3 +65,55 @@ def test_a_covariate_is_numbers_or_a_few_categories(table, ages, message):
     rows = "".join(f"s{n},{'xy'[n % 2]},{age},{n + 1},2\n" for n, age in enumerate(ages))
     with pytest.raises(InputError, match=message):
         table("id,site,age,a,b\n" + rows, covariates=("age",))
+
+
+def study(labels, **columns):
+    rows = zip(labels, *columns.values(), strict=True)
+    body = (f"s{n}\t" + "\t".join(map(str, row)) + f"\t{n + 3}\t9\n" for n, row in enumerate(rows))
+    return "\t".join(["id", "site", *columns, "u", "v"]) + "\n" + "".join(body)
+
+
+@pytest.mark.parametrize("mark", ["not provided", "Unknown", "?", "missing", "TBD", "pending", "-"])
+def test_a_placeholder_is_missing_unless_it_is_listed(table, mark):
+    content = study(["a", "b", mark] * 2)
+    dataset = table(content)
+    assert dataset.labels == ["a", "b"] * 2
+    assert f"{mark!r} were read as missing" in "".join(dataset.notes)
+    assert table(content, classes=("a", "b", mark)).labels == ["a", "b", mark] * 2
+
+
+@pytest.mark.parametrize(
+    "classes",
+    [
+        ["+", "-"],
+        ["ND", "HFD", "LFD"],
+        ["Na", "K", "Ca"],
+        ["healthy", "CD, ileal", "CD, colonic", "UC, colonic"],
+        ["sport", "sport|golf", "sport|tennis", "news|local"],
+        ["1", "1,5", "5"],
+    ],
+)
+def test_classes_that_only_look_like_placeholders_or_lists(table, classes):
+    assert table(study(classes * 2)).labels == classes * 2
+
+
+@pytest.mark.parametrize("joint", [";", "|", ", "])
+@pytest.mark.parametrize("labels", ["a b ab a b", "ab ac bc cd", "1 2 12"])
+def test_several_labels_in_a_cell(table, joint, labels):
+    content = study(map(joint.join, labels.split()))
+    with pytest.raises(InputError, match=r"sample 's\d' has several labels.*Multi-label"):
+        table(content)
+    if "a b" in labels:
+        assert table(content, classes=("a", "b")).labels == list("abab")
+
+
+def test_coded_categories(table):
+    numbers = range(1, 17)
+    content = study("ab" * 8, kit=numbers, SeqRun=numbers, plate_no=numbers, age=numbers)
+    header, _, body = content.partition("\n")
+    metadata = f"{header}\n#q2:types\t\tcategorical\t\t\tnumeric\n{body}"
+    counts = "id,x,y\n" + "".join(f"s{n},{n * n % 7},2\n" for n in range(16))
+    dataset = table(counts, metadata, covariates=("kit",))
+    assert dataset.categorical == ("kit", "SeqRun", "plate_no")
+    assert np.linalg.matrix_rank(dataset.design()) >= 15
+    assert table(counts, metadata, covariates=("age",)).design().shape[1] <= 2

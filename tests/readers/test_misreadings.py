@@ -6,7 +6,6 @@ import zipfile
 from dataclasses import replace
 from io import BytesIO
 
-import h5py
 import numpy as np
 import openpyxl
 import pytest
@@ -245,7 +244,8 @@ def test_splits_under_other_names(write, tmp_path, init, sides):
     for side in sides:
         for n, label in enumerate(["train", "bus"] * 3):
             write(f"all/{side}/{label}/{n}.txt", f"a {label} stops here")
-    dataset, _, _ = init(tmp_path / "all")
+    dataset, _, printed = init(tmp_path / "all")
+    assert "Warning" not in printed
     assert set(dataset.labels) == {"train", "bus"}
     held = [name for name, is_test in zip(dataset.ids, dataset.is_test, strict=True) if is_test]
     assert [name.startswith(sides[-1]) for name in held] == [True] * 6
@@ -256,15 +256,6 @@ def test_a_split_that_became_classes_gets_a_warning(write, tmp_path):
         write(f"all/{side}/a/1.txt", "some words")
     notes = read_dataset(Source("texts", tmp_path / "all")).notes
     assert "'test', 'train' became classes" in "".join(notes)
-
-
-def test_json_and_hdf5_files_are_named(write, tmp_path, init):
-    with pytest.raises(InputError, match="is JSON"):
-        init(write("d.jsonl", '{"text": "some words", "label": "a"}\n' * 3))
-    with h5py.File(tmp_path / "cells.h5", "w") as file:
-        file["matrix/data"] = [1]
-    with pytest.raises(InputError, match="Cell Ranger"):
-        init(tmp_path / "cells.h5")
 
 
 def test_a_taxonomys_ids_need_not_come_first(table, write):

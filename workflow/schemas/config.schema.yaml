@@ -88,7 +88,7 @@ properties:
         <<: *protocol
         format:
           type: string
-          enum: [reuters, webkb, corel1000, images, texts, npz, table, biom, mtx, svmlight, builtin]
+          enum: [reuters, webkb, corel1000, images, texts, npz, table, biom, mtx, hdf5, svmlight, builtin]
         path: *text
         url: {type: string, pattern: "^(https?|ftp)://", title: "an http, https or ftp address"}
         sha256: {type: string, pattern: "^[0-9a-fA-F]{64}$", title: 64 hexadecimal digits}

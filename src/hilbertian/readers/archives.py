@@ -113,6 +113,17 @@ def in_artifact(place: object, data: bytes, suffix: str, kind: str) -> bytes:
     raise InputError(f"{place} holds no {suffix} file. Give an artifact of the type {kind}.")
 
 
+@contextmanager
+def needing(place: object, package: str, extra: str) -> Iterator[None]:
+    """Around the import of a library that only one kind of file needs."""
+    try:
+        yield
+    except ImportError as error:
+        raise InputError(
+            f"Reading {place} needs the {package} package: pip install 'hilbertian[{extra}]'."
+        ) from error
+
+
 def check_size(name: object, size: int, limit: int) -> None:
     if size > limit:
         raise InputError(

@@ -1,17 +1,19 @@
 """One folder per class: which files are samples, and what each is called and labelled."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
-from itertools import islice
+from itertools import filterfalse, islice
 from pathlib import Path
 from typing import TypeVar
 
 from hilbertian.errors import InputError, listing
 from hilbertian.readers.archives import Entry, entries, files
+from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.samples import Samples, Skipped
 from hilbertian.readers.source import Source
-from hilbertian.readers.tables.columns import Columns, check_unique
+from hilbertian.readers.tables.columns import Columns, check_unique, left_out
 
 T = TypeVar("T")
 
@@ -21,6 +23,17 @@ _SIDE = re.compile(
     r"(?:[ _-]?(?:set|data|images|20\d\d))?",
     re.IGNORECASE,
 )
+# Where a tool writes several tables for each sample, the one with the counts: Salmon's, kallisto's,
+# STAR's and RSEM's.
+_MAIN_TABLE = re.compile(
+    r"((^|/)(quant\.sf|abundance\.tsv)|ReadsPerGene\.out\.tab|\.genes\.results)(\.\w{2,3})?$"
+)
+# featureCounts' summary is one, and mothur's is not. Emu writes its table twice.
+_SIDE_FILE = re.compile(
+    r"((?<!\.tax)\.summary|\.(log|err|html?|ya?ml|xml|pdf|png|svg|ba[mi]|md5|sh)|(info|ts)\.json)$"
+    r"|(^|/)logs?/|rel-abundance-threshold"
+)
+_RECORDS = {".jsonl", ".ndjson", ".json", ".parquet", ".pq"}
 
 
 def in_batches(items: Iterator[T]) -> Iterator[list[T]]:
@@ -34,6 +47,50 @@ def is_about_the_data(name: str) -> bool:
 
 def is_beside_the_data(name: str, source: Source) -> bool:
     return is_about_the_data(name) or name.rpartition("/")[2] in source.metadata_names()
+
+
+def path_has_records(path: Path) -> bool:
+    """Whether all of its files are named as JSON Lines or Parquet."""
+    named = (Path(e.name.lower()) for e in files(path) if not is_about_the_data(e.name))
+    return all(_RECORDS.intersection(name.suffixes) for name in named)
+
+
+def has_tools_tables(names: list[str]) -> bool:
+    return sum(1 for name in names if _MAIN_TABLE.search(name)) > 1
+
+
+def table_files(path: Path, source: Source, file_name: str | None = None) -> Iterator[Entry]:
+    """The files of `path`, but for its metadata, a README, and what tools leave beside a table.
+
+    `file_name` is what each sample's table was called in training, if they were called alike.
+    """
+
+    def is_main(name: str) -> bool:
+        return name.rpartition("/")[2] == file_name or bool(_MAIN_TABLE.search(name))
+
+    names = [entry.name for entry in files(path) if not is_beside_the_data(entry.name, source)]
+    kept = set(filter(is_main, names)) or set(filterfalse(_SIDE_FILE.search, names))
+    return (entry for entry in files(path) if entry.name in kept or entry.name == path.name)
+
+
+def as_folders(samples: Samples, others: list[str], source: Source) -> Samples:
+    """If all the tables have one name, each one's folder is the sample, with any other files."""
+    names = {name.rpartition("/")[2] for name in samples.ids}
+    if len(names) == 1 and len(samples.ids) > 1 and all("/" in name for name in samples.ids):
+        (name,) = names
+        failed = [each for each in samples.skipped if each.sample.endswith(f"/{name}")]
+        others = others + [each.sample for each in samples.skipped if each not in failed]
+        ids = [file.rpartition("/")[0] for file in samples.ids]
+        skipped = tuple(replace(each, sample=each.sample.rpartition("/")[0]) for each in failed)
+        samples = replace(samples, ids=ids, skipped=skipped).planning(file_name=name)
+    others = sorted(name for name in others if not is_beside_the_data(name, source))
+    return samples.noting(*left_out("files", others, "they are no sample's table of counts"))
+
+
+def sample_id(name: str, path: Path, plan: ReadPlan) -> str:
+    """What a file of new input is called: as its folder, where that was so in training."""
+    folder, _, file = name.rpartition("/")
+    return (folder or path.absolute().name) if file == plan.file_name else name
 
 
 def read_class_folders(source: Source, measure: Callable[[Iterator[Entry]], Samples]) -> Samples:
@@ -70,6 +127,10 @@ def read_class_folders(source: Source, measure: Callable[[Iterator[Entry]], Samp
             f"{source.path} has no class folders. Put each class's files in a folder of its own, "
             "or give their classes with `metadata` and `label`."
         )
+    # A folder around samples may look like a class's own, as the inner one of train/train/ does.
+    folders -= {name[: slash.end()] for name in samples.ids for slash in re.finditer("/", name)}
+    if samples.plan.file_name:
+        folders = set()
     found = {class_of(name) for name in folders | {entry.sample for entry in samples.skipped}}
     if by_folder and (empty := sorted(found - {"", *labels})):
         samples = samples.noting(
@@ -148,6 +209,12 @@ def _sides(names: set[str]) -> dict[str, str]:
 def has_class_folders(path: Path) -> bool:
     """Whether the files lie in two folders or more."""
     names = [e.name for e in entries(path) if not (e.is_folder or is_about_the_data(e.name))]
+    names = list(filter(_MAIN_TABLE.search, names)) or names
+    uses = Counter(name.rpartition("/")[2] for name in names)
+    if len(names) > 2 and len(uses) < max(uses.values()) == len(
+        {n.rpartition("/")[0] for n in names if "/" in n}
+    ):
+        names = [name.rpartition("/")[0] for name in names if "/" in name]  # a folder is a sample
     root = _root(names, keep_a_class=True)
     inner = [name.removeprefix(root) for name in names]
     sides = _split_folders(inner)

@@ -1,23 +1,37 @@
 """Which format a path holds."""
 
 import re
-from itertools import islice
-from pathlib import PurePosixPath
+from collections import Counter
+from itertools import islice, pairwise
+from pathlib import Path, PurePosixPath
+from random import Random
 
 from hilbertian.errors import InputError, listing
 from hilbertian.readers.archives import Entry, contents, files
-from hilbertian.readers.class_folders import is_beside_the_data, split_files
+from hilbertian.readers.class_folders import (
+    has_tools_tables,
+    is_beside_the_data,
+    split_files,
+    table_files,
+)
+from hilbertian.readers.decoding import decode, is_binary
 from hilbertian.readers.images import photos
-from hilbertian.readers.matrices import mtx
+from hilbertian.readers.matrices import hdf5, mtx
 from hilbertian.readers.source import Source
 from hilbertian.readers.tables import biom
 from hilbertian.readers.tables.counts import counts_sheet
 from hilbertian.readers.tables.sheets import Sheet
-from hilbertian.readers.tables.table import table_files
 from hilbertian.readers.text.texts import TABLE_SUFFIXES
 
 _SVMLIGHT_LINE = re.compile(rb"^[-+\d.,e]+[ \t]+(qid:\d+[ \t]+)?\d+:[-+\d.]", re.MULTILINE)
 _MOST_NUMBERS = 8  # columns of them, in one sample's file
+_KMER = re.compile(rb">(\d+)\r?\n([ACGT]{1,64})\r?\n")
+_DUMP_NAME = re.compile(r"(?i)\.(fa|fna|fasta|dump|txt|jf)(\.\w+)?$|^[^.]*$")
+_WORD = re.compile(r"\W*[^\W\d_]+(['’.-][^\W\d_]+)*\W*")
+_SETTING = re.compile(r"""\s*(##|[\w .$-]{1,40}=|"[^"]+"\s*:|</?\w[^>]*>\s*$)""")
+_DOCUMENTS = {".html", ".htm", ".xhtml", ".pdf", ".doc", ".docx", ".rtf", ".odt"}
+_NEVER_PROSE = {".log", ".json", ".jsonl", ".yaml", ".yml", ".ini", ".cfg", ".toml"}
+_LOOKED_AT = 40  # files, spread over the folder
 _WEBKB_PAGE = re.compile(r"(student|faculty|course|project)/\w+/http[:_]")
 
 
@@ -26,6 +40,7 @@ def find_format(source: Source) -> str:
     assert path is not None
     listed = [entry.name for entry in islice(files(path), 2000)]
     names = [name for name in listed if name == path.name or not is_beside_the_data(name, source)]
+    _check_no_kmer_dump(path, names)
     if len(names) != 1:
         return _format_of_many(source, names)
     name, data = next((e.name, contents(e)) for e in files(path) if e.name == names[0])
@@ -33,12 +48,14 @@ def find_format(source: Source) -> str:
         return "npz"
     if biom.is_biom(name, data):
         return "biom"
+    if hdf5.kind_of(data):
+        return "hdf5"
     if PurePosixPath(name).suffix.lower() in photos.SUFFIXES:
         raise InputError(
             f"{path} is one photo. Give the folder that holds a folder for each class."
         )
     start = data[:10_000].replace(b"\0", b"")  # the ASCII of UTF-16 too
-    return "svmlight" if _SVMLIGHT_LINE.search(start) else "table"
+    return "svmlight" if _SVMLIGHT_LINE.search(start) and start[:4] != b"PAR1" else "table"
 
 
 def _format_of_many(source: Source, names: list[str]) -> str:
@@ -54,32 +71,99 @@ def _format_of_many(source: Source, names: list[str]) -> str:
     if in_place and all(re.search(r"(^|/)\d{1,3}\.jpg$", name) for name in names):
         return "corel1000"
     suffixes = [PurePosixPath(name).suffix.lower() for name in names]
+    if has_tools_tables(names):
+        return "table"
     if 3 * sum(suffix in photos.SUFFIXES for suffix in suffixes) >= len(names):
         return "images"
     if len(names) <= 20 and mtx.is_mtx(path):
         return "mtx"
     if split_files(names):
         return "table"
-    sheets = [_as_table(entry) for entry in islice(table_files(path, source), 10)]
-    numbers = [(len(sheet.numeric), len(sheet.head[0])) for sheet in sheets if sheet]
-    samples = sum(0 < columns <= _MOST_NUMBERS or columns > rows == 1 for columns, rows in numbers)
-    if len(names) > 3 and samples >= max(1, 0.8 * len(sheets)):
+    return _tables_or_prose(source, path, names)
+
+
+def _tables_or_prose(source: Source, path: Path, names: list[str]) -> str:
+    """Reading as prose drops every number, so it is never what is left when nothing else fits."""
+    sheets = {entry.name: _as_table(entry) for entry in islice(table_files(path, source), 10)}
+    numbers = {name: (len(s.numeric), len(s.head[0])) for name, s in sheets.items() if s}
+    samples = [
+        n
+        for n, (columns, rows) in numbers.items()
+        if 0 < columns <= _MOST_NUMBERS or columns > rows == 1
+    ]
+    alike = Counter(name.rpartition("/")[2] for name in samples)  # each in its sample's folder
+    if len(names) > 3 and (
+        len(samples) >= max(1, 0.8 * len(sheets)) or len(samples) > len(alike) == 1
+    ):
         return "table"
-    are_tables = all(sheets) and any(columns for columns, _ in numbers)
-    tables = {".biom", ".qza", ".npz", *TABLE_SUFFIXES}
+    are_tables = len(numbers) == len(sheets) and any(columns for columns, _ in numbers.values())
+    tables = {".biom", ".qza", ".npz", ".h5", ".h5ad", ".parquet", ".jsonl", *TABLE_SUFFIXES}
     is_flat = len({name.rpartition("/")[0] for name in names}) == 1
-    if (is_flat and tables.issuperset(suffixes)) or are_tables:
+    if are_tables or (is_flat and all(PurePosixPath(n.lower()).suffix in tables for n in names)):
         raise InputError(
             f"{path} holds several tables: {listing(names, 4)}. Give the path of the one with the "
             "counts, and that of the labels as --metadata. If it is an archive, unpack it first."
         )
+    # A fixed step could meet the same file in every sample's folder.
+    chosen = set(Random(0).sample(names, min(len(names), _LOOKED_AT)))
+    met = islice((entry for entry in files(path) if entry.name in chosen), len(chosen))
+    others = [entry.name for entry in met if not _is_prose(entry)]
+    if 2 * len(others) >= len(chosen):
+        raise InputError(
+            f"{path} holds neither photos, documents nor a table of counts for each sample: it "
+            f"has files such as {listing(others, 3)}. Export each sample as a table of bins and "
+            "counts, such as masses and intensities, in CSV. If the files are documents after "
+            "all, set `format: texts`."
+        )
     return "texts"
 
 
-def _as_table(entry: Entry) -> Sheet | None:
-    """None for prose."""
+def _is_prose(entry: Entry) -> bool:
+    suffix = PurePosixPath(entry.name).suffix.lower()
+    if suffix in _DOCUMENTS | _NEVER_PROSE:
+        return suffix in _DOCUMENTS
     try:
-        sheet = counts_sheet(entry.name, contents(entry), Source("table"))
-        return sheet if len(sheet.names) > 1 and sheet.head[0] else None
+        text = decode(entry.read())[:10_000]
+    except OSError:
+        return False
+    if re.search(r"(?i)<(html|body|p)\b", text):
+        return True
+    if is_binary(text) or _are_settings(text):
+        return False
+    # Other scripts may have no spaces, and marks within their words.
+    words = [
+        len(word) < 40 and bool(_WORD.fullmatch(word))
+        if word.isascii()
+        else any(map(str.isalpha, word))
+        for word in text.split()
+    ]
+    return 2 * sum(words) > len(words) or not words
+
+
+def _are_settings(text: str) -> bool:
+    lines = [line for line in text.splitlines() if line.strip()]
+    return 2 * sum(bool(_SETTING.match(line)) for line in lines) > len(lines)
+
+
+def _check_no_kmer_dump(path: Path, names: list[str]) -> None:
+    """Jellyfish writes a k-mer's count where FASTA has a name. Numbered reads count up."""
+    if not names or not _DUMP_NAME.search(name := names[0]):
+        return
+    start = next(contents(entry) for entry in files(path) if entry.name == name)[:10_000]
+    counts, kmers = zip(*_KMER.findall(start) or [(b"", b"")], strict=True)
+    are_counts = any(int(b) - int(a) != 1 for a, b in pairwise(counts))
+    if _KMER.match(start) and are_counts and len(set(map(len, kmers))) == 1:
+        raise InputError(
+            f"{path}: {name} holds counts of k-mers in FASTA's form. Write them as a table "
+            "of k-mers and counts, with: jellyfish dump -c"
+        )
+
+
+def _as_table(entry: Entry) -> Sheet | None:
+    """None for any other file."""
+    try:
+        sheet = counts_sheet(entry.name, data := contents(entry), Source("table"))
+        is_table = len(sheet.names) > 1 and sheet.head[0]
+        return sheet if is_table and not (sheet.delimiter and _are_settings(decode(data))) else None
     except InputError:
         return None

@@ -15,11 +15,14 @@ import numpy as np
 
 from hilbertian.errors import InputError, listing
 from hilbertian.readers.archives import entries
+from hilbertian.readers.class_folders import path_has_records
 from hilbertian.readers.filters import filtered, with_test_part, without_rare_words
 from hilbertian.readers.labelling import labelled, spelt_alike
+from hilbertian.readers.names import cleaned
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.samples import Samples, Skipped
 from hilbertian.readers.source import Source, check_keys
+from hilbertian.readers.strays import check_label_is_no_bin, without_strays
 from hilbertian.readers.tables.binning import training_bins
 from hilbertian.readers.tables.columns import check_unique
 from hilbertian.readers.tables.metadata import joined
@@ -28,7 +31,7 @@ from hilbertian.readers.views import only_in, with_view
 _PACKAGES = {
     **dict.fromkeys(("reuters", "webkb", "corel1000", "builtin"), "datasets"),
     **dict.fromkeys(("table", "biom"), "tables"),
-    **dict.fromkeys(("npz", "svmlight", "mtx"), "matrices"),
+    **dict.fromkeys(("npz", "svmlight", "mtx", "hdf5"), "matrices"),
     "images": "images",
     "texts": "text",
 }
@@ -39,7 +42,7 @@ def read_dataset(source: Source, *, threads: int = 1) -> Samples:
     train, *test = _parts(source)
     samples, unused = _read_part(train, threads)
     for part in test:
-        held_out, also_unused = _read_part(part, threads)
+        held_out, also_unused = _read_part(part, threads, samples.plan)
         samples = with_test_part(samples, held_out)
         if part.metadata == train.metadata:
             unused = sorted(set(unused).intersection(also_unused))
@@ -51,6 +54,7 @@ def read_dataset(source: Source, *, threads: int = 1) -> Samples:
         absent |= {each.sample: each for each in only_in(samples, name, view)}
         samples = with_view(samples, name, without_rare_words(view, own.min_df))
     dataset = filtered(spelt_alike(samples, source), source)
+    check_label_is_no_bin(dataset, source)
     return replace(dataset, skipped=(*dataset.skipped, *absent.values()))
 
 
@@ -59,9 +63,10 @@ def read_new(
 ) -> Iterator[Samples]:
     """New input, read as a model's training data were, over its `bins`. A part may have no rows."""
     found = 0
-    for samples in _reader(plan.kind).read_new(plan, list(bins), Path(path), threads):
+    kind = "table" if plan.text and path_has_records(Path(path)) else plan.kind
+    for samples in _reader(kind).read_new(plan, list(bins), Path(path), threads):
         found += len(samples.ids) + len(samples.skipped)
-        yield samples.planning(signed=plan.signed).without_empty().over(bins)
+        yield _tidy(samples).planning(signed=plan.signed).without_empty().over(bins)
     if not found:
         raise InputError(f"{path} holds no samples. Give input of the kind {plan.kind!r}.")
 
@@ -118,10 +123,17 @@ def _parts(source: Source) -> list[Source]:
     return [source, replace(source, path=source.test_path, metadata=metadata)]
 
 
-def _measured(source: Source, threads: int) -> Samples:
-    samples = _reader(source.format).read(source, threads)
+def _tidy(samples: Samples) -> Samples:
+    return replace(samples, ids=list(map(cleaned, samples.ids)))
+
+
+def _measured(source: Source, threads: int, trained: ReadPlan | None = None) -> Samples:
+    """A test part comes with the plan of the part that is `trained` on."""
+    samples = _tidy(_reader(source.format).read(source, threads))
     if samples.plan.kind == "table":
-        samples = training_bins(samples, source)
+        samples = training_bins(samples, source, trained)
+    elif source.format in ("npz", "svmlight"):
+        samples = without_strays(samples.planning(layout=source.layout), trained)
     remedy = "Give each sample an id of its own; to keep related samples together, use `group`."
     if source.format == "table" and source.text is None:
         remedy += " If each row is one count, set `id`, `bin_columns` and `value`."
@@ -129,9 +141,11 @@ def _measured(source: Source, threads: int) -> Samples:
     return samples
 
 
-def _read_part(source: Source, threads: int) -> tuple[Samples, list[str]]:
+def _read_part(
+    source: Source, threads: int, trained: ReadPlan | None = None
+) -> tuple[Samples, list[str]]:
     """The labelled samples, and the ids in the metadata that none of them has."""
-    samples = _measured(source, threads)
+    samples = _measured(source, threads, trained)
     if source.metadata is None:
         return labelled(samples, None, source), []
     samples, metadata, unused = joined(samples, source)

@@ -11,10 +11,15 @@ import yaml
 
 from hilbertian.errors import InputError
 from hilbertian.readers.archives import contents
-from hilbertian.readers.class_folders import comes_split, has_class_folders, split_files
+from hilbertian.readers.class_folders import (
+    comes_split,
+    has_class_folders,
+    split_files,
+    table_files,
+)
 from hilbertian.readers.detection import find_format
 from hilbertian.readers.formats import check_learnable, read_dataset
-from hilbertian.readers.matrices import mtx, npz
+from hilbertian.readers.matrices import hdf5, mtx, npz
 from hilbertian.readers.names import folded, loose_forms
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.samples import Samples
@@ -26,9 +31,8 @@ from hilbertian.readers.tables.counts import counts_sheet, read_counts
 from hilbertian.readers.tables.identifiers import names_the_bins
 from hilbertian.readers.tables.layouts import layout_of
 from hilbertian.readers.tables.long import long_keys
-from hilbertian.readers.tables.metadata import known_names, read_metadata
+from hilbertian.readers.tables.metadata import check_upright, known_names, read_metadata
 from hilbertian.readers.tables.sheets import Sheet, is_id_name, without_extra_headers
-from hilbertian.readers.tables.table import table_files
 from hilbertian.readers.tables.wide import row_names
 from hilbertian.readers.taxonomy import are_lineages, rank_named
 from hilbertian.readers.text.texts import TABLE_SUFFIXES
@@ -79,8 +83,9 @@ def _how_to_set_keys(source: Source) -> str:
 def _inspected(source: Source) -> Inspection:
     path, metadata, label = source.path, source.metadata, source.label
     assert path is not None
-    names = [entry.name for entry in islice(table_files(path, source), 5)]
-    is_one_table = source.format == "table" and (len(names) == 1 or bool(split_files(names)))
+    tables = table_files(path, source) if source.format == "table" else iter(())
+    names = [entry.name for entry in islice(tables, 5)]
+    is_one_table = len(names) == 1 or bool(split_files(names))
 
     own = None
     ids: list[str] = []
@@ -89,8 +94,8 @@ def _inspected(source: Source) -> Inspection:
         source, sheet = _with_header_and_text(source)
         own, ids = _own_columns(sheet, source)
         coded = _coded_columns(sheet) if own and own.names == sheet.names else []
-    elif source.format in ("biom", "mtx"):
-        samples = (biom if source.format == "biom" else mtx).read(source, 1)
+    elif source.format in ("biom", "mtx", "hdf5"):
+        samples = {"biom": biom, "mtx": mtx, "hdf5": hdf5}[source.format].read(source, 1)
         own, ids = samples.columns, samples.ids
     labels = _candidates(own, source)
     has_label = bool(labels) if label is None else bool(own and matches(own.names, label))
@@ -98,6 +103,7 @@ def _inspected(source: Source) -> Inspection:
         source = replace(source, metadata=_metadata_beside(source, ids))
     needs_label = bool(ids) or not _has_classes(source)
     if source.metadata is not None:
+        check_upright(source, known_names(source), ids)
         labels = _candidates(read_metadata(source), source) or labels
         needs_label |= any(folded(name) in _LABEL_NAMES for name in labels)
     elif not ids:

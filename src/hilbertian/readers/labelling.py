@@ -5,20 +5,26 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 
-import numpy as np
-
 from hilbertian.errors import InputError, listing, suggestion
 from hilbertian.readers.names import comparable, folded
 from hilbertian.readers.samples import Samples
 from hilbertian.readers.source import Column, Source
-from hilbertian.readers.tables.cells import INSDC_MISSING, is_missing, is_numeral
+from hilbertian.readers.tables.cells import is_missing, is_numeral
 from hilbertian.readers.tables.columns import Columns, matches, position
 from hilbertian.readers.tables.numerals import column_of_numbers
 
 _IS_TEST = {"train": False, "training": False, "test": True, "testing": True}
+_INSDC_MISSING = re.compile(
+    r"(?i)not[ _](applicable|collected|provided)|missing(:.*)?|restricted access"
+)
+# ND and TBC are left alone: they are a normal diet and tuberculosis as often as not.
 _PLACEHOLDER = re.compile(
-    r"[-–—.?]+|n[./]?[ad]\.?|tb[acd]|pending|unk|no data|missing( data| value)?"
+    r"[-–—.?]+|n[./][ad]\.?|tb[ad]|pending|unk|no data|missing (data|value)|to be determined"
     r"|(un|not )(known|available|determined|provided|specified|reported|recorded|labell?ed)"
+)
+_CODED = re.compile(
+    r"(.*[ .-])?(run|batch|plate|site|lane|cent(er|re)|flow ?cell|chip|cohort|study)"
+    r"([ .-]?(id|no\.?|nr|num(ber)?|code|#))?"
 )
 
 
@@ -36,7 +42,7 @@ def labelled(samples: Samples, metadata: Columns | None, source: Source) -> Samp
                 f"`{key}` names a column, but {source.format} data has none. Add `metadata`."
             )
         holder = next((table for table in tables if matches(table.names, column)), tables[0])
-        place = position(holder.names, column, key, holder)
+        place = position(holder, column, key)
         name = holder.names[place]
         if key in ("covariates", "cohort") and name in roles["label"]:
             raise InputError(f"`{key}` names {name!r}, which is the label. Remove it there.")
@@ -46,7 +52,7 @@ def labelled(samples: Samples, metadata: Columns | None, source: Source) -> Samp
 
     reasons: dict[int, str] = {}
 
-    def require(cells: list[str], what: str, lacks: Callable[[str], object] = is_missing) -> None:
+    def require(cells: list[str], what: str, lacks: Callable[[str], object] = _is_blank) -> None:
         for row, cell in enumerate(cells):
             if lacks(cell):
                 reasons.setdefault(row, f"it has no {what}" + (f" ({cell})" if cell else ""))
@@ -78,6 +84,11 @@ def labelled(samples: Samples, metadata: Columns | None, source: Source) -> Samp
     classes = set(labels) - {""} if source.label is None else set(source.classes or ())
     marks = _placeholders(set(labels)) - classes
     require(labels, "label", marks.__contains__)
+    if worded := sorted(mark for mark in marks if not is_missing(mark)):
+        samples = samples.noting(
+            f"The labels {listing(worded)} were read as missing. To keep one as a class, list all "
+            "the classes under `classes`."
+        )
 
     groups = is_test = None
     if source.group is not None:
@@ -100,20 +111,61 @@ def labelled(samples: Samples, metadata: Columns | None, source: Source) -> Samp
         require(cohorts, "cohort")
     for column in source.covariates:
         values(column, "covariates")
-    obs |= {name: _covariate(name, obs[name]) for name in roles["covariates"]}
+    coded = [name for table in tables for name in table.categorical if name in obs]
+    coded += [name for name, cells in obs.items() if _is_coded(name, cells)]
+    obs |= {name: _covariate(name, obs[name]) for name in roles["covariates"] if name not in coded}
+    samples = replace(samples, categorical=tuple(dict.fromkeys(coded)))
     samples = replace(samples, labels=labels, groups=groups, is_test=is_test, cohorts=cohorts)
     samples = replace(samples, task=source.task, obs=obs, roles=dict(roles), columns=None)
     samples = samples.without(reasons)
-    samples = samples.noting(*_words_among_numbers(samples.covariates))
+    samples = samples.noting(*_words_among_numbers(samples))
     if source.task == "regression":
         samples = replace(samples, labels=_numeric_labels(samples, source))
     elif source.label is not None and source.classes is None:
+        _check_one_label_each(samples, source)
         samples = samples.noting(*_continuous(samples.labels, source))
-    return samples if metadata is None else samples.noting(*_bins_like_the_label(samples))
+    return samples
+
+
+def _is_blank(cell: str) -> bool:
+    return is_missing(cell) or bool(_INSDC_MISSING.fullmatch(cell))
+
+
+def _is_coded(name: str, cells: list[str]) -> bool:
+    """Whether whole numbers only name things, as those of sequencing runs do."""
+    words = folded(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))
+    filled = [cell.removesuffix(".0") for cell in cells if cell] if _CODED.fullmatch(words) else []
+    return bool(filled) and all(map(str.isdecimal, filled))
+
+
+def _check_one_label_each(samples: Samples, source: Source) -> None:
+    """The parts of `a;b` are labels if they also stand alone, or at other places in other cells.
+
+    Those of a lineage, or of `Crohn's disease, ileal`, do neither.
+    """
+    parts = {
+        label: [folded(part).strip("[]'\" ") for part in re.split("[;|,]", label) if part.strip()]
+        for label in dict.fromkeys(samples.labels)
+        if not re.fullmatch(r"-?\d+,\d*5|0,\d\d+", label)  # a decimal comma
+    }
+    alone = {own[0] for own in parts.values() if len(own) == 1}
+    joined = {label: own for label, own in parts.items() if len(set(own)) > 1}
+    places = Counter(
+        part for part, _ in {(p, i) for own in joined.values() for i, p in enumerate(own)}
+    )
+    moving = [label for label, own in joined.items() if any(places[part] > 1 for part in own)]
+    several = [label for label, own in joined.items() if alone.issuperset(own)]
+    if several := several or (moving if len(moving) > max(2, len(joined) / 2) else []):
+        sample = samples.ids[samples.labels.index(several[0])]
+        raise InputError(
+            f"{source.metadata or source.path}: sample {sample!r} has several labels, "
+            f"{several[0]!r}. Multi-label data are not supported. Give each label a column of yes "
+            "and no, and predict one at a time; or list the classes to use under `classes`."
+        )
 
 
 def _blanked(cells: list[str]) -> list[str]:
-    return ["" if is_missing(cell) or INSDC_MISSING.fullmatch(cell) else cell for cell in cells]
+    return ["" if _is_blank(cell) else cell for cell in cells]
 
 
 def _covariate(name: str, cells: list[str]) -> list[str]:
@@ -137,16 +189,16 @@ def _covariate(name: str, cells: list[str]) -> list[str]:
 
 
 def _placeholders(labels: set[str]) -> set[str]:
-    missing = {label for label in labels if is_missing(label) or INSDC_MISSING.fullmatch(label)}
+    missing = {label for label in labels if _is_blank(label) or label == "na"}
     marks = {label for label in labels if _PLACEHOLDER.fullmatch(folded(label))}
     # Beside only one other class, a mark is a class itself, as - is beside +.
     return missing | marks if len(labels - missing - marks) > 1 else missing
 
 
-def _words_among_numbers(covariates: dict[str, list[str]]) -> Iterator[str]:
-    for name, cells in covariates.items():
+def _words_among_numbers(samples: Samples) -> Iterator[str]:
+    for name, cells in samples.covariates.items():
         words = [cell for cell in cells if cell and not is_numeral(cell)]
-        if 0 < 2 * len(words) < sum(map(bool, cells)):
+        if 0 < 2 * len(words) < sum(map(bool, cells)) and name not in samples.categorical:
             yield (
                 f"Warning: the covariate {name!r} has {listing(dict.fromkeys(words), 3)} among its "
                 "numbers, so each value is a category. If it is a measurement, correct or empty "
@@ -196,23 +248,6 @@ def spelt_alike(samples: Samples, source: Source) -> Samples:
     cohorts, cohort_notes = _spelt_alike(samples.cohorts or [], "cohort", ())
     samples = replace(samples, labels=labels, groups=groups or None, cohorts=cohorts or None)
     return samples.noting(*notes, *group_notes, *cohort_notes)
-
-
-def _bins_like_the_label(samples: Samples) -> list[str]:
-    """A table may hold the metadata's label under another name, and give the answer away."""
-    labels = samples.labels
-    if samples.plan.kind != "table" or len(set(labels)) < 2:
-        return []
-    if not all(label.removesuffix(".0").isdecimal() for label in labels):
-        return []
-    y, counts = np.array([float(label) for label in labels]), samples.counts
-    # A column c is y where c·c = c·y = y·y.
-    same = (counts.power(2).sum(axis=0) == y @ y) & (y @ counts == y @ y)
-    return [
-        f"Warning: the bin {samples.bins[column]!r} equals the label in every sample. "
-        "If it is the label, list it under `ignore_columns`."
-        for column in np.flatnonzero(same)
-    ]
 
 
 def _spelt_alike(

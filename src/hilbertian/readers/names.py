@@ -1,12 +1,22 @@
 """When two names are the same, though they are spelt differently."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import takewhile
 
-from hilbertian.similarities.spelling import folded, visible
+from hilbertian.errors import listing
+from hilbertian.similarities.spelling import INVISIBLE, folded, visible
+
+_PADDING = INVISIBLE + "".join(filter(str.isspace, map(chr, range(0x3001))))
+_AS_PROGRAMS_WRITE = re.compile(r"[\w. ]+")
+
+
+def cleaned(name: str) -> str:
+    """An id or a cell of any format: in one Unicode form, with nothing invisible around it."""
+    return name.strip() if name.isascii() else unicodedata.normalize("NFC", name).strip(_PADDING)
 
 
 def comparable(value: object) -> str:
@@ -20,8 +30,8 @@ def spelling(name: str) -> str:
 
 
 def spelling_in_r(name: str) -> str:
-    """The same, without what R changes in a header: `S-1` to `S.1`, and `7a` to `X7a`."""
-    return spelling(re.sub(r"\W", ".", re.sub(r"^[Xx](?=\d)", "", name)))
+    """The same, without what R changes in a header: `S-1` to `S.1`, `[7]` to `X.7.`."""
+    return spelling(re.sub(r"\W", ".", re.sub(r"^[Xx](?=[\W\d_])", "", name)))
 
 
 def loose_forms(*sides: Sequence[str]) -> Iterator[Callable[[str], str]]:
@@ -39,7 +49,9 @@ def loose_forms(*sides: Sequence[str]) -> Iterator[Callable[[str], str]]:
     for names in sides:
         lowered = [name.casefold() for name in names]
         start, end = _shared_start(lowered), _shared_start([name[::-1] for name in lowered])[::-1]
-        endings = [end[match.start() :] for match in re.finditer(r"[\W_]|aligned", end)]
+        # STAR joins its own names to the sample's with no separator, as in `S1Aligned.out.bam`.
+        starts = re.finditer(r"[\W_]|aligned|readspergene|(?<![^\W\d])(?=[^\W\d]{4})", end)
+        endings = [end[match.start() :] for match in starts]
         for prefix in dict.fromkeys(["", re.sub(r"[^\W_]*$", "", start)]):
             yield from (partial(trimmed, prefix, ending) for ending in ["", *reversed(endings)])
 
@@ -62,8 +74,44 @@ def paired(
 
 def respelt(names: Sequence[str], bins: Sequence[str]) -> list[str]:
     """`Taxon A` becomes the bin `taxonA`, unless `names` has that too, or it could be another."""
+    names = list(names)
+    for form in (lambda name: folded(name).replace(" ", ""), spelling_in_r, _unpunctuated):
+        strangers, absent = unmatched(names, bins)
+        places = paired(strangers, absent, form) if strangers and absent else {}
+        found = {name: absent[place] for name, place in places.items()}
+        names = [found[n] if n in found and _may_be_one(n, found[n]) else n for n in names]
+    if names and bins and set(names).isdisjoint(bins):
+        places = max((paired(names, bins, form) for form in loose_forms(names, bins)), key=len)
+        found = {name: bins[at] for name, at in places.items() if _may_be_one(name, bins[at])}
+        if 2 * len(found) > min(len(names), len(bins)):
+            return [found.get(name, name) for name in names]
+    return names
+
+
+def unmatched(names: Sequence[str], bins: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Those of each side that the other lacks."""
     given, known = set(names), set(bins)
-    strangers = [name for name in names if name not in known]
-    absent = [name for name in bins if name not in given] if strangers else []
-    places = paired(strangers, absent, lambda name: folded(name).replace(" ", ""))
-    return [absent[places[name]] if name in places else name for name in names]
+    return [n for n in names if n not in known], [b for b in bins if b not in given]
+
+
+def left_over(names: Sequence[str], bins: Sequence[str]) -> tuple[str, ...]:
+    """The note on new input's bins that are not a model's, if they may be its own misspelt."""
+    strangers, absent = unmatched(names, bins)
+    note = (
+        f"{len(strangers):,} of the {len(names):,} bins are not the model's: "
+        f"{listing(strangers, 3)}. Of the model's bins, the input lacks {listing(absent, 3)}. "
+        "If they are the same, spell them as the model does."
+    )
+    return (note,) if strangers and absent else ()
+
+
+def _unpunctuated(name: str) -> str:
+    """As pandas' users and R's janitor clean a name. `1.5` and `15` stay apart."""
+    words = re.split(r"[\W_]+", re.sub(r"^x(?=[\W\d])", "", folded(name)))
+    return re.sub(r"(?<!\d) | (?!\d)", "", " ".join(words))
+
+
+def _may_be_one(*names: str) -> bool:
+    """R respells both `CD4+` and `CD4-` as `CD4.`, but nothing respells one as the other."""
+    is_typed = len({folded(name).replace(" ", "") for name in names}) == 1
+    return is_typed or any(map(_AS_PROGRAMS_WRITE.fullmatch, names))

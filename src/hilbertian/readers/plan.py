@@ -18,6 +18,7 @@ class ReadPlan:
     columns: Sequence[str] = ()  # without a header, only their order tells them apart
     id: str | None = None
     not_bins: Sequence[str] = ()
+    strays: Sequence[str] = ()  # those of them that were found among the counts, as metadata
 
     # A table of counts
     signed: bool = False  # `values: numbers`, of which a missing one is NaN
@@ -28,6 +29,7 @@ class ReadPlan:
     not_samples: Sequence[str] = ()
     value: str | None = None
     one_per_file: bool = False
+    file_name: str | None = None  # of each sample's table, where a folder is a sample
     width: int = 0  # the columns in each sample's file
     other_files: Sequence[str] = ()  # such as the metadata, among the samples' files
 

@@ -92,21 +92,23 @@ class Source:
 
 FORMATS = (
     *("reuters", "webkb", "corel1000", "images", "texts"),
-    *("npz", "table", "biom", "mtx", "svmlight", "builtin"),
+    *("npz", "table", "biom", "mtx", "hdf5", "svmlight", "builtin"),
 )
 _IN_FILES = [name for name in FORMATS if name != "builtin"]
-_WITH_COLUMNS = ["table", "biom", "reuters", "webkb"]
+_WITH_COLUMNS = ["table", "biom", "hdf5", "reuters", "webkb"]
 _FOR_COUNTS = ("orientation", "ignore_columns", "bin_columns", "value")
 # Keys, the formats that they suit, and whether any other format has a use for them in its
 # `metadata`. A key that is not here suits every format.
 _SCOPES = (
     (("name",), ["builtin"], False),
     (("test_path", "test_metadata"), _IN_FILES, False),
-    (("text", "values", *_FOR_COUNTS), ["table"], False),
+    (("text", *_FOR_COUNTS), ["table"], False),
+    (("values",), ["table", "hdf5"], False),
     (("bit_depth",), ["images"], False),
     (("min_df", "stop_words", "token_pattern"), ["reuters", "webkb", "texts", "table"], False),
     (("space", "bins", "texture"), ["images", "corel1000", "builtin"], False),
-    (("layout", "taxonomy", "level"), ["table", "biom", "mtx"], False),
+    (("layout",), ["table", "biom", "mtx", "hdf5", "npz", "svmlight"], False),
+    (("taxonomy", "level"), ["table", "biom", "mtx", "hdf5"], False),
     (("id", "header", "delimiter", "quote"), ["table"], True),
     (("encoding",), ["table", "texts"], True),
     (("label", "group", "where", "cohort", "covariates"), _WITH_COLUMNS, True),

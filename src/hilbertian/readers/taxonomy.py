@@ -18,6 +18,9 @@ _PREFIX = re.compile(r"(?:sk|(?P<letter>[dkpcofgst])|D_(?P<depth>\d+))(?:__|:)",
 _SEPARATOR = re.compile(r"[;|]|\.+(?=[dkpcofgst]__)|,(?=[dkpcofgst]:)")
 # Without prefixes. Accessions have bars too, as in sp|P69905|HBA_HUMAN, but no name at the start.
 _BARE = re.compile(r"[^;]*;[^;]*;|[A-Z][a-z]+\|[^|]*\|")
+# KrakenTools' prefix for a taxon between two ranks, such as a species group.
+_UNRANKED = re.compile(r"x__", re.IGNORECASE)
+_RANK_COLUMN = re.compile(r"(tax(on|onomy|onomic)? ?)?(rank|level|lvl)( code)?|lvl type")
 _CONFIDENCE = re.compile(r"\([\d.]+\)$")
 _UNNAMED = {"", "na", "nan", "unassigned", "unclassified", "unknown", "other"}
 _LINEAGE_COLUMNS = {"taxonomy", "taxon", "lineage", "consensus lineage", "consensuslineage"}
@@ -34,8 +37,19 @@ def truncated(text: str, level: int) -> str:
 
 
 def are_lineages(names: Sequence[str]) -> bool:
-    found = sum(bool(_PREFIX.match(name) or _BARE.match(name)) for name in names)
+    found = sum(any(p.match(name) for p in (_PREFIX, _BARE, _UNRANKED)) for name in names)
     return 2 * found > len(names)
+
+
+def rank_of(text: str) -> float:
+    """The rank at which a lineage ends, named or not; x.5 between two ranks; -1 if it is none."""
+    *above, last = _SEPARATOR.split(text.rstrip("; "))
+    if _UNRANKED.match(last.strip()):
+        return int(max(rank_of(";".join(above)), 0)) + 0.5
+    if not (above or _PREFIX.match(last)):
+        return -1
+    lineage = parse_lineage(text.rstrip("; ") + " taxon")
+    return lineage[-1][0] if lineage else -1
 
 
 def rank_named(name: str) -> int | None:
@@ -48,12 +62,37 @@ def lineages_in(columns: Mapping[str, Sequence[str]]) -> list[str] | None:
     ranks = {
         rank: cells for name, cells in columns.items() if (rank := rank_named(name)) is not None
     }
+    if (
+        not ranks
+        and not any(map(are_lineages, columns.values()))
+        and (ranked := _ranked_names(columns))
+    ):
+        return ranked
     for name, cells in columns.items():
         if len(ranks) < 2 and (folded(name) in _LINEAGE_COLUMNS or are_lineages(cells)):
             return list(cells)
     order = sorted(ranks)
     rows = zip(*(ranks[rank] for rank in order), strict=True)
     return [_joined(zip(order, row, strict=True)) for row in rows] or None
+
+
+def _ranked_names(columns: Mapping[str, Sequence[str]]) -> list[str] | None:
+    """`s__Name` for each row, where one column has taxa of several ranks and another their rank."""
+    heading = next((name for name in columns if _RANK_COLUMN.fullmatch(folded(name))), None)
+    if heading is None:
+        return None
+    codes = {letter: rank for rank, letter in enumerate(_LETTERS)}
+    rank = {cell: codes.get(cell.lower(), rank_named(cell)) for cell in set(columns[heading])}
+    worded = [c for name, c in columns.items() if name != heading and not "".join(c).isdecimal()]
+    if len(set(rank.values()) - {None}) < 2 or not worded:
+        return None
+    # Among the other columns, the taxa's is the one that tells each row's rank.
+    names = min(
+        worded,
+        key=lambda c: (len(set(zip(c, columns[heading], strict=True))) / len(set(c)), -len(set(c))),
+    )
+    letters = {cell: "x" if place is None else _LETTERS[place] for cell, place in rank.items()}
+    return [f"{letters[cell]}__{name}" for cell, name in zip(columns[heading], names, strict=True)]
 
 
 def shortened(bins: Sequence[str], lineages: Sequence[str] | None = None) -> list[str]:
@@ -76,6 +115,8 @@ def _taxa(text: str) -> Iterator[tuple[int, str, int]]:
     rank, start = 0, 0
     for end, following in [*(m.span() for m in _SEPARATOR.finditer(text)), (len(text), 0)]:
         name, start = _CONFIDENCE.sub("", text[start:end].strip()).strip('"'), following
+        if _UNRANKED.match(name):
+            continue
         if prefix := _PREFIX.match(name):
             letter, depth, name = prefix["letter"], prefix["depth"], name[prefix.end() :]
             rank = _LETTERS.index(letter.lower()) if letter else int(depth or -1) + 1

@@ -82,7 +82,7 @@ def test_svmlight_remembers_its_base_and_width(tmp_path, write, predict, base):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("1 3:1 2:1", "line 3"),
+        ("1 3:1 2:1 3:4", "line 3"),
         ("spam 1:1", "line 3"),
         ("1 1:many", "line 3"),
         ("1 99999999999:1", "line 3"),

@@ -183,6 +183,17 @@ TABLES = {
         *(["9.5000", 999, 99, *(x + 5 for x in X[b]), *X[b], 9 + b, f"G s{b}"] for b in range(6)),
     ],
     "mOTUs": [["#consensus_taxonomy", *IDS], *bins("G s{} [ref_mOTU]"), ["-1", *X[0]]],
+    "mOTUs -u -p": [
+        ["#mOTU", "consensus_taxonomy", "NCBI_tax_id", *IDS],
+        *bins("ref_mOTU_v3_{}", "G s", 562),
+        ["unassigned", "unassigned", "NA", *X[0]],
+    ],
+    "means below": [
+        ["sample", *OTUS],
+        *samples(lambda n: [IDS[n]]),
+        ["Mean", *np.mean(X, axis=1)],
+        ["SD", *np.std(X, axis=1)],
+    ],
     "mothur's summary": summary(),
     "all ranks, without prefixes": [
         ["clade", *IDS],
@@ -248,6 +259,8 @@ FILES = {
     ],
     "{}.shared": lambda n: [TABLES["mothur"][0], TABLES["mothur"][n + 1]],
     "{}.tax.summary": lambda n: [[*row[:5], row[5 + n]] for row in summary(first=n + 1)],
+    "{}ReadsPerGene.out.tab": one_file(lambda b, x: [f"g{b}", x], [["N_unmapped", 9]]),
+    "{}.motus": lambda n: [[*row[:3], row[3 + n]] for row in TABLES["mOTUs -u -p"]],
     "{}.tally": one_file(lambda b, x: [x, f"t{b}"], [["count", "taxon"]]),
     "{}.some-totals": lambda n: one_file(
         lambda b, x: [f"t{b}", x], tail=[["Total", TOTAL[n]]] * (n % 2)
@@ -351,9 +364,41 @@ def test_level_chooses_among_all_ranks(read, tmp_path, predicts_itself):
     predicts_itself(dataset, tmp_path / "table.txt")
 
 
-def test_the_lowest_rank_that_holds_all_the_mass_is_taken(read):
+def test_what_a_clade_has_beyond_its_species_is_a_bin(read):
     rows = [["clade_name", *IDS], *(row for row in clades() if row[0] != SPECIES[0])]
-    assert [name[-5:] for name in read(rows).bins] == ["g__G0", "g__G1", "g__G2"]
+    dataset = read(rows)
+    assert dataset.bins == ["k__B|p__P0|g__G0", *SPECIES[1:]]
+    assert dataset.counts.toarray().T.tolist() == X
+
+
+RANK_NAMES = {"k": "kingdom", "p": "phylum", "g": "genus", "s": "species"}
+WAYS_TO_NAME = {
+    "lineages": (["taxon"], lambda name: [name]),
+    "a rank": (["name", "rank"], lambda name: [last(name)[3:], RANK_NAMES[last(name)[0]]]),
+    "a code": (["taxRank", "taxon"], lambda name: [last(name)[0].upper(), last(name)[3:]]),
+    "a column for each rank": (
+        ["taxon", *RANK_NAMES.values()],
+        lambda name: [last(name)[3:], *[*re.findall(r"__([^|]+)", name), "", "", ""][:4]],
+    ),
+}
+
+
+def last(lineage):
+    return lineage.rpartition("|")[2]
+
+
+@pytest.mark.parametrize("way", WAYS_TO_NAME)
+def test_a_long_table_of_every_rank(way, write, init, read, predicts_itself):
+    header, named = WAYS_TO_NAME[way]
+    rows = [[IDS[n], *named(name), row[n]] for n in range(8) for name, *row in clades()]
+    rows = [["sample", *header, "reads"], *rows]
+    path = write("long.tsv", saved(rows))
+    dataset, _, _ = init(path, write("meta.tsv", META), "status")
+    assert dataset.counts.toarray().T.tolist() == X
+    predicts_itself(dataset, path)
+    genera = read(rows, level="genus")
+    assert genera.counts.toarray().T.tolist() == np.add(X[::2], X[1::2]).tolist()
+    predicts_itself(genera, path)
 
 
 def test_one_wrong_cell_does_not_hide_the_ranks(read):
@@ -375,7 +420,7 @@ def test_logs_among_the_files_are_named(write, tmp_path):
         write(f"all/a/{name}", saved(FILES["{}.counts.txt"](0)))
     write("all/b/S1.txt", saved(FILES["{}.counts.txt"](1)))
     notes = read_dataset(Source("table", tmp_path / "all")).notes
-    assert "Left out the files 'a/S0.txt.summary': they are logs." in notes
+    assert "Left out the files 'a/S0.txt.summary': they are no sample's table of counts." in notes
 
 
 def test_reads_classified_no_further_are_no_total(read):
@@ -424,6 +469,9 @@ def test_emus_combined_model_takes_one_samples_file(read, write, predict):
 def test_a_tools_second_output_is_no_second_sample(write, tmp_path):
     for ending in ("", "-threshold-0.0001"):
         write(f"all/a/S_rel-abundance{ending}.tsv", saved(FILES["{}_rel-abundance.tsv"](0)))
+    write("all/b/T_rel-abundance.tsv", saved(FILES["{}_rel-abundance.tsv"](1)))
+    assert read_dataset(Source("table", tmp_path / "all")).labels == ["a", "b"]
+    write("all/b/U.bracken", saved(FILES["{}.bracken"](1)))
     with pytest.raises(InputError, match="several kinds"):
         read_dataset(Source("table", tmp_path / "all"))
 
@@ -447,14 +495,6 @@ def test_what_is_left_out_is_said_once(read):
     notes = "\n".join(read(TABLES["HUMAnN"]).notes + read(TABLES["mothur"]).notes)
     for name in ("'UNMAPPED': they count", "'UniRef90_0|g__A.s__A_b'", "'label', 'numOtus': in"):
         assert notes.count(name) == 1
-
-
-def test_a_doubtful_column_is_kept_with_a_warning(read):
-    dataset = read(
-        [["sample", "cutoff", *OTUS, "BMI"], *samples(lambda n: [IDS[n], 3], lambda n: [n])]
-    )
-    assert len(dataset.bins) == 8
-    assert [note.split("'")[1] for note in dataset.notes if "Warning" in note] == ["cutoff", "BMI"]
 
 
 def test_the_plain_layout_and_a_version_1_model_leave_nothing_out(read, tmp_path, predicts_itself):

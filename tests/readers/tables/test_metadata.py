@@ -106,12 +106,6 @@ def test_a_number_past_the_metadata_is_the_tables(table):
     assert (dataset.bins, dataset.labels) == (["a"], ["0", "1"])
 
 
-def test_the_label_under_another_name_gets_a_warning(table):
-    dataset = table("sample,a,ill\ns1,1,0\ns2,1,1\n", "id,site\ns1,0.0\ns2,1.0\n")
-    (warning,) = [note for note in dataset.notes if "equals the label" in note]
-    assert "'ill'" in warning
-
-
 def test_the_metadatas_label_is_no_bin_in_new_input(table, write, predict):
     dataset = table(COUNTS, "id,ill\n01,0\n02,1\n", label=2)
     assert predict(dataset, write("new.csv", "id,a,b,ill\nn,1,2,1\n")) == {"n": ([1, 2], 0)}

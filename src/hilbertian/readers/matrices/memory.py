@@ -13,6 +13,7 @@ from hilbertian.pairwise.histograms import as_sparse
 from hilbertian.readers.names import folded, respelt
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.samples import Samples, checked_counts
+from hilbertian.readers.strays import bin_places
 from hilbertian.readers.tables.cells import Row, cell_text
 from hilbertian.readers.tables.identifiers import names_the_bins
 from hilbertian.readers.tables.sheets import Sheet
@@ -28,6 +29,8 @@ def read_new(plan: ReadPlan, bins: list[str], X: Any) -> Samples:
         samples = _documents(X, plan)
     else:
         counts = as_sparse(X, "X")
+        if plan.kind != "table":
+            counts = counts[:, bin_places(counts.shape[1], plan, bins)]
         _check_width(counts.shape[1], bins)
         ids = [str(row) for row in range(counts.shape[0])]
         samples = Samples(checked_counts(counts, ids, bins, "X", plan.signed), ids, bins, plan)

@@ -63,7 +63,11 @@ def parse(path: Path) -> Samples:
         ) from error
     counts = checked_counts(matrix.T if height == len(bins) else matrix, ids, bins, place)
     samples = Samples(counts, ids, bins, ReadPlan("table"))
-    types = [cells[2] if len(cells) > 2 else _EXPRESSION for cells in features]
+    return genes_only(samples, [cells[2] if len(cells) > 2 else _EXPRESSION for cells in features])
+
+
+def genes_only(samples: Samples, types: list[str]) -> Samples:
+    """Cell Ranger lists antibodies and guides among the genes, with the type of each."""
     if _EXPRESSION not in types:
         return samples
     others = sorted(set(types) - {_EXPRESSION})

@@ -3,7 +3,7 @@
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
@@ -15,9 +15,11 @@ from numpy.typing import NDArray
 from hilbertian.errors import InputError, listing
 from hilbertian.readers.archives import MAX_UNPACKED_BYTES, check_size, contents, files
 from hilbertian.readers.decoding import decode
+from hilbertian.readers.names import cleaned
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.samples import Samples, checked_counts, in_file
 from hilbertian.readers.source import Source
+from hilbertian.readers.strays import set_aside
 
 _WRITER = "numpy.savez(path, X=X, y=numpy.asarray(y, dtype=str))"
 
@@ -41,12 +43,19 @@ def read_new(plan: ReadPlan, bins: list[str], path: Path, threads: int) -> Itera
     for entry in files(path):
         with opened(BytesIO(contents(entry)), entry.name) as arrays:
             samples = _unlabelled(np.atleast_2d(_array(arrays, "X", entry.name)), entry.name)
+            y = []
+            with suppress(ValueError):  # labels that were pickled are no reason not to predict
+                y = np.ravel(arrays.get("y", arrays.get("Y", ()))).tolist()
+        if len(y) == len(samples.ids):
+            samples = replace(samples, labels=list(map(label_text, y)))
+        if len(samples.bins) == len(bins) + len(plan.strays):
+            samples = set_aside(samples, plan.strays)
         if len(samples.bins) != len(bins):
             raise InputError(
                 f"{entry.name}: X has {len(samples.bins)} bins, but the model was trained on "
                 f"{len(bins)}. Save it with the same columns."
             )
-        yield in_file(samples, entry.name, path)
+        yield in_file(replace(samples, bins=bins), entry.name, path)
 
 
 def has_labels(path: Path) -> bool:
@@ -65,7 +74,7 @@ def label_text(value: object) -> str:
     """1.0 is the class `1`, and NaN is no class."""
     if isinstance(value, float):
         return "" if np.isnan(value) else str(value).removesuffix(".0")
-    return decode(value) if isinstance(value, bytes) else str(value)
+    return cleaned(decode(value) if isinstance(value, bytes) else str(value))
 
 
 @contextmanager

@@ -6,6 +6,7 @@ and width, and no later file's base is ever guessed.
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from io import BytesIO
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from hilbertian.readers.matrices.npz import label_text, numbered
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.samples import Samples, in_file
 from hilbertian.readers.source import Source
+from hilbertian.readers.strays import set_aside
 from hilbertian.readers.tables.sheets import load
 
 MAX_INDEX = 2**24
@@ -29,14 +31,18 @@ def read(source: Source, threads: int) -> Samples:
     samples, labels = _parse(*load(source.path))
     for row, several in enumerate(labels):
         if len(several) > 1:
-            raise InputError(f"{source.path}: sample {row} has {len(several)} labels. Keep one.")
-    return replace(samples, labels=[label_text(one[0]) if one else "" for one in labels])
+            raise InputError(
+                f"{source.path}: sample {row} has {len(several)} labels, and multi-label data are "
+                "not supported. Keep one."
+            )
+    return samples
 
 
 def read_new(plan: ReadPlan, bins: list[str], path: Path, threads: int) -> Iterator[Samples]:
     for entry in files(path):
         if not is_about_the_data(entry.name):
-            yield in_file(_parse(entry.name, contents(entry))[0], entry.name, path)
+            samples = set_aside(_parse(entry.name, contents(entry))[0], plan.strays)
+            yield in_file(samples, entry.name, path)
 
 
 def _parse(place: str, data: bytes) -> tuple[Samples, list[tuple[float, ...]]]:
@@ -47,7 +53,7 @@ def _parse(place: str, data: bytes) -> tuple[Samples, list[tuple[float, ...]]]:
         line = _first_bad_line(lines)
         raise InputError(
             f"{place}, line {line + 1}: cannot read {lines[line][:40].decode(errors='replace')!r} "
-            f"({error}). Write a numeric label, then index:value pairs in rising order of index."
+            f"({error}). Write a numeric label, then index:value pairs with no index twice."
         ) from error
     if counts.shape[1] > MAX_INDEX + 1:
         raise InputError(
@@ -56,17 +62,30 @@ def _parse(place: str, data: bytes) -> tuple[Samples, list[tuple[float, ...]]]:
         )
     base = 0 if (counts.indices == 0).any() else 1
     samples = numbered(counts[:, base:], place, first_bin=base)
-    return replace(samples, plan=ReadPlan("svmlight")), labels
+    texts = [";".join(map(label_text, several)) for several in labels]
+    return replace(samples, plan=ReadPlan("svmlight"), labels=texts), labels
 
 
 def _load(lines: list[bytes]) -> tuple[csr_array, list[tuple[float, ...]]]:
     from sklearn.datasets import load_svmlight_file
 
     # With `multilabel`, a line may have no label, as new input does.
-    counts, labels = load_svmlight_file(
-        BytesIO(b"\n".join(lines)), zero_based=True, multilabel=True
-    )
+    load = partial(load_svmlight_file, zero_based=True, multilabel=True)
+    try:
+        counts, labels = load(BytesIO(b"\n".join(lines)))
+    except ValueError:  # sorting takes longer than loading, and few files need it
+        counts, labels = load(BytesIO(b"\n".join(map(_in_order, lines))))
     return csr_array(counts), labels
+
+
+def _in_order(line: bytes) -> bytes:
+    """The loader wants rising indices, and not every program writes them so."""
+
+    def index(word: bytes) -> int:
+        number, colon, _ = word.partition(b":")
+        return int(number) if colon and number.isdigit() else -1
+
+    return b" ".join(sorted(line.partition(b"#")[0].split(), key=index))
 
 
 def _first_bad_line(lines: list[bytes]) -> int:

@@ -8,10 +8,11 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from hilbertian.errors import InputError, listing
-from hilbertian.readers.names import folded, respelt
+from hilbertian.readers.names import folded, left_over, respelt, unmatched
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.samples import Samples
 from hilbertian.readers.source import Source
+from hilbertian.readers.strays import set_aside, without_new_strays, without_strays
 from hilbertian.readers.tables.columns import left_out
 from hilbertian.readers.tables.layouts import PLAIN, WIDE
 from hilbertian.readers.tables.levels import (
@@ -44,55 +45,64 @@ _TOTAL = re.compile(
     r"|(read |sequencing )?depth|(n|num)[ .]?reads|read[ .]?counts?|ncount .*"
 )
 _PLAIN_TOTALS = {"total", "totals", "sum", "grand total"}
-_DOUBTFUL = re.compile(
-    r"(.* )?(age|bmi|ph|weight|height|depth|batch|visit|year|subject|patient|replicate|id|total)"
-    r"|(sub)?total .*|subtotal|sum|library size|unassigned.*|unclassified|unmapped|na"
-    r"|mean|average|median|shannon|(inv)?simpson|chao1|richness|nfeature .*"
-)
+_AVERAGE = re.compile(r"mean|average|median")
+_SPREAD = re.compile(r"sd|st\.? ?dev|std|sem?|%?cv|min(imum)?|max(imum)?")
 _SMALLEST_SUBTOTAL = 0.01  # of all counts, so that at most 100 columns are tried
 _FEWEST_VALUES = 6  # different ones, in a subtotal
-_SHOWN = 12
 
 
-def training_bins(samples: Samples, source: Source) -> Samples:
-    """The bins of a training table, and notes on what was left out."""
+def training_bins(samples: Samples, source: Source, trained: ReadPlan | None = None) -> Samples:
+    """The bins of a training table, or of the test part of one that was read as `trained`."""
     layout = samples.plan.layout or source.layout
     samples = samples.planning(layout=layout)
-    if layout != PLAIN and not samples.plan.signed:
-        samples = at_one_rank(_without_repeats(samples, ()), source)
+    if layout != PLAIN:
+        samples = samples.without(dict.fromkeys(_summaries(samples), "it sums up other samples"))
     if not samples.plan.signed:
-        samples = _without_counters(_without_totals(samples, layout, ()), layout, ())
+        if layout != PLAIN:
+            samples = at_one_rank(_without_repeats(samples, ()), source)
+        samples = without_strays(_without_totals(samples, layout), trained)
+        if samples.plan.strays:  # they may have hidden a total
+            samples = _without_totals(samples, layout)
+        samples = _without_counters(samples, layout, ())
     if not samples.bins:
         raise InputError(f"{source.path} has no bins. " + " ".join(samples.notes))
-    samples = with_taxonomy(samples.noting(*_doubts(samples)), source)
-    names = [
-        name if len(name) < 30 else name[:28] + "…"
-        for name in shortened(samples.bins, samples.lineages)
-    ]
-    shown = listing(names, _SHOWN)
-    if len(names) > _SHOWN or len(shown) > 200:
+    samples = with_taxonomy(samples, source)
+    names = [n if len(n) < 30 else n[:28] + "…" for n in shortened(samples.bins, samples.lineages)]
+    shown = listing(names, 12)
+    if len(names) > 12 or len(shown) > 200:
         shown = f"{listing(names[:3])} … {listing(names[-3:])}"
-    note = f"The {len(names):,} bins are {shown}."
-    return replace(samples, notes=(note, *samples.notes))
+    return replace(samples, notes=(f"The {len(names):,} bins are {shown}.", *samples.notes))
 
 
 def new_bins(samples: Samples, plan: ReadPlan, bins: Sequence[str]) -> Samples:
-    """New input under the names of a model's bins. What was a bin in training stays one."""
-    if plan.signed:
-        return replace(samples, bins=respelt(samples.bins, bins))
+    """New input under the names of a model's bins. No sample's counts depend on another's."""
     known, layout = model_names(plan, bins), plan.layout
-    if layout != PLAIN:
-        layout = samples.plan.layout or layout
-        samples = at_models_rank(_without_repeats(samples, known), plan, bins)
-    samples = _without(samples, set(plan.not_bins) - known, "")
-    samples = _without_counters(_without_totals(samples, layout, known), layout, known)
-    samples = at_level(samples, plan, bins)
+    sums = [] if layout == PLAIN else _summaries(samples)
+    sums += [
+        row
+        for row, name in enumerate(samples.ids)
+        if name in plan.not_samples or folded(name) in _PLAIN_TOTALS
+    ]
+    samples = samples.noting(
+        *left_out("rows", [samples.ids[row] for row in sums], "they sum up other samples")
+    )
+    samples = samples[np.delete(np.arange(len(samples.ids)), sums)] if sums else samples
+    samples = without_new_strays(samples, plan, known)
+    if not plan.signed:
+        if layout != PLAIN:
+            layout = samples.plan.layout or layout
+            samples = at_models_rank(_without_repeats(samples, known), plan, bins)
+        samples = _without_counters(samples, layout, known)
+        samples = at_level(samples, plan, bins)
     if layout != PLAIN and samples.lineages and known.isdisjoint(respelt(samples.bins, bins)):
         # Emu names a sample's taxa by number, and those of its combined table by name.
         pairs = zip(samples.lineages, samples.bins, strict=True)
         samples = samples.added_up([lineage or name for lineage, name in pairs])
     names = respelt(samples.bins, bins)
-    return replace(samples, bins=names if layout == PLAIN else respelt_taxa(names, bins))
+    names = names if layout == PLAIN else respelt_taxa(names, bins)
+    samples = replace(samples, bins=names)
+    samples = samples if plan.signed else _without_new_totals(samples, bins)
+    return samples.noting(*left_over(samples.bins, bins))
 
 
 def model_names(plan: ReadPlan, bins: Sequence[str]) -> set[str]:
@@ -136,18 +146,40 @@ def _without_counters(samples: Samples, layout: str | None, known: Collection[st
     return _without(samples, counters.difference(known), "they count unassigned reads")
 
 
-def _without_totals(samples: Samples, layout: str | None, known: Collection[str]) -> Samples:
+def _summaries(samples: Samples) -> list[int]:
+    """The rows of means that FlowJo and spreadsheets add. Without one, `SD` may be a sample."""
+    names = [folded(name) for name in samples.ids]
+    means = [row for row, name in enumerate(names) if _AVERAGE.fullmatch(name)]
+    return means and means + [row for row, name in enumerate(names) if _SPREAD.fullmatch(name)]
+
+
+def _without_totals(samples: Samples, layout: str | None) -> Samples:
     columns = _totals(samples.counts, samples.bins, layout)
     if layout != PLAIN:
         columns += _subtotals(samples.counts, samples.bins)
-    if totals := {samples.bins[column] for column in columns}.difference(known):
-        not_bins = [*samples.plan.not_bins, *sorted(totals)]
-        samples = _without(samples, totals, "they are totals of the other bins")
-        samples = samples.planning(not_bins=not_bins)
-    if samples.plan.one_per_file:
-        return samples
-    rows = _totals(samples.counts.T, samples.ids, layout)
-    return samples.without(dict.fromkeys(rows, "it is the sum of the other samples"))
+    totals = sorted({samples.bins[column] for column in columns})
+    samples = _without(samples, totals, "they are totals of the other bins")
+    rows = [] if samples.plan.one_per_file else _totals(samples.counts.T, samples.ids, layout)
+    return samples.planning(
+        not_bins=[*samples.plan.not_bins, *totals],
+        not_samples=[
+            *samples.plan.not_samples,
+            *(samples.ids[r] for r in rows if not samples.ids[r].isdecimal()),
+        ],
+    ).without(dict.fromkeys(rows, "it is the sum of the other samples"))
+
+
+def _without_new_totals(samples: Samples, bins: Sequence[str]) -> Samples:
+    """Outside a model's bins, a total is known by its name, or in each row by its value."""
+    new = unmatched(samples.bins, bins)[0]
+    samples = set_aside(samples, [name for name in new if _TOTAL.fullmatch(folded(name))])
+    counts, filled = samples.counts.copy(), np.diff(samples.counts.indptr)
+    is_half = np.isclose(2 * counts.data, np.repeat(counts.sum(axis=1), filled), 1e-3, 0)
+    is_new = np.isin(samples.bins, new)[counts.indices]
+    is_chance = np.isin(counts.data, range(2, 20)) | np.repeat(filled < 3, filled)
+    counts.data[is_half & is_new & ~is_chance] = 0
+    counts.eliminate_zeros()
+    return replace(samples, values=counts)
 
 
 def _totals(counts: csr_array, names: Sequence[str], layout: str | None) -> list[int]:
@@ -198,29 +230,3 @@ def _subtotals(counts: csr_array, names: Sequence[str]) -> list[int]:
         if is_run and len(np.unique(counts[:, [column]].data)) >= _FEWEST_VALUES:
             found.append(column)
     return found
-
-
-def _doubts(samples: Samples) -> list[str]:
-    """Warnings of bins that may be no counts. Nothing shows it for certain, so they are kept."""
-    counts, bins = samples.counts, samples.bins
-    if samples.plan.orientation is None or samples.plan.signed:
-        return []
-    least, most = (extreme(axis=0).toarray().ravel() for extreme in (counts.min, counts.max))
-    is_constant = (least == most) & (most > 0) & (counts.shape[0] > 4)
-    are_taxa = are_lineages(bins)
-    odd = [
-        name
-        for name, is_listed in zip(bins, is_constant, strict=True)
-        if not is_listed
-        and (_DOUBTFUL.fullmatch(folded(name)) or (are_taxa and not are_lineages([name])))
-    ]
-    found = {
-        "are the same in every sample": [bins[column] for column in np.flatnonzero(is_constant)],
-        "are named unlike counts": odd,
-    }
-    return [
-        f"Warning: the bins {listing(names, 5)} {fault}. They were kept: if they are no counts, "
-        "list them under `ignore_columns`."
-        for fault, names in found.items()
-        if names
-    ]

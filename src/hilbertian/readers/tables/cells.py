@@ -1,9 +1,9 @@
-"""A CSV, TSV or Excel file as rows of text, with no meaning given to any of them."""
+"""A CSV, TSV, Excel, JSON Lines or Parquet file as rows of text, with no meaning given to any."""
 
 import csv
 import datetime
+import json
 import re
-import unicodedata
 import zipfile
 import zlib
 from collections import Counter, defaultdict
@@ -13,28 +13,24 @@ from dataclasses import dataclass
 from functools import partial
 from io import BytesIO
 from itertools import islice
+from typing import Any
 
 from hilbertian.errors import InputError, listing
-from hilbertian.readers.archives import check_zip
+from hilbertian.readers.archives import check_zip, needing
 from hilbertian.readers.decoding import decode, is_binary, undecodable
+from hilbertian.readers.names import cleaned
 from hilbertian.readers.source import Source
-from hilbertian.similarities.spelling import INVISIBLE
 
 Row = tuple[int, list[str]]
 """A line's number, from 1, and its cells without the spaces around them."""
 
 HEAD_ROWS = 100
 _MISSING = {"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>"}
-INSDC_MISSING = re.compile(
-    r"(?i)not (applicable|collected|provided)|missing(:.*)?|restricted access"
-)
-_PADDING = INVISIBLE + "".join(filter(str.isspace, map(chr, range(0x3001))))
 _OTHER_FORMATS = {
     re.compile(r"(?i)(\s*+%[^\r\n]*+)*+\s*+@relation\b"): "is in Weka's ARFF format, which is not "
     "read. Export it from Weka as CSV, or in LIBSVM's format if it is sparse.",
     re.compile("%%MatrixMarket"): "is a Matrix Market file. Set `format: mtx`, and give the "
     "folder that holds it with its barcodes and features.",
-    re.compile(r'\s*+\[?\s*+\{\s*+"'): "is JSON, which is not read. Export it as CSV.",
     re.compile("#Compressed Format"): "is one of mothur's compressed count tables, which are not "
     "read. Write it out with count.seqs(count=…, compress=f).",
 }
@@ -42,6 +38,7 @@ _DELIMITERS = "\t;,|"  # the first of equals wins: a comma may be a decimal mark
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _NUMERAL = re.compile(r"[-+−]?[.,]?\d[\d.,'’\s]*(?:[eE][-+]?\d+)?\s*%?")
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?(?=\r|\n)')
+_JSON = re.compile(r'\s*+(\[?)\s*+\{\s*+"')
 _WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _DIALECT_ADVICE = " If the table is being split wrongly, set `header`, `delimiter` and `quote`."
 _QUOTE_ADVICE = " Or set `delimiter` and `quote`; `quote: ''` reads quotes as ordinary characters."
@@ -64,10 +61,14 @@ def read_cells(
     """
     if data.startswith(_WORKBOOK_MAGIC):
         return _workbook(place, data)
+    if data.startswith(b"PAR1") and b"\0" in data:
+        return _parquet(place, data)
     try:
-        text = unicodedata.normalize("NFC", decode(data, dialect.encoding))
+        text = decode(data, dialect.encoding)
     except UnicodeDecodeError as error:
         raise undecodable(place, error) from error
+    if start := _JSON.match(text):
+        return _json_records(place, text, is_array=bool(start[1]))
     for pattern, fault in _OTHER_FORMATS.items():
         if pattern.match(text):
             raise InputError(f"{place} {fault}")
@@ -135,7 +136,7 @@ def _split(
         skipinitialspace=True,
         strict=strict,
     )
-    line, strip = 1, str.strip if text.isascii() else _stripped
+    line, strip = 1, str.strip if text.isascii() else cleaned
     try:
         for cells in reader:
             if any(cells := list(map(strip, cells))):
@@ -146,10 +147,6 @@ def _split(
             f"{place}, line {line}: a cell opens with {quote} but does not end with it. "
             f"Correct it.{advice}"
         ) from error
-
-
-def _stripped(cell: str) -> str:
-    return cell.strip(_PADDING)
 
 
 def _check_quotes(place: str, text: str, delimiter: str) -> None:
@@ -228,11 +225,13 @@ def _workbook(place: str, data: bytes) -> Cells:
     largest = max(sheet.height * sheet.width for sheet in filled)
     sheet = next(s for s in filled if 4 * s.height * s.width >= largest)
 
-    def rows() -> Iterator[Row]:
-        for line, values in enumerate(sheet.iter_rows(), 1):
-            if any(cells := list(map(cell_text, values))):
-                yield line, cells
-
+    grid = [list(map(cell_text, values)) for values in sheet.to_python(skip_empty_area=False)]
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
+        # A merged cell speaks for all that it covers. But one that is alone in its row is a title.
+        if top < len(grid) and left < len(grid[top]) and sum(map(bool, grid[top])) > 1:
+            for cells in grid[top : bottom + 1]:
+                cells[left : right + 1] = [grid[top][left]] * len(cells[left : right + 1])
+    rows = [(line, cells) for line, cells in enumerate(grid, 1) if any(cells)].__iter__
     if len(filled) == 1:
         return Cells(rows, None)
     note = f"Read only the sheet {sheet.name!r} of a workbook with {len(filled)} sheets."
@@ -255,9 +254,53 @@ def _with_errors_as_text(place: str, data: bytes) -> bytes:
     return copy.getvalue()
 
 
+def _json_records(place: str, text: str, is_array: bool) -> Cells:
+    """The keys are the columns. Those of an object within a record are columns too."""
+    records: dict[int, dict[str, Any]] = {}
+    for line, part in enumerate([text] if is_array else text.split("\n"), 1):
+        try:
+            parsed = json.loads(part) if part.strip() else []
+            for number, record in enumerate(parsed if isinstance(parsed, list) else [parsed], line):
+                inner = (v if isinstance(v, dict) else {k: v} for k, v in record.items())
+                records[number] = {key: value for own in inner for key, value in own.items()}
+        except (ValueError, AttributeError) as error:
+            raise InputError(
+                f"{place}, line {line + getattr(error, 'lineno', 1) - 1}: this is not a whole JSON "
+                "object. Write one on each line, as pandas' to_json(orient='records', lines=True)."
+            ) from error
+    keys = list(dict.fromkeys(key for record in records.values() for key in record))
+    body = [(n, [cell_text(record.get(key)) for key in keys]) for n, record in records.items()]
+    return Cells([(0, list(map(cleaned, keys))), *(r for r in body if any(r[1]))].__iter__, None)
+
+
+def _parquet(place: str, data: bytes) -> Cells:
+    with needing(place, "pyarrow", extra="parquet"):
+        from pyarrow import ArrowException, parquet
+    try:
+        table = parquet.ParquetFile(BytesIO(data)).read()
+    except (ArrowException, OSError) as error:
+        raise InputError(f"{place} is a damaged Parquet file ({error}). Save it again.") from error
+    # pandas stores its index last, and ids are looked for first.
+    index = (table.schema.pandas_metadata or {}).get("index_columns", ())
+    order = sorted(range(table.num_columns), key=lambda c: table.field(c).name not in index)
+    table = table.select(order)
+
+    def rows() -> Iterator[Row]:
+        yield 0, [cleaned(name.replace("__index_level_0__", "")) for name in table.column_names]
+        batches = table.to_batches(HEAD_ROWS)
+        values = (row for b in batches for row in zip(*(c.to_pylist() for c in b), strict=True))
+        body = enumerate((list(map(cell_text, row)) for row in values), 1)
+        yield from (row for row in body if any(row[1]))
+
+    return Cells(rows, None)
+
+
 def cell_text(value: object) -> str:
+    """A lineage or several labels may be a list."""
     if isinstance(value, float):
-        return repr(value).removesuffix(".0")
+        return str(value).removesuffix(".0")
+    if isinstance(value, list | tuple):
+        return ";".join(map(cell_text, value))
     if isinstance(value, datetime.datetime) and value.time() == datetime.time():
         value = value.date()
-    return unicodedata.normalize("NFC", str(value)).strip(_PADDING)
+    return "" if value is None else cleaned(decode(value) if type(value) is bytes else str(value))

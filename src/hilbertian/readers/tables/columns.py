@@ -2,30 +2,26 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from typing import Protocol, Self
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Self
 
 from hilbertian.errors import InputError, listing, suggestion
 from hilbertian.readers.names import folded
 from hilbertian.readers.source import Column, Source
 
 
-class Table(Protocol):
-    """What a message needs to know of a table."""
-
-    @property
-    def place(self) -> str: ...
-
-    @property
-    def advice(self) -> str: ...
+@dataclass(frozen=True)
+class Table:
+    place: str  # the file, for messages
+    names: list[str]  # empty for a column that the header does not name
+    _: KW_ONLY
+    advice: str = ""  # ends a message, where the table may have been misread
+    categorical: tuple[str, ...] = ()  # the columns whose numbers are only codes, as the file says
 
 
 @dataclass(frozen=True)
-class Columns:
-    place: str  # the file, for messages
-    names: list[str]
+class Columns(Table):
     cells: dict[int, list[str]]  # by position; a table's counts are not among them
-    advice: str = ""  # what to try if the table seems to be misread
 
     def take(self, rows: Sequence[int]) -> Self:
         return replace(self, cells={i: [c[row] for row in rows] for i, c in self.cells.items()})
@@ -60,8 +56,8 @@ def matches(names: Sequence[str], column: Column) -> list[int]:
     return exact or [i for i, name in enumerate(names) if folded(name.lstrip("#")) == loose]
 
 
-def position(names: Sequence[str], column: Column, key: str, table: Table) -> int:
-    place = table.place
+def position(table: Table, column: Column, key: str) -> int:
+    place, names = table.place, table.names
     found = matches(names, column)
     if len(found) == 1:
         return found[0]

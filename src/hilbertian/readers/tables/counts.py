@@ -10,6 +10,7 @@ from hilbertian.readers.samples import Samples
 from hilbertian.readers.source import Source
 from hilbertian.readers.tables.cells import is_numeral
 from hilbertian.readers.tables.columns import Columns, matches
+from hilbertian.readers.tables.identifiers import names_the_bins
 from hilbertian.readers.tables.layouts import (
     PLAIN,
     WIDE,
@@ -27,7 +28,13 @@ from hilbertian.readers.tables.long import (
     value_column,
 )
 from hilbertian.readers.tables.metadata import Known
-from hilbertian.readers.tables.sheets import Sheet, is_id_name, read_sheet, without_extra_headers
+from hilbertian.readers.tables.sheets import (
+    Sheet,
+    is_id_name,
+    read_sheet,
+    with_class_rows,
+    without_extra_headers,
+)
 from hilbertian.readers.tables.wide import (
     find_orientation,
     row_names,
@@ -44,7 +51,11 @@ def counts_sheet(place: str, data: bytes, source: Source, **how: Any) -> Sheet:
     if (layout := recognised(sheet.names)) and layout.names:
         sheet = read_sheet(place, data, replace(source, header=False), **how)
         return replace(sheet, names=list(layout.names))
-    return sheet
+    return (
+        sheet
+        if layout or (names_the_bins(sheet.names[0]) and len(sheet.above) < 2)
+        else with_class_rows(sheet)
+    )
 
 
 def read_counts(

@@ -26,6 +26,15 @@ _NAMES_THE_BINS = re.compile(
     r"[ .-]?(id|name)?|mutation ?type"
 )
 _NAMES_THEIR_IDS = re.compile(r"#?((otu|asv|feature|gene)[ .-]?id|otu|asv)")
+_DESCRIBES_BINS = re.compile(
+    r"(gene |effective ?)?length|start|end|(ncbi )?tax(on|onomy)? ?id|entrez( ?gene)?( ?id)?"
+    r"|confidence|prevalence|mean|average|median|sd|stdev|unnamed: 0(\.\d+)?"
+)
+
+
+def describes_bins(name: str) -> bool:
+    """Where bins are rows, a column of this name holds no counts."""
+    return bool(_DESCRIBES_BINS.fullmatch(folded(name)))
 
 
 def names_the_bins(name: str) -> bool:
@@ -52,7 +61,7 @@ def row_number_columns(sheet: Sheet) -> list[int]:
 def bin_columns(sheet: Sheet, source: Source) -> list[int]:
     """The columns that name the bins, if these are rows: as many as it takes to tell them apart."""
     if source.bin_columns:
-        return [position(sheet.names, name, "bin_columns", sheet) for name in source.bin_columns]
+        return [position(sheet, name, "bin_columns") for name in source.bin_columns]
     named = columns_of_bin_ids(sheet)
     if named or source.layout == PLAIN:
         return named[:1] or [0]
@@ -100,7 +109,7 @@ def id_columns(
     named = [c for c in free if sheet.names[c] and _ROW_NUMBERS.fullmatch(folded(sheet.names[c]))]
     found += numbers + [c for c in named if _counts_up(head[c]) or ":" in sheet.names[c]]
     if given is not None and (not known or matches(sheet.names, given)):
-        found.insert(0, position(sheet.names, given, "id", sheet))
+        found.insert(0, position(sheet, given, "id"))
     elif known:
         # Counts may equal numeric ids by chance, so a column of numbers needs more to go on.
         options = found + [c for c in free if c == 0 or not any(map(is_numeral, head[c]))]

@@ -13,6 +13,7 @@ from hilbertian.readers.tables.columns import left_out, matches, roles
 from hilbertian.readers.tables.sheets import Sheet, without_extra_headers
 
 _SIGNATURE_COLUMNS = 50
+_NUMBERED = re.compile(r"#S\d+")
 _UNDERSCORES = str.maketrans(" .", "__")
 WIDE, PLAIN = "wide", "plain"
 """Values of `layout` for a table of no tool. In a plain one, only keys leave anything out."""
@@ -84,7 +85,8 @@ LAYOUTS = (
     Layout("kraken", ("taxReads", "taxID", "taxName"), bins="taxID|taxName", value="taxReads"),
     Layout("kraken", ("tot_all", "tot_lvl"), bins="taxid|name", counts="(?!tot_)(.*)_lvl"),
     Layout("cami", ("@@TAXID", "TAXPATHSN"), bins="TAXPATHSN", value="PERCENTAGE"),
-    Layout("motus", ("#?consensus_taxonomy",), bins="#?consensus_taxonomy"),
+    Layout("motus", ("#?mOTU", "consensus_taxonomy"), bins="#?mOTU", others="NCBI_tax_id|cons.*"),
+    Layout("motus", ("#?consensus_taxonomy",), bins="#?consensus_taxonomy", others="NCBI_tax_id"),
     Layout("emu", ("tax_id", "abundance"), bins="tax_id", value="abundance"),
     Layout("emu", ("phylum", "superkingdom"), others="clade|subspecies|species.(sub)?group"),
     Layout(
@@ -163,6 +165,11 @@ def with_layout(sheet: Sheet, source: Source, layout: Layout) -> tuple[Sheet, So
     others = [c for c, name in enumerate(sheet.names) if name and c not in counted]
     pattern = re.compile(layout.counts, re.IGNORECASE)
     names = [m[1] if (m := pattern.fullmatch(name)) else name for name in sheet.names]
+    # KrakenTools numbers its columns in the order of its arguments, and lists these above them.
+    listed = {
+        row[0][1:]: row[1] for _, row in sheet.above if row[1:] and _NUMBERED.fullmatch(row[0])
+    }
+    names = [listed.get(name) or listed.get(f"S{name}") or name for name in names]
     used = {place for _, column in roles(source) for place in matches(names, column)}
     reason = f"in the {layout.name} layout they hold no counts"
     notes = left_out("columns", [names[c] for c in others if c not in used], reason)

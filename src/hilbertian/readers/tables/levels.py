@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 
 from hilbertian.errors import InputError, listing
 from hilbertian.readers.archives import in_artifact
-from hilbertian.readers.names import folded, paired
+from hilbertian.readers.names import folded, paired, unmatched
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.samples import Samples
 from hilbertian.readers.source import RANKS, Source
@@ -24,6 +24,7 @@ from hilbertian.readers.taxonomy import (
     are_lineages,
     lineages_in,
     parse_lineage,
+    rank_of,
     truncated,
 )
 
@@ -33,17 +34,19 @@ _ROUNDING = 0.005  # how far a clade may be from the sum of its parts, as a shar
 
 def at_one_rank(samples: Samples, source: Source) -> Samples:
     """MetaPhlAn and Kraken list each clade beside its parts. Count each read once."""
-    parents = _parents(samples.bins)
-    if not _are_totals(samples.counts, parents):
+    names, parents = _clades(samples)
+    ranks = np.array([rank_of(name) for name in names])
+    if not _are_totals(samples.counts, parents, ranks):
         return samples
-    ranks = np.array([_rank(name) for name in samples.bins])
+    level = int(min(ranks.max(), SPECIES))
     if source.level is not None:
         level = RANKS.index(source.level.lower())
-        _check_level(level, set(samples.bins), source)
-    else:
-        level = _lowest_whole_rank(samples.counts, parents, ranks)
-    kept = _own_counts(samples, parents, level).planning(all_ranks=True)
-    if (ranks[np.isin(samples.bins, kept.bins)] < level).sum() == (ranks < 0).sum():
+        _check_level(level, set(names), source)
+    elif (ranks == STRAIN).sum() > (ranks == SPECIES).sum():  # else they rename their species
+        strains, species = (samples.counts @ (ranks == rank) for rank in (STRAIN, SPECIES))
+        level = STRAIN if (strains >= (1 - _ROUNDING) * species).all() else level
+    kept = _own_counts(samples, level).planning(all_ranks=True)
+    if {*ranks[np.isin(samples.bins, kept.bins)]} <= {-1, level}:
         kept = kept.planning(rank=RANKS[level])
     return kept.noting(
         f"Left out {len(samples.bins) - len(kept.bins):,} rows of other ranks: they count the "
@@ -52,19 +55,16 @@ def at_one_rank(samples: Samples, source: Source) -> Samples:
 
 
 def at_models_rank(samples: Samples, plan: ReadPlan, bins: Sequence[str]) -> Samples:
-    """The same for new input, down to the rank of a model's bins."""
-    parents = _parents(samples.bins)
-    if not parents:
+    """The same for new input, unless the model's own bins lie within each other."""
+    if not plan.all_ranks and (_parents(bins) or not _clades(samples)[1]):
         return samples
-    if not plan.all_ranks and (_parents(bins) or not _are_totals(samples.counts, parents)):
-        return samples
-    return _own_counts(samples, parents, max(map(_rank, bins)) if are_lineages(bins) else SPECIES)
+    level = max(map(rank_of, bins)) if are_lineages(bins) else RANKS.index(plan.rank or "species")
+    return _own_counts(samples, level)
 
 
 def respelt_taxa(names: Sequence[str], bins: Sequence[str]) -> list[str]:
     """Match lineages that are spelt differently, or cut down to their last taxon on one side."""
-    given, known = set(names), set(bins)
-    strangers, absent = [n for n in names if n not in known], [b for b in bins if b not in given]
+    strangers, absent = unmatched(names, bins)
     if not (strangers and (are_lineages(names) or are_lineages(bins))):
         return list(names)
     are_whole = all(any(len(parse_lineage(name)) > 1 for name in side) for side in (names, bins))
@@ -121,9 +121,12 @@ def at_level(samples: Samples, plan: ReadPlan, bins: Sequence[str]) -> Samples:
     return samples.added_up([taxon_of.get(name, name) for name in samples.bins])
 
 
-def _rank(name: str) -> int:
-    lineage = parse_lineage(name) if are_lineages([name]) or re.search("[;|]", name) else ()
-    return lineage[-1][0] if lineage else -1
+def _clades(samples: Samples) -> tuple[list[str], dict[int, int]]:
+    """Each bin's lineage, and their parents. OTUs that share a lineage are no clades."""
+    names = samples.lineages or samples.bins
+    if are_lineages(samples.bins) or len(set(names)) < len(names):
+        names = samples.bins
+    return names, _parents(names)
 
 
 def _parents(names: Sequence[str]) -> dict[int, int]:
@@ -143,10 +146,12 @@ def _sums_of_parts(counts: csr_array, parents: dict[int, int]) -> csr_array:
     return counts @ csr_array((np.ones(len(parents)), tuple(places)), shape=(counts.shape[1],) * 2)
 
 
-def _are_totals(counts: csr_array, parents: dict[int, int]) -> bool:
+def _are_totals(counts: csr_array, parents: dict[int, int], ranks: np.ndarray) -> bool:
     """A higher rank's row may instead hold only the reads that are classified no further."""
-    if not parents:
-        return False
+    if not parents:  # of taxa that come with only their rank, each rank holds no more than the last
+        mass = np.array([(counts @ (ranks == rank)).sum() for rank in range(2, STRAIN)])
+        mass = mass[mass > 0]
+        return len(mass) > 1 and bool(np.all(np.diff(mass) <= _ROUNDING * mass[0]))
     clades = sorted(set(parents.values()))
     wholes, parts = (m[:, clades].toarray() for m in (counts, _sums_of_parts(counts, parents)))
     are_equal = np.isclose(parts, wholes, rtol=_ROUNDING)[parts > 0]
@@ -157,24 +162,12 @@ def _are_totals(counts: csr_array, parents: dict[int, int]) -> bool:
     )
 
 
-def _lowest_whole_rank(counts: csr_array, parents: dict[int, int], ranks: np.ndarray) -> int:
-    """The lowest rank that holds all the mass, if it is a genus or below. Else the species."""
-    roots = {*np.flatnonzero(ranks >= 0).tolist(), *parents.values()}.difference(parents)
-    mass = counts[:, sorted(roots)].sum(axis=1)
-    lowest = min(ranks.max(), SPECIES)
-    for rank in range(STRAIN, SPECIES - 2, -1):
-        # Strains that only rename their species would not match a file of species.
-        renames = rank == STRAIN and (ranks == STRAIN).sum() == (ranks == SPECIES).sum()
-        held = counts[:, np.flatnonzero(ranks == rank)].sum(axis=1)
-        if not renames and (held >= (1 - _ROUNDING) * mass).all():
-            return rank
-    return int(lowest)
-
-
-def _own_counts(samples: Samples, parents: dict[int, int], level: int) -> Samples:
+def _own_counts(samples: Samples, level: float) -> Samples:
     """The clades down to `level`, each less its parts. Those with nothing left are dropped."""
-    bins = samples.bins
-    below = {c for c in parents if _rank(bins[c]) > level}
+    bins, parents = _clades(samples)
+    below = {c for c in parents if rank_of(bins[c]) > level}
+    if not parents and samples.lineages and level in map(rank_of, bins):
+        below = {c for c, name in enumerate(bins) if rank_of(name) != level}
     parents = {child: parent for child, parent in parents.items() if child not in below}
     own = samples.counts
     if parents:
@@ -203,16 +196,12 @@ def _taxon_of_each(lineages: Mapping[str, str], level: int, known: Sequence[str]
 
 def _check_level(level: int, lineages: set[str], source: Source) -> None:
     ranks = sorted({rank for text in lineages for rank, _ in parse_lineage(text)})
-    if not ranks:
-        raise InputError(
-            f"`level` needs each bin's lineage, and {source.taxonomy or source.path} has none, in "
-            "its bins' names or in a column. Give a table of the lineages as `taxonomy`, or "
-            "remove `level`."
-        )
     if level not in ranks:
+        known = listing((RANKS[rank] for rank in ranks), len(RANKS))
+        remedy = "`level` needs each bin's lineage: give a table of them as `taxonomy`."
         raise InputError(
             f"No lineage in {source.taxonomy or source.path} has the rank {RANKS[level]!r}. "
-            f"Set `level` to one of {listing((RANKS[rank] for rank in ranks), len(RANKS))}."
+            + (f"Set `level` to one of {known}." if ranks else remedy)
         )
 
 

@@ -13,10 +13,11 @@ from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.samples import Samples, checked_counts
 from hilbertian.readers.source import Source
 from hilbertian.readers.tables.cells import Row, is_numeral
-from hilbertian.readers.tables.columns import Columns, left_out, matches, position
+from hilbertian.readers.tables.columns import left_out, matches, position
 from hilbertian.readers.tables.identifiers import (
     bin_columns,
     bin_names,
+    describes_bins,
     names_the_bins,
     row_number_columns,
 )
@@ -68,7 +69,7 @@ def long_keys(sheet: Sheet, source: Source, known: Known, *, guess: bool) -> Sou
             continue
         pairs = {c: len(set(zip(cells[sample], cells[c], strict=True))) for c in free}
         varying = [column for column in free if pairs[column] > samples]
-        bins = [position(sheet.names, name, "bin_columns", sheet) for name in source.bin_columns]
+        bins = [position(sheet, name, "bin_columns") for name in source.bin_columns]
         bins = bins or [c for c in varying if names_the_bins(sheet.names[c])]
         rows = len(cells[sample])
         recurring = [c for c in varying if pairs[c] == rows >= 1.5 * len(set(cells[c]))]
@@ -76,7 +77,7 @@ def long_keys(sheet: Sheet, source: Source, known: Known, *, guess: bool) -> Sou
         values = [column for column in numeric if column in varying and column not in bins]
         value = values[0] if len(values) == 1 else value_column(sheet.names)
         if source.value is not None:
-            value = position(sheet.names, source.value, "value", sheet)
+            value = position(sheet, source.value, "value")
         elif value not in numeric or len(values) > 4:
             continue
         distinct = [c for c in varying if c != value and pairs[c] == rows]
@@ -98,14 +99,12 @@ def samples_in_long(sheet: Sheet, source: Source, known: Known) -> Samples:
     """Columns that are the same within each sample describe the samples."""
     assert source.id is not None
     assert source.value is not None
-    sample, value = (
-        position(sheet.names, c, k, sheet) for k, c in (("id", source.id), ("value", source.value))
-    )
-    naming = [position(sheet.names, column, "bin_columns", sheet) for column in source.bin_columns]
+    sample, value = (position(sheet, c, k) for k, c in (("id", source.id), ("value", source.value)))
+    naming = [position(sheet, column, "bin_columns") for column in source.bin_columns]
     cells = sheet.columns().cells
     ids = cells[sample]
     samples = _samples(sheet, ids, bin_names(sheet, naming), naming, value)
-    own, described = {}, describing(sheet.names, source, known, sheet)
+    own, described = {}, describing(sheet, source, known)
     for column, texts in cells.items():
         text_of = dict(zip(ids, texts, strict=True))
         clash = next(
@@ -120,7 +119,7 @@ def samples_in_long(sheet: Sheet, source: Source, known: Known) -> Samples:
             )
     unused = [n for c, n in enumerate(sheet.names) if n and c not in (*own, *naming, value)]
     reason = f"the counts are in {sheet.names[value]!r}"
-    samples = replace(samples, columns=Columns(sheet.place, sheet.names, own, sheet.advice))
+    samples = replace(samples, columns=sheet.holding(own))
     return samples.noting(*left_out("columns", unused, reason)).planning(
         id=sheet.names[sample], not_bins=[sheet.names[c] for c in own if c != sample]
     )
@@ -136,13 +135,14 @@ def one_sample(sheet: Sheet, source: Source, name: str) -> Samples:
         naming = sheet.worded[:1] or naming  # the counts come first
     taken.update(naming, row_number_columns(sheet))
     numeric = [column for column in sheet.numeric if column not in taken]
-    value = numeric[0] if len(numeric) == 1 else value_column(sheet.names)
+    counted = [column for column in numeric if not describes_bins(sheet.names[column])] or numeric
+    value = counted[0] if len(counted) == 1 else value_column(sheet.names)
     if source.value is not None:
-        value = position(sheet.names, source.value, "value", sheet)
+        value = position(sheet, source.value, "value")
     if value is None:
         raise InputError(
             f"{sheet.place} has {len(numeric)} columns of numbers beside its bins' names. Name "
-            f"the one with the counts as `value`. Its columns are {listing(sheet.names)}."
+            f"the counts as `value`, or give their number. It has {listing(sheet.names)}."
         )
     bins = bin_names(sheet, naming)
     if all(map(is_numeral, bins)) and not all(map(str.isdecimal, bins)):

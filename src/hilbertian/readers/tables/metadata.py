@@ -61,7 +61,7 @@ def known_names(source: Source) -> Known:
 def _id_columns(table: Columns, source: Source) -> list[int]:
     """The columns that may hold the ids, the likeliest first."""
     if source.id is not None and (source.format != "table" or matches(table.names, source.id)):
-        return [position(table.names, source.id, "id", table)]
+        return [position(table, source.id, "id")]
     named = [i for i, name in enumerate(table.names) if is_id_name(name)]
     distinct = [
         i
@@ -71,11 +71,21 @@ def _id_columns(table: Columns, source: Source) -> list[int]:
     return list(dict.fromkeys([*named, 0, *distinct]))
 
 
-def describing(names: Sequence[str], source: Source, known: Known, table: Table) -> set[int]:
-    """Where a table's own `names` have the label, the group and the like, which are never bins."""
+def describing(table: Table, source: Source, known: Known) -> set[int]:
+    """Where a table's own columns have the label, the group and the like, which are never bins."""
     if source.metadata is None:
-        return {position(names, column, key, table) for key, column in roles(source)}
-    return {place for column in known.roles for place in matches(names, column)}
+        return {position(table, column, key) for key, column in roles(source)}
+    return {place for column in known.roles for place in matches(table.names, column)}
+
+
+def check_upright(source: Source, known: Known, names: Sequence[str]) -> None:
+    """SIAMCAT's file of labels, for one, has the samples' ids in its header."""
+    shared = [names[place] for place in sorted(also_in_metadata(names, known))]
+    if len(shared) > max(3, len(known.columns) / 2) and not {*map(spelling, names)} & {*known.ids}:
+        raise InputError(
+            f"{source.metadata} has its samples in columns: its header has {listing(shared, 3)}. "
+            "Transpose it, so that each sample has a row with its id and its label, below a header."
+        )
 
 
 def also_in_metadata(names: Sequence[str], known: Known) -> set[int]:
@@ -92,7 +102,7 @@ def joined(samples: Samples, source: Source) -> tuple[Samples, Columns, list[str
     table = read_metadata(source)
     own = samples.columns.names if samples.columns else []
     if source.id is not None and not matches(own, source.id):
-        position(table.names, source.id, "id", table)
+        position(table, source.id, "id")
     names = samples.ids + [entry.sample for entry in samples.skipped]
     has_files = source.format in ("images", "texts", "corel1000", "webkb")
     has_files |= samples.plan.one_per_file
@@ -113,6 +123,7 @@ def joined(samples: Samples, source: Source) -> tuple[Samples, Columns, list[str
     ids = table.cells[column]
     row_of = _pairs(names, ids, form)
     if names and not row_of:
+        check_upright(source, known_names(source), names)
         turn = " If the samples are the other axis, set `orientation`."
         raise InputError(
             f"No id in {table.place} ({listing(ids, 3)}) is that of a sample in {source.path} "

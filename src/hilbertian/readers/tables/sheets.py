@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import islice, takewhile
+from itertools import chain, islice, takewhile
 from pathlib import Path
 
 from hilbertian.errors import InputError
@@ -13,7 +13,6 @@ from hilbertian.readers.names import folded
 from hilbertian.readers.source import Column, Source
 from hilbertian.readers.tables.cells import (
     HEAD_ROWS,
-    INSDC_MISSING,
     Row,
     commonest,
     extent,
@@ -21,21 +20,19 @@ from hilbertian.readers.tables.cells import (
     is_numeral,
     read_cells,
 )
-from hilbertian.readers.tables.columns import Columns, matches
+from hilbertian.readers.tables.columns import Columns, Table, matches
 
 _ID_NAME = re.compile(r"#?((sample|specimen|document|doc)[ .-]?(id|name)|sample|id|file ?name)s?")
 _TITLE_ROWS = 20  # at most, above a header
 
 
 @dataclass(frozen=True)
-class Sheet:
-    place: str  # the file, for messages
-    names: list[str]  # empty for a column that the header does not name
+class Sheet(Table):
     rows: Callable[[], Iterator[Row]]  # the body, from the top at each call; a cell for each name
     delimiter: str | None
     notes: tuple[str, ...] = ()
-    advice: str = ""  # ends a message, where the table may have been misread
     signed: bool = False  # whether its numbers may be negative or missing
+    above: Sequence[Row] = ()  # the rows down to the header, and that too
     _held: dict[int, list[str]] = field(default_factory=dict, init=False)
 
     @cached_property
@@ -66,7 +63,12 @@ class Sheet:
     def columns(self, places: Collection[int] | None = None) -> Columns:
         chosen = range(len(self.names)) if places is None else sorted(places)
         self._hold(set(chosen))
-        return Columns(self.place, self.names, {c: self._held[c] for c in chosen}, self.advice)
+        return self.holding({column: self._held[column] for column in chosen})
+
+    def holding(self, cells: dict[int, list[str]]) -> Columns:
+        return Columns(
+            self.place, self.names, cells, advice=self.advice, categorical=self.categorical
+        )
 
     def _hold(self, places: set[int]) -> None:
         columns: dict[int, list[str]] = {place: [] for place in places - self._held.keys()}
@@ -110,8 +112,7 @@ def read_sheet(
     named = [name for name in expected if isinstance(name, str)]
     top = _first_row(head, width, has_header, named) if known is None else known
     first = head[top][1]
-    # A tool may leave off the empty cells at a row's end.
-    least = 0 if pad else width if known is not None and len(first) > width else None
+    usual = width
     margin = min(next(i for i, cell in enumerate(cells) if cell) for _, cells in head[top:])
     if not has_header:
         width = max(width, min(len(cells) for _, cells in head[top:]))
@@ -121,41 +122,66 @@ def read_sheet(
     else:
         width = max(width, extent(first))
         names = (first + [""] * width)[margin:width]
+    # A tool may leave off the empty cells at a row's end.
+    least = 0 if pad else width if known is None else usual
 
-    hashed = [cells for _, cells in head[top + 1 :] if cells[0].startswith("#")]
+    body = [cells for _, cells in head[top + has_header :]]
+    types = next((cells for cells in body if cells[0].lower() == "#q2:types"), [])
+    coded = tuple(n for n, kind in zip(names, types, strict=False) if kind.lower() == "categorical")
     is_qiime = pad and file.delimiter == "\t" and is_id_name(first[0])
-    is_qiime = (
-        is_qiime and sum(cells[0][:4] != "#q2:" for cells in hashed) < (len(head) - top - 1) / 2
+    is_qiime &= 2 * sum(cells[0][:1] == "#" and cells[0][:4] != "#q2:" for cells in body) < len(
+        body
     )
-    schemes = next((cells for cells in hashed if cells[0].lower() == "#q2:missing"), [])
-    insdc = [column for column, scheme in enumerate(schemes) if scheme == "INSDC:missing"]
+    # A document in the last column may run over into cells that the header leaves unnamed.
+    may_spill = (
+        len(first) > width and sum(" " in c[width - 1] for c in body if c[width:]) > len(body) / 2
+    )
 
     def rows() -> Iterator[Row]:
         for line, cells in islice(file.rows(), top + has_header, None):
-            if (width > 1 and _is_comment(cells)) or (has_header and cells == first):
+            is_comment = (width > 1 and _is_comment(cells)) or (is_qiime and cells[0][:1] == "#")
+            if is_comment or (has_header and cells == first):
                 continue
-            if is_qiime and cells[0].startswith("#"):
-                continue
-            if (
-                len(cells) < (width if least is None else least)
-                or any(cells[width:])
-                or any(cells[:margin])
-            ):
+            if may_spill and any(cells[width:]):
+                cells = [*cells[: width - 1], ", ".join(filter(None, cells[width - 1 :]))]
+            if len(cells) < least or any(cells[width:]) or any(cells[:margin]):
                 raise InputError(
                     f"{place}, line {line}: this row has {extent(cells)} cells, but the table has "
                     f"{width} columns. Correct the row.{file.advice}"
                 )
-            for column in insdc:
-                if column < len(cells) and INSDC_MISSING.fullmatch(cells[column]):
-                    cells[column] = ""
             yield line, cells[margin:width] + [""] * (width - len(cells))
 
     notes = file.notes
     if any(width == 1 or not _is_remark(cells) for _, cells in head[:top] if cells[0][:1] != "#"):
         notes += (f"The table starts at line {head[top][0]}: what is above was taken for a title.",)
+    above = [(line, cells[margin:width]) for line, cells in head[: top + has_header]]
+    signed = dialect.values == "numbers"
     return Sheet(
-        place, names, rows, file.delimiter, notes, file.advice, dialect.values == "numbers"
+        place,
+        names,
+        rows,
+        file.delimiter,
+        notes,
+        signed,
+        above,
+        advice=file.advice,
+        categorical=coded,
     )
+
+
+def with_class_rows(sheet: Sheet) -> Sheet:
+    """LEfSe's tables start with rows of classes, each named in its first cell. Ids may follow."""
+    width, header = len(sheet.names), sheet.names
+    rows = [row for row in sheet.above if len(row[1]) == width > 4 and all(row[1])]
+    rows = [row for row in rows if 2 * len(set(row[1][1:])) < width and not is_id_name(row[1][0])]
+    if not rows or len(sheet.numeric) < width - 2:
+        return sheet
+    if rows[-1] == sheet.above[-1]:
+        named = (cells for _, cells in islice(sheet.rows(), 3) if len(set(cells)) == width)
+        numbered = [f"column {number + 1}" for number in range(width)]
+        header = next((cells for cells in named if not is_numeral(cells[1])), numbered)
+    notes = tuple(note for note in sheet.notes if not note.endswith("title."))
+    return replace(sheet, names=header, rows=lambda: chain(rows, sheet.rows()), notes=notes)
 
 
 def without_extra_headers(sheet: Sheet) -> Sheet:
@@ -214,24 +240,14 @@ def _is_remark(cells: list[str]) -> bool:
 def _first_row(head: list[Row], width: int, has_header: bool, expected: list[str]) -> int:
     """The header or, without one, the first sample: above it are titles and comments."""
     top = _first_full_row(head, width, has_header)
-    for index, (_, cells) in enumerate(head[:_TITLE_ROWS] if has_header else ()):
+    for index, (_, cells) in enumerate(head[:-1][:_TITLE_ROWS] if has_header else ()):
         is_wide = width == 1 or (extent(cells) >= width - 1 and not _is_remark(cells))
         found = [column for name in expected for column in matches(cells, name)]
-        if is_wide and found:
-            below = [row for _, row in head[index + 1 :] if row != cells]
-            if index <= top or not _is_sample(cells, found, below):
-                return index
+        # A sample may have a value that equals a column's name. It has numbers too, or recurs.
+        recurs = any(r != cells and r[c : c + 1] == [cells[c]] for _, r in head for c in found)
+        if is_wide and found and (index <= top or not (recurs or any(map(is_numeral, cells)))):
+            return index
     return top
-
-
-def _is_sample(cells: list[str], found: list[int], below: list[list[str]]) -> bool:
-    """A value may equal a column's name. Then it recurs, or the row has numbers as the next has."""
-    if any(row[column : column + 1] == [cells[column]] for row in below for column in found):
-        return True
-    if not below:
-        return True
-    over_numbers = [cell for cell, under in zip(cells, below[0], strict=False) if is_numeral(under)]
-    return bool(over_numbers) and all(map(is_numeral, over_numbers))
 
 
 def _is_banner(cells: list[str], following: list[str], last: list[str]) -> bool:

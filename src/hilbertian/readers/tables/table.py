@@ -1,7 +1,7 @@
 """Format `table`: counts or documents, in CSV, TSV or xlsx; in one file or in several."""
 
-import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -11,21 +11,23 @@ from typing import Any
 import numpy as np
 
 from hilbertian.errors import InputError, listing
-from hilbertian.readers.archives import Entry, contents, files
+from hilbertian.readers.archives import Entry, contents
 from hilbertian.readers.class_folders import (
-    is_beside_the_data,
+    as_folders,
     read_class_folders,
+    sample_id,
     split_files,
+    table_files,
     with_split,
 )
-from hilbertian.readers.matrices import mtx
+from hilbertian.readers.matrices import hdf5, mtx
 from hilbertian.readers.names import folded
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.samples import Samples, Skipped, concatenated, in_file
 from hilbertian.readers.source import Source
 from hilbertian.readers.tables import biom
 from hilbertian.readers.tables.binning import model_names, new_bins
-from hilbertian.readers.tables.columns import left_out, matches, position
+from hilbertian.readers.tables.columns import matches, position
 from hilbertian.readers.tables.counts import (
     counts_sheet,
     holds_one_sample,
@@ -36,14 +38,11 @@ from hilbertian.readers.tables.counts import (
 )
 from hilbertian.readers.tables.identifiers import check_can_join, id_columns, row_ids
 from hilbertian.readers.tables.layouts import PLAIN
-from hilbertian.readers.tables.metadata import Known, describing, known_names
+from hilbertian.readers.tables.metadata import Known, check_upright, describing, known_names
 from hilbertian.readers.tables.sheets import Sheet, check_header, read_sheet
 from hilbertian.readers.text.words import count_words, text_plan
 
 _DIALECT = ("header", "delimiter", "quote", "encoding")
-_LOG = re.compile(r"((?<!\.tax)\.summary|\.log)$")  # featureCounts' summary, but not mothur's
-# Emu and HUMAnN write these beside a sample's table, with the same header.
-_SECOND_OUTPUT = re.compile("rel-abundance-threshold|pathcoverage")
 
 
 def read(source: Source, threads: int) -> Samples:
@@ -75,7 +74,7 @@ def read_new(plan: ReadPlan, bins: list[str], path: Path, threads: int) -> Itera
     if mtx.is_mtx(path):
         yield new_bins(mtx.parse(path), plan, bins)
         return
-    for entry in table_files(path, Source("table")):
+    for entry in table_files(path, Source("table"), plan.file_name):
         if entry.name.rpartition("/")[2] in plan.other_files:
             continue
         try:
@@ -84,11 +83,6 @@ def read_new(plan: ReadPlan, bins: list[str], path: Path, threads: int) -> Itera
             if not plan.one_per_file or entry.name == path.name:
                 raise
             yield replace(concatenated([]), skipped=(Skipped(entry.name, f"unreadable: {error}"),))
-
-
-def table_files(path: Path, source: Source) -> Iterator[Entry]:
-    """The files of `path`, but for its metadata, a README, and the logs that tools leave."""
-    return (e for e in files(path) if e.name == path.name or _is_table_file(e.name, source))
 
 
 def new_counts(sheet: Sheet, plan: ReadPlan, bins: list[str], orientation: str | None) -> Samples:
@@ -111,7 +105,7 @@ def new_documents(place: str, data: bytes, plan: ReadPlan, path: Path) -> Sample
 
 
 def documents_in(sheet: Sheet, plan: ReadPlan) -> Samples:
-    text = position(sheet.names, str(plan.text), "text", sheet)
+    text = position(sheet, str(plan.text), "text")
     taken = {text, *(i for name in plan.not_bins for i in matches(sheet.names, name))}
     given = plan.id if plan.id and matches(sheet.names, plan.id) else None
     return _counted(sheet, plan, text, id_columns(sheet, given, taken))
@@ -140,16 +134,15 @@ def named_by_order(sheet: Sheet, plan: ReadPlan, needed: list[str]) -> Sheet:
     )
 
 
-def _is_table_file(name: str, source: Source) -> bool:
-    return not (is_beside_the_data(name, source) or _LOG.search(name))
-
-
 def _table(place: str, data: bytes, source: Source) -> Samples:
     if biom.is_biom(place, data):
         raise InputError(f"{place} is a BIOM file, not a table of text. Set `format: biom`.")
+    if hdf5.kind_of(data):
+        raise InputError(f"{place} is an HDF5 file, not a table of text. Set `format: hdf5`.")
     if source.text is not None:
         return _documents(read_sheet(place, data, source, expected=[source.text]), source)
     sheet, known = counts_sheet(place, data, source), known_names(source)
+    check_upright(source, known, [*sheet.names, *sheet.head[0]])
     samples = read_counts(sheet, source, known)
     # New input may have a label's column, though the training table left that to its metadata.
     named = [column for column in known.roles if isinstance(column, str)]
@@ -161,29 +154,28 @@ def _sample_files(source: Source, entries: Iterable[Entry]) -> Samples:
     """One file for each sample. A file that cannot be read is listed, as a photo is."""
     if source.text is not None:
         raise InputError(f"{source.path} holds several files. Give the path of one table.")
-    skipped = []
-    logs: list[str] = []
+    assert source.path is not None
+    tables = {entry.name for entry in table_files(source.path, source)}
+    skipped, others = [], []
     kinds: dict[tuple[str, ...], str] = {}
 
     def parts() -> Iterator[Samples]:
         for entry in entries:
-            if not _is_table_file(entry.name, source):
-                logs.extend(filter(_LOG.search, [entry.name]))
+            if entry.name not in tables:
+                others.append(entry.name)
                 continue
             try:
                 sample = read_one_sample(entry.name, contents(entry), source)
             except InputError as error:
                 skipped.append(Skipped(entry.name, f"unreadable: {error}"))
                 continue
-            naming = sample.plan.bin_columns
-            if not naming[0].startswith("column "):
-                second = _SECOND_OUTPUT.findall(entry.name)
-                kinds.setdefault((*map(folded, naming), *second), entry.name)
+            if not sample.plan.bin_columns[0].startswith("column "):
+                kinds.setdefault(tuple(map(folded, sample.plan.bin_columns)), entry.name)
             yield sample
 
     samples = concatenated(parts())
-    samples = samples.noting(*left_out("files", sorted(logs), "they are logs"))
-    if len(skipped) >= len(samples.ids):
+    samples = as_folders(replace(samples, skipped=tuple(skipped)), others, source)
+    if len(samples.skipped) >= len(samples.ids):
         raise InputError(
             f"{source.path} should hold one table for each sample, but {len(skipped)} of its "
             f"files are {skipped[0].reason if skipped else 'missing.'}"
@@ -199,18 +191,21 @@ def _sample_files(source: Source, entries: Iterable[Entry]) -> Samples:
             "Warning: most bins are in one file only. Bins are matched by name, so spectra must "
             "be on one grid: round or resample them."
         )
-    return replace(samples, skipped=tuple(skipped)).planning(
-        other_files=source.metadata_names(), **_dialect_in(source)
-    )
+    return samples.planning(other_files=source.metadata_names(), **_dialect_in(source))
 
 
 def _new_file(entry: Entry, path: Path, plan: ReadPlan, bins: list[str]) -> Samples:
     data = contents(entry)
+    if plan.text:
+        return new_documents(entry.name, data, plan, path)
     if biom.is_biom(entry.name, data):
         return new_bins(biom.parse(entry.name, data), plan, bins)
+    if hdf5.kind_of(data):
+        return new_bins(hdf5.parse(entry.name, data, plan.signed), plan, bins)
     sheet = _new_sheet(entry.name, data, plan, bins)
     if holds_one_sample(sheet, plan, bins):
-        return new_bins(_new_sample(entry.name, data, sheet, plan), plan, bins)
+        sample = _new_sample(entry.name, data, sheet, plan)
+        return new_bins(replace(sample, ids=[sample_id(entry.name, path, plan)]), plan, bins)
     orientation = plan.orientation if plan.columns else None
     return in_file(new_counts(sheet, plan, bins, orientation), entry.name, path)
 
@@ -239,9 +234,9 @@ def _dialect_in(keys: Source | ReadPlan) -> dict[str, Any]:
 
 def _documents(sheet: Sheet, source: Source) -> Samples:
     assert source.text is not None
-    text = position(sheet.names, source.text, "text", sheet)
+    text = position(sheet, source.text, "text")
     known = known_names(source)
-    taken = describing(sheet.names, source, known, sheet)
+    taken = describing(sheet, source, known)
     if source.metadata is None:
         check_header(sheet, source)
     numbering = id_columns(sheet, source.id, {text, *taken}, known.ids)
@@ -262,7 +257,13 @@ def _new_sheet(place: str, data: bytes, plan: ReadPlan, needed: list[str]) -> Sh
     if plan.text:
         read = partial(read_sheet, place, data, expected=[plan.text], has_keys=False)
         sheet = read(replace(source, delimiter="\t"))
-        if sheet.names != [plan.text]:  # else one column, whose commas are part of the text
+        if len(sheet.names) == 1 and plan.columns and plan.separator != "\t":
+            with suppress(InputError):  # lines of texts alone have no one number of commas
+                split = read(replace(source, delimiter=plan.separator))
+                sheet = (
+                    split if split.columns() and len(split.names) <= len(plan.columns) else sheet
+                )
+        elif not plan.columns and not matches(sheet.names, plan.text):
             sheet = read(source)
     else:
         source = replace(source, layout=PLAIN if plan.layout == PLAIN else None)

@@ -1,13 +1,12 @@
 """A sheet of counts, whose samples are its rows or its columns."""
 
-import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from scipy.sparse import csr_array
 
 from hilbertian.errors import InputError, listing
-from hilbertian.readers.names import folded, loose_forms, spelling
+from hilbertian.readers.names import loose_forms, spelling
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.samples import Samples, checked_counts
 from hilbertian.readers.source import Source
@@ -17,6 +16,7 @@ from hilbertian.readers.tables.identifiers import (
     bin_columns,
     bin_names,
     check_can_join,
+    describes_bins,
     id_columns,
     names_the_bins,
     row_ids,
@@ -34,11 +34,6 @@ from hilbertian.readers.tables.sheets import (
 )
 from hilbertian.readers.taxonomy import are_lineages, lineages_in
 
-# Where samples are columns, these are none.
-_ABOUT_BINS = re.compile(
-    r"(gene |effective ?)?length|start|end|(ncbi )?tax(on|onomy)? ?id|entrez( ?gene)?( ?id)?"
-    r"|confidence|prevalence|mean|average|median|sd|stdev|unnamed: 0(\.\d+)?"
-)
 _SHARED = "the metadata has them too"
 
 
@@ -95,8 +90,8 @@ def find_orientation(sheet: Sheet, source: Source, known: Known, usual: str | No
 
 def samples_in_rows(sheet: Sheet, source: Source, known: Known) -> Samples:
     ids, bins = known.ids, known.bins
-    taken = {position(sheet.names, c, "ignore_columns", sheet) for c in source.ignore_columns}
-    taken |= describing(sheet.names, source, known, sheet)
+    taken = {position(sheet, c, "ignore_columns") for c in source.ignore_columns}
+    taken |= describing(sheet, source, known)
     if source.metadata is None:
         check_header(sheet, source)
     sheet = without_extra_headers(sheet)
@@ -117,7 +112,7 @@ def samples_in_rows(sheet: Sheet, source: Source, known: Known) -> Samples:
         numbers.matrix[:, columns],
         [name or f"line {line}" for name, line in zip(names, numbers.lines, strict=True)],
         [sheet.names[column] for column in columns],
-        Columns(sheet.place, sheet.names, numbers.kept | numbers.text_columns, sheet.advice),
+        sheet.holding(numbers.kept | numbers.text_columns),
         sheet.names[numbering[0]] if numbering else None,
     ).noting(
         *left_out("columns", _headings(sheet, numbering[1:]), "they number or name the rows"),
@@ -131,12 +126,13 @@ def samples_in_columns(sheet: Sheet, source: Source, known: Known) -> Samples:
     ids, bins = known.ids, known.bins
     naming, down = bin_columns(sheet, source), row_names(sheet, source)
     ignored, described = set(naming), set()
+    turned = replace(sheet, names=down)
     for column in source.ignore_columns:
         if found := matches(sheet.names, column):
             ignored.update(found)
         else:
-            described.add(down[position(down, column, "ignore_columns", sheet)])
-    described.update(down[row] for row in describing(down, source, known, sheet))
+            described.add(down[position(turned, column, "ignore_columns")])
+    described.update(down[row] for row in describing(turned, source, known))
     shared = [down[row] for row in sorted(also_in_metadata(down, known)) if row]
     shared = [name for name in shared if name not in described]
     described.update(shared)
@@ -150,7 +146,7 @@ def samples_in_columns(sheet: Sheet, source: Source, known: Known) -> Samples:
         about.update(
             column
             for column, name in enumerate(sheet.names)
-            if _ABOUT_BINS.fullmatch(folded(name)) and spelling(name) not in ids
+            if describes_bins(name) and spelling(name) not in ids
         )
     about -= ignored
     ignored |= about
@@ -181,11 +177,12 @@ def samples_in_columns(sheet: Sheet, source: Source, known: Known) -> Samples:
     worded = [down[row] for row in texts if down[row] not in described]
     _check_bins_are_numbers(sheet, worded, bins)
     beside = {sheet.names[c]: cells for c, cells in (numbers.kept | numbers.text_columns).items()}
-    own = Columns(sheet.place, down, {0: sample_ids} | texts, sheet.advice)
+    own = turned.holding({0: sample_ids} | texts)
     samples = _samples(sheet, numbers, numbers.matrix[:, columns].T, sample_ids, names, own, None)
     return (
         replace(samples, lineages=lineages_in(beside))
         .planning(
+            not_bins=[down[row] for row in texts],
             bin_columns=[sheet.names[column] for column in naming],
             not_samples=[sheet.names[column] for column in sorted(ignored - set(naming))],
         )

@@ -1,0 +1,111 @@
+"""Format `hdf5`: AnnData's .h5ad, or the .h5 that Cell Ranger writes."""
+
+import warnings
+from dataclasses import replace
+from io import BytesIO
+from typing import Any
+
+import h5py
+from scipy.sparse import csr_array
+
+from hilbertian.errors import InputError, listing
+from hilbertian.readers.archives import needing
+from hilbertian.readers.matrices.mtx import genes_only
+from hilbertian.readers.plan import ReadPlan
+from hilbertian.readers.samples import Samples, checked_counts
+from hilbertian.readers.source import Source
+from hilbertian.readers.tables.cells import cell_text
+from hilbertian.readers.tables.columns import Columns, check_unique
+from hilbertian.readers.tables.sheets import load
+from hilbertian.readers.taxonomy import lineages_in
+
+MAGIC = b"\x89HDF\r\n\x1a\n"
+
+
+def read(source: Source, threads: int) -> Samples:
+    assert source.path is not None
+    return parse(*load(source.path), signed=source.values == "numbers")
+
+
+def kind_of(data: bytes) -> str | None:
+    """`biom`, `anndata` or `other` for an HDF5 file, even a damaged one."""
+    if not data.startswith(MAGIC):
+        return None
+    try:
+        with h5py.File(BytesIO(data)) as file:
+            return "biom" if "observation" in file else "anndata" if "obs" in file else "other"
+    except OSError:
+        return "other"
+
+
+def parse(place: str, data: bytes, signed: bool = False) -> Samples:
+    reader = _anndata if kind_of(data) == "anndata" else _cell_ranger
+    try:
+        with h5py.File(BytesIO(data)) as file:
+            samples = reader(place, file, signed)
+    except InputError:
+        raise
+    except (OSError, ValueError, LookupError, TypeError) as error:
+        raise InputError(
+            f"{place} is damaged, or is neither AnnData nor Cell Ranger's matrix ({error}). "
+            "Save it again."
+        ) from error
+    remedy = "Give each its own, as AnnData's var_names_make_unique() does."
+    check_unique(samples.bins, "bin names", place, remedy)
+    return samples
+
+
+def _anndata(place: str, file: h5py.File, signed: bool) -> Samples:
+    """Scanpy's users keep the counts in a layer, since normalising overwrites X."""
+    with needing(place, "anndata", extra="anndata"):
+        from anndata.io import read_elem
+    matrix = "layers/counts" if "layers/counts" in file and not signed else "X"
+    if matrix not in file:
+        raise InputError(f"{place} has no X. Save the counts as X, or as the layer 'counts'.")
+    with warnings.catch_warnings(action="ignore"):  # of files that older versions wrote
+        obs, var, values = (read_elem(file[name]) for name in ("obs", "var", matrix))
+    ids, bins = (list(map(cell_text, frame.index)) for frame in (obs, var))
+    about, of_bins = _texts(obs), _texts(var)
+    coded = tuple(
+        name for name, dtype in zip(about, obs.dtypes, strict=True) if dtype == "category"
+    )
+    samples = Samples(
+        checked_counts(values.astype(float), ids, bins, place, signed),
+        ids,
+        bins,
+        ReadPlan("table", signed=signed),
+        notes=() if matrix == "X" else ("The counts are those of the layer 'counts', and not X.",),
+        lineages=lineages_in(of_bins),
+    )
+    if about:
+        columns = Columns(place, list(about), dict(enumerate(about.values())), categorical=coded)
+        samples = replace(samples, columns=columns)
+    return genes_only(samples, of_bins.get("feature_types", []))
+
+
+def _texts(frame: Any) -> dict[str, list[str]]:
+    return {
+        cell_text(name): list(map(cell_text, cells.astype(object).where(cells.notna(), None)))
+        for name, cells in frame.items()
+    }
+
+
+def _cell_ranger(place: str, file: h5py.File, signed: bool) -> Samples:
+    """Since version 3, one group `matrix`; before, a group for each genome. A column is a cell."""
+    groups = [item for item in file.values() if isinstance(item, h5py.Group) and "indptr" in item]
+    if len(groups) != 1:
+        raise InputError(
+            f"{place} is an HDF5 file, but not AnnData, BIOM or one matrix of Cell Ranger's: it "
+            f"holds {listing(file) or 'nothing'}. Save the counts as .h5ad, or as a table."
+        )
+    (group,) = groups
+    features = "features/id" if "features" in group else "genes"
+    ids, bins, types = (
+        list(map(cell_text, group[name][:].tolist())) if name in group else []
+        for name in ("barcodes", features, "features/feature_type")
+    )
+    parts = tuple(group[name][:] for name in ("data", "indices", "indptr"))
+    matrix = csr_array(parts, shape=(len(ids), len(bins)))
+    matrix.check_format()
+    counts = checked_counts(matrix, ids, bins, place, signed)
+    return genes_only(Samples(counts, ids, bins, ReadPlan("table", signed=signed)), types)

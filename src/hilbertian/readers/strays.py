@@ -1,0 +1,348 @@
+"""Strays: columns among the counts that describe the samples, such as an age or a diagnosis."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array, hstack
+from scipy.special import gammaln
+
+from hilbertian.errors import InputError, listing
+from hilbertian.readers.names import folded, respelt
+from hilbertian.readers.plan import ReadPlan
+from hilbertian.readers.samples import Samples
+from hilbertian.readers.source import Source
+from hilbertian.readers.tables.cells import cell_text
+from hilbertian.readers.tables.columns import Columns
+from hilbertian.readers.taxonomy import are_lineages
+
+_FEWEST_ROWS = 8  # below this, anything may be chance
+_FEWEST_UNNAMED_ROWS = 24  # examples and scikit-learn's checks use smaller matrices
+_ROWS_JUDGED = 300  # of a larger table, chosen at random
+_MOST_STRAYS = 30  # more columns of one kind are the table's own
+_MANY_BINS = 500  # among so many, CRP is a gene
+_CHANCE = 0.005  # that a column follows the label though it is unrelated to it
+
+# Words that name nothing that is counted
+_METADATA = re.compile(
+    r"age|sex|gender|bmi|stage|grade|weight|height|batch|visit|timepoint|subject|patient"
+    r"|participant|donor|replicate|diagnosis|smoker|smoking|cohort|ethnicity|temperature|salinity"
+    r"|latitude|longitude|elevation|altitude|shannon|(inv)?simpson|chao1|richness|nfeature"
+)
+# Words that may also be a gene, or a part of a bin's name
+_MAYBE_METADATA = re.compile(
+    r"crp|hscrp|ldl|hdl|hba1c|wbc|esr|psa|ph|mass|run|lane|plate|site|id|group|class|label|status"
+    r"|outcome|treatment|disease|score|year|month|week|day|time|dose|depth|male|female|cage"
+)
+_QUALIFIER = re.compile(
+    r"(year|yr|month|week|day)s?|in|at|of|is|kg|[mcdk]?[glm]|m2|code|coded|no|nr|num(ber)?|index"
+    r"|host|body|birth|tumou?r|clinical|sample|sampling|collection|seq(uencing)?|baseline|rna|[tnyc]"
+)
+_CATCH_ALL = re.compile(r"(?i)other|rest|rare|un(assigned|classified|known|mapped|identified)")
+_TAXON_ID = re.compile(r"(?i)z?otu|asv|sgb|tax")
+
+
+def find_strays(
+    counts: csr_array,
+    bins: Sequence[str] | None = None,
+    labels: Any = None,
+    numeric: bool = False,
+) -> dict[int, str]:
+    """The columns that are metadata, each with what shows it.
+
+    Raises `InputError` if a column recodes the `labels`, which are classes unless `numeric`.
+    """
+    if counts.shape[0] < (_FEWEST_ROWS if bins else _FEWEST_UNNAMED_ROWS) or counts.shape[1] < 3:
+        return {}
+    if labels is not None and (copies := _recoding(counts, np.asarray(labels), numeric)):
+        names = listing(bins[column] if bins else column for column in copies)
+        raise InputError(
+            f"The column {names} recodes the label, so a model would only read the answer off it. "
+            "Remove it from the counts."
+        )
+    judged = csr_array(counts[_some_rows(counts.shape[0])], dtype=np.float64)
+    is_alike = _share_a_pattern(bins or ())
+    found = dict.fromkeys(_by_name(judged, bins or (), is_alike), "they are named as metadata are")
+    if is_alike.any():
+        found = dict.fromkeys(_codes(judged, bins or (), is_alike), "they hold codes") | found
+    reason = "they hold fractions among whole counts"
+    found = dict.fromkeys(_fractions(judged, is_alike), reason) | found
+    reason = "the other columns are shares of one whole"
+    found = dict.fromkeys(_beside_shares(judged, list(found)), reason) | found
+    return dict(sorted(found.items())) if counts.shape[1] - len(found) > 1 else {}
+
+
+def without_strays(samples: Samples, trained: ReadPlan | None = None) -> Samples:
+    """A test part loses those of the part that is `trained` on, whatever it holds itself."""
+    if samples.plan.layout == "plain":
+        return samples
+    if trained:
+        return set_aside(samples, trained.not_bins)
+    found = find_strays(samples.counts, samples.bins if samples.plan.kind == "table" else None)
+    names = [samples.bins[column] for column in found]
+    for reason in dict.fromkeys(found.values()):
+        shown = listing(samples.bins[column] for column in found if found[column] == reason)
+        samples = samples.noting(
+            f"Left out {shown} as metadata: {reason}. They can be `covariates`; if they are "
+            "counts, set `layout: plain`."
+        )
+    not_bins = [*samples.plan.not_bins, *names]
+    return set_aside(samples, names).planning(not_bins=not_bins, strays=names)
+
+
+def without_new_strays(samples: Samples, plan: ReadPlan, known: Collection[str]) -> Samples:
+    """By name alone, so that no sample's counts depend on the others'."""
+    names = respelt(samples.bins, [*known, *(n for n in plan.not_bins if n not in known)])
+    may_guess = plan.layout != "plain" and not _are_words(list(known))
+    strays = [
+        own
+        for own, name in zip(samples.bins, names, strict=True)
+        if name not in known
+        and (name in plan.not_bins or (may_guess and _is_named(name, len(known) < _MANY_BINS)))
+    ]
+    return set_aside(samples, strays)
+
+
+def set_aside(samples: Samples, names: Collection[str]) -> Samples:
+    """Move these bins to the samples' own columns."""
+    is_moved = np.isin(samples.bins, list(names))
+    if not is_moved.any():
+        return samples
+    own, moved = samples.columns or Columns("The counts", [], {}), np.flatnonzero(is_moved)
+    obs = dict(samples.obs)
+    for column, values in zip(moved, samples.counts[:, moved].T.toarray(), strict=True):
+        name, texts = samples.bins[column], list(map(cell_text, values.tolist()))
+        obs[name] = texts
+        header = own.names if name in own.names else [*own.names, name]
+        own = replace(own, names=header, cells=own.cells | {header.index(name): texts})
+    return replace(samples, columns=own, obs=obs).with_bins(np.flatnonzero(~is_moved))
+
+
+def bin_places(width: int, plan: ReadPlan, bins: Sequence[str]) -> Any:
+    """A model's bins among the columns of a matrix, which may still have its strays."""
+    if not plan.strays or width != len(bins) + len(plan.strays):
+        return slice(None)
+    first = min(map(int, [*bins, *plan.strays]))
+    return [int(name) - first for name in bins]
+
+
+def check_label_is_no_bin(samples: Samples, source: Source) -> None:
+    """In every view of counts or numbers. A stray that was left out stops the run all the same."""
+    sources = [(samples, source), *((samples.others[name], own) for name, own in source.views)]
+    for view, own in sources:
+        is_table = view.plan.kind == "table"
+        if view.plan.layout == "plain" or not (is_table or own.format in ("npz", "svmlight")):
+            continue
+        if len(view.ids) < (_FEWEST_ROWS if is_table else _FEWEST_UNNAMED_ROWS):
+            continue
+        used = {name for names in samples.roles.values() for name in names}
+        strays = [name for name in view.plan.strays if name in view.obs and name not in used]
+        counts, names = view.counts, [*view.bins, *strays]
+        if moved := [[float(cell or 0) for cell in view.obs[name]] for name in strays]:
+            counts = hstack([counts, csr_array(np.transpose(moved))], format="csr")
+        if copies := _recoding(counts, np.array(samples.labels), samples.task == "regression"):
+            remedy = "List it under `ignore_columns`" if own.format == "table" else "Remove it"
+            raise InputError(
+                f"{own.path}: the column {listing(names[column] for column in copies)} recodes the "
+                f"label, so a model would only read the answer off it. {remedy}. If it is a real "
+                "count, set `layout: plain`."
+            )
+
+
+def _some_rows(count: int) -> NDArray:
+    return np.sort(np.random.default_rng(0).choice(count, min(count, _ROWS_JUDGED), replace=False))
+
+
+def _recoding(counts: csr_array, labels: NDArray, numeric: bool) -> list[int]:
+    """The columns that the label alone decides. Where many are so, they are the signal itself."""
+    y = labels.astype(float) if numeric else labels
+    if y.ndim != 1 or len(y) != counts.shape[0]:
+        return []
+    values, firsts = np.unique(y, return_index=True)
+    # Some rows rule out nearly all columns. A small class must be among them.
+    rows = np.union1d(_some_rows(len(y)), firsts[:_ROWS_JUDGED])
+    suspects = np.flatnonzero(_follows(counts[rows], y[rows], numeric))
+    if not 0 < len(suspects) <= min(counts.shape[1] / 2, 3 if numeric else len(values) + 2):
+        return []
+    whole = counts[:, suspects]
+    filled = np.bincount(counts.indices, minlength=counts.shape[1])
+    found = []
+    for place in np.flatnonzero(_follows(whole, y, numeric)):
+        column = whole[:, [place]].toarray().ravel()
+        # Of all ways to deal its values to the samples, few follow the label. But any other column
+        # that is as full had the same chance, and rare taxa are many.
+        fitting = np.log(2) if numeric else _log_orders(column[firsts])
+        rivals = np.log(np.count_nonzero(filled == filled[suspects[place]]) if 0 in column else 1)
+        is_presence = counts.data.max() == 1 == counts.data.min()  # where markers are like this
+        if fitting + rivals - _log_orders(column) < np.log(_CHANCE) and not is_presence:
+            found.append(int(suspects[place]))
+    return found
+
+
+def _follows(counts: csr_array, y: NDArray, numeric: bool) -> NDArray[np.bool_]:
+    """For each column: does it change where the label does, only there, and in one direction?"""
+    order = np.argsort(y, kind="stable")
+    counts, y = csr_array(counts[order], dtype=np.float64), y[order]
+    counts.data[np.isnan(counts.data)] = 0
+    steps, is_same = counts[1:] - counts[:-1], y[1:] == y[:-1]
+    rises, falls = ((side > 0).sum(axis=0) > 0 for side in (steps, -steps))
+    is_decided = (rises | falls) & (abs(steps[np.flatnonzero(is_same)]).sum(axis=0) == 0)
+    if not numeric:
+        return is_decided
+    # Rounding either of the two leaves them nearly proportional.
+    centred = y - y.mean()
+    spread = counts.power(2).sum(axis=0) - counts.sum(axis=0) ** 2 / len(y)
+    is_linear = (centred @ counts) ** 2 > 0.999 * spread * (centred @ centred)
+    return (is_decided & (rises != falls)) | (is_linear & (rises | falls))
+
+
+def _log_orders(values: NDArray) -> float:
+    """log(n! / ∏ mₖ!): in how many ways these values can be lined up."""
+    sizes = np.unique(values, return_counts=True)[1]
+    return float(gammaln(len(values) + 1) - gammaln(sizes + 1).sum())
+
+
+def _share_a_pattern(bins: Sequence[str]) -> NDArray[np.bool_]:
+    """Which names are numbered alike, or are lineages, hashes or k-mers, if most of them are."""
+
+    def pattern(name: str) -> str:
+        if re.search(r"__|[;|]", name) or re.fullmatch(r"[0-9a-f]{16,}|[ACGT]{2,}", name):
+            return "0"
+        return re.sub(r"\d.*", "0", name)
+
+    patterns = list(map(pattern, bins))
+    uses = Counter(patterns)
+    is_alike = np.array([each.endswith("0") and uses[each] > 2 for each in patterns], bool)
+    return is_alike & (2 * is_alike.sum() >= len(bins))
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"[^\W_]+", folded(re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name)))
+
+
+def _is_named(name: str, may_guess: bool, among_alike: bool = False) -> bool:
+    """Unless the other names are alike, every word must belong, as in `host_age_years`."""
+    words = _words(name) if len(name) < 40 else []
+    is_sure = any(map(_METADATA.fullmatch, words))
+    if is_sure and among_alike:
+        return True
+    patterns = (_METADATA, _MAYBE_METADATA, _QUALIFIER)
+    is_known = is_sure or (may_guess and any(map(_MAYBE_METADATA.fullmatch, words)))
+    return is_known and all(any(p.fullmatch(word) for p in patterns) for word in words)
+
+
+def _are_words(bins: Sequence[str]) -> bool:
+    return len(bins) > 9 and sum(map(_is_word, bins)) > 0.8 * len(bins)
+
+
+def _is_word(name: str) -> bool:
+    return name.islower() and name.replace(" ", "").isalpha()
+
+
+def _by_name(counts: csr_array, bins: Sequence[str], is_alike: NDArray) -> list[int]:
+    if not bins:
+        return []
+    are_taxa = are_lineages(bins) or 2 * sum(bool(_TAXON_ID.match(n)) for n in bins) > len(bins)
+    are_symbols = not is_alike.any() and 2 * sum(map(str.isupper, bins)) > len(bins)
+    may_guess = are_taxa or (len(bins) < _MANY_BINS and not are_symbols)
+    named = [
+        column
+        for column in np.flatnonzero(~is_alike).tolist()
+        if _is_named(bins[column], may_guess, is_alike.any())
+    ]
+    # A word in many names is what the bins are about, as in a histogram of ages.
+    uses = Counter(word for column in named for word in set(_words(bins[column])))
+    named = [
+        c for c in named if all(uses[w] < 4 or not _METADATA.fullmatch(w) for w in _words(bins[c]))
+    ]
+    are_words = _are_words(bins)
+    are_small = not are_taxa and counts.nnz > 0 and np.median(counts.data) in (1, 2, 3)
+    if named and (are_words or are_small):  # `age` is then a word, unless its numbers stand out
+        usual = np.quantile(counts.sum(axis=0) / counts.shape[0], 0.75)
+        least = dict(zip(named, np.quantile(counts[:, named].toarray(), 0.1, axis=0), strict=True))
+        named = [c for c in named if not _is_word(bins[c]) or least[c] > 3 * usual + 3]
+    return named
+
+
+def _codes(counts: csr_array, bins: Sequence[str], is_alike: NDArray) -> list[int]:
+    """Consecutive whole numbers that are about equally common. A rare taxon's counts tail off."""
+    odd = [c for c in np.flatnonzero(~is_alike).tolist() if not _CATCH_ALL.match(bins[c])]
+    if len(odd) > _MOST_STRAYS:
+        return []
+
+    def are_codes(column: NDArray) -> bool:
+        levels, sizes = np.unique(column, return_counts=True)
+        if levels[0] not in (0, 1) or len(levels) < 2 or np.any(np.diff(levels) != 1):
+            return False
+        return (levels[0] == 1 and len(levels) < 5) or sizes.min() >= 0.5 * sizes.mean()
+
+    # Where the bins themselves hold such numbers, as in a table of presence, they show nothing.
+    some = np.flatnonzero(is_alike)[:: 1 + len(bins) // 100]
+    if np.mean(list(map(are_codes, counts[:, some].T.toarray()))) > 0.2:
+        return []
+    return [c for c, x in zip(odd, counts[:, odd].T.toarray(), strict=True) if are_codes(x)]
+
+
+def _fractions(counts: csr_array, is_alike: NDArray) -> list[int]:
+    """Counts that a tool has estimated are fractions too, but named as the other bins are."""
+    width = counts.shape[1]
+    filled = np.bincount(counts.indices, minlength=width)
+    broken = np.bincount(counts.indices[counts.data % 1 > 0], minlength=width)
+    found = np.flatnonzero(broken)
+    if len(found) > min(_MOST_STRAYS, np.count_nonzero(filled) / 3):
+        return []
+    if is_alike.any() and is_alike[found].any():
+        found = found[~is_alike[found]]
+    return found[3 * broken[found] > counts.shape[0]].tolist()
+
+
+def _beside_shares(counts: csr_array, known: list[int]) -> list[int]:
+    """The columns without which every row has one total, or is fractions of at most 1.
+
+    They are taken away one by one: each time, the one that most evens out the totals.
+    """
+    rows, width = counts.shape
+    is_left = ~np.isin(np.arange(width), known)
+    totals, sums, squares = counts @ is_left, counts.sum(axis=0), counts.power(2).sum(axis=0)
+    spreads = squares - sums**2 / rows
+    is_large = is_left & (counts.max(axis=0).toarray().ravel() > 1)
+    if np.ptp(totals) <= 1e-6 * totals.max() and _is_whole(totals.mean()):
+        return []
+    start, rest, taken = totals.std(), totals, []
+    while len(taken) < min(_MOST_STRAYS, is_left.sum() + len(taken) - 2):
+        gains = np.where(is_left, 2 * ((rest - rest.mean()) @ counts) - spreads, -np.inf)
+        best = int(gains.argmax())
+        if gains[best] <= 0.1 * rows * rest.var() or rest.std() <= 1e-9 * rest.mean():
+            break
+        taken.append(best)
+        is_left[best], rest = False, rest - counts[:, [best]].toarray().ravel()
+    # What is no larger than the rounding of the shares may be a real bin that happens to help.
+    taken = [column for column in taken if spreads[column] > 25 * rows * rest.var()]
+    is_left = ~np.isin(np.arange(width), [*known, *taken])
+    rest = counts @ is_left
+    is_even = rest.std() <= 0.2 * start and rows * rest.var() <= 0.2 * spreads[is_left].sum()
+    if taken and is_even and (_is_whole(rest.mean()) or rest.std() <= 1e-9 * rest.mean()):
+        return taken
+    # Shares add up to less than 1 where rare bins were dropped.
+    is_left = ~np.isin(np.arange(width), known) & ~is_large
+    rest = counts @ is_left
+    are_few = is_large.sum() <= min(_MOST_STRAYS, is_left.sum() / 2)
+    is_percent = totals.max() <= 101 and np.median(totals) >= 95
+    if (
+        are_few
+        and not is_percent
+        and np.median(rest) > 0.5
+        and rest.max() < 1.01
+        and np.any(rest % 1)
+    ):
+        return np.flatnonzero(is_large).tolist()
+    return []
+
+
+def _is_whole(total: float) -> bool:
+    """1, 100 or a million, but for rounding."""
+    return any(abs(total / whole - 1) < 0.02 for whole in (1, 100, 1e6))
