@@ -117,3 +117,10 @@ def test_coded_categories(table):
     assert dataset.categorical == ("kit", "SeqRun", "plate_no")
     assert np.linalg.matrix_rank(dataset.design()) >= 15
     assert table(counts, metadata, covariates=("age",)).design().shape[1] <= 2
+
+
+def test_a_label_given_once_for_its_rows(table):
+    content = study(["a", "", "", "b", "", ""])
+    with pytest.raises(InputError, match="merged cells"):
+        table(content)
+    assert table(content, classes=("a", "b")).ids == ["s0", "s3"]

@@ -5,6 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 
+import numpy as np
+
 from hilbertian.errors import InputError, listing, suggestion
 from hilbertian.readers.names import comparable, folded
 from hilbertian.readers.samples import Samples
@@ -80,6 +82,8 @@ def labelled(samples: Samples, metadata: Columns | None, source: Source) -> Samp
                 else "Set `metadata` and `label`."
             )
         )
+    if source.label is not None and source.classes is None and metadata is None:
+        _check_not_merged(labels, samples.ids, source)
     # A class folder's name is never a mark for a missing value, nor is one that `classes` lists.
     classes = set(labels) - {""} if source.label is None else set(source.classes or ())
     marks = _placeholders(set(labels)) - classes
@@ -129,6 +133,18 @@ def labelled(samples: Samples, metadata: Columns | None, source: Source) -> Samp
 
 def _is_blank(cell: str) -> bool:
     return is_missing(cell) or bool(_INSDC_MISSING.fullmatch(cell))
+
+
+def _check_not_merged(labels: list[str], ids: list[str], source: Source) -> None:
+    """Saved as CSV, a merged cell leaves its label in the first of its rows only."""
+    rows = [row for row, label in enumerate(labels) if label]
+    is_spaced = len(rows) > 1 and rows[0] == 0 and np.diff([*rows, len(labels)]).min() > 2
+    if is_spaced and source.task != "regression":
+        raise InputError(
+            f"{source.path}: sample {ids[0]!r} has the label {labels[0]!r} and the next have none, "
+            "as if merged cells had been split. Fill in each row's label. If those samples have "
+            "none, list the classes under `classes`."
+        )
 
 
 def _is_coded(name: str, cells: list[str]) -> bool:

@@ -252,7 +252,7 @@ def _by_name(counts: csr_array, bins: Sequence[str], is_alike: NDArray) -> list[
     named = [
         column
         for column in np.flatnonzero(~is_alike).tolist()
-        if _is_named(bins[column], may_guess, is_alike.any())
+        if _is_named(bins[column], may_guess, bool(is_alike.any()))
     ]
     # A word in many names is what the bins are about, as in a histogram of ages.
     uses = Counter(word for column in named for word in set(_words(bins[column])))
@@ -312,7 +312,8 @@ def _beside_shares(counts: csr_array, known: list[int]) -> list[int]:
     is_large = is_left & (counts.max(axis=0).toarray().ravel() > 1)
     if np.ptp(totals) <= 1e-6 * totals.max() and _is_whole(totals.mean()):
         return []
-    start, rest, taken = totals.std(), totals, []
+    start, rest = totals.std(), totals
+    taken: list[int] = []
     while len(taken) < min(_MOST_STRAYS, is_left.sum() + len(taken) - 2):
         gains = np.where(is_left, 2 * ((rest - rest.mean()) @ counts) - spreads, -np.inf)
         best = int(gains.argmax())

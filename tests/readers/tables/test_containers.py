@@ -51,7 +51,7 @@ def test_counts_metadata_and_documents(
 
 
 def test_records_may_nest_their_counts_and_omit_zeros(table):
-    lines = '{"id": "a", "site": 1, "n": {"u": 2}}\n\n{"id": "b", "site": 0, "n": {"v": 1.234}}'
+    lines = '{"id": "a", "site": 1, "n": {"u": 2}}\r\r{"id": "b", "site": 0, "n": {"v": 1.234}}'
     dataset = table(lines)
     assert (dataset.labels, dataset.counts.toarray().tolist()) == (["1", "0"], [[2, 0], [0, 1.234]])
 
@@ -62,6 +62,7 @@ def test_records_may_nest_their_counts_and_omit_zeros(table):
         ('{"site": "x", "a": 1}\n{"site": "y", "a"', "line 2: this is not a whole JSON object"),
         ('{"site": "x", "a": 1}\n7\n', "line 2: this is not a whole JSON object"),
         ("".join(f'{{"site": {s}, "a": 1}}\n' for s in ("[1]", "[2]", "[1, 2]")), "Multi-label"),
+        ('// by hand\r{"site": "x", "a": 1}\r', "line 1: .* no comments"),
         (b"PAR1" + bytes(40), "damaged Parquet"),
     ],
 )

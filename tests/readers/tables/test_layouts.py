@@ -200,6 +200,11 @@ TABLES = {
         *([bare(name), *row] for name, *row in clades()),
     ],
     "HTSeq, with gene names": [["", "", *named("{}.bam")], *bins("g{}", "name")],
+    "long, below a row of groups": [
+        ["Details", "", "Values"],
+        ["sample", "taxon", "count"],
+        *([IDS[n], OTUS[b], X[b][n]] for n in range(8) for b in range(6)),
+    ],
     "long, by file": [
         ["file", "gene", "reads"],
         *([f"S{n}.bam", OTUS[b], X[b][n]] for n in range(8) for b in range(6)),

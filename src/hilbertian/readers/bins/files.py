@@ -35,9 +35,9 @@ def read_bin_table(path: Path) -> BinTable:
     place, data = load(path)
     if path.suffix.lower() in (".npy", ".npz"):
         return None, None, _array(place, data)
-    sheet = read_sheet(place, data, Source("table"), has_keys=False)
+    sheet = read_sheet(place, data, Source("table"))
     if not _has_header(sheet):
-        sheet = read_sheet(place, data, Source("table", header=False), has_keys=False)
+        sheet = read_sheet(place, data, Source("table", header=False))
         return _pairs(sheet) if _is_long(sheet) else _wide(sheet, has_header=False)
     return _pairs(sheet) if _is_long(sheet) else _wide(sheet, has_header=True)
 

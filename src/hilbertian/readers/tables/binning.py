@@ -77,16 +77,11 @@ def training_bins(samples: Samples, source: Source, trained: ReadPlan | None = N
 def new_bins(samples: Samples, plan: ReadPlan, bins: Sequence[str]) -> Samples:
     """New input under the names of a model's bins. No sample's counts depend on another's."""
     known, layout = model_names(plan, bins), plan.layout
-    sums = [] if layout == PLAIN else _summaries(samples)
-    sums += [
-        row
-        for row, name in enumerate(samples.ids)
-        if name in plan.not_samples or folded(name) in _PLAIN_TOTALS
-    ]
-    samples = samples.noting(
-        *left_out("rows", [samples.ids[row] for row in sums], "they sum up other samples")
-    )
-    samples = samples[np.delete(np.arange(len(samples.ids)), sums)] if sums else samples
+    sums = {samples.ids[row] for row in _summaries(samples) if layout != PLAIN}
+    sums |= {name for name in samples.ids if folded(name) in _PLAIN_TOTALS}
+    if sums := sums | set(plan.not_samples).intersection(samples.ids):
+        samples = samples[[row for row, name in enumerate(samples.ids) if name not in sums]]
+        samples = samples.noting(*left_out("rows", sorted(sums), "they sum up other samples"))
     samples = without_new_strays(samples, plan, known)
     if not plan.signed:
         if layout != PLAIN:
@@ -129,13 +124,7 @@ def _without_repeats(samples: Samples, known: Collection[str]) -> Samples:
 
 
 def _without_counters(samples: Samples, layout: str | None, known: Collection[str]) -> Samples:
-    if "" in samples.bins:
-        named = samples.with_bins([column for column, name in enumerate(samples.bins) if name])
-        share = 1 - named.counts.sum() / (samples.counts.sum() or 1)
-        samples = named.noting(
-            f"Left out the rows without a name, which hold {share:.1%} of the counts. "
-            "If they are bins, name them."
-        )
+    samples = _without(samples, [""], "they have no name. If they are bins, name them")
     if layout == PLAIN:
         return samples
     counters = set(filter(_COUNTERS.fullmatch, samples.bins))
@@ -159,14 +148,11 @@ def _without_totals(samples: Samples, layout: str | None) -> Samples:
         columns += _subtotals(samples.counts, samples.bins)
     totals = sorted({samples.bins[column] for column in columns})
     samples = _without(samples, totals, "they are totals of the other bins")
+    samples = samples.planning(not_bins=[*samples.plan.not_bins, *totals])
     rows = [] if samples.plan.one_per_file else _totals(samples.counts.T, samples.ids, layout)
-    return samples.planning(
-        not_bins=[*samples.plan.not_bins, *totals],
-        not_samples=[
-            *samples.plan.not_samples,
-            *(samples.ids[r] for r in rows if not samples.ids[r].isdecimal()),
-        ],
-    ).without(dict.fromkeys(rows, "it is the sum of the other samples"))
+    named = [samples.ids[row] for row in rows if not samples.ids[row].isdecimal()]
+    samples = samples.planning(not_samples=[*samples.plan.not_samples, *named])
+    return samples.without(dict.fromkeys(rows, "it is the sum of the other samples"))
 
 
 def _without_new_totals(samples: Samples, bins: Sequence[str]) -> Samples:

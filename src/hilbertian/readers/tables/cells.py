@@ -38,7 +38,8 @@ _DELIMITERS = "\t;,|"  # the first of equals wins: a comma may be a decimal mark
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _NUMERAL = re.compile(r"[-+−]?[.,]?\d[\d.,'’\s]*(?:[eE][-+]?\d+)?\s*%?")
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?(?=\r|\n)')
-_JSON = re.compile(r'\s*+(\[?)\s*+\{\s*+"')
+_SINGLE_QUOTED = re.compile(r"(^|\0)'.*'(\0|$)")
+_JSON = re.compile(r'(?:\s*+(?://|#|```)[^\r\n]*+)*+\s*+(\[?)\s*+\{\s*+"')
 _WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _DIALECT_ADVICE = " If the table is being split wrongly, set `header`, `delimiter` and `quote`."
 _QUOTE_ADVICE = " Or set `delimiter` and `quote`; `quote: ''` reads quotes as ordinary characters."
@@ -52,13 +53,8 @@ class Cells:
     advice: str = ""  # ends a message, where the table may have been misread
 
 
-def read_cells(
-    place: str, data: bytes, dialect: Source, *, insist: bool = True, has_keys: bool = True
-) -> Cells:
-    """Unless we `insist`, the dialect's delimiter is only one more to try.
-
-    `has_keys` says that the user can set its keys, so that messages may suggest it.
-    """
+def read_cells(place: str, data: bytes, dialect: Source, *, insist: bool = True) -> Cells:
+    """Unless we `insist`, the dialect's delimiter is only one more to try."""
     if data.startswith(_WORKBOOK_MAGIC):
         return _workbook(place, data)
     if data.startswith(b"PAR1") and b"\0" in data:
@@ -72,9 +68,10 @@ def read_cells(
     for pattern, fault in _OTHER_FORMATS.items():
         if pattern.match(text):
             raise InputError(f"{place} {fault}")
+    # New input and the files that describe bins have no keys, so no message may suggest them.
+    advice = _DIALECT_ADVICE if dialect.path else ""
     if is_binary(text):
-        remedy = "Check `format` and `encoding`." if has_keys else "Save it as one."
-        raise InputError(f"{place} is not a table in text or xlsx. {remedy}")
+        raise InputError(f"{place} is not a table. Save it as CSV in UTF-8, or as xlsx.")
     text = text.replace("\0", "")
     given = {"tab": "\t", "\\t": "\t", "space": " "}.get(dialect.delimiter or "", dialect.delimiter)
     quote = '"' if dialect.quote is None else dialect.quote
@@ -90,17 +87,12 @@ def read_cells(
             _check_quotes(place, text, delimiter)
         except InputError as error:
             if delimiter != "\t":
-                raise InputError(f"{error}{_QUOTE_ADVICE if has_keys else ''}") from error
+                raise InputError(f"{error}{advice and _QUOTE_ADVICE}") from error
             quote = ""  # most programs write TSV with no quoting: a quote is just a character
-    advice = _DIALECT_ADVICE if has_keys else ""
-    rows = partial(_split, place, text, delimiter, quote, advice=_QUOTE_ADVICE if has_keys else "")
+    rows = partial(_split, place, text, delimiter, quote)
     if dialect.quote is None and "'" in text and _is_single_quoted(rows()):
-        remedy = (
-            'Set `header`, `delimiter` and `quote` as the file has them, such as `quote: "\'"`.'
-            if has_keys
-            else 'Save it with " instead.'
-        )
-        raise InputError(f"{place} seems to quote its cells with '. {remedy}")
+        remedy = advice and " Or set `header`, `delimiter` and `quote` to those of the file."
+        raise InputError(f"{place} seems to quote its cells with '. Save it with \".{remedy}")
     return Cells(rows, delimiter, advice=advice)
 
 
@@ -113,6 +105,13 @@ def is_missing(cell: str) -> bool:
     return cell in _MISSING or (cell.startswith("#") and cell.endswith(("!", "?")))
 
 
+def is_worded(cells: list[str], numeric: list[int]) -> bool:
+    """Whether a row has words in the columns where others have numbers."""
+    if any(is_numeral(cells[column]) for column in numeric):
+        return False
+    return 2 * sum(not is_missing(cells[column]) for column in numeric) > len(numeric) > 1
+
+
 def extent(cells: list[str]) -> int:
     """The number of cells up to the last that is filled."""
     return next((len(cells) - i for i, cell in enumerate(reversed(cells)) if cell), 0)
@@ -123,9 +122,7 @@ def commonest(widths: list[int]) -> int:
     return max(counts, key=lambda width: (counts[width], width), default=0)
 
 
-def _split(
-    place: str, text: str, delimiter: str, quote: str, strict: bool = True, advice: str = ""
-) -> Iterator[Row]:
+def _split(place: str, text: str, delimiter: str, quote: str, strict: bool = True) -> Iterator[Row]:
     # A cell may hold a whole document, and `csv` has only this one limit for the whole process.
     csv.field_size_limit(max(csv.field_size_limit(), min(len(text), 2**31 - 1)))
     reader = csv.reader(
@@ -143,10 +140,8 @@ def _split(
                 yield line, cells
             line = reader.line_num + 1
     except csv.Error as error:
-        raise InputError(
-            f"{place}, line {line}: a cell opens with {quote} but does not end with it. "
-            f"Correct it.{advice}"
-        ) from error
+        fault = f"a cell opens with {quote} but does not end with it"
+        raise InputError(f"{place}, line {line}: {fault}. Correct it.") from error
 
 
 def _check_quotes(place: str, text: str, delimiter: str) -> None:
@@ -178,10 +173,7 @@ def _check_quotes(place: str, text: str, delimiter: str) -> None:
 
 
 def _is_single_quoted(rows: Iterator[Row]) -> bool:
-    quoted = [
-        any(cell.startswith("'") for cell in cells) and any(cell.endswith("'") for cell in cells)
-        for _, cells in islice(rows, HEAD_ROWS)
-    ]
+    quoted = [bool(_SINGLE_QUOTED.search("\0".join(row))) for _, row in islice(rows, HEAD_ROWS)]
     return sum(quoted) > max(1, len(quoted) / 2)
 
 
@@ -220,7 +212,7 @@ def _workbook(place: str, data: bytes) -> Cells:
         ) from error
     filled = [sheet for sheet in sheets if sheet.height > 1] or [s for s in sheets if s.height]
     if not filled:
-        return Cells(lambda: iter(()), None)
+        raise InputError(f"{place} is empty. Check the path.")
     # The first sheet, unless it is so small that it must be a cover or a page of notes.
     largest = max(sheet.height * sheet.width for sheet in filled)
     sheet = next(s for s in filled if 4 * s.height * s.width >= largest)
@@ -257,7 +249,7 @@ def _with_errors_as_text(place: str, data: bytes) -> bytes:
 def _json_records(place: str, text: str, is_array: bool) -> Cells:
     """The keys are the columns. Those of an object within a record are columns too."""
     records: dict[int, dict[str, Any]] = {}
-    for line, part in enumerate([text] if is_array else text.split("\n"), 1):
+    for line, part in enumerate([text] if is_array else _LINE.findall(text), 1):
         try:
             parsed = json.loads(part) if part.strip() else []
             for number, record in enumerate(parsed if isinstance(parsed, list) else [parsed], line):
@@ -266,7 +258,7 @@ def _json_records(place: str, text: str, is_array: bool) -> Cells:
         except (ValueError, AttributeError) as error:
             raise InputError(
                 f"{place}, line {line + getattr(error, 'lineno', 1) - 1}: this is not a whole JSON "
-                "object. Write one on each line, as pandas' to_json(orient='records', lines=True)."
+                "object. Give one object on each line, with no comments and no commas between them."
             ) from error
     keys = list(dict.fromkeys(key for record in records.values() for key in record))
     body = [(n, [cell_text(record.get(key)) for key in keys]) for n, record in records.items()]

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from itertools import chain, islice
 from typing import Any
 
 from hilbertian.readers.names import folded
@@ -28,13 +29,7 @@ from hilbertian.readers.tables.long import (
     value_column,
 )
 from hilbertian.readers.tables.metadata import Known
-from hilbertian.readers.tables.sheets import (
-    Sheet,
-    is_id_name,
-    read_sheet,
-    with_class_rows,
-    without_extra_headers,
-)
+from hilbertian.readers.tables.sheets import Sheet, is_id_name, read_sheet, without_extra_headers
 from hilbertian.readers.tables.wide import (
     find_orientation,
     row_names,
@@ -51,11 +46,22 @@ def counts_sheet(place: str, data: bytes, source: Source, **how: Any) -> Sheet:
     if (layout := recognised(sheet.names)) and layout.names:
         sheet = read_sheet(place, data, replace(source, header=False), **how)
         return replace(sheet, names=list(layout.names))
-    return (
-        sheet
-        if layout or (names_the_bins(sheet.names[0]) and len(sheet.above) < 2)
-        else with_class_rows(sheet)
-    )
+    return sheet if layout else _with_class_rows(sheet)
+
+
+def _with_class_rows(sheet: Sheet) -> Sheet:
+    """LEfSe's tables start with rows of classes, each named in its first cell. Ids may follow."""
+    width, header = len(sheet.names), sheet.names
+    rows = [row for row in sheet.above if len(row[1]) == width > 4 and all(row[1])]
+    rows = [row for row in rows if 2 * len(set(row[1][1:])) < width]
+    if not rows or is_id_name(rows[-1][1][0]) or names_the_bins(rows[-1][1][0]) or sheet.worded[2:]:
+        return sheet
+    if rows[-1] == sheet.above[-1]:
+        named = (cells for _, cells in islice(sheet.rows(), 3) if len(set(cells)) == width)
+        numbered = [f"column {number + 1}" for number in range(width)]
+        header = next((cells for cells in named if not is_numeral(cells[1])), numbered)
+    notes = tuple(note for note in sheet.notes if not note.endswith("title."))
+    return replace(sheet, names=header, rows=lambda: chain(rows, sheet.rows()), notes=notes)
 
 
 def read_counts(

@@ -120,18 +120,27 @@ def id_columns(
     return list(dict.fromkeys(found))
 
 
-def check_can_join(sheet: Sheet, source: Source, numbering: list[int]) -> None:
+def sample_columns(
+    sheet: Sheet, source: Source, taken: Collection[int], known: Collection[str]
+) -> list[int]:
+    """The `id_columns`. A class or a known id in the header shows that it is a sample."""
+    numbering = id_columns(sheet, source.id, taken, known)
+    is_own = isinstance(source.label, int) and source.metadata is None
+    label = matches(sheet.names, source.label or 0) if is_own else []
+    has_class = any(sheet.names[c] and sheet.names[c] in sheet.head[c] for c in label)
+    has_id = bool(numbering) and spelling(sheet.names[numbering[0]]) in known
+    if source.header is None and (has_id or has_class):
+        raise InputError(
+            f"{sheet.place} seems to have no header: its first row looks like a sample. "
+            "Set `header: false`, and `delimiter` and `quote` if they are unusual."
+        )
     if source.metadata is not None and not numbering:
         raise InputError(
             f"{sheet.place} has no column of the ids in {source.metadata}, so the two cannot be "
             "joined. Add one, or name it with `id`; if the samples are columns, set `orientation`."
             + sheet.advice
         )
-
-
-def row_ids(cells: list[str] | None, rows: int) -> list[str]:
-    """Without a column of ids, a sample's id is its row number, from 0."""
-    return [str(row) for row in range(rows)] if cells is None else cells
+    return numbering
 
 
 def _varies(cells: Sequence[str], share: float = 0.5) -> bool:

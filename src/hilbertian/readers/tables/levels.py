@@ -211,9 +211,9 @@ def _read_taxonomy(path: Path) -> dict[str, str]:
     data = in_artifact(place, data, "taxonomy.tsv", "FeatureData[Taxonomy]")
     is_tsv = b"\t" in data[:10_000]  # its semicolons part the ranks
     dialect = Source("table", delimiter="\t" if is_tsv else None)
-    sheet = read_sheet(place, data, dialect, pad=True, has_keys=False)
+    sheet = read_sheet(place, data, dialect, pad=True)
     if are_lineages(sheet.names[1:2]):
-        sheet = read_sheet(place, data, replace(dialect, header=False), pad=True, has_keys=False)
+        sheet = read_sheet(place, data, replace(dialect, header=False), pad=True)
     cells = sheet.columns().cells
     ids = cells.pop(next(iter(columns_of_bin_ids(sheet)), 0))
     lineages = lineages_in({folded(sheet.names[i]): texts for i, texts in cells.items()})

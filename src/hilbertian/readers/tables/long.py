@@ -1,6 +1,7 @@
 """Tables with one count in each row: of a sample and a bin, or of a bin in one sample's file."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -99,7 +100,7 @@ def samples_in_long(sheet: Sheet, source: Source, known: Known) -> Samples:
     """Columns that are the same within each sample describe the samples."""
     assert source.id is not None
     assert source.value is not None
-    sample, value = (position(sheet, c, k) for k, c in (("id", source.id), ("value", source.value)))
+    sample, value = position(sheet, source.id, "id"), position(sheet, source.value, "value")
     naming = [position(sheet, column, "bin_columns") for column in source.bin_columns]
     cells = sheet.columns().cells
     ids = cells[sample]
@@ -107,12 +108,11 @@ def samples_in_long(sheet: Sheet, source: Source, known: Known) -> Samples:
     own, described = {}, describing(sheet, source, known)
     for column, texts in cells.items():
         text_of = dict(zip(ids, texts, strict=True))
-        clash = next(
-            (n for n, t in zip(ids, texts, strict=True) if not _is_same(text_of[n], t)), None
-        )
-        if clash is None and column != value:
+        pairs = {(name, folded(text).rstrip(".")) for name, text in {*zip(ids, texts, strict=True)}}
+        if len(pairs) == len(text_of) and column != value:
             own[column] = [text_of[name] for name in samples.ids]
         elif column in described:
+            clash = Counter(name for name, _ in sorted(pairs)).most_common(1)[0][0]
             raise InputError(
                 f"{sheet.place}: the rows of sample {clash!r} disagree in the column "
                 f"{sheet.names[column]!r}. Give each sample one value there."
@@ -157,10 +157,6 @@ def is_one_row(sheet: Sheet) -> bool:
     return len(sheet.numeric) > 2 and len(sheet.head[0]) == 1
 
 
-def _is_same(first: str, second: str) -> bool:
-    return first == second or folded(first).rstrip(".") == folded(second).rstrip(".")
-
-
 def _turned(sheet: Sheet, columns: list[int]) -> Sheet:
     def rows() -> Iterator[Row]:
         return ((2, [sheet.names[column], sheet.head[column][0]]) for column in columns)
@@ -185,29 +181,17 @@ def _samples(
             )
             raise InputError(f"{sheet.place}, line {line}: {fault}")
     row_of, column_of = ({name: i for i, name in enumerate(dict.fromkeys(n))} for n in (ids, bins))
-    places = np.array(
-        [[row_of[name] for name in ids], [column_of[name] for name in bins]], np.int32
-    )
+    places = [row_of[name] for name in ids], [column_of[name] for name in bins]
     values, blanks = read_column(sheet, value)
-    matrix = coo_array((values, tuple(places)))
+    matrix = coo_array((values, tuple(np.array(places, np.int32))))
     if sheet.signed:  # a pair that has no row is missing
         matrix = np.full(matrix.shape, np.nan)
-        matrix[tuple(places)] = values
+        matrix[places] = values
     counts = checked_counts(matrix, [*row_of], [*column_of], sheet.place, sheet.signed)
     beside = {sheet.names[c]: cells for c, cells in sheet.columns().cells.items() if c != value}
     lineage_of = dict(zip(bins, lineages_in(beside) or (), strict=False))
-    columns = [sheet.names[column] for column in naming]
-    return Samples(
-        counts,
-        list(row_of),
-        list(column_of),
-        ReadPlan(
-            "table",
-            signed=sheet.signed,
-            bin_columns=columns,
-            value=sheet.names[value],
-            width=len(sheet.names),
-        ),
-        lineages=[lineage_of[name] for name in column_of] if lineage_of else None,
-        notes=sheet.notes + (("Empty cells were read as 0.",) if blanks else ()),
-    )
+    lineages = [lineage_of[name] for name in column_of] if lineage_of else None
+    plan = ReadPlan("table", signed=sheet.signed, value=sheet.names[value], width=len(sheet.names))
+    notes = sheet.notes + (("Empty cells were read as 0.",) if blanks else ())
+    samples = Samples(counts, list(row_of), list(column_of), plan, lineages=lineages, notes=notes)
+    return samples.planning(bin_columns=[sheet.names[column] for column in naming])

@@ -51,10 +51,10 @@ def read_numbers(
     rows: list[tuple[NDArray, NDArray]] = []
     lines, text_rows = [], []
     columns = np.array(active, np.int32)
-    worded = {
+    may_lack = {
         column
         for column, top in enumerate(sheet.head if sheet.signed else ())
-        if not any(map(is_numeral, top)) and not all(map(is_missing, top))
+        if any(map(is_numeral, top)) or all(map(is_missing, top))
     }
 
     def mixed(column: int) -> InputError:
@@ -74,11 +74,7 @@ def read_numbers(
         values = _plain([cells[column] for column in active]) if mark == "." else None
         if values is None:
             parsed = {column: _number(cells[column], mark) for column in active}
-            parsed |= {
-                c: np.nan
-                for c in active
-                if sheet.signed and c not in worded and is_missing(cells[c])
-            }
+            parsed |= {c: np.nan for c in active if c in may_lack and is_missing(cells[c])}
             for column in [column for column, value in parsed.items() if value is None]:
                 if not cells[column]:
                     blanks[column] += 1

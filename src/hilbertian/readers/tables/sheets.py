@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import chain, islice, takewhile
+from itertools import islice, takewhile
 from pathlib import Path
 
 from hilbertian.errors import InputError
@@ -18,6 +18,7 @@ from hilbertian.readers.tables.cells import (
     extent,
     is_missing,
     is_numeral,
+    is_worded,
     read_cells,
 )
 from hilbertian.readers.tables.columns import Columns, Table, matches
@@ -66,9 +67,8 @@ class Sheet(Table):
         return self.holding({column: self._held[column] for column in chosen})
 
     def holding(self, cells: dict[int, list[str]]) -> Columns:
-        return Columns(
-            self.place, self.names, cells, advice=self.advice, categorical=self.categorical
-        )
+        own = Columns(self.place, self.names, cells)
+        return replace(own, advice=self.advice, categorical=self.categorical)
 
     def _hold(self, places: set[int]) -> None:
         columns: dict[int, list[str]] = {place: [] for place in places - self._held.keys()}
@@ -93,13 +93,12 @@ def read_sheet(
     expected: Sequence[Column | None] = (),
     is_header: Callable[[list[str]], bool] = lambda cells: False,
     pad: bool = False,
-    has_keys: bool = True,
 ) -> Sheet:
     """The header is the row that `is_header` knows, or that has an `expected` name.
 
     With `pad`, the table describes samples: its rows may end early, and QIIME 2's rules hold.
     """
-    file = read_cells(place, data, dialect, insist=insist, has_keys=has_keys)
+    file = read_cells(place, data, dialect, insist=insist)
     # A tool may list its samples above the header, a line for each.
     listed = sum(1 for _ in takewhile(lambda row: _is_short_comment(row[1]), file.rows()))
     head = list(islice(file.rows(), listed + HEAD_ROWS))
@@ -128,14 +127,12 @@ def read_sheet(
     body = [cells for _, cells in head[top + has_header :]]
     types = next((cells for cells in body if cells[0].lower() == "#q2:types"), [])
     coded = tuple(n for n, kind in zip(names, types, strict=False) if kind.lower() == "categorical")
-    is_qiime = pad and file.delimiter == "\t" and is_id_name(first[0])
-    is_qiime &= 2 * sum(cells[0][:1] == "#" and cells[0][:4] != "#q2:" for cells in body) < len(
-        body
-    )
+    # QIIME 2's comments start with #. Where most rows do, those are their ids.
+    hashed = sum(cells[0][:1] == "#" and cells[0][:4] != "#q2:" for cells in body)
+    is_qiime = pad and file.delimiter == "\t" and is_id_name(first[0]) and 2 * hashed < len(body)
     # A document in the last column may run over into cells that the header leaves unnamed.
-    may_spill = (
-        len(first) > width and sum(" " in c[width - 1] for c in body if c[width:]) > len(body) / 2
-    )
+    prose = sum(" " in cells[width - 1] for cells in body if cells[width:])
+    may_spill = len(first) > width and 2 * prose > len(body)
 
     def rows() -> Iterator[Row]:
         for line, cells in islice(file.rows(), top + has_header, None):
@@ -155,45 +152,15 @@ def read_sheet(
     if any(width == 1 or not _is_remark(cells) for _, cells in head[:top] if cells[0][:1] != "#"):
         notes += (f"The table starts at line {head[top][0]}: what is above was taken for a title.",)
     above = [(line, cells[margin:width]) for line, cells in head[: top + has_header]]
-    signed = dialect.values == "numbers"
-    return Sheet(
-        place,
-        names,
-        rows,
-        file.delimiter,
-        notes,
-        signed,
-        above,
-        advice=file.advice,
-        categorical=coded,
-    )
-
-
-def with_class_rows(sheet: Sheet) -> Sheet:
-    """LEfSe's tables start with rows of classes, each named in its first cell. Ids may follow."""
-    width, header = len(sheet.names), sheet.names
-    rows = [row for row in sheet.above if len(row[1]) == width > 4 and all(row[1])]
-    rows = [row for row in rows if 2 * len(set(row[1][1:])) < width and not is_id_name(row[1][0])]
-    if not rows or len(sheet.numeric) < width - 2:
-        return sheet
-    if rows[-1] == sheet.above[-1]:
-        named = (cells for _, cells in islice(sheet.rows(), 3) if len(set(cells)) == width)
-        numbered = [f"column {number + 1}" for number in range(width)]
-        header = next((cells for cells in named if not is_numeral(cells[1])), numbered)
-    notes = tuple(note for note in sheet.notes if not note.endswith("title."))
-    return replace(sheet, names=header, rows=lambda: chain(rows, sheet.rows()), notes=notes)
+    sheet = Sheet(place, names, rows, file.delimiter, notes, dialect.values == "numbers", above)
+    return replace(sheet, advice=file.advice, categorical=coded)
 
 
 def without_extra_headers(sheet: Sheet) -> Sheet:
     """Rows of types or units, below the header, have words above the columns of numbers."""
     top = [cells for _, cells in islice(sheet.rows(), 5)]
     numeric = [column for column, cell in enumerate(top[-1] if top else ()) if is_numeral(cell)]
-
-    def is_extra(cells: list[str]) -> bool:
-        worded = sum(not is_missing(cells[column]) for column in numeric)
-        return 2 * worded > len(numeric) > 1 and not any(is_numeral(cells[c]) for c in numeric)
-
-    extra = len(list(takewhile(is_extra, top)))
+    extra = len(list(takewhile(lambda cells: is_worded(cells, numeric), top)))
     if not extra:
         return sheet
     lines = ", ".join(str(line) for line, _ in islice(sheet.rows(), extra))
@@ -205,21 +172,6 @@ def without_extra_headers(sheet: Sheet) -> Sheet:
 
 def is_id_name(name: str) -> bool:
     return bool(_ID_NAME.fullmatch(folded(name)))
-
-
-def check_header(sheet: Sheet, source: Source) -> None:
-    """A class's name at the top of the label column shows that the first row is a sample."""
-    if source.header is None and isinstance(source.label, int):
-        for column in matches(sheet.names, source.label):
-            if sheet.names[column] and sheet.names[column] in sheet.head[column]:
-                raise headerless(sheet)
-
-
-def headerless(sheet: Sheet) -> InputError:
-    return InputError(
-        f"{sheet.place} seems to have no header: its first row looks like a sample. "
-        "Set `header: false`, and `delimiter` and `quote` if they are unusual."
-    )
 
 
 def _is_comment(cells: list[str]) -> bool:
@@ -253,8 +205,11 @@ def _first_row(head: list[Row], width: int, has_header: bool, expected: list[str
 def _is_banner(cells: list[str], following: list[str], last: list[str]) -> bool:
     """A row of groups above the header repeats itself over the numbers. The header does not."""
     numeric = [column for column, cell in enumerate(last) if is_numeral(cell)]
-    if len(numeric) < 3 or min(len(cells), len(following)) <= numeric[-1]:
+    if not numeric or min(len(cells), len(following)) <= numeric[-1]:
         return False
+    if len(numeric) < 3:  # too few to repeat, but it has gaps where the header has none
+        words = {cell for cell in following if not (is_missing(cell) or is_numeral(cell))}
+        return "" in cells[1 : numeric[-1]] and len(words) == len(last)
     names = {following[column] for column in numeric}
     is_header = len(names) == len(numeric) and not any(map(is_numeral, names))
     return is_header and len({cells[column] for column in numeric}) < len(numeric)

@@ -36,10 +36,10 @@ from hilbertian.readers.tables.counts import (
     read_counts,
     read_one_sample,
 )
-from hilbertian.readers.tables.identifiers import check_can_join, id_columns, row_ids
+from hilbertian.readers.tables.identifiers import id_columns, sample_columns
 from hilbertian.readers.tables.layouts import PLAIN
 from hilbertian.readers.tables.metadata import Known, check_upright, describing, known_names
-from hilbertian.readers.tables.sheets import Sheet, check_header, read_sheet
+from hilbertian.readers.tables.sheets import Sheet, read_sheet
 from hilbertian.readers.text.words import count_words, text_plan
 
 _DIALECT = ("header", "delimiter", "quote", "encoding")
@@ -50,23 +50,15 @@ def read(source: Source, threads: int) -> Samples:
     names = [entry.name for entry in islice(table_files(source.path, source), 5)]
     if not names:
         raise InputError(f"{source.path} holds no table. Check the path.")
-    if len(names) == 1:
-        return next(
-            _table(str(source.path), contents(e), source) for e in table_files(source.path, source)
-        )
-    if not (sides := split_files(names)):
+    if len(names) > 1 and not (sides := split_files(names)):
         return read_class_folders(source, partial(_sample_files, source))
+    tables = ((entry.name, contents(entry)) for entry in table_files(source.path, source))
+    if len(names) == 1:
+        return _table(str(source.path), next(tables)[1], source)
     inner = replace(source, holdout=None) if source.holdout == "split" else source
-    parts = {
-        entry.name: in_file(
-            _table(f"{source.path}/{entry.name}", contents(entry), inner),
-            entry.name.rpartition("/")[2],
-            source.path,
-        )
-        for entry in table_files(source.path, source)
-    }
+    parts = {name: _table(f"{source.path}/{name}", data, inner) for name, data in tables}
     order = sorted(parts, key=lambda name: (sides[name] == "test", name))
-    samples = concatenated(parts[name] for name in order)
+    samples = concatenated(in_file(parts[n], n.rpartition("/")[2], source.path) for n in order)
     return with_split(samples, [sides[name] for name in order for _ in parts[name].ids], source)
 
 
@@ -97,11 +89,8 @@ def new_counts(sheet: Sheet, plan: ReadPlan, bins: list[str], orientation: str |
 def new_documents(place: str, data: bytes, plan: ReadPlan, path: Path) -> Samples:
     """The documents in a table that is laid out as the training table was."""
     samples = documents_in(_new_sheet(place, data, plan, [str(plan.text)]), plan)
-    return (
-        samples
-        if place == path.name
-        else replace(samples, ids=[f"{place}/{i}" for i in samples.ids])
-    )
+    prefix = "" if place == path.name else f"{place}/"
+    return replace(samples, ids=[prefix + name for name in samples.ids])
 
 
 def documents_in(sheet: Sheet, plan: ReadPlan) -> Samples:
@@ -114,11 +103,9 @@ def documents_in(sheet: Sheet, plan: ReadPlan) -> Samples:
 def _counted(sheet: Sheet, plan: ReadPlan, text: int, numbering: list[int]) -> Samples:
     own = sheet.columns()
     texts = own.cells[text] if sheet.names[text] in plan.not_bins else own.cells.pop(text)
-    names = row_ids(own.cells[numbering[0]] if numbering else None, len(texts))
-    names = [name or f"row {row}" for row, name in enumerate(names)]
-    return replace(
-        count_words(zip(names, texts, strict=True), plan), columns=own, notes=sheet.notes
-    )
+    names = own.cells[numbering[0]] if numbering else map(str, range(len(texts)))
+    ids = [name or f"row {row}" for row, name in enumerate(names)]
+    return replace(count_words(zip(ids, texts, strict=True), plan), columns=own, notes=sheet.notes)
 
 
 def named_by_order(sheet: Sheet, plan: ReadPlan, needed: list[str]) -> Sheet:
@@ -135,10 +122,8 @@ def named_by_order(sheet: Sheet, plan: ReadPlan, needed: list[str]) -> Sheet:
 
 
 def _table(place: str, data: bytes, source: Source) -> Samples:
-    if biom.is_biom(place, data):
-        raise InputError(f"{place} is a BIOM file, not a table of text. Set `format: biom`.")
-    if hdf5.kind_of(data):
-        raise InputError(f"{place} is an HDF5 file, not a table of text. Set `format: hdf5`.")
+    if other := "biom" if biom.is_biom(place, data) else hdf5.kind_of(data) and "hdf5":
+        raise InputError(f"{place} is {other.upper()}, not a table of text. Set `format: {other}`.")
     if source.text is not None:
         return _documents(read_sheet(place, data, source, expected=[source.text]), source)
     sheet, known = counts_sheet(place, data, source), known_names(source)
@@ -219,7 +204,7 @@ def _new_sample(place: str, data: bytes, sheet: Sheet, plan: ReadPlan) -> Sample
             keys = replace(source, value=plan.value, bin_columns=tuple(plan.bin_columns))
             is_numbered = str(plan.value).startswith("column ")
             source = source if is_numbered and not lacks_header(sheet) else keys
-    return read_one_sample(place, data, source, insist=False, has_keys=False)
+    return read_one_sample(place, data, source, insist=False)
 
 
 def _dialect(sheet: Sheet, source: Source) -> dict[str, Any]:
@@ -237,10 +222,7 @@ def _documents(sheet: Sheet, source: Source) -> Samples:
     text = position(sheet, source.text, "text")
     known = known_names(source)
     taken = describing(sheet, source, known)
-    if source.metadata is None:
-        check_header(sheet, source)
-    numbering = id_columns(sheet, source.id, {text, *taken}, known.ids)
-    check_can_join(sheet, source, numbering)
+    numbering = sample_columns(sheet, source, {text, *taken}, known.ids)
     plan = replace(
         text_plan(source),
         text=sheet.names[text],
@@ -255,19 +237,17 @@ def _documents(sheet: Sheet, source: Source) -> Samples:
 def _new_sheet(place: str, data: bytes, plan: ReadPlan, needed: list[str]) -> Sheet:
     source = Source("table", values="numbers" if plan.signed else "counts", **_dialect_in(plan))
     if plan.text:
-        read = partial(read_sheet, place, data, expected=[plan.text], has_keys=False)
+        read = partial(read_sheet, place, data, expected=[plan.text])
         sheet = read(replace(source, delimiter="\t"))
-        if len(sheet.names) == 1 and plan.columns and plan.separator != "\t":
+        if not plan.columns and not matches(sheet.names, plan.text):
+            sheet = read(source)
+        elif plan.columns and len(sheet.names) == 1:
             with suppress(InputError):  # lines of texts alone have no one number of commas
                 split = read(replace(source, delimiter=plan.separator))
-                sheet = (
-                    split if split.columns() and len(split.names) <= len(plan.columns) else sheet
-                )
-        elif not plan.columns and not matches(sheet.names, plan.text):
-            sheet = read(source)
+                sheet = split if len(split.columns().cells) <= len(plan.columns) else sheet
     else:
         source = replace(source, layout=PLAIN if plan.layout == PLAIN else None)
-        sheet = counts_sheet(place, data, source, insist=False, has_keys=False)
+        sheet = counts_sheet(place, data, source, insist=False)
     if not plan.columns or plan.orientation == "columns":
         return sheet
     return named_by_order(sheet, plan, needed)

@@ -1,37 +1,27 @@
 """A sheet of counts, whose samples are its rows or its columns."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import replace
-
-from scipy.sparse import csr_array
 
 from hilbertian.errors import InputError, listing
 from hilbertian.readers.names import loose_forms, spelling
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.samples import Samples, checked_counts
 from hilbertian.readers.source import Source
-from hilbertian.readers.tables.cells import is_missing, is_numeral
-from hilbertian.readers.tables.columns import Columns, check_unique, left_out, matches, position
+from hilbertian.readers.tables.cells import is_numeral, is_worded
+from hilbertian.readers.tables.columns import check_unique, left_out, matches, position
 from hilbertian.readers.tables.identifiers import (
     bin_columns,
     bin_names,
-    check_can_join,
     describes_bins,
-    id_columns,
     names_the_bins,
-    row_ids,
     row_number_columns,
+    sample_columns,
 )
 from hilbertian.readers.tables.layouts import PLAIN
 from hilbertian.readers.tables.metadata import Known, also_in_metadata, describing
 from hilbertian.readers.tables.numerals import NumericCells, read_numbers
-from hilbertian.readers.tables.sheets import (
-    Sheet,
-    check_header,
-    headerless,
-    is_id_name,
-    without_extra_headers,
-)
+from hilbertian.readers.tables.sheets import Sheet, is_id_name, without_extra_headers
 from hilbertian.readers.taxonomy import are_lineages, lineages_in
 
 _SHARED = "the metadata has them too"
@@ -89,41 +79,33 @@ def find_orientation(sheet: Sheet, source: Source, known: Known, usual: str | No
 
 
 def samples_in_rows(sheet: Sheet, source: Source, known: Known) -> Samples:
-    ids, bins = known.ids, known.bins
-    taken = {position(sheet, c, "ignore_columns") for c in source.ignore_columns}
+    taken = {position(sheet, column, "ignore_columns") for column in source.ignore_columns}
     taken |= describing(sheet, source, known)
-    if source.metadata is None:
-        check_header(sheet, source)
     sheet = without_extra_headers(sheet)
-    known_bins = {column for column, name in enumerate(sheet.names) if name in bins}
-    numbering = id_columns(sheet, source.id, taken | known_bins, ids)
-    check_can_join(sheet, source, numbering)
-    if numbering and source.header is None and spelling(sheet.names[numbering[0]]) in ids:
-        raise headerless(sheet)
+    known_bins = {column for column, name in enumerate(sheet.names) if name in known.bins}
+    numbering = sample_columns(sheet, source, taken | known_bins, known.ids)
     shared = sorted(also_in_metadata(sheet.names, known) - taken - set(numbering))
     numbers = read_numbers(sheet, sorted({*taken, *numbering, *shared}))
     columns = _number_columns(sheet, numbers)
-    names = row_ids(numbers.kept[numbering[0]] if numbering else None, len(numbers.lines))
-    worded = [sheet.names[column] for column in numbers.text_columns]
-    _check_bins_are_numbers(sheet, worded, bins)
-    return _samples(
-        sheet,
-        numbers,
-        numbers.matrix[:, columns],
-        [name or f"line {line}" for name, line in zip(names, numbers.lines, strict=True)],
-        [sheet.names[column] for column in columns],
-        sheet.holding(numbers.kept | numbers.text_columns),
-        sheet.names[numbering[0]] if numbering else None,
-    ).noting(
+    names = numbers.kept[numbering[0]] if numbering else map(str, range(len(numbers.lines)))
+    ids = [name or f"line {line}" for name, line in zip(names, numbers.lines, strict=True)]
+    own = sheet.holding(numbers.kept | numbers.text_columns)
+    plan = ReadPlan(
+        "table",
+        id=sheet.names[numbering[0]] if numbering else None,
+        not_bins=[sheet.names[column] for column in own.cells if [column] != numbering[:1]],
+    )
+    bins = [sheet.names[column] for column in columns]
+    samples = Samples(numbers.matrix[:, columns], ids, bins, plan, columns=own)
+    return _checked(samples, sheet, numbers, known, _headings(sheet, numbers.text_columns)).noting(
         *left_out("columns", _headings(sheet, numbering[1:]), "they number or name the rows"),
         *left_out("columns", _headings(sheet, shared), _SHARED),
-        *left_out("columns", worded, "they hold text"),
     )
 
 
 def samples_in_columns(sheet: Sheet, source: Source, known: Known) -> Samples:
     """Some columns name the bins, and any rows that describe the samples."""
-    ids, bins = known.ids, known.bins
+    ids = known.ids
     naming, down = bin_columns(sheet, source), row_names(sheet, source)
     ignored, described = set(naming), set()
     turned = replace(sheet, names=down)
@@ -152,12 +134,7 @@ def samples_in_columns(sheet: Sheet, source: Source, known: Known) -> Samples:
     ignored |= about
 
     def is_text_row(cells: list[str]) -> bool:
-        if cells[naming[0]] in described:
-            return True
-        if any(is_numeral(cells[column]) for column in numeric):
-            return False
-        worded = sum(not is_missing(cells[column]) for column in numeric)
-        return len(numeric) > 1 and 2 * worded > len(numeric)
+        return cells[naming[0]] in described or is_worded(cells, numeric)
 
     numeric = [
         c for c, top in enumerate(sheet.head) if c not in ignored and any(map(is_numeral, top))
@@ -175,23 +152,19 @@ def samples_in_columns(sheet: Sheet, source: Source, known: Known) -> Samples:
             sample_ids = cells
             described.add(down[row])
     worded = [down[row] for row in texts if down[row] not in described]
-    _check_bins_are_numbers(sheet, worded, bins)
     beside = {sheet.names[c]: cells for c, cells in (numbers.kept | numbers.text_columns).items()}
-    own = turned.holding({0: sample_ids} | texts)
-    samples = _samples(sheet, numbers, numbers.matrix[:, columns].T, sample_ids, names, own, None)
-    return (
-        replace(samples, lineages=lineages_in(beside))
-        .planning(
-            not_bins=[down[row] for row in texts],
-            bin_columns=[sheet.names[column] for column in naming],
-            not_samples=[sheet.names[column] for column in sorted(ignored - set(naming))],
-        )
-        .noting(
-            *left_out("columns", _headings(sheet, sorted(about)), "they are no samples"),
-            *left_out("columns", _headings(sheet, list(numbers.text_columns)), "they hold text"),
-            *left_out("rows", shared, _SHARED),
-            *left_out("rows", worded, "they hold text"),
-        )
+    plan = ReadPlan(
+        "table",
+        not_bins=[down[row] for row in texts],
+        bin_columns=[sheet.names[column] for column in naming],
+        not_samples=[sheet.names[column] for column in sorted(ignored - set(naming))],
+    )
+    own, matrix = turned.holding({0: sample_ids} | texts), numbers.matrix[:, columns].T
+    samples = Samples(matrix, sample_ids, names, plan, columns=own, lineages=lineages_in(beside))
+    return _checked(samples, sheet, numbers, known, worded).noting(
+        *left_out("columns", _headings(sheet, sorted(about)), "they are no samples"),
+        *left_out("columns", _headings(sheet, numbers.text_columns), "they hold text"),
+        *left_out("rows", shared, _SHARED),
     )
 
 
@@ -199,7 +172,7 @@ def _known(names: list[str], among: Collection[str]) -> int:
     return len({spelling(name) for name in names}.intersection(among))
 
 
-def _headings(sheet: Sheet, columns: Sequence[int]) -> list[str]:
+def _headings(sheet: Sheet, columns: Collection[int]) -> list[str]:
     return [sheet.names[column] or f"column {column + 1}" for column in columns]
 
 
@@ -223,26 +196,18 @@ def _number_columns(sheet: Sheet, numbers: NumericCells) -> list[int]:
     return [column for column in columns if sheet.names[column]]
 
 
-def _samples(
-    sheet: Sheet,
-    numbers: NumericCells,
-    matrix: csr_array,
-    ids: list[str],
-    bins: list[str],
-    own: Columns,
-    id_name: str | None,
+def _checked(
+    samples: Samples, sheet: Sheet, numbers: NumericCells, known: Known, worded: list[str]
 ) -> Samples:
-    remedy = "Rename them, or add their counts together."
-    if id_name is None:
-        remedy += " If several columns name a bin together, list them under `bin_columns`."
-    check_unique(filter(None, bins), "bin names", sheet.place, remedy)
-    counts = checked_counts(matrix, ids, bins, sheet.place, sheet.signed)
-    not_bins = [own.names[column] for column in own.cells if own.names[column] != id_name]
-    plan = ReadPlan("table", signed=sheet.signed, id=id_name, not_bins=not_bins)
-    blanks = (f"{numbers.blanks:,} empty cells were read as 0.",) if numbers.blanks else ()
-    return Samples(counts, ids, bins, plan, columns=own, notes=sheet.notes + blanks)
-
-
-def _check_bins_are_numbers(sheet: Sheet, worded: Sequence[str], bins: Collection[str]) -> None:
-    if spoilt := [name for name in worded if name in bins]:
+    """`worded` are the columns or rows that hold text, though nothing said so."""
+    if spoilt := [name for name in worded if name in known.bins]:
         raise InputError(f"{sheet.place}: the bins {listing(spoilt)} hold text. Give counts there.")
+    remedy = "Rename them, or add their counts together."
+    if samples.plan.id is None:
+        remedy += " If several columns name a bin together, list them under `bin_columns`."
+    check_unique(filter(None, samples.bins), "bin names", sheet.place, remedy)
+    counts = checked_counts(samples.values, samples.ids, samples.bins, sheet.place, sheet.signed)
+    blanks = (f"{numbers.blanks:,} empty cells were read as 0.",) if numbers.blanks else ()
+    axis = "rows" if samples.plan.bin_columns else "columns"
+    notes = (*sheet.notes, *blanks, *left_out(axis, worded, "they hold text"))
+    return replace(samples, values=counts, notes=notes).planning(signed=sheet.signed)
