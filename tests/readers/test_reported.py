@@ -66,7 +66,7 @@ TOOLS = {
     "any other": lambda n: {
         "taxa.csv": lines("taxon,reads\n", "t{b},{x}", n),
         "notes.txt": "The run went well",
-        "settings.json": json.dumps({"threads": 2}),
+        "settings.json": json.dumps({"threads": 2, "k": 31, "seed": 1}),
     },
 }
 

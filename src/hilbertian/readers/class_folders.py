@@ -30,7 +30,7 @@ _MAIN_TABLE = re.compile(
 )
 # featureCounts' summary is one, and mothur's is not. Emu writes its table twice.
 _SIDE_FILE = re.compile(
-    r"((?<!\.tax)\.summary|\.(log|err|html?|ya?ml|xml|pdf|png|svg|ba[mi]|md5|sh)|(info|ts)\.json)$"
+    r"((?<!\.tax)\.summary|\.(log|err|html?|ya?ml|xml|pdf|png|svg|ba[mi]|md5|sh|json))$"
     r"|(^|/)logs?/|rel-abundance-threshold"
 )
 _RECORDS = {".jsonl", ".ndjson", ".json", ".parquet", ".pq"}
@@ -70,6 +70,7 @@ def table_files(path: Path, source: Source, file_name: str | None = None) -> Ite
 
     names = [entry.name for entry in files(path) if not is_beside_the_data(entry.name, source)]
     kept = set(filter(is_main, names)) or set(filterfalse(_SIDE_FILE.search, names))
+    kept = kept or {name for name in names if name.endswith(".json")}
     return (entry for entry in files(path) if entry.name in kept or entry.name == path.name)
 
 

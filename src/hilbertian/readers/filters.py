@@ -72,7 +72,7 @@ def filtered(samples: Samples, source: Source) -> Samples:
 
 def _unfamiliar_test_part(samples: Samples) -> list[str]:
     """A few odd samples are to be expected. Many mean that the parts name their bins apart."""
-    if samples.is_test is None or samples.plan.signed:
+    if samples.is_test is None or samples.plan.signed or samples.plan.kind == "images":
         return []
     seen = samples.counts[samples.trainable].sum(axis=0) > 0
     test = samples.counts[np.flatnonzero(samples.is_test)]

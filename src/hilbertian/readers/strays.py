@@ -322,16 +322,18 @@ def _beside_shares(counts: csr_array, known: list[int]) -> list[int]:
         taken.append(best)
         is_left[best], rest = False, rest - counts[:, [best]].toarray().ravel()
     # What is no larger than the rounding of the shares may be a real bin that happens to help.
-    taken = [column for column in taken if spreads[column] > 25 * rows * rest.var()]
+    step = next((10**-k for k in range(4) if np.allclose(counts.data, counts.data.round(k))), 0)
+    taken = [c for c in taken if spreads[c] > 25 * rows * max(rest.var(), step**2 / 4)]
     is_left = ~np.isin(np.arange(width), [*known, *taken])
     rest = counts @ is_left
     is_even = rest.std() <= 0.2 * start and rows * rest.var() <= 0.2 * spreads[is_left].sum()
-    if taken and is_even and (_is_whole(rest.mean()) or rest.std() <= 1e-9 * rest.mean()):
+    is_rarefied = rest.std() < 1e-9 * rest.mean() and rest.mean() > 100
+    if 0 < len(taken) < rows / 3 and is_even and (_is_whole(rest.mean()) or is_rarefied):
         return taken
     # Shares add up to less than 1 where rare bins were dropped.
     is_left = ~np.isin(np.arange(width), known) & ~is_large
     rest = counts @ is_left
-    are_few = is_large.sum() <= min(_MOST_STRAYS, is_left.sum() / 2)
+    are_few = is_large.sum() <= min(_MOST_STRAYS, is_left.sum() / 2, (rows - _FEWEST_ROWS) / 2)
     is_percent = totals.max() <= 101 and np.median(totals) >= 95
     if (
         are_few
@@ -345,5 +347,5 @@ def _beside_shares(counts: csr_array, known: list[int]) -> list[int]:
 
 
 def _is_whole(total: float) -> bool:
-    """1, 100 or a million, but for rounding."""
-    return any(abs(total / whole - 1) < 0.02 for whole in (1, 100, 1e6))
+    """1, 100 or a million, but for rounding. A column of totals doubles it."""
+    return any(abs(total / whole - 1) < 0.02 for whole in (1, 2, 100, 200, 1e6))

@@ -433,6 +433,24 @@ def test_reads_classified_no_further_are_no_total(read):
     assert len(read(rows).bins) == 7
 
 
+@pytest.mark.parametrize("level", [None, "phylum"])
+def test_nor_are_they_in_new_input(read, tmp_path, predicts_itself, level):
+    rows = [["taxon", *IDS], ["k__B;p__P", *(3 * x for x in TOTAL)], *bins("k__B;p__P;g__{}")]
+    predicts_itself(read(rows, level=level), tmp_path / "table.txt")
+
+
+def test_otus_classified_to_different_ranks_all_stay(read):
+    ranks = ["phylum", "genus", "genus", "genus", "genus", "species"]
+    for header, about in (["name", "rank"], "T{0} {1}"), (["taxonomy"], "k__B;{1[0]}__T{0}"):
+        rows = [[OTUS[b], *about.format(b, ranks[b]).split(), *X[b]] for b in range(6)]
+        assert read([["otu", *header, *IDS], *rows]).bins == OTUS
+
+
+def test_two_ranks_without_prefixes(read):
+    rows = [[bare(name.split("|", 2)[2]), *row] for name, *row in clades() if "g__" in name]
+    assert read([["taxon", *IDS], *rows]).counts.toarray().T.tolist() == X
+
+
 def test_one_of_mothurs_cutoffs_must_be_chosen(read, tmp_path, predicts_itself):
     rows = [*TABLES["mothur"], *(["0.05", name, 6, *[1] * 6] for name in IDS)]
     with pytest.raises(InputError, match=r"`where: \{label: \[0.05\]\}`"):

@@ -29,6 +29,7 @@ from hilbertian.readers.taxonomy import (
 )
 
 UNASSIGNED = "Unassigned"
+_SEPARATOR = re.compile(r"[;|]|\.+(?=[a-z]__)")
 _ROUNDING = 0.005  # how far a clade may be from the sum of its parts, as a share
 
 
@@ -36,7 +37,7 @@ def at_one_rank(samples: Samples, source: Source) -> Samples:
     """MetaPhlAn and Kraken list each clade beside its parts. Count each read once."""
     names, parents = _clades(samples)
     ranks = np.array([rank_of(name) for name in names])
-    if not _are_totals(samples.counts, parents, ranks):
+    if not (_are_totals(samples.counts, parents) or _repeats_by_rank(samples, ranks)):
         return samples
     level = int(min(ranks.max(), SPECIES))
     if source.level is not None:
@@ -55,8 +56,12 @@ def at_one_rank(samples: Samples, source: Source) -> Samples:
 
 
 def at_models_rank(samples: Samples, plan: ReadPlan, bins: Sequence[str]) -> Samples:
-    """The same for new input, unless the model's own bins lie within each other."""
-    if not plan.all_ranks and (_parents(bins) or not _clades(samples)[1]):
+    """The same for new input. Its names alone show all ranks: each lineage's parent is there."""
+    names, parents = _clades(samples)
+    depths = [len(_SEPARATOR.findall(name)) for name in names]
+    direct = sum(depths[child] == depths[parent] + 1 for child, parent in parents.items())
+    has_all = direct > 0.95 * np.count_nonzero(depths) and not _parents(bins)
+    if not (plan.all_ranks or has_all):
         return samples
     level = max(map(rank_of, bins)) if are_lineages(bins) else RANKS.index(plan.rank or "species")
     return _own_counts(samples, level)
@@ -131,11 +136,9 @@ def _clades(samples: Samples) -> tuple[list[str], dict[int, int]]:
 
 def _parents(names: Sequence[str]) -> dict[int, int]:
     """For each lineage that continues another, the place of the longest such."""
-    if not are_lineages(names):
-        return {}
     place, parents = {name: column for column, name in enumerate(names)}, {}
     for column, name in enumerate(names):
-        for separator in re.finditer(r"[;|]|\.+(?=[a-z]__)", name):
+        for separator in _SEPARATOR.finditer(name):
             if (above := name[: separator.start()]) in place:
                 parents[column] = place[above]
     return parents
@@ -146,12 +149,10 @@ def _sums_of_parts(counts: csr_array, parents: dict[int, int]) -> csr_array:
     return counts @ csr_array((np.ones(len(parents)), tuple(places)), shape=(counts.shape[1],) * 2)
 
 
-def _are_totals(counts: csr_array, parents: dict[int, int], ranks: np.ndarray) -> bool:
+def _are_totals(counts: csr_array, parents: dict[int, int]) -> bool:
     """A higher rank's row may instead hold only the reads that are classified no further."""
-    if not parents:  # of taxa that come with only their rank, each rank holds no more than the last
-        mass = np.array([(counts @ (ranks == rank)).sum() for rank in range(2, STRAIN)])
-        mass = mass[mass > 0]
-        return len(mass) > 1 and bool(np.all(np.diff(mass) <= _ROUNDING * mass[0]))
+    if not parents:
+        return False
     clades = sorted(set(parents.values()))
     wholes, parts = (m[:, clades].toarray() for m in (counts, _sums_of_parts(counts, parents)))
     are_equal = np.isclose(parts, wholes, rtol=_ROUNDING)[parts > 0]
@@ -162,11 +163,23 @@ def _are_totals(counts: csr_array, parents: dict[int, int], ranks: np.ndarray) -
     )
 
 
+def _are_bare(samples: Samples) -> bool:
+    """Whether each bin has its rank, but no taxon above it."""
+    return bool(samples.lineages) and not any(map(_SEPARATOR.search, samples.lineages or ()))
+
+
+def _repeats_by_rank(samples: Samples, ranks: np.ndarray) -> bool:
+    """Then each rank holds no more than the one above it, and some nearly as much."""
+    mass = np.array([(samples.counts @ (ranks == rank)).sum() for rank in range(2, STRAIN)])
+    kept = mass[mass > 0][1:] / mass[mass > 0][:-1]
+    return _are_bare(samples) and 0.9 < kept.max(initial=0) <= 1 + _ROUNDING
+
+
 def _own_counts(samples: Samples, level: float) -> Samples:
     """The clades down to `level`, each less its parts. Those with nothing left are dropped."""
     bins, parents = _clades(samples)
     below = {c for c in parents if rank_of(bins[c]) > level}
-    if not parents and samples.lineages and level in map(rank_of, bins):
+    if _are_bare(samples) and level in map(rank_of, bins):
         below = {c for c, name in enumerate(bins) if rank_of(name) != level}
     parents = {child: parent for child, parent in parents.items() if child not in below}
     own = samples.counts
