@@ -4,7 +4,7 @@ from hilbertian.workflow.task import running
 
 with running(snakemake) as entries:
     from hilbertian.cache.atomic import atomically
-    from hilbertian.readers.pretrained import fetch
+    from hilbertian.readers.pretrained.hub import fetch
     from hilbertian.workflow.download import download
     from hilbertian.workflow.stages import Fetch
 

@@ -72,8 +72,8 @@ $defs:
   reading: &reading
     format:
       type: string
-      enum: [reuters, webkb, corel1000, images, texts, npz, table, biom, mtx, svmlight, points,
-             sequences, builtin]
+      enum: [reuters, webkb, corel1000, images, texts, npz, table, biom, mtx, hdf5, svmlight,
+             points, sequences, builtin]
     path: *text
     id: *column
     text: *column

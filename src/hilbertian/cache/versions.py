@@ -19,6 +19,12 @@ _LIBRARIES = (
     "pandas",
     "pot",
     "biom-format",
+    "anndata",
+    "flowio",
+    "biopython",
+    "torch",
+    "transformers",
+    "sentence-transformers",
 )
 
 

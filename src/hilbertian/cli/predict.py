@@ -64,8 +64,14 @@ def answered(
         raise InputError(f"--view takes NAME=PATH, as in --view blood=blood.csv, not {odd[0]!r}.")
     named = {name: Path(place).expanduser() for name, place in (v.split("=", 1) for v in views)}
 
+    said: set[str] = set()
+
     def told() -> Iterator[tuple[Samples, Predictions]]:
         for samples, batch in model.answered(path, named, metadata, thread_count(cores)):
+            for note in set(samples.notes) - said:
+                if "model" in note:  # the rest repeat what training found
+                    said.add(note)
+                    print(note, file=sys.stderr)
             for skipped in batch.skipped:
                 print(f"Skipped {skipped.sample}: {skipped.reason}", file=sys.stderr)
             yield samples, batch

@@ -113,7 +113,7 @@ def common_depth(depths: Floats, labels: Labels) -> int:
 
 
 def is_sparse(counts: csr_array) -> bool:
-    """Whether samples have many bins, and lack many: then their least value is a detection limit."""
+    """Whether samples fill many bins, and lack many: then a least value is a detection limit."""
     filled = len(np.unique(counts.indices))
     return 15 * counts.shape[0] <= counts.nnz <= 0.9 * counts.shape[0] * filled
 

@@ -20,6 +20,7 @@ ENCODERS = REPRESENTATIONS | {
     "codebook": "hilbertian.encoders.points:Codebook",
     "weighted": "hilbertian.encoders.weights:Weighted",
     "prevalence": "hilbertian.encoders.weights:Prevalence",
+    "without": "hilbertian.encoders.weights:Without",
     "idf": "hilbertian.encoders.weights:Idf",
     "relevance": "hilbertian.encoders.weights:Relevance",
     "rank_relevance": "hilbertian.encoders.weights:RankRelevance",

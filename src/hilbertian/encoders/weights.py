@@ -76,6 +76,18 @@ class Balance(Weighted):
         return replace(self, weights=np.repeat(weights, np.diff([*self.starts, bins])))
 
 
+class Without(Encoder):
+    """Empties some columns."""
+
+    columns: tuple[int, ...] = ()
+
+    def transform(self, counts: csr_array) -> csr_array:
+        kept = counts.copy()
+        kept.data[np.isin(kept.indices, self.columns)] = 0
+        kept.eliminate_zeros()
+        return kept
+
+
 def frequencies(measures: csr_array) -> NDArray[np.intp]:
     """How many samples fill each bin."""
     return np.bincount(measures.indices, minlength=measures.shape[1])

@@ -14,6 +14,7 @@ from hilbertian.config.defaults import Data, View
 from hilbertian.config.protocol import Protocol, make_protocol
 from hilbertian.encoders.base import Encoder
 from hilbertian.encoders.points import PointSets
+from hilbertian.encoders.weights import Without
 from hilbertian.errors import InputError, listing
 from hilbertian.estimators.base import HistogramClassifier, HistogramEstimator, warn_if_unconverged
 from hilbertian.evaluation.checks.independence import with_subjects
@@ -32,6 +33,7 @@ from hilbertian.pairwise.strips import thread_count
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.points.sets import are_sets, as_sets
 from hilbertian.readers.samples import Samples
+from hilbertian.readers.strays import find_strays
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -52,6 +54,19 @@ def fit_protocol(
         runs[method] = evaluate(spec, None, training, folds, protocol.scoring, threads)
     selected = select(runs, training, folds, protocol.ensemble)
     return replace(assemble(selected, runs), preparation=preparation), selected, runs
+
+
+def _without_strays(samples: Samples) -> tuple[Encoder, ...]:
+    """What empties the columns that are metadata, if there are any."""
+    if samples.plan.kind == "points":
+        return ()
+    is_numeric = samples.task == "regression"
+    if not (found := find_strays(samples.counts, samples.bins or None, samples.labels, is_numeric)):
+        return ()
+    names = listing(samples.bins[column] if samples.bins else column for column in found)
+    reasons = "; ".join(dict.fromkeys(found.values()))
+    warnings.warn(f"Left out the columns {names} as metadata: {reasons}.", stacklevel=4)
+    return (Without(tuple(found)),)
 
 
 def _samples(X: Any, training: Training, groups: Any) -> Samples:
@@ -95,9 +110,7 @@ class _Recommended(HistogramEstimator):
             samples = with_subjects(samples)
         folds = inner_folds(training.task, ties_of(samples.values, samples.groups), protocol.folds)
         _warn_of_lone_classes(training, folds)
-        first = {
-            MAIN: (*self._without_strays(samples), *protocol.preparation.encoders.get(MAIN, ()))
-        }
+        first = {MAIN: (*_without_strays(samples), *protocol.preparation.encoders.get(MAIN, ()))}
         self._predictor, selected, runs = fit_protocol(
             replace(protocol, preparation=Preparation(first)), training, folds, threads
         )
@@ -109,9 +122,6 @@ class _Recommended(HistogramEstimator):
             tables, training.task, selected.held_out, folds, samples.groups, None
         )
         return self
-
-    def _without_strays(self, samples: Samples) -> tuple[Encoder, ...]:
-        return ()
 
     def explain(self, X: Any) -> "DataFrame":
         """Each bin's contribution to each sample's score, as `predict --explain` writes it.

@@ -37,7 +37,7 @@ class Procedure:
         return self._stacked(self.dataset.design, self.dataset.covariate_cells, selected, folds)
 
     def others(self, runs: Runs, selected: Selected, folds: Indices) -> dict[str, Selected]:
-        """What the verdict sets beside `selected`: each view, the covariates, the depth, a guess."""
+        """What is set beside `selected`: each view, the covariates, the depth and a guess."""
         found, cells = {}, self.dataset.covariate_cells
         views = dict.fromkeys(method.view.partition("/")[0] for method in runs)
         for view in (view for view in views if view != ALL and len(views) > 1):

@@ -141,7 +141,7 @@ class Model:
                 "data, so their predictions mean little. Check that the input is of the model's "
                 "kind, with the same names for its bins."
             )
-        # About one ordinary sample in a hundred is `unlike`, and one in twenty has a novelty over 1.
+        # One ordinary sample in a hundred is `unlike`, and one in twenty has a novelty over 1.
         n, marked = len(unlike), np.sum(unlike & answered)
         if marked >= min(n, 0.05 * n + 2) > 0 or np.sum(novelty > 1) > n / 2 + 2:
             yield (

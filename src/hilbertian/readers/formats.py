@@ -17,9 +17,11 @@ from hilbertian.errors import InputError, listing
 from hilbertian.readers.archives import entries
 from hilbertian.readers.filters import filtered, with_test_part, without_rare_words
 from hilbertian.readers.labelling import labelled, spelt_alike
+from hilbertian.readers.names import cleaned
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.samples import Samples, Skipped
 from hilbertian.readers.source import Source, check_keys
+from hilbertian.readers.strays import check_label_is_no_bin, without_strays
 from hilbertian.readers.tables.binning import training_bins
 from hilbertian.readers.tables.columns import check_unique
 from hilbertian.readers.tables.metadata import joined
@@ -28,7 +30,7 @@ from hilbertian.readers.views import only_in, with_view
 _PACKAGES = {
     **dict.fromkeys(("reuters", "webkb", "corel1000", "builtin"), "datasets"),
     **dict.fromkeys(("table", "biom"), "tables"),
-    **dict.fromkeys(("npz", "svmlight", "mtx"), "matrices"),
+    **dict.fromkeys(("npz", "svmlight", "mtx", "hdf5"), "matrices"),
     "images": "images",
     "texts": "text",
     "points": "points",
@@ -41,9 +43,8 @@ def read_dataset(source: Source, *, threads: int = 1) -> Samples:
     train, *test = _parts(source)
     samples, unused = _read_part(train, threads)
     for part in test:
-        held_out, also_unused = _read_part(
-            replace(part, bit_depth=samples.plan.bit_depth or 16), threads
-        )
+        part = replace(part, bit_depth=samples.plan.bit_depth or 16)
+        held_out, also_unused = _read_part(part, threads, samples.plan)
         samples = with_test_part(samples, held_out)
         if part.metadata == train.metadata:
             unused = sorted(set(unused).intersection(also_unused))
@@ -57,6 +58,7 @@ def read_dataset(source: Source, *, threads: int = 1) -> Samples:
         absent |= {each.sample: each for each in only_in(samples, name, view)}
         samples = with_view(samples, name, without_rare_words(view, own.min_df))
     dataset = filtered(spelt_alike(samples, source), source)
+    check_label_is_no_bin(dataset, source)
     return replace(dataset, skipped=(*dataset.skipped, *absent.values()))
 
 
@@ -67,11 +69,8 @@ def read_new(
     found = 0
     for samples in _reader(plan.kind).read_new(plan, list(bins), Path(path), threads):
         found += len(samples.ids) + len(samples.skipped)
-        yield (
-            samples.planning(signed=plan.signed, keeps_empty=plan.keeps_empty)
-            .without_empty()
-            .over(bins)
-        )
+        samples = _tidy(samples).planning(signed=plan.signed, keeps_empty=plan.keeps_empty)
+        yield samples.without_empty().over(bins)
     if not found:
         raise InputError(f"{path} holds no samples. Give input of the kind {plan.kind!r}.")
 
@@ -128,10 +127,17 @@ def _parts(source: Source) -> list[Source]:
     return [source, replace(source, path=source.test_path, metadata=metadata)]
 
 
-def read_unlabelled(source: Source, threads: int = 1) -> Samples:
-    samples = _reader(source.format).read(source, threads)
+def _tidy(samples: Samples) -> Samples:
+    return replace(samples, ids=list(map(cleaned, samples.ids)))
+
+
+def read_unlabelled(source: Source, threads: int = 1, trained: ReadPlan | None = None) -> Samples:
+    """A test part comes with the plan of the part that is `trained` on."""
+    samples = _tidy(_reader(source.format).read(source, threads))
     if samples.plan.kind == "table":
-        samples = training_bins(samples, source)
+        samples = training_bins(samples, source, trained)
+    elif source.format in ("npz", "svmlight"):
+        samples = without_strays(samples.planning(layout=source.layout), trained)
     remedy = "Give each sample an id of its own; to keep related samples together, use `group`."
     if source.format == "table" and source.text is None:
         remedy += " If each row is one count, set `id`, `bin_columns` and `value`."
@@ -139,9 +145,11 @@ def read_unlabelled(source: Source, threads: int = 1) -> Samples:
     return samples
 
 
-def _read_part(source: Source, threads: int) -> tuple[Samples, list[str]]:
+def _read_part(
+    source: Source, threads: int, trained: ReadPlan | None = None
+) -> tuple[Samples, list[str]]:
     """The labelled samples, and the ids in the metadata that none of them has."""
-    samples = read_unlabelled(source, threads)
+    samples = read_unlabelled(source, threads, trained)
     if source.metadata is None:
         return labelled(samples, None, source), []
     samples, metadata, unused = joined(samples, source)

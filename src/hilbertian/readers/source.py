@@ -113,23 +113,25 @@ class Source:
 
 FORMATS = (
     *("reuters", "webkb", "corel1000", "images", "texts"),
-    *("npz", "table", "biom", "mtx", "svmlight", "points", "sequences", "builtin"),
+    *("npz", "table", "biom", "mtx", "hdf5", "svmlight", "points", "sequences", "builtin"),
 )
 _IN_FILES = [name for name in FORMATS if name != "builtin"]
-_WITH_COLUMNS = ["table", "biom", "reuters", "webkb", "points"]
+_WITH_COLUMNS = ["table", "biom", "hdf5", "reuters", "webkb", "points"]
 _FOR_COUNTS = ("orientation", "ignore_columns", "bin_columns", "value")
 # Keys, the formats that they suit, and whether any other format has a use for them in its
 # `metadata`. A key that is not here suits every format.
 _SCOPES = (
     (("name",), ["builtin"], False),
     (("test_path", "test_metadata"), _IN_FILES, False),
-    (("text", "values", *_FOR_COUNTS), ["table"], False),
+    (("text", *_FOR_COUNTS), ["table"], False),
+    (("values",), ["table", "hdf5"], False),
     (("channels", "obsm"), ["points"], False),
     (("sample",), ["sequences"], False),
     (("bit_depth",), ["images"], False),
     (("min_df", "stop_words", "token_pattern"), ["reuters", "webkb", "texts", "table"], False),
     (("space", "bins", "texture"), ["images", "corel1000", "builtin"], False),
-    (("layout", "taxonomy", "level"), ["table", "biom", "mtx"], False),
+    (("layout",), ["table", "biom", "mtx", "hdf5", "npz", "svmlight"], False),
+    (("taxonomy", "level"), ["table", "biom", "mtx", "hdf5"], False),
     (("id", "header", "delimiter", "quote"), ["table", "points"], True),
     (("encoding",), ["table", "texts", "points"], True),
     (("label", "group", "where", "cohort", "covariates"), _WITH_COLUMNS, True),

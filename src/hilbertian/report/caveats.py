@@ -57,7 +57,8 @@ def _doubts_of_the_estimate(results: DatasetResults, comparison: Comparison) -> 
         yield (
             f"{twins.count / twins.tested:.0%} of the test samples have a near twin in the "
             f"training set. The {wording.title(twins.measure)} is {among} on them and {rest} on "
-            "the rest. The figures hold for new samples only if as many have such twins. If they are related, name that as `group`."
+            "the rest. The figures hold for new samples only if as many have such twins. "
+            "If they are related, name that as `group`."
         )
     if results.approximate:
         yield "These results are approximate, since they come from `solver: features`."

@@ -36,7 +36,8 @@ def checks(results: DatasetResults, comparison: Comparison) -> dict[str, str]:
 def subjects(dataset: Samples) -> str:
     if not dataset.groups:
         return "The samples were taken to be independent."
-    groups = f"{counted(len(dataset.ids), 'sample')} fall into {counted(len(set(dataset.groups)), 'group')}"
+    count = counted(len(set(dataset.groups)), "group")
+    groups = f"{counted(len(dataset.ids), 'sample')} fall into {count}"
     if not dataset.grouped_by:
         return f"The {groups}, as `group` says. No split divides one."
     dropped = sum(each.reason == SHARED for each in dataset.skipped)
@@ -106,7 +107,8 @@ def _depth(results: DatasetResults, comparison: Comparison) -> str:
     score = comparison.estimates[DEPTH].get(measure)
     unit = {"texts": "words", "images": "pixels", "points": "points", "sequences": "k-mers"}
     counts = unit.get(results.dataset.plan.kind, "counts")
-    alone = f"The number of {counts} alone scores an {'AUC' if len(results.classes) else 'R²'} of {number(score.value if score else np.nan)}."
+    name, value = "AUC" if len(results.classes) else "R²", score.value if score else np.nan
+    alone = f"The number of {counts} alone scores an {name} of {number(value)}."
     if not (thinned := [depths for depths in results.depths if depths]):
         if results.keeps_depth:
             return f"{alone} Totals were kept as they are (`depth: keep`), so a model may use them."

@@ -34,7 +34,8 @@ def write_validation(
     measure = next(name for name in ("roc_auc", "error", "r2", "mae") if name in ours)
     sentences = [
         f"On {counted(len(table), 'sample')}, the {wording.title(measure)} of {model} is "
-        f"{number(ours[measure].value, measure)} (95% interval {wording.interval(ours[measure], measure)})."
+        f"{number(ours[measure].value, measure)} "
+        f"(95% interval {wording.interval(ours[measure], measure)})."
     ]
     suspects = confounders(dataset, table) if len(set(table.y)) > 1 else []
     if measure in ("roc_auc", "r2"):
@@ -44,9 +45,8 @@ def write_validation(
         sentences.append(f"{answer.question} {answer.answer} {answer.evidence}")
     sentences += filter(None, [verdict.rates(table, ours), _calibration(ours)])
     if dataset.groups:
-        sentences.append(
-            f"Subjects: The intervals allow for {counted(len(set(dataset.groups)), 'group')} of related samples."
-        )
+        groups = counted(len(set(dataset.groups)), "group")
+        sentences.append(f"Subjects: The intervals allow for {groups} of related samples.")
     sentences.append(
         f"Metadata: {checks.metadata(dataset, suspects).partition(' If that is an effect')[0]}"
     )
@@ -88,4 +88,4 @@ def _calibration(found: dict) -> str | None:
         f"{number(found[name].value)} ({wording.interval(found[name])})"
         for name in ("calibration_slope", "calibration_intercept")
     )
-    return f"Calibration: slope {slope} and intercept {intercept}, where true probabilities have 1 and 0."
+    return f"Calibration: slope {slope} and intercept {intercept}, where 1 and 0 are ideal."

@@ -129,7 +129,7 @@ def operating_point(results: DatasetResults, comparison: Comparison) -> str | No
         return None
     aim, (positive, why) = results.threshold, results.sought
     threshold = {
-        "likeliest": "The answer is the likelier class; `specificity` or `sensitivity` moves that line.",
+        "likeliest": "The answer is the likelier class; `specificity` moves that line.",
         "balanced": "The threshold weighs both classes alike.",
     }.get(
         aim.aim,
@@ -231,7 +231,8 @@ def _views(comparison: Comparison) -> Iterator[Answer]:
             YES
             if all(_word(test) == YES for test in views.values())
             else _word(views[best]).replace(YES, UNCLEAR),
-            f"{wording.sentence_case(title(comparison.measure))} {number(figures[SELECTED])} together, "
+            f"{wording.sentence_case(title(comparison.measure))} "
+            f"{number(figures[SELECTED])} together, "
             f"against {alone} ({p_clause(views[best].p_value)} against the best of them).",
         )
 
@@ -279,7 +280,8 @@ def _association(results: DatasetResults) -> Iterator[Answer]:
         yield Answer(
             "Are the histograms associated with the label?",
             YES if tests[0].p_value < LEVEL and not failed else UNCLEAR,
-            f"PERMANOVA over {counted(distances, 'distance')}{adjusted} gives {p_clause(tests[0].p_value)}"
+            f"PERMANOVA over {counted(distances, 'distance')}{adjusted} gives "
+            f"{p_clause(tests[0].p_value)}"
             + "".join(f", but {p_clause(test.p_value)} within “{test.within}”" for test in failed)
             + ".",
         )

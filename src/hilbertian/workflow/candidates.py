@@ -26,7 +26,7 @@ from hilbertian.workflow.stages import CV, Entry, Piece, Selected, Similarity, S
 
 @dataclass(frozen=True)
 class Divided:
-    """A data set under one split, as the preparation that was fitted on its training part left it."""
+    """A data set under one split, after the preparation that was fitted on its training part."""
 
     dataset: Samples
     folds: Indices

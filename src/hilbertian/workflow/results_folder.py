@@ -29,6 +29,7 @@ TABLES = (
     "skipped.csv",
     "estimates.csv",
     "scores.csv",
+    "confounders.csv",
     "table.md",
     "table.tex",
     "verdict.txt",

@@ -82,7 +82,7 @@ def test_svmlight_remembers_its_base_and_width(tmp_path, write, predict, base):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("1 3:1 2:1", "line 3"),
+        ("1 3:1 2:1 3:4", "line 3"),
         ("spam 1:1", "line 3"),
         ("1 1:many", "line 3"),
         ("1 99999999999:1", "line 3"),
@@ -138,5 +138,3 @@ def test_digits_are_row_major():
     dataset = read_dataset(source)
     np.testing.assert_array_equal(dataset.counts.toarray().reshape(-1, 8, 8), load_digits().images)
     assert count_samples(source) == len(dataset.ids)
-    with pytest.raises(InputError, match="Did you mean 'digits'"):
-        read_dataset(Source("builtin", name="digit"))

@@ -20,8 +20,8 @@ COPY = "it is a copy of a sample that is held out from it"
 SHARED = "its subject, or a close relative, is held out from it"
 
 _COHORT = re.compile(
-    r"(study |clinical |recruitment )?(study|cohort|site|cent(er|re)|hospital|data ?set|(bio)?project)"
-    r"( ?(id|name|accession))?"
+    r"(study |clinical |recruitment )?"
+    r"(study|cohort|site|cent(er|re)|hospital|data ?set|(bio)?project)( ?(id|name|accession))?"
 )
 
 

@@ -22,7 +22,8 @@ from hilbertian.readers.archives import Entry
 from hilbertian.readers.images.pixels import MAX_PIXELS, decoded
 from hilbertian.readers.images.texture import TEXTURE_BINS, texture_shares
 from hilbertian.readers.plan import ReadPlan
-from hilbertian.readers.pretrained import as_view, embedded, with_embedding
+from hilbertian.readers.pretrained.hub import with_embedding
+from hilbertian.readers.pretrained.vectors import as_view, embedded
 from hilbertian.readers.samples import Samples, Skipped, stack_rows
 from hilbertian.readers.source import Source
 

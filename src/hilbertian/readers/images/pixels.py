@@ -32,7 +32,7 @@ def decoded(data: bytes, bit_depth: int | None, to_srgb: bool) -> tuple[Image.Im
             deep = np.asarray(image), 16, False, image.info
     filled = None
     if deep is not None:
-        image, filled = _eight_bits(*deep, bit_depth)
+        image, filled = _eight_bits(bit_depth, *deep)
     mode, profile = "RGBA" if image.has_transparency_data else "RGB", image.info.get("icc_profile")
     source = image if image.mode in ("CMYK", "L", mode) else image.convert(mode)
     if to_srgb and profile and (transform := _to_srgb(profile, source.mode, mode)):
@@ -65,7 +65,7 @@ def _deep_tiff(data: bytes) -> tuple[NDArray, int, bool, dict[str, Any]] | None:
 
 
 def _eight_bits(
-    values: NDArray, stated: int, is_negative: bool, info: dict[Any, Any], bit_depth: int | None
+    bit_depth: int | None, values: NDArray, stated: int, is_negative: bool, info: dict[Any, Any]
 ) -> tuple[Image.Image, int | None]:
     values = np.atleast_3d(values)
     bands = 3 if values.shape[2] >= 3 else 1

@@ -98,7 +98,7 @@ def _cytometry(data: bytes, cofactor: float | None) -> Points:
 
 
 def _tabled(sheet: Sheet, source: Source) -> Points:
-    given = [] if source.id is None else [position(sheet.names, source.id, "id", sheet)]
+    given = [] if source.id is None else [position(sheet, source.id, "id")]
     named = {place for _, column in roles(source) for place in matches(sheet.names, column)}
     channels = [c for c in sheet.numeric if c not in {*given, *named}]
     described = [c for c in range(len(sheet.names)) if c not in channels]
@@ -155,7 +155,8 @@ def _annotated(entry: Entry, source: Source) -> Points:
     if len(places := places or [*range(len(channels))]) > MOST_CHANNELS:
         raise InputError(
             f"{entry.name} has {len(places):,} variables, and the limit is {MOST_CHANNELS:,}. Name "
-            f"some as `channels`, or an embedding as `obsm` ({listing(data.obsm) or 'it has none'})."
+            "some as `channels`, "
+            f"or an embedding as `obsm`. It has {listing(data.obsm) or 'none'}."
         )
     sets, rows_of = {}, _rows_by_id(ids)
     for name, rows in rows_of.items():

@@ -1,4 +1,4 @@
-"""Format `points`: a file for each sample, or one table or AnnData file with a row for each point."""
+"""Format `points`: a file for each sample, or one file with a row for each point."""
 
 import re
 from collections import Counter
@@ -22,7 +22,8 @@ from hilbertian.readers.source import Source
 from hilbertian.readers.tables.columns import Columns, left_out, matches, roles
 
 _NO_MEASUREMENT = re.compile(
-    r"|(hdr-)?time( ?\(?m?s\)?)?|(event|cell|file|sample)s?[ .-]?(#|id|n(o|r|um(ber)?)\.?|length|count)?"
+    r"|(hdr-)?time( ?\(?m?s\)?)?"
+    r"|(event|cell|file|sample)s?[ .-]?(#|id|n(o|r|um(ber)?)\.?|length|count)?"
     r"|index|row|id|unnamed: 0|center|offset|residual|width"
 )
 _OF_MASS_ONLY = ("center", "offset", "residual", "width")
@@ -109,7 +110,8 @@ def _aligned(
         if lacking := [name for name in channels if folded(name) not in place]:
             if not file:
                 raise InputError(
-                    f"{source.path} lacks the channels {listing(lacking)}. It has {listing(points.channels)}."
+                    f"{source.path} lacks the channels {listing(lacking)}. "
+                    f"It has {listing(points.channels)}."
                 )
             skipped.append(Skipped(file, f"its channels differ: it lacks {listing(lacking)}"))
             continue

@@ -12,7 +12,7 @@ from hilbertian.readers.source import Source
 
 
 def as_sequences(source: Source, insist: bool) -> Source | None:
-    """The source with the keys that read it as sequences. Unless we `insist`, None if it has none."""
+    """With the keys that read it as sequences. Unless we `insist`, None if it has none."""
     assert source.path is not None
     entries = (entry for entry in files(source.path) if not is_beside_the_data(entry.name, source))
     votes = [_has_sequences(entry) for entry in islice(entries, 10)]

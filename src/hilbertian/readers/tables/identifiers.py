@@ -26,6 +26,15 @@ _NAMES_THE_BINS = re.compile(
     r"[ .-]?(id|name)?|mutation ?type"
 )
 _NAMES_THEIR_IDS = re.compile(r"#?((otu|asv|feature|gene)[ .-]?id|otu|asv)")
+_DESCRIBES_BINS = re.compile(
+    r"(gene |effective ?)?length|start|end|(ncbi )?tax(on|onomy)? ?id|entrez( ?gene)?( ?id)?"
+    r"|confidence|prevalence|mean|average|median|sd|stdev|unnamed: 0(\.\d+)?"
+)
+
+
+def describes_bins(name: str) -> bool:
+    """Where bins are rows, a column of this name holds no counts."""
+    return bool(_DESCRIBES_BINS.fullmatch(folded(name)))
 
 
 def names_the_bins(name: str) -> bool:
@@ -52,7 +61,7 @@ def row_number_columns(sheet: Sheet) -> list[int]:
 def bin_columns(sheet: Sheet, source: Source) -> list[int]:
     """The columns that name the bins, if these are rows: as many as it takes to tell them apart."""
     if source.bin_columns:
-        return [position(sheet.names, name, "bin_columns", sheet) for name in source.bin_columns]
+        return [position(sheet, name, "bin_columns") for name in source.bin_columns]
     named = columns_of_bin_ids(sheet)
     if named or source.layout == PLAIN:
         return named[:1] or [0]
@@ -100,7 +109,7 @@ def id_columns(
     named = [c for c in free if sheet.names[c] and _ROW_NUMBERS.fullmatch(folded(sheet.names[c]))]
     found += numbers + [c for c in named if _counts_up(head[c]) or ":" in sheet.names[c]]
     if given is not None and (not known or matches(sheet.names, given)):
-        found.insert(0, position(sheet.names, given, "id", sheet))
+        found.insert(0, position(sheet, given, "id"))
     elif known:
         # Counts may equal numeric ids by chance, so a column of numbers needs more to go on.
         options = found + [c for c in free if c == 0 or not any(map(is_numeral, head[c]))]
@@ -111,18 +120,27 @@ def id_columns(
     return list(dict.fromkeys(found))
 
 
-def check_can_join(sheet: Sheet, source: Source, numbering: list[int]) -> None:
+def sample_columns(
+    sheet: Sheet, source: Source, taken: Collection[int], known: Collection[str]
+) -> list[int]:
+    """The `id_columns`. A class or a known id in the header shows that it is a sample."""
+    numbering = id_columns(sheet, source.id, taken, known)
+    is_own = isinstance(source.label, int) and source.metadata is None
+    label = matches(sheet.names, source.label or 0) if is_own else []
+    has_class = any(sheet.names[c] and sheet.names[c] in sheet.head[c] for c in label)
+    has_id = bool(numbering) and spelling(sheet.names[numbering[0]]) in known
+    if source.header is None and (has_id or has_class):
+        raise InputError(
+            f"{sheet.place} seems to have no header: its first row looks like a sample. "
+            "Set `header: false`, and `delimiter` and `quote` if they are unusual."
+        )
     if source.metadata is not None and not numbering:
         raise InputError(
             f"{sheet.place} has no column of the ids in {source.metadata}, so the two cannot be "
             "joined. Add one, or name it with `id`; if the samples are columns, set `orientation`."
             + sheet.advice
         )
-
-
-def row_ids(cells: list[str] | None, rows: int) -> list[str]:
-    """Without a column of ids, a sample's id is its row number, from 0."""
-    return [str(row) for row in range(rows)] if cells is None else cells
+    return numbering
 
 
 def _varies(cells: Sequence[str], share: float = 0.5) -> bool:

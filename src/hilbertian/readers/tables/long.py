@@ -1,6 +1,7 @@
 """Tables with one count in each row: of a sample and a bin, or of a bin in one sample's file."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -13,10 +14,11 @@ from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.samples import Samples, checked_counts
 from hilbertian.readers.source import Source
 from hilbertian.readers.tables.cells import Row, is_numeral
-from hilbertian.readers.tables.columns import Columns, left_out, matches, position
+from hilbertian.readers.tables.columns import left_out, matches, position
 from hilbertian.readers.tables.identifiers import (
     bin_columns,
     bin_names,
+    describes_bins,
     names_the_bins,
     row_number_columns,
 )
@@ -68,7 +70,7 @@ def long_keys(sheet: Sheet, source: Source, known: Known, *, guess: bool) -> Sou
             continue
         pairs = {c: len(set(zip(cells[sample], cells[c], strict=True))) for c in free}
         varying = [column for column in free if pairs[column] > samples]
-        bins = [position(sheet.names, name, "bin_columns", sheet) for name in source.bin_columns]
+        bins = [position(sheet, name, "bin_columns") for name in source.bin_columns]
         bins = bins or [c for c in varying if names_the_bins(sheet.names[c])]
         rows = len(cells[sample])
         recurring = [c for c in varying if pairs[c] == rows >= 1.5 * len(set(cells[c]))]
@@ -76,7 +78,7 @@ def long_keys(sheet: Sheet, source: Source, known: Known, *, guess: bool) -> Sou
         values = [column for column in numeric if column in varying and column not in bins]
         value = values[0] if len(values) == 1 else value_column(sheet.names)
         if source.value is not None:
-            value = position(sheet.names, source.value, "value", sheet)
+            value = position(sheet, source.value, "value")
         elif value not in numeric or len(values) > 4:
             continue
         distinct = [c for c in varying if c != value and pairs[c] == rows]
@@ -98,29 +100,26 @@ def samples_in_long(sheet: Sheet, source: Source, known: Known) -> Samples:
     """Columns that are the same within each sample describe the samples."""
     assert source.id is not None
     assert source.value is not None
-    sample, value = (
-        position(sheet.names, c, k, sheet) for k, c in (("id", source.id), ("value", source.value))
-    )
-    naming = [position(sheet.names, column, "bin_columns", sheet) for column in source.bin_columns]
+    sample, value = position(sheet, source.id, "id"), position(sheet, source.value, "value")
+    naming = [position(sheet, column, "bin_columns") for column in source.bin_columns]
     cells = sheet.columns().cells
     ids = cells[sample]
     samples = _samples(sheet, ids, bin_names(sheet, naming), naming, value)
-    own, described = {}, describing(sheet.names, source, known, sheet)
+    own, described = {}, describing(sheet, source, known)
     for column, texts in cells.items():
         text_of = dict(zip(ids, texts, strict=True))
-        clash = next(
-            (n for n, t in zip(ids, texts, strict=True) if not _is_same(text_of[n], t)), None
-        )
-        if clash is None and column != value:
+        pairs = {(name, folded(text).rstrip(".")) for name, text in {*zip(ids, texts, strict=True)}}
+        if len(pairs) == len(text_of) and column != value:
             own[column] = [text_of[name] for name in samples.ids]
         elif column in described:
+            clash = Counter(name for name, _ in sorted(pairs)).most_common(1)[0][0]
             raise InputError(
                 f"{sheet.place}: the rows of sample {clash!r} disagree in the column "
                 f"{sheet.names[column]!r}. Give each sample one value there."
             )
     unused = [n for c, n in enumerate(sheet.names) if n and c not in (*own, *naming, value)]
     reason = f"the counts are in {sheet.names[value]!r}"
-    samples = replace(samples, columns=Columns(sheet.place, sheet.names, own, sheet.advice))
+    samples = replace(samples, columns=sheet.holding(own))
     return samples.noting(*left_out("columns", unused, reason)).planning(
         id=sheet.names[sample], not_bins=[sheet.names[c] for c in own if c != sample]
     )
@@ -136,13 +135,14 @@ def one_sample(sheet: Sheet, source: Source, name: str) -> Samples:
         naming = sheet.worded[:1] or naming  # the counts come first
     taken.update(naming, row_number_columns(sheet))
     numeric = [column for column in sheet.numeric if column not in taken]
-    value = numeric[0] if len(numeric) == 1 else value_column(sheet.names)
+    counted = [column for column in numeric if not describes_bins(sheet.names[column])] or numeric
+    value = counted[0] if len(counted) == 1 else value_column(sheet.names)
     if source.value is not None:
-        value = position(sheet.names, source.value, "value", sheet)
+        value = position(sheet, source.value, "value")
     if value is None:
         raise InputError(
             f"{sheet.place} has {len(numeric)} columns of numbers beside its bins' names. Name "
-            f"the one with the counts as `value`. Its columns are {listing(sheet.names)}."
+            f"the counts as `value`, or give their number. It has {listing(sheet.names)}."
         )
     bins = bin_names(sheet, naming)
     if all(map(is_numeral, bins)) and not all(map(str.isdecimal, bins)):
@@ -155,10 +155,6 @@ def one_sample(sheet: Sheet, source: Source, name: str) -> Samples:
 def is_one_row(sheet: Sheet) -> bool:
     """Whether one sample's file has its counts side by side."""
     return len(sheet.numeric) > 2 and len(sheet.head[0]) == 1
-
-
-def _is_same(first: str, second: str) -> bool:
-    return first == second or folded(first).rstrip(".") == folded(second).rstrip(".")
 
 
 def _turned(sheet: Sheet, columns: list[int]) -> Sheet:
@@ -185,29 +181,17 @@ def _samples(
             )
             raise InputError(f"{sheet.place}, line {line}: {fault}")
     row_of, column_of = ({name: i for i, name in enumerate(dict.fromkeys(n))} for n in (ids, bins))
-    places = np.array(
-        [[row_of[name] for name in ids], [column_of[name] for name in bins]], np.int32
-    )
+    places = [row_of[name] for name in ids], [column_of[name] for name in bins]
     values, blanks = read_column(sheet, value)
-    matrix = coo_array((values, tuple(places)))
+    matrix = coo_array((values, tuple(np.array(places, np.int32))))
     if sheet.signed:  # a pair that has no row is missing
         matrix = np.full(matrix.shape, np.nan)
-        matrix[tuple(places)] = values
+        matrix[places] = values
     counts = checked_counts(matrix, [*row_of], [*column_of], sheet.place, sheet.signed)
     beside = {sheet.names[c]: cells for c, cells in sheet.columns().cells.items() if c != value}
     lineage_of = dict(zip(bins, lineages_in(beside) or (), strict=False))
-    columns = [sheet.names[column] for column in naming]
-    return Samples(
-        counts,
-        list(row_of),
-        list(column_of),
-        ReadPlan(
-            "table",
-            signed=sheet.signed,
-            bin_columns=columns,
-            value=sheet.names[value],
-            width=len(sheet.names),
-        ),
-        lineages=[lineage_of[name] for name in column_of] if lineage_of else None,
-        notes=sheet.notes + (("Empty cells were read as 0.",) if blanks else ()),
-    )
+    lineages = [lineage_of[name] for name in column_of] if lineage_of else None
+    plan = ReadPlan("table", signed=sheet.signed, value=sheet.names[value], width=len(sheet.names))
+    notes = sheet.notes + (("Empty cells were read as 0.",) if blanks else ())
+    samples = Samples(counts, list(row_of), list(column_of), plan, lineages=lineages, notes=notes)
+    return samples.planning(bin_columns=[sheet.names[column] for column in naming])

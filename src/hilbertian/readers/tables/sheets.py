@@ -13,29 +13,27 @@ from hilbertian.readers.names import folded
 from hilbertian.readers.source import Column, Source
 from hilbertian.readers.tables.cells import (
     HEAD_ROWS,
-    INSDC_MISSING,
     Row,
     commonest,
     extent,
     is_missing,
     is_numeral,
+    is_worded,
     read_cells,
 )
-from hilbertian.readers.tables.columns import Columns, matches
+from hilbertian.readers.tables.columns import Columns, Table, matches
 
 _ID_NAME = re.compile(r"#?((sample|specimen|document|doc)[ .-]?(id|name)|sample|id|file ?name)s?")
 _TITLE_ROWS = 20  # at most, above a header
 
 
 @dataclass(frozen=True)
-class Sheet:
-    place: str  # the file, for messages
-    names: list[str]  # empty for a column that the header does not name
+class Sheet(Table):
     rows: Callable[[], Iterator[Row]]  # the body, from the top at each call; a cell for each name
     delimiter: str | None
     notes: tuple[str, ...] = ()
-    advice: str = ""  # ends a message, where the table may have been misread
     signed: bool = False  # whether its numbers may be negative or missing
+    above: Sequence[Row] = ()  # the rows down to the header, and that too
     _held: dict[int, list[str]] = field(default_factory=dict, init=False)
 
     @cached_property
@@ -66,7 +64,11 @@ class Sheet:
     def columns(self, places: Collection[int] | None = None) -> Columns:
         chosen = range(len(self.names)) if places is None else sorted(places)
         self._hold(set(chosen))
-        return Columns(self.place, self.names, {c: self._held[c] for c in chosen}, self.advice)
+        return self.holding({column: self._held[column] for column in chosen})
+
+    def holding(self, cells: dict[int, list[str]]) -> Columns:
+        own = Columns(self.place, self.names, cells)
+        return replace(own, advice=self.advice, categorical=self.categorical)
 
     def _hold(self, places: set[int]) -> None:
         columns: dict[int, list[str]] = {place: [] for place in places - self._held.keys()}
@@ -91,13 +93,12 @@ def read_sheet(
     expected: Sequence[Column | None] = (),
     is_header: Callable[[list[str]], bool] = lambda cells: False,
     pad: bool = False,
-    has_keys: bool = True,
 ) -> Sheet:
     """The header is the row that `is_header` knows, or that has an `expected` name.
 
     With `pad`, the table describes samples: its rows may end early, and QIIME 2's rules hold.
     """
-    file = read_cells(place, data, dialect, insist=insist, has_keys=has_keys)
+    file = read_cells(place, data, dialect, insist=insist)
     # A tool may list its samples above the header, a line for each.
     listed = sum(1 for _ in takewhile(lambda row: _is_short_comment(row[1]), file.rows()))
     head = list(islice(file.rows(), listed + HEAD_ROWS))
@@ -110,8 +111,7 @@ def read_sheet(
     named = [name for name in expected if isinstance(name, str)]
     top = _first_row(head, width, has_header, named) if known is None else known
     first = head[top][1]
-    # A tool may leave off the empty cells at a row's end.
-    least = 0 if pad else width if known is not None and len(first) > width else None
+    usual = width
     margin = min(next(i for i, cell in enumerate(cells) if cell) for _, cells in head[top:])
     if not has_header:
         width = max(width, min(len(cells) for _, cells in head[top:]))
@@ -121,53 +121,46 @@ def read_sheet(
     else:
         width = max(width, extent(first))
         names = (first + [""] * width)[margin:width]
+    # A tool may leave off the empty cells at a row's end.
+    least = 0 if pad else width if known is None else usual
 
-    hashed = [cells for _, cells in head[top + 1 :] if cells[0].startswith("#")]
-    is_qiime = pad and file.delimiter == "\t" and is_id_name(first[0])
-    is_qiime = (
-        is_qiime and sum(cells[0][:4] != "#q2:" for cells in hashed) < (len(head) - top - 1) / 2
-    )
-    schemes = next((cells for cells in hashed if cells[0].lower() == "#q2:missing"), [])
-    insdc = [column for column, scheme in enumerate(schemes) if scheme == "INSDC:missing"]
+    body = [cells for _, cells in head[top + has_header :]]
+    types = next((cells for cells in body if cells[0].lower() == "#q2:types"), [])
+    coded = tuple(n for n, kind in zip(names, types, strict=False) if kind.lower() == "categorical")
+    # QIIME 2's comments start with #. Where most rows do, those are their ids.
+    hashed = sum(cells[0][:1] == "#" and cells[0][:4] != "#q2:" for cells in body)
+    is_qiime = pad and file.delimiter == "\t" and is_id_name(first[0]) and 2 * hashed < len(body)
+    # A document in the last column may run over into cells that the header leaves unnamed.
+    prose = sum(" " in cells[width - 1] for cells in body if cells[width:])
+    may_spill = len(first) > width and 2 * prose > len(body)
 
     def rows() -> Iterator[Row]:
         for line, cells in islice(file.rows(), top + has_header, None):
-            if (width > 1 and _is_comment(cells)) or (has_header and cells == first):
+            is_comment = (width > 1 and _is_comment(cells)) or (is_qiime and cells[0][:1] == "#")
+            if is_comment or (has_header and cells == first):
                 continue
-            if is_qiime and cells[0].startswith("#"):
-                continue
-            if (
-                len(cells) < (width if least is None else least)
-                or any(cells[width:])
-                or any(cells[:margin])
-            ):
+            if may_spill and any(cells[width:]):
+                cells = [*cells[: width - 1], ", ".join(filter(None, cells[width - 1 :]))]
+            if len(cells) < least or any(cells[width:]) or any(cells[:margin]):
                 raise InputError(
                     f"{place}, line {line}: this row has {extent(cells)} cells, but the table has "
                     f"{width} columns. Correct the row.{file.advice}"
                 )
-            for column in insdc:
-                if column < len(cells) and INSDC_MISSING.fullmatch(cells[column]):
-                    cells[column] = ""
             yield line, cells[margin:width] + [""] * (width - len(cells))
 
     notes = file.notes
     if any(width == 1 or not _is_remark(cells) for _, cells in head[:top] if cells[0][:1] != "#"):
         notes += (f"The table starts at line {head[top][0]}: what is above was taken for a title.",)
-    return Sheet(
-        place, names, rows, file.delimiter, notes, file.advice, dialect.values == "numbers"
-    )
+    above = [(line, cells[margin:width]) for line, cells in head[: top + has_header]]
+    sheet = Sheet(place, names, rows, file.delimiter, notes, dialect.values == "numbers", above)
+    return replace(sheet, advice=file.advice, categorical=coded)
 
 
 def without_extra_headers(sheet: Sheet) -> Sheet:
     """Rows of types or units, below the header, have words above the columns of numbers."""
     top = [cells for _, cells in islice(sheet.rows(), 5)]
     numeric = [column for column, cell in enumerate(top[-1] if top else ()) if is_numeral(cell)]
-
-    def is_extra(cells: list[str]) -> bool:
-        worded = sum(not is_missing(cells[column]) for column in numeric)
-        return 2 * worded > len(numeric) > 1 and not any(is_numeral(cells[c]) for c in numeric)
-
-    extra = len(list(takewhile(is_extra, top)))
+    extra = len(list(takewhile(lambda cells: is_worded(cells, numeric), top)))
     if not extra:
         return sheet
     lines = ", ".join(str(line) for line, _ in islice(sheet.rows(), extra))
@@ -179,21 +172,6 @@ def without_extra_headers(sheet: Sheet) -> Sheet:
 
 def is_id_name(name: str) -> bool:
     return bool(_ID_NAME.fullmatch(folded(name)))
-
-
-def check_header(sheet: Sheet, source: Source) -> None:
-    """A class's name at the top of the label column shows that the first row is a sample."""
-    if source.header is None and isinstance(source.label, int):
-        for column in matches(sheet.names, source.label):
-            if sheet.names[column] and sheet.names[column] in sheet.head[column]:
-                raise headerless(sheet)
-
-
-def headerless(sheet: Sheet) -> InputError:
-    return InputError(
-        f"{sheet.place} seems to have no header: its first row looks like a sample. "
-        "Set `header: false`, and `delimiter` and `quote` if they are unusual."
-    )
 
 
 def _is_comment(cells: list[str]) -> bool:
@@ -214,31 +192,24 @@ def _is_remark(cells: list[str]) -> bool:
 def _first_row(head: list[Row], width: int, has_header: bool, expected: list[str]) -> int:
     """The header or, without one, the first sample: above it are titles and comments."""
     top = _first_full_row(head, width, has_header)
-    for index, (_, cells) in enumerate(head[:_TITLE_ROWS] if has_header else ()):
+    for index, (_, cells) in enumerate(head[:-1][:_TITLE_ROWS] if has_header else ()):
         is_wide = width == 1 or (extent(cells) >= width - 1 and not _is_remark(cells))
         found = [column for name in expected for column in matches(cells, name)]
-        if is_wide and found:
-            below = [row for _, row in head[index + 1 :] if row != cells]
-            if index <= top or not _is_sample(cells, found, below):
-                return index
+        # A sample may have a value that equals a column's name. It has numbers too, or recurs.
+        recurs = any(r != cells and r[c : c + 1] == [cells[c]] for _, r in head for c in found)
+        if is_wide and found and (index <= top or not (recurs or any(map(is_numeral, cells)))):
+            return index
     return top
-
-
-def _is_sample(cells: list[str], found: list[int], below: list[list[str]]) -> bool:
-    """A value may equal a column's name. Then it recurs, or the row has numbers as the next has."""
-    if any(row[column : column + 1] == [cells[column]] for row in below for column in found):
-        return True
-    if not below:
-        return True
-    over_numbers = [cell for cell, under in zip(cells, below[0], strict=False) if is_numeral(under)]
-    return bool(over_numbers) and all(map(is_numeral, over_numbers))
 
 
 def _is_banner(cells: list[str], following: list[str], last: list[str]) -> bool:
     """A row of groups above the header repeats itself over the numbers. The header does not."""
     numeric = [column for column, cell in enumerate(last) if is_numeral(cell)]
-    if len(numeric) < 3 or min(len(cells), len(following)) <= numeric[-1]:
+    if not numeric or min(len(cells), len(following)) <= numeric[-1]:
         return False
+    if len(numeric) < 3:  # too few to repeat, but it has gaps where the header has none
+        words = {cell for cell in following if not (is_missing(cell) or is_numeral(cell))}
+        return "" in cells[1 : numeric[-1]] and len(words) == len(last)
     names = {following[column] for column in numeric}
     is_header = len(names) == len(numeric) and not any(map(is_numeral, names))
     return is_header and len({cells[column] for column in numeric}) < len(numeric)

@@ -1,7 +1,7 @@
 """Format `table`: counts or documents, in CSV, TSV or xlsx; in one file or in several."""
 
-import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -11,21 +11,23 @@ from typing import Any
 import numpy as np
 
 from hilbertian.errors import InputError, listing
-from hilbertian.readers.archives import Entry, contents, files
+from hilbertian.readers.archives import Entry, contents
 from hilbertian.readers.class_folders import (
-    is_beside_the_data,
+    as_folders,
     read_class_folders,
+    sample_id,
     split_files,
+    table_files,
     with_split,
 )
-from hilbertian.readers.matrices import mtx
+from hilbertian.readers.matrices import hdf5, mtx
 from hilbertian.readers.names import folded
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.samples import Samples, Skipped, concatenated, in_file
 from hilbertian.readers.source import Source
 from hilbertian.readers.tables import biom
 from hilbertian.readers.tables.binning import model_names, new_bins
-from hilbertian.readers.tables.columns import left_out, matches, position
+from hilbertian.readers.tables.columns import matches, position
 from hilbertian.readers.tables.counts import (
     counts_sheet,
     holds_one_sample,
@@ -34,16 +36,13 @@ from hilbertian.readers.tables.counts import (
     read_counts,
     read_one_sample,
 )
-from hilbertian.readers.tables.identifiers import check_can_join, id_columns, row_ids
+from hilbertian.readers.tables.identifiers import id_columns, sample_columns
 from hilbertian.readers.tables.layouts import PLAIN
-from hilbertian.readers.tables.metadata import Known, describing, known_names
-from hilbertian.readers.tables.sheets import Sheet, check_header, read_sheet
+from hilbertian.readers.tables.metadata import Known, check_upright, describing, known_names
+from hilbertian.readers.tables.sheets import Sheet, read_sheet
 from hilbertian.readers.text.words import count_words, text_plan
 
 _DIALECT = ("header", "delimiter", "quote", "encoding")
-_LOG = re.compile(r"((?<!\.tax)\.summary|\.log)$")  # featureCounts' summary, but not mothur's
-# Emu and HUMAnN write these beside a sample's table, with the same header.
-_SECOND_OUTPUT = re.compile("rel-abundance-threshold|pathcoverage")
 
 
 def read(source: Source, threads: int) -> Samples:
@@ -51,23 +50,15 @@ def read(source: Source, threads: int) -> Samples:
     names = [entry.name for entry in islice(table_files(source.path, source), 5)]
     if not names:
         raise InputError(f"{source.path} holds no table. Check the path.")
-    if len(names) == 1:
-        return next(
-            _table(str(source.path), contents(e), source) for e in table_files(source.path, source)
-        )
-    if not (sides := split_files(names)):
+    if len(names) > 1 and not (sides := split_files(names)):
         return read_class_folders(source, partial(_sample_files, source))
+    tables = ((entry.name, contents(entry)) for entry in table_files(source.path, source))
+    if len(names) == 1:
+        return _table(str(source.path), next(tables)[1], source)
     inner = replace(source, holdout=None) if source.holdout == "split" else source
-    parts = {
-        entry.name: in_file(
-            _table(f"{source.path}/{entry.name}", contents(entry), inner),
-            entry.name.rpartition("/")[2],
-            source.path,
-        )
-        for entry in table_files(source.path, source)
-    }
+    parts = {name: _table(f"{source.path}/{name}", data, inner) for name, data in tables}
     order = sorted(parts, key=lambda name: (sides[name] == "test", name))
-    samples = concatenated(parts[name] for name in order)
+    samples = concatenated(in_file(parts[n], n.rpartition("/")[2], source.path) for n in order)
     return with_split(samples, [sides[name] for name in order for _ in parts[name].ids], source)
 
 
@@ -75,7 +66,7 @@ def read_new(plan: ReadPlan, bins: list[str], path: Path, threads: int) -> Itera
     if mtx.is_mtx(path):
         yield new_bins(mtx.parse(path), plan, bins)
         return
-    for entry in table_files(path, Source("table")):
+    for entry in table_files(path, Source("table"), plan.file_name):
         if entry.name.rpartition("/")[2] in plan.other_files:
             continue
         try:
@@ -84,11 +75,6 @@ def read_new(plan: ReadPlan, bins: list[str], path: Path, threads: int) -> Itera
             if not plan.one_per_file or entry.name == path.name:
                 raise
             yield replace(concatenated([]), skipped=(Skipped(entry.name, f"unreadable: {error}"),))
-
-
-def table_files(path: Path, source: Source) -> Iterator[Entry]:
-    """The files of `path`, but for its metadata, a README, and the logs that tools leave."""
-    return (e for e in files(path) if e.name == path.name or _is_table_file(e.name, source))
 
 
 def new_counts(sheet: Sheet, plan: ReadPlan, bins: list[str], orientation: str | None) -> Samples:
@@ -103,15 +89,12 @@ def new_counts(sheet: Sheet, plan: ReadPlan, bins: list[str], orientation: str |
 def new_documents(place: str, data: bytes, plan: ReadPlan, path: Path) -> Samples:
     """The documents in a table that is laid out as the training table was."""
     samples = documents_in(_new_sheet(place, data, plan, [str(plan.text)]), plan)
-    return (
-        samples
-        if place == path.name
-        else replace(samples, ids=[f"{place}/{i}" for i in samples.ids])
-    )
+    prefix = "" if place == path.name else f"{place}/"
+    return replace(samples, ids=[prefix + name for name in samples.ids])
 
 
 def documents_in(sheet: Sheet, plan: ReadPlan) -> Samples:
-    text = position(sheet.names, str(plan.text), "text", sheet)
+    text = position(sheet, str(plan.text), "text")
     taken = {text, *(i for name in plan.not_bins for i in matches(sheet.names, name))}
     given = plan.id if plan.id and matches(sheet.names, plan.id) else None
     return _counted(sheet, plan, text, id_columns(sheet, given, taken))
@@ -120,11 +103,9 @@ def documents_in(sheet: Sheet, plan: ReadPlan) -> Samples:
 def _counted(sheet: Sheet, plan: ReadPlan, text: int, numbering: list[int]) -> Samples:
     own = sheet.columns()
     texts = own.cells[text] if sheet.names[text] in plan.not_bins else own.cells.pop(text)
-    names = row_ids(own.cells[numbering[0]] if numbering else None, len(texts))
-    names = [name or f"row {row}" for row, name in enumerate(names)]
-    return replace(
-        count_words(zip(names, texts, strict=True), plan), columns=own, notes=sheet.notes
-    )
+    names = own.cells[numbering[0]] if numbering else map(str, range(len(texts)))
+    ids = [name or f"row {row}" for row, name in enumerate(names)]
+    return replace(count_words(zip(ids, texts, strict=True), plan), columns=own, notes=sheet.notes)
 
 
 def named_by_order(sheet: Sheet, plan: ReadPlan, needed: list[str]) -> Sheet:
@@ -140,16 +121,13 @@ def named_by_order(sheet: Sheet, plan: ReadPlan, needed: list[str]) -> Sheet:
     )
 
 
-def _is_table_file(name: str, source: Source) -> bool:
-    return not (is_beside_the_data(name, source) or _LOG.search(name))
-
-
 def _table(place: str, data: bytes, source: Source) -> Samples:
-    if biom.is_biom(place, data):
-        raise InputError(f"{place} is a BIOM file, not a table of text. Set `format: biom`.")
+    if other := "biom" if biom.is_biom(place, data) else hdf5.kind_of(data) and "hdf5":
+        raise InputError(f"{place} is {other.upper()}, not a table of text. Set `format: {other}`.")
     if source.text is not None:
         return _documents(read_sheet(place, data, source, expected=[source.text]), source)
     sheet, known = counts_sheet(place, data, source), known_names(source)
+    check_upright(source, known, [*sheet.names, *sheet.head[0]])
     samples = read_counts(sheet, source, known)
     # New input may have a label's column, though the training table left that to its metadata.
     named = [column for column in known.roles if isinstance(column, str)]
@@ -161,29 +139,28 @@ def _sample_files(source: Source, entries: Iterable[Entry]) -> Samples:
     """One file for each sample. A file that cannot be read is listed, as a photo is."""
     if source.text is not None:
         raise InputError(f"{source.path} holds several files. Give the path of one table.")
-    skipped = []
-    logs: list[str] = []
+    assert source.path is not None
+    tables = {entry.name for entry in table_files(source.path, source)}
+    skipped, others = [], []
     kinds: dict[tuple[str, ...], str] = {}
 
     def parts() -> Iterator[Samples]:
         for entry in entries:
-            if not _is_table_file(entry.name, source):
-                logs.extend(filter(_LOG.search, [entry.name]))
+            if entry.name not in tables:
+                others.append(entry.name)
                 continue
             try:
                 sample = read_one_sample(entry.name, contents(entry), source)
             except InputError as error:
                 skipped.append(Skipped(entry.name, f"unreadable: {error}"))
                 continue
-            naming = sample.plan.bin_columns
-            if not naming[0].startswith("column "):
-                second = _SECOND_OUTPUT.findall(entry.name)
-                kinds.setdefault((*map(folded, naming), *second), entry.name)
+            if not sample.plan.bin_columns[0].startswith("column "):
+                kinds.setdefault(tuple(map(folded, sample.plan.bin_columns)), entry.name)
             yield sample
 
     samples = concatenated(parts())
-    samples = samples.noting(*left_out("files", sorted(logs), "they are logs"))
-    if len(skipped) >= len(samples.ids):
+    samples = as_folders(replace(samples, skipped=tuple(skipped)), others, source)
+    if len(samples.skipped) >= len(samples.ids):
         raise InputError(
             f"{source.path} should hold one table for each sample, but {len(skipped)} of its "
             f"files are {skipped[0].reason if skipped else 'missing.'}"
@@ -199,18 +176,21 @@ def _sample_files(source: Source, entries: Iterable[Entry]) -> Samples:
             "Warning: most bins are in one file only. Bins are matched by name, so spectra must "
             "be on one grid: round or resample them."
         )
-    return replace(samples, skipped=tuple(skipped)).planning(
-        other_files=source.metadata_names(), **_dialect_in(source)
-    )
+    return samples.planning(other_files=source.metadata_names(), **_dialect_in(source))
 
 
 def _new_file(entry: Entry, path: Path, plan: ReadPlan, bins: list[str]) -> Samples:
     data = contents(entry)
+    if plan.text:
+        return new_documents(entry.name, data, plan, path)
     if biom.is_biom(entry.name, data):
         return new_bins(biom.parse(entry.name, data), plan, bins)
+    if hdf5.kind_of(data):
+        return new_bins(hdf5.parse(entry.name, data, plan.signed), plan, bins)
     sheet = _new_sheet(entry.name, data, plan, bins)
     if holds_one_sample(sheet, plan, bins):
-        return new_bins(_new_sample(entry.name, data, sheet, plan), plan, bins)
+        sample = _new_sample(entry.name, data, sheet, plan)
+        return new_bins(replace(sample, ids=[sample_id(entry.name, path, plan)]), plan, bins)
     orientation = plan.orientation if plan.columns else None
     return in_file(new_counts(sheet, plan, bins, orientation), entry.name, path)
 
@@ -224,7 +204,7 @@ def _new_sample(place: str, data: bytes, sheet: Sheet, plan: ReadPlan) -> Sample
             keys = replace(source, value=plan.value, bin_columns=tuple(plan.bin_columns))
             is_numbered = str(plan.value).startswith("column ")
             source = source if is_numbered and not lacks_header(sheet) else keys
-    return read_one_sample(place, data, source, insist=False, has_keys=False)
+    return read_one_sample(place, data, source, insist=False)
 
 
 def _dialect(sheet: Sheet, source: Source) -> dict[str, Any]:
@@ -239,13 +219,10 @@ def _dialect_in(keys: Source | ReadPlan) -> dict[str, Any]:
 
 def _documents(sheet: Sheet, source: Source) -> Samples:
     assert source.text is not None
-    text = position(sheet.names, source.text, "text", sheet)
+    text = position(sheet, source.text, "text")
     known = known_names(source)
-    taken = describing(sheet.names, source, known, sheet)
-    if source.metadata is None:
-        check_header(sheet, source)
-    numbering = id_columns(sheet, source.id, {text, *taken}, known.ids)
-    check_can_join(sheet, source, numbering)
+    taken = describing(sheet, source, known)
+    numbering = sample_columns(sheet, source, {text, *taken}, known.ids)
     plan = replace(
         text_plan(source),
         text=sheet.names[text],
@@ -260,13 +237,17 @@ def _documents(sheet: Sheet, source: Source) -> Samples:
 def _new_sheet(place: str, data: bytes, plan: ReadPlan, needed: list[str]) -> Sheet:
     source = Source("table", values="numbers" if plan.signed else "counts", **_dialect_in(plan))
     if plan.text:
-        read = partial(read_sheet, place, data, expected=[plan.text], has_keys=False)
+        read = partial(read_sheet, place, data, expected=[plan.text])
         sheet = read(replace(source, delimiter="\t"))
-        if sheet.names != [plan.text]:  # else one column, whose commas are part of the text
+        if not plan.columns and not matches(sheet.names, plan.text):
             sheet = read(source)
+        elif plan.columns and len(sheet.names) == 1:
+            with suppress(InputError):  # lines of texts alone have no one number of commas
+                split = read(replace(source, delimiter=plan.separator))
+                sheet = split if len(split.columns().cells) <= len(plan.columns) else sheet
     else:
         source = replace(source, layout=PLAIN if plan.layout == PLAIN else None)
-        sheet = counts_sheet(place, data, source, insist=False, has_keys=False)
+        sheet = counts_sheet(place, data, source, insist=False)
     if not plan.columns or plan.orientation == "columns":
         return sheet
     return named_by_order(sheet, plan, needed)

@@ -13,6 +13,7 @@ from hilbertian.readers.source import Source
 from hilbertian.readers.text.words import Document, count_words, page_text, text_plan
 
 TABLE_SUFFIXES = {".csv", ".tsv", ".tab", ".xlsx", ".xlsm", ".xls", ".ods"}
+TABLE_SUFFIXES |= {".jsonl", ".ndjson", ".json", ".parquet", ".pq"}
 _PAGE_SUFFIXES = {".html", ".htm", ".xhtml"}
 # How PDF, Word (new and old), RTF and the commonest pictures and archives begin.
 _NOT_TEXT = (

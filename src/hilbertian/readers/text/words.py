@@ -16,7 +16,8 @@ from scipy.sparse import csr_array, vstack
 from hilbertian.errors import InputError
 from hilbertian.progress import counted
 from hilbertian.readers.plan import ReadPlan
-from hilbertian.readers.pretrained import as_view, embedded, with_embedding
+from hilbertian.readers.pretrained.hub import with_embedding
+from hilbertian.readers.pretrained.vectors import as_view, embedded
 from hilbertian.readers.samples import Samples, Skipped
 from hilbertian.readers.source import Source
 from hilbertian.similarities.spelling import INVISIBLE

@@ -1,0 +1,1 @@
+"""Documents and photos as vectors from a pretrained model."""
