@@ -7,8 +7,10 @@ dependencies:
   - anndata >=0.12
   - beautifulsoup4 >=4.13
   - biom-format >=2.1.16
+  - biopython >=1.84
   - colormath >=3.0
   - h5py >=3.11
+  - imagecodecs >=2024.6
   - jinja2 >=3.1
   - jsonschema >=4.18
   - lazy-loader >=0.4
@@ -30,7 +32,9 @@ dependencies:
   - scipy >=1.15
   - tabulate >=0.9
   - threadpoolctl >=3.5
+  - tifffile >=2024.8
   - pip
   - pip:
       - dendropy >=5.0 # conda-forge does not have it
+      - flowio >=1.4
       - proclimits >=0.2

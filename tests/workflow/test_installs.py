@@ -19,7 +19,7 @@ FOLDERS = ("src", "scripts", "workflow", "envs")
 # The demo's data sets and similarities, with one method each.
 ONE = "{metrics: [chi2], transforms: [direct], baselines: [], grid: {C: [10]}}"
 TRIMMED = ("--config", f"datasets={{digits_recommended: {ONE}, digits: {ONE}, photo_tiles: {ONE}}}")
-EXTRAS = ("--extra=biom", "--extra=kantorovich", "--extra=slurm")
+EXTRAS = [f"--extra={name}" for name in ("anndata", "biom", "kantorovich", "parquet", "slurm")]
 NEWEST = os.environ.get("NEWEST_PYTHON")
 
 
