@@ -94,7 +94,7 @@ def read_class_folders(source: Source, measure: Callable[[Iterator[Entry]], Samp
     folders: set[str] = set()
 
     def walk(path: Path) -> Iterator[Entry]:
-        for entry in entries(path):
+        for entry in _held(path) if source.format == "sequences" else entries(path):
             if entry.is_folder:
                 folders.add(entry.name + "/")
             else:
@@ -148,6 +148,10 @@ def read_class_folders(source: Source, measure: Callable[[Iterator[Entry]], Samp
     return with_split(
         samples, [sides.get(name.partition("/")[0], "") for name in samples.ids], source
     )
+
+
+def _held(path: Path) -> Iterator[Entry]:
+    return entries(path) if path.is_dir() else files(path)
 
 
 def split_files(names: Collection[str]) -> dict[str, str]:

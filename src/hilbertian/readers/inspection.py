@@ -10,7 +10,7 @@ from pathlib import Path
 import yaml
 
 from hilbertian.errors import InputError
-from hilbertian.readers.archives import contents
+from hilbertian.readers.archives import contents, files
 from hilbertian.readers.class_folders import (
     comes_split,
     has_class_folders,
@@ -41,7 +41,7 @@ from hilbertian.readers.text.texts import TABLE_SUFFIXES
 
 _LABEL_NAMES = {"label", "labels", "class", "category", "target", "y"}
 _SUBJECT = re.compile(r"subject|patient|participant|donor|individual|host|author|speaker|cage")
-_METADATA_NAME = re.compile(r"meta|label|map|sample|task|class|pheno|annot|design")
+_METADATA_NAME = re.compile(r"meta|label|map|sample|task|class|pheno|annot|design|info")
 
 
 @dataclass(frozen=True)
@@ -106,6 +106,9 @@ def _inspected(source: Source) -> Inspection:
     elif source.format == "points" and source.id is not None:
         samples = read_unlabelled(source)
         own, ids = samples.columns, samples.ids
+    elif source.format in ("points", "sequences") and metadata is None and not _has_classes(source):
+        ids = [entry.name for entry in files(path)]
+        ids = read_unlabelled(source).ids if len(ids) == 1 else ids
     labels = _candidates(own, source)
     has_label = bool(labels) if label is None else bool(own and matches(own.names, label))
     if ids and metadata is None and not has_label:
@@ -153,7 +156,7 @@ def _has_classes(source: Source) -> bool:
     """Whether data other than a table say by themselves which class each sample is in."""
     assert source.path is not None
     if source.format == "sequences":
-        return source.metadata is None
+        return source.metadata is None and len(list(islice(files(source.path), 2))) > 1
     if source.format in ("images", "texts", "table", "points"):
         return has_class_folders(source.path)
     return source.format != "npz" or npz.has_labels(source.path)
@@ -236,12 +239,13 @@ def _candidates(table: Columns | None, source: Source) -> list[str]:
 
 
 def _metadata_beside(source: Source, names: list[str]) -> Path | None:
-    """The one small table in the same folder whose ids are mostly among these names."""
+    """The one small table in or beside the data whose ids are mostly among these names."""
     assert source.path is not None
     stem = re.split(r"[-_. ]", source.path.name)[0]
     fitting = []
     for file in _small_tables(source.path):
-        if not (file.name.startswith(stem) or _METADATA_NAME.search(file.name.lower())):
+        is_named = file.parent != source.path and file.name.startswith(stem)
+        if not (is_named or _METADATA_NAME.search(file.name.lower())):
             continue
         try:
             table = read_metadata(replace(source, metadata=file))
@@ -261,7 +265,7 @@ def _metadata_beside(source: Source, names: list[str]) -> Path | None:
 
 
 def _small_tables(path: Path) -> Iterator[Path]:
-    for file in sorted(path.parent.iterdir()):
+    for file in sorted([*path.parent.iterdir(), *path.glob("*")]):
         is_table = file.suffix.lower() in {".txt", *TABLE_SUFFIXES} and file.is_file()
         if is_table and file != path and file.stat().st_size < 2**24:
             yield file

@@ -126,7 +126,7 @@ def _aligned(
                     "empty: it has no points" if file or name else "these points name no sample"
                 )
                 skipped.append(Skipped(file or name or "(no id)", reason))
-    about = found[""].about if "" in found else {}
+    about = _about(found[""]) if "" in found else {}
     cells = {place: [values[name] for name in sets] for place, values in enumerate(about.values())}
     notes += (f"Left out {dropped:,} points that have a missing value.",) * bool(dropped)
     if large := sum(len(values) >= MOST_POINTS for values in sets.values()):
@@ -140,6 +140,15 @@ def _aligned(
         skipped=tuple(skipped),
         notes=notes,
     )
+
+
+def _about(points: Points) -> dict[str, dict[str, str]]:
+    """What a file of many samples says of each, in words or in numbers."""
+    return points.about | {
+        name: {i: f"{X[0, column]:.7g}".replace("nan", "") for i, X in points.sets.items()}
+        for column, name in enumerate(points.channels)
+        if _describes_samples([points], name)
+    }
 
 
 def _channels(found: list[Points], source: Source) -> tuple[list[str], tuple[str, ...]]:

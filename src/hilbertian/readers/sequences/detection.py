@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, pairwise
 
 from hilbertian.errors import InputError
 from hilbertian.readers.archives import Entry, files
@@ -30,8 +30,11 @@ def _has_sequences(entry: Entry) -> bool:
         first = list(islice(records(entry), 20))
     except InputError:
         return False
-    is_dump = len({len(s) for _, s in first}) == 1 and all(
-        n.isdecimal() and len(s) < 33 for n, s in first
+    counts = [int(name) for name, letters in first if name.isdecimal() and len(letters) < 65]
+    is_dump = (
+        len(counts) == len(first)
+        and len({len(letters) for _, letters in first}) == 1
+        and not all(a < b for a, b in pairwise(counts))  # as the numbers of reads do
     )
     return (
         bool(first)
