@@ -77,7 +77,7 @@ def test_a_newer_format_or_another_content_is_refused(tmp_path):
 
 
 def test_a_failed_write_leaves_nothing(tmp_path):
-    with pytest.raises(AttributeError):
+    with pytest.raises(TypeError):
         save(tmp_path / "file.h5", "splits", {}, {"numbers": np.ones(3), "odd": object()})
     assert not list(tmp_path.iterdir())
 

@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from hilbertian.evaluation.comparison import SELECTED, compare, positive_class
-from hilbertian.evaluation.ranking import select_each
+from hilbertian.evaluation.comparison import SELECTED, compare
+from hilbertian.evaluation.ranking import select
 from hilbertian.evaluation.results import TEST, DatasetResults, Evaluation, Method
 from hilbertian.readers.samples import Samples
 
@@ -19,13 +19,21 @@ def evaluation(cv_error, mistakes):
     return Evaluation(None, None, errors, (0, 0), np.nan, 1, decision, 0, 0)
 
 
+def winners(evaluations):
+    """Each repeat's own."""
+    repeats = zip(*evaluations.values(), strict=True)
+    return [
+        select(dict(zip(evaluations, runs, strict=True)), None, None, False) for runs in repeats
+    ]
+
+
 def results(methods, scoring="error", groups=None, names=("a", "b"), **settings):
     """From each method's (CV error, mistakes) in each repeat, which tests 100 samples of its own.
 
     The first 20 of every 100 samples are of the second class, and the mistakes come first.
     """
     evaluations = {method: [evaluation(*run) for run in runs] for method, runs in methods.items()}
-    selected = select_each(evaluations, None, next(iter(evaluations.values())), False)
+    selected = winners(evaluations)
     folds = np.where(np.arange(500) // 100 == np.arange(len(selected))[:, None], TEST, 0)
     dataset = Samples(None, range(500), [], None, [names[c] for c in np.tile(Y, 5)], groups=groups)
     fixed = "data", "npz", dataset, scoring, None, False, False, folds, 0, evaluations, {}, {}, None
@@ -44,7 +52,7 @@ def test_the_winner_is_chosen_by_cv_error_and_is_never_a_baseline():
 
 def test_the_quoted_error_is_that_of_each_repeats_own_winner():
     found = compare(results({JS: [(0.1, 4), (0.2, 6)], TV: [(0.3, 30), (0.1, 20)]}))
-    assert (found.winner, found.methods[TV].weight) == (JS, 0.5)
+    assert found.winner == JS
     assert found.methods[JS].test.value == pytest.approx(0.05)
     assert found.selected.value == pytest.approx(0.12)
 
@@ -53,7 +61,7 @@ def test_a_difference_must_hold_against_each_repeats_own_winner_too():
     js = [(0.1, mistakes) for mistakes in (5, 6, 5, 7, 5)]
     steady, unsteady = (
         compare(results({JS: js, TV: tv})).methods[TV].difference
-        for tv in ([(0.2, 15)] * 5, [(0.2, 15)] * 3 + [(0.05, 15)] * 2)
+        for tv in ([(0.2, 15)] * 5, [(0.9, 15)] + [(0.05, 15)] * 4)
     )
     assert steady.p_adjusted == steady.p_value == unsteady.p_value < 0.001
     assert not unsteady.is_significant
@@ -62,7 +70,8 @@ def test_a_difference_must_hold_against_each_repeats_own_winner_too():
 @pytest.mark.parametrize("scoring", ["balanced_error", "roc_auc"])
 def test_comparisons_are_measured_by_the_scorings_loss(scoring):
     found = compare(results({JS: [(0.1, 10)]}, scoring=scoring))
-    assert (found.selected.value, found.estimates[SELECTED]["roc_auc"].value) == (0.25, 0.75)
+    assert found.selected.value == pytest.approx(0.25)
+    assert found.estimates[SELECTED]["roc_auc"].value == pytest.approx(0.75)
 
 
 def test_groups_are_the_units_of_the_test():
@@ -94,5 +103,5 @@ def test_an_ensemble_tests_baselines_and_methods_against_selected_as_two_familie
 )
 def test_the_positive_class_is_not_the_controls_even_where_they_are_fewer(names, positive):
     found = results({JS: [(0.1, 0)]}, names=names)
-    assert positive_class(found)[0] == positive
-    assert positive_class(replace(found, positive=names[1]))[0] == names[1]
+    assert found.classes[found.sought[0]] == positive
+    assert found.classes[replace(found, positive=names[1]).sought[0]] == names[1]

@@ -15,8 +15,7 @@ from scipy import special, stats
 
 from hilbertian.evaluation.comparison import SELECTED, compare, scored
 from hilbertian.evaluation.measures import MEASURES
-from hilbertian.evaluation.ranking import select_each
-from hilbertian.evaluation.results import TEST, DatasetResults, Evaluation, Method
+from hilbertian.evaluation.results import TEST, DatasetResults, Evaluation, Method, Selected
 from hilbertian.evaluation.statistics import wilson
 from hilbertian.readers.samples import Samples
 
@@ -152,15 +151,8 @@ def study(rng, task, setting):
     )
     results = DatasetResults(
         *("simulated", "npz", dataset, task.scoring, None, False, not setting.repeats),
-        *(
-            np.where(is_test, TEST, 0),
-            0,
-            evaluations,
-            {},
-            {},
-            None,
-            select_each(evaluations, None, next(iter(evaluations.values())), False),
-        ),
+        *(np.where(is_test, TEST, 0), 0, evaluations, {}, {}, None),
+        selected=[Selected({}, run.decision, None, None) for run in evaluations[MODEL]],
         ensemble=True,
     )
     return results, {name: np.mean([truth[name] for truth in truths]) for name in truths[0]}

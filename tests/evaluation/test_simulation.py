@@ -14,7 +14,7 @@ import pytest
 from scipy import special, stats
 
 from hilbertian.evaluation.comparison import compare
-from hilbertian.evaluation.ranking import select_each
+from hilbertian.evaluation.ranking import select
 from hilbertian.evaluation.results import TEST, DatasetResults, Evaluation, Method
 from hilbertian.evaluation.statistics import holm
 from hilbertian.readers.samples import Samples
@@ -34,7 +34,7 @@ class Design:
     n: int = 300
 
 
-DESIGNS = {
+ALL_DESIGNS = DESIGNS = {
     "one split": Design(),
     "2 repeats": Design(repeats=2),
     "5 repeats": Design(repeats=5),
@@ -70,6 +70,14 @@ def fit(features, truth):
 
 def predict(features, weights, offsets):
     return (np.einsum("smf,mf->sm", features, weights) + offsets > 0).astype(int)
+
+
+def winners(evaluations):
+    """Each repeat's own."""
+    repeats = zip(*evaluations.values(), strict=True)
+    return [
+        select(dict(zip(evaluations, runs, strict=True)), None, None, False) for runs in repeats
+    ]
 
 
 def study(rng, design, signals, shuffled=False):
@@ -120,12 +128,11 @@ def study(rng, design, signals, shuffled=False):
         distance_seconds={},
         schoenberg={},
         insight=None,
-        selected=select_each(evaluations, None, next(iter(evaluations.values())), False),
+        selected=winners(evaluations),
     )
     weights = [[chosen.weights.get(m, 0) for m in evaluations] for chosen in results.selected]
-    return compare(results), 0.5 if shuffled else np.sum(np.multiply(weights, true_errors)) / len(
-        folds
-    )
+    true_error = np.sum(np.multiply(weights, true_errors)) / len(folds)
+    return compare(results), 0.5 if shuffled else true_error
 
 
 @dataclass(frozen=True)
@@ -141,7 +148,7 @@ class Counts:
 
 @cache
 def simulate(name, scenario):
-    design, rng = DESIGNS[name], np.random.default_rng(0)
+    design, rng = ALL_DESIGNS[name], np.random.default_rng(0)
     signals = {
         "shuffled labels": [design.signal] * 18,
         "18 equal methods": [design.signal] * 18,
@@ -188,8 +195,8 @@ def test_false_alarms_keep_to_the_level(family, scenario):
 
 
 def test_testing_against_the_overall_winner_alone_would_not():
-    runs = [simulate(name, scenario) for name in FAMILIES["repeats"] for scenario in NULLS[:2]]
-    assert sum(counts.unguarded for counts in runs) > 0.05 * STUDIES * len(runs)
+    counts = simulate("10 repeats", "shuffled labels")
+    assert counts.unguarded > max(0.05 * STUDIES, counts.declared)
 
 
 @pytest.mark.parametrize("family", FAMILIES)

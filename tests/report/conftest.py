@@ -8,7 +8,7 @@ from PIL import Image
 from scipy.sparse import csr_array
 from scipy.special import softmax
 
-from hilbertian.evaluation.ranking import select_each
+from hilbertian.evaluation.ranking import select
 from hilbertian.evaluation.results import (
     TEST,
     Association,
@@ -66,6 +66,14 @@ def _evaluation(rng, method, y, n_classes):
     )
 
 
+def _winners(evaluations):
+    """Each repeat's own."""
+    repeats = zip(*evaluations.values(), strict=True)
+    return [
+        select(dict(zip(evaluations, runs, strict=True)), None, None, False) for runs in repeats
+    ]
+
+
 def _results(
     name="data",
     classes=("a", "b", "c"),
@@ -106,6 +114,7 @@ def _results(
     twin = np.full(np.count_nonzero(folds[0] == TEST), -1)
     twin[::4] = np.flatnonzero(folds[0] != TEST)[: len(twin[::4])]
     centres, shape = rng.normal(scale=3, size=(width, 2)), (width, 30)
+    figures = rng.normal(0.5, size=shape).clip(0), rng.choice([-1, 1], shape), rng.random(shape)
     results = DatasetResults(
         name=name,
         format="images" if photos else "table",
@@ -123,10 +132,8 @@ def _results(
             coordinates=centres[strata] + rng.normal(size=(n, 2)),
             twin=twin,
         ),
-        selected=select_each(evaluations, None, next(iter(evaluations.values())), False),
-        importance=Importance(
-            rng.normal(0.5, size=shape).clip(0), rng.choice([-1, 1], shape), rng.random(shape)
-        ),
+        selected=_winners(evaluations),
+        importance=Importance(*(csr_array(each * (figures[0] > 0)) for each in figures)),
     )
     members = [vars(method) | {"weight": 1.0} for method in results.selected[0].weights]
     return replace(results, **{"members": members} | changes)
@@ -169,7 +176,7 @@ def _recommended(name="gut", classes=("cancer", "control"), cohorts=False, **cha
         ],
     }
     protocol = {
-        "learner": "ridge",
+        "learners": ["ridge"],
         "ensemble": True,
         "outer_folds": True,
     }
@@ -186,6 +193,18 @@ def make_results():
 def make_recommended():
     """The same for an ensemble on five outer folds. With no classes, it is a regression."""
     return _recommended
+
+
+@pytest.fixture(scope="session")
+def altered():
+    """Results with one method's evaluations changed, and the winners chosen again."""
+
+    def alter(results, method, **changes):
+        own = [replace(run, **changes) for run in results.evaluations[method]]
+        runs = results.evaluations | {method: own}
+        return replace(results, evaluations=runs, selected=_winners(runs))
+
+    return alter
 
 
 @pytest.fixture(scope="session")

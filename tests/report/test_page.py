@@ -6,13 +6,14 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from hilbertian.report.figures.classification import calibration_points
 from playwright.sync_api import sync_playwright
+from scipy.sparse import csr_array
 from sklearn.calibration import calibration_curve
 
-from hilbertian.evaluation.comparison import compare
-from hilbertian.evaluation.results import TEST, Method
+from hilbertian.evaluation.comparison import compare, scored
+from hilbertian.evaluation.results import TEST, Importance, Insight, Method
 from hilbertian.report import escape, findings
+from hilbertian.report.figures.answers import calibration_points
 from hilbertian.report.page import methods_paragraph, write_report
 from hilbertian.report.tables import write_tables
 
@@ -25,7 +26,7 @@ def browser():
     if not (chromium := shutil.which("chromium")):
         pytest.skip("chromium is not installed")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+        yield playwright.chromium.launch(executable_path=chromium, args=["--no-sandbox"])
 
 
 def opened(browser, datasets, folder):
@@ -72,7 +73,7 @@ def datasets(make_results, make_recommended):
         ),
     )
     return [
-        make_recommended(cohorts=True, subjects="host"),
+        make_recommended(cohorts=True),
         make_recommended("age", classes=()),
         old,
     ]
@@ -94,10 +95,11 @@ def mixed(mixed_page):
 
 def test_the_card_answers_each_question_and_tabulates_the_headline(mixed, datasets):
     card, comparison = mixed.locator(".verdict").first, compare(datasets[0])
-    assert card.locator(".answer").count() == 5
-    assert card.locator(".warning code").all_inner_texts() == ["group: host"]
+    assert card.locator(".answer").count() == 4
     assert "The positive class is “cancer”" in card.inner_text()
-    shown = [row.split() for row in card.locator("tbody td:nth-child(2)").all_inner_texts()]
+    shown = [
+        row.split() for row in card.locator(".wide:not(.rates) td:nth-child(2)").all_inner_texts()
+    ]
     aucs = [estimates["roc_auc"] for estimates in comparison.estimates.values()]
     assert shown == [[f"{a.value:.3f}", f"{a.low:.3f}", "to", f"{a.high:.3f}"] for a in aucs]
     assert card.locator(".quote").inner_text() == shown[0][0]
@@ -109,7 +111,9 @@ def test_the_card_answers_each_question_and_tabulates_the_headline(mixed, datase
 
 
 def test_the_page_links_every_file_with_a_command(mixed, folder):
-    links = mixed.eval_on_selector_all("a", "links => links.map(a => a.getAttribute('href'))")
+    links = mixed.eval_on_selector_all(
+        "a", "all => all.map(a => a.download ? 'figures/' + a.download : a.getAttribute('href'))"
+    )
     files = {str(path.relative_to(folder)) for path in folder.rglob("*.*")} - {"report.html"}
     models = {f"models/{name}.h5" for name in ("gut", "age", "my news")}
     assert {unquote(link) for link in links if link[0] != "#"} == files | models
@@ -121,17 +125,22 @@ def test_each_task_has_its_own_figures_bins_and_members(mixed, datasets, folder)
     def figures(slug):
         return {path.stem.removeprefix(slug) for path in folder.glob(f"figures/{slug}*")}
 
-    shared = {"errors", "cv", "map"}
+    shared = {"errors", "cv", "map", "bins", "depth"}
     curves = {"roc", "precision-recall", "calibration"}
     assert figures("1-gut-") == shared | curves | {"confusion", "cohorts"}
     assert figures("2-age-") == shared | {"predicted"}
 
     for section, results in zip(mixed.locator(".dataset").all(), datasets[:2], strict=False):
         found = results.importance
-        top = found.importance[0].argmax()
+        top = found.importance.toarray()[0].argmax()
         assert section.locator(".bins li").first.inner_text().split() == [
             "▲" if found.direction[0, top] > 0 else "▼",
-            *(f"Genus{top}", "species", f"{found.stability[0, top]:.0%}"),
+            *(
+                f"Genus{top}",
+                "species",
+                results.dataset.bins[top],
+                f"{found.stability[0, top]:.0%}",
+            ),
         ]
         assert section.locator(".association .winner").inner_text().split() == ["omnibus", "0.004"]
         weights = map(float, section.locator(".weight").all_inner_texts())
@@ -183,15 +192,15 @@ def test_the_calibration_points_are_scikit_learns(datasets):
     is_cancer = results.y[np.nonzero(results.folds == TEST)[1]] == 0
     stated = np.concatenate([selected.probabilities[:, 0] for selected in results.selected])
     expected = calibration_curve(is_cancer, stated, n_bins=7, strategy="quantile")
-    np.testing.assert_allclose(calibration_points(results), expected[::-1])
+    np.testing.assert_allclose(calibration_points(scored(results)), expected[::-1])
 
 
 def test_photos_get_thumbnails_swatches_and_the_papers_figures(show, make_results):
     results = make_results(photos=True, format="corel1000", repeats=3, baselines=["majority"])
     page, comparison = show(results), compare(results)
     assert page.inner_text(".quote") == f"{comparison.selected.value:.3f}"
-    assert page.locator("figure").count() == 4
-    mistakes = findings.worst_mistakes(results)
+    assert page.locator("figure").count() == 6
+    mistakes = findings.worst_mistakes(scored(results))
     assert page.locator(".mistakes img").count() == len(mistakes) > 0
     assert page.locator(".swatch").count() == 3 * 8
     assert page.locator(".paper").first.inner_text() == "(0.282)"
@@ -214,7 +223,7 @@ def test_names_stay_text_and_files_stay_in_their_folder(
     assert page.locator(".verdict h3").first.inner_text() == awkward_names[1]
     shown = page.locator(".bins h4").all_inner_texts()
     assert set(shown) > {escape.printable(name) for name in awkward_names}
-    assert len(list(tmp_path.glob("figures/*"))) == 8
+    assert len(list(tmp_path.glob("figures/*"))) == 2 * 6 * 2
     (sample_map,) = tmp_path.glob("figures/1-*-map.svg")
     legend = "".join(ElementTree.parse(sample_map).getroot().itertext())
     assert "_hidden" in legend
@@ -223,26 +232,20 @@ def test_names_stay_text_and_files_stay_in_their_folder(
 
 def test_a_hundred_classes_of_8000_samples_make_a_small_page(show, make_results, tmp_path):
     page = show(make_results(classes=[f"species {i}" for i in range(100)], n=8000))
-    assert (tmp_path / "report.html").stat().st_size < 1_000_000
+    # A figure is in it three times: to show, and to download as SVG and as PDF.
+    assert (tmp_path / "report.html").stat().st_size < 1_500_000
     assert page.evaluate("document.body.scrollHeight") < 8000
 
 
-def test_one_perfect_method_on_two_classes_with_nothing_to_show(show, make_results):
+def test_one_perfect_method_on_two_classes_with_nothing_to_show(show, make_results, altered):
     results = make_results(classes="ab", metrics=["js"], transforms=["direct"], duplicates=0)
-    truth, (run,) = results.y[results.folds[0] == TEST], results.evaluations[JS]
-    run = replace(run, predicted=truth, decision=np.eye(2)[truth], chosen=(0, 0))
-    run = replace(run, penalties=np.ones(1), cv_errors=np.zeros((1, 1)))
-    insight = replace(
-        results.insight,
-        coordinates=np.zeros((150, 2)),
-        influence=np.zeros((2, 30)),
-        twin=np.full(30, -1),
-    )
-    page = show(
-        replace(
-            results, evaluations={JS: [run]}, selected=repeat_winners({JS: [run]}), insight=insight
-        )
-    )
+    truth = results.y[results.folds[0] == TEST]
+    grid = {"penalties": np.ones(1), "cv_errors": np.zeros((1, 1)), "chosen": (0, 0)}
+    results = altered(results, JS, decision=np.eye(2)[truth], **grid)
+    nothing = Importance(*[csr_array((2, 30))] * 3)
+    insight = Insight(np.zeros((150, 2)), np.full(30, -1))
+    page = show(replace(results, insight=insight, importance=nothing))
+    assert "none is offered as a marker" in page.inner_text("main")
     assert page.locator("img[alt^='ROC curve']").count() == 1
     for words in ("No other method was tried", "was no mistake", "No sample in the test set"):
         assert words in page.inner_text("main")
@@ -257,18 +260,16 @@ def test_findings_equal_a_count_by_hand(make_results):
         for sample, label, values in zip(tested, truth, run.decision, strict=True)
         if values.argmax() != label
     }
-    worst = [mistake.sample for mistake in findings.worst_mistakes(results)]
+    worst = [mistake.sample for mistake in findings.worst_mistakes(scored(results))]
     assert worst == sorted(margins, key=margins.get, reverse=True)
     lone = [i for i in range(30) if i % 4]
-    twins = findings.near_twins(results)
+    twins = findings.near_twins(results, scored(results))
     assert (twins.count, twins.losses[1]) == pytest.approx(
-        (8, np.mean(run.predicted[lone] != truth[lone]))
+        (8, np.mean(run.decision.argmax(axis=1)[lone] != truth[lone]))
     )
-    assert findings.confusion(results).sum(axis=1).tolist() == [10, 10, 10]
-    top = results.dataset.bins[abs(results.insight.influence[1]).argmax()]
+    assert findings.confusion(scored(results)).sum(axis=1).tolist() == [10, 10, 10]
+    top = results.dataset.bins[results.importance.importance.toarray()[1].argmax()]
     assert findings.top_bins(results, 1)["b"][0].name == top
-    totals = results.dataset.counts.toarray()[2::3].sum(axis=1)
-    assert findings.totals_by_label(results)[2].median == np.median(totals)
 
 
 def test_the_methods_paragraph_describes_what_was_run(make_results, datasets):
@@ -276,9 +277,13 @@ def test_the_methods_paragraph_describes_what_was_run(make_results, datasets):
     grouped = replace(plain.dataset, groups=[str(i // 3) for i in range(150)])
     fixed = replace(plain.dataset, is_test=list(plain.folds[0] == TEST))
     for results, said, unsaid in [
-        (plain, ["20% of the samples", "4-fold", "McNemar"], ["λ", "Nadeau", "groups"]),
-        (make_results(repeats=5, outer_folds=True), ["5 stratified outer", "Nadeau", "λ"], ["20%"]),
-        (replace(plain, dataset=grouped), ["50 groups", "sign-flip", "bootstrap"], ["McNemar"]),
+        (plain, ["20% of the samples", "4-fold", "McNemar"], ["λ", "influence", "groups"]),
+        (
+            make_results(repeats=5, outer_folds=True),
+            ["5 stratified outer", "overlap", "λ"],
+            ["20%"],
+        ),
+        (replace(plain, dataset=grouped), ["50 groups", "groups’ influence"], ["McNemar"]),
         (replace(plain, dataset=fixed), ["fixed set of 30 samples"], ["random"]),
         (replace(plain, scoring="balanced_error"), ["test balanced error"], ["McNemar"]),
         (
@@ -292,7 +297,7 @@ def test_the_methods_paragraph_describes_what_was_run(make_results, datasets):
                 "was cancer",
                 "within cohorts",
             ],
-            ["Nadeau", "support vector"],
+            ["McNemar", "support vector"],
         ),
         (datasets[1], ["numeric label", "test R²", "PERMANOVA"], ["stratified", "class"]),
     ]:

@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hilbertian.report.spreadsheet import write_csv
+from hilbertian.report.spreadsheet import csv_writer, write_csv
 
 
 def written(*cells):
     file = io.StringIO(newline="")
-    write_csv(file, ["header"], iter([cells]))
+    csv_writer(file, ["header"])(iter([cells]))
     return file.getvalue()
 
 
@@ -29,10 +29,9 @@ def test_numbers_lone_signs_and_plain_text_are_left_alone(text):
     assert read_back(text) == [text]
 
 
-def test_headers_are_guarded_too():
-    file = io.StringIO()
-    write_csv(file, ["=x", "y"], [])
-    assert file.getvalue() == "'=x,y\n"
+def test_headers_are_guarded_too_and_any_file_name_can_be_written(tmp_path):
+    write_csv(tmp_path / "a.csv", ["=x", "y"], [["é", "a\udce9"]])
+    assert (tmp_path / "a.csv").read_bytes() == "'=x,y\né,a\\udce9\n".encode()
 
 
 def test_other_values():

@@ -58,23 +58,25 @@ def mixed(make_results, make_recommended, tmp_path_factory):
 
 NAMED, VARIANT = ",".join(METHOD), "representation,bin_weights"
 COLUMNS = {
-    "cv": f"{NAMED},repeat,C,lambda_factor,cv_error,{VARIANT},cv_loss",
+    "cv": f"{NAMED},repeat,C,lambda_factor,cv_error,{VARIANT},cv_loss,view",
     "splits": "dataset,repeat,sample,label,fold",
-    "predictions": f"{NAMED},repeat,sample,label,predicted,{VARIANT}",
+    "predictions": f"{NAMED},repeat,sample,label,predicted,{VARIANT},view",
     "skipped": "dataset,sample,reason",
     "comparisons": f"{NAMED},winner,test_error,ci_low,ci_high,difference,p_value,p_adjusted,"
-    f"{VARIANT},p_selected",
+    f"{VARIANT},p_selected,view",
     "summary": f"{NAMED},repeat,C,lambda_factor,lambda,scale,scoring,cv_error,test_error,n_train,"
     "n_test,balanced_error,macro_f1,roc_auc,approximate,unconverged,is_hilbertian,min_eigenvalue,"
-    f"{VARIANT},cv_loss",
+    f"{VARIANT},cv_loss,view",
+    "confounders": "dataset,column,association,p_value,measure,within,p_within,finding,"
+    "gives_label_in",
     "estimates": "dataset,method,measure,value,ci_low,ci_high",
     "scores": "dataset,repeat,sample,label,class,score,probability",
 }
 OPTIONAL = {
     "cohorts": "dataset,cohort,n,measure,value,ci_low,ci_high",
     "importance": "dataset,class,bin,rank,importance,direction,stability",
-    "association": "dataset,similarity,metric,representation,r2,p_value",
-    "ensemble": f"{NAMED},repeat,weight,{VARIANT}",
+    "association": "dataset,similarity,metric,representation,r2,p_value,view",
+    "ensemble": f"{NAMED},repeat,weight,{VARIANT},view",
 }
 
 
@@ -115,6 +117,8 @@ def test_estimates_follow_from_the_scores(mixed):
 def test_the_estimate_over_cohorts_is_the_mean_of_theirs(mixed):
     cohorts = read(mixed / "cohorts.csv")
     estimates = read(mixed / "estimates.csv").query("dataset == 'gut' and method == 'selected'")
+    # Calibration is one regression over all the cohorts.
+    cohorts, estimates = (t[~t.measure.str.startswith("calibration")] for t in (cohorts, estimates))
     means = cohorts.groupby("measure", sort=False).value.mean()
     assert means.to_dict() == pytest.approx(
         dict(zip(estimates.measure, estimates.value, strict=True))
@@ -148,12 +152,10 @@ def test_bins_are_ranked_within_each_class_under_their_full_names(mixed, make_re
     results = make_recommended()
     rows = read(mixed / "importance.csv").query("dataset == 'gut' and `class` == 'control'")
     columns = [results.dataset.bins.index(name) for name in rows["bin"]]
-    assert list(rows["rank"]) == list(
-        range(1, np.count_nonzero(results.importance.importance[1]) + 1)
-    )
+    assert list(rows["rank"]) == list(range(1, results.importance.importance[[1]].nnz + 1))
     assert rows.importance.is_monotonic_decreasing
     for name, values in vars(results.importance).items():
-        np.testing.assert_allclose(rows[name], values[1, columns])
+        np.testing.assert_allclose(rows[name], values.toarray()[1, columns])
 
 
 def test_the_summary_follows_from_the_other_files(folder):
@@ -261,7 +263,8 @@ def test_degenerate_test_sets_give_no_number_that_they_cannot(make_recommended, 
     rows = read(tmp_path / "estimates.csv").query("method == 'selected'")
     measures = rows.groupby("dataset").measure.agg(set)
     assert measures["flat"] == {"mae", "rmse"}
-    assert measures["apart"] == {"error", "balanced_error", "brier"}
+    assert measures["apart"] >= {"error", "balanced_error", "brier", "sensitivity"}
+    assert not measures["apart"] & {"roc_auc", "average_precision"}
     assert "roc_auc" in measures["lacking"]
     assert rows.query("dataset == 'one' and measure == 'mae'").ci_high.item() == np.inf
     assert "Its AUC is undefined" in (tmp_path / "verdict.txt").read_text()

@@ -22,15 +22,8 @@ def verdict(tmp_path):
     return verdict
 
 
-def altered(results, method, **changes):
-    runs = results.evaluations | {
-        method: [replace(r, **changes) for r in results.evaluations[method]]
-    }
-    return replace(results, evaluations=runs, selected=repeat_winners(runs))
-
-
 @pytest.fixture
-def quiet(make_results):
+def quiet(make_results, altered):
     results = make_results(metrics=["js", "tv"], transforms=["direct"], baselines=["majority"])
     no_twins = replace(results.insight, twin=np.full(30, -1))
     results = altered(results, JS, cv_errors=abs(np.arange(7.0) - 3)[:, None] / 10)
@@ -40,33 +33,33 @@ def quiet(make_results):
 def test_the_verdict_leads_with_the_saved_model(verdict, quiet, tmp_path):
     lines = verdict(quiet).splitlines()
     row = pd.read_csv(tmp_path / "comparisons.csv").iloc[-1]
-    assert lines[:3] == [
+    assert lines[:2] == [
         f"data: The saved model is js direct. Its test error is {row.test_error:.3f} "
         f"(95% interval {row.ci_low:.3f} to {row.ci_high:.3f}; one split).",
-        f"  Is there signal? Yes. Its error of {row.test_error:.3f} is better than the 0.667 of "
-        "always guessing the commonest class (p < 0.001).",
-        "  The winner by cross-validation is js direct. tv direct cannot be told from it.",
+        f"  Is there signal? Yes. Error {row.test_error:.3f}, against 0.667 for always guessing "
+        "the commonest class: significantly better (p < 0.001).",
     ]
-    assert lines[3].startswith("  Input: Skipped 1 sample;")
-    assert "2 duplicates" in lines[4]
+    checks = dict(line.strip().split(": ", 1) for line in lines[2:6])
+    assert list(checks) == ["Depth", "Subjects", "Metadata", "Copies"]
+    assert "2 duplicates" in checks["Copies"]
+    assert lines[6] == (
+        "  It predicts the label (3 classes). The winner by cross-validation is js direct. "
+        "No method differs significantly from it."
+    )
+    assert lines[7].startswith("  Input: Skipped 1 sample;")
 
 
-def test_among_skewed_classes_the_auc_shows_the_signal(verdict, make_results):
+def test_among_skewed_classes_the_auc_shows_the_signal(verdict, make_results, altered):
     results = make_results(
         classes="ab", metrics=["js"], transforms=["direct"], baselines=["majority"]
     )
-    rare, tested = np.arange(150) % 5 == 0, results.folds[0] < 0
+    rare, tested = np.arange(150) < 30, results.folds[0] < 0
     dataset = replace(results.dataset, labels=np.where(rare, "b", "a").tolist())
-    never = {"predicted": np.zeros(30, int)}  # so both have the same error
-    results = altered(
-        replace(results, dataset=dataset), MAJORITY, decision=np.ones((30, 2)), **never
-    )
-    ranked = altered(
-        results, JS, decision=np.column_stack([np.ones(30), rare[tested] / 2]), **never
-    )
-    assert "Is there signal? Yes. Its AUC of 1.000 is better than the 0.500" in verdict(ranked)
-    assert "no better than" not in verdict(ranked)
-    assert "no better than" in verdict(altered(results, JS, decision=np.ones((30, 2)), **never))
+    never = np.tile([1.0, 0], (30, 1))  # so both have the same error
+    results = altered(replace(results, dataset=dataset), MAJORITY, decision=never)
+    ranked = altered(results, JS, decision=np.column_stack([np.ones(30), rare[tested] / 2]))
+    assert "Is there signal? Yes. AUC 1.000, against 0.500" in verdict(ranked)
+    assert "Is there signal? Not clearly." in verdict(altered(results, JS, decision=never))
 
 
 def test_each_question_has_its_answer(verdict, make_recommended):
@@ -78,36 +71,33 @@ def test_each_question_has_its_answer(verdict, make_recommended):
     ]
     text = verdict(replace(results, evaluations=results.evaluations | {forest: exact}))
     for words in (
-        "The saved model is an ensemble drawn from 4 methods. Its test R² is 0.9",
+        "The saved model is an ensemble of 4 methods. Its test R² is 0.9",
         "Is there signal? Yes.",
         "Does it beat a random forest? No.",
-        "is worse than the 1.000 of a random forest",
-        "Do the histograms add to the covariates? Yes.",
+        "against 1.000 for a random forest: significantly worse",
         "How much do the cohorts differ?",
         "associated with the label? Yes. PERMANOVA over 2 distances, adjusted for age and sex,",
     ):
         assert words in text
 
 
-def test_the_verdict_warns(verdict, quiet, make_results):
+def test_the_verdict_warns(verdict, quiet, make_results, altered):
     falling = altered(quiet, JS, cv_errors=np.arange(7.0)[::-1, None] / 10, chosen=(6, 0))
-    guessing = altered(quiet, JS, predicted=np.zeros(30, int))
-    right = quiet.evaluations[JS][0].predicted == np.arange(30) % 3
+    guessing = altered(quiet, JS, decision=np.tile([1.0, 0, 0], (30, 1)))
+    right = quiet.evaluations[JS][0].decision.argmax(axis=1) == np.arange(30) % 3
     twins = replace(quiet.insight, twin=np.where(right, 3, -1))
     for results, words in [
         (falling, "the largest C, for js direct (the winner). Add larger values to grid.C"),
-        (guessing, "no better than always guessing"),
         (guessing, "Is there signal? Not clearly."),
         (guessing, "Significantly better than it in the tests: tv direct"),
         (altered(quiet, JS, unconverged=3), "3 fits stopped at the solver’s iteration limit"),
         (replace(quiet, schoenberg={("plain", "tv"): (False, -0.03)}), "tv fails Schoenberg"),
         (replace(quiet, approximate=True), "results are approximate"),
         (replace(quiet, insight=twins), f"{right.mean():.0%} of the test samples have a near twin"),
-        (replace(quiet, subjects="host"), "`group: host`"),
         (make_results(classes=["-ve", "+ve", "-1"]), "before the class names '+ve', '-ve', since"),
     ]:
         assert words in verdict(results)
-    assert "edge" not in verdict(replace(falling, protocol="recommended", ensemble=True))
+    assert "edge" not in verdict(replace(falling, ensemble=True))
 
 
 @pytest.mark.parametrize(
@@ -125,5 +115,4 @@ def test_the_verdict_warns(verdict, quiet, make_results):
 def test_an_edge_counts_only_while_the_loss_is_falling(losses, edges):
     losses = np.array(losses) / 10
     chosen = np.unravel_index(losses.argmin(), losses.shape)
-    assert falling_edges(SimpleNamespace(cv_errors=losses, cv_losses=None, chosen=chosen)) == edges
-    assert falling_edges(SimpleNamespace(cv_errors=None, cv_losses=losses, chosen=chosen)) == edges
+    assert falling_edges(SimpleNamespace(surface=losses, chosen=chosen)) == edges

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy.sparse import csr_array
 
-from hilbertian.evaluation.interpretation.subjects import find_subjects
+from hilbertian.evaluation.checks.subjects import find_subjects
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.samples import Samples
 
@@ -21,6 +21,11 @@ def dataset(counts, labels, **columns):
         plan=ReadPlan("table"),
         obs={name: text(cells) for name, cells in columns.items()},
     )
+
+
+def column_of(data):
+    found = find_subjects(data)
+    return found and found.column
 
 
 def text(values):
@@ -46,34 +51,34 @@ def study(seed, subjects=40, visits=3, own=1.0):
 
 @pytest.mark.parametrize("seed", range(5))
 def test_the_subject_is_named_and_nothing_else_is(seed):
-    assert find_subjects(study(seed)) == "c7"
-    assert find_subjects(study(seed, own=0)) is None
+    assert column_of(study(seed)) == "c7"
+    assert column_of(study(seed, own=0)) is None
 
 
 @pytest.mark.parametrize(("subjects", "visits"), [(8, 20), (10_000, 2)])
 def test_few_subjects_or_very_many(subjects, visits):
-    assert find_subjects(study(0, subjects, visits, own=1.5)) == "c7"
+    assert column_of(study(0, subjects, visits, own=1.5)) == "c7"
 
 
 def test_what_the_groups_keep_together_is_not_named():
     data = study(0)
     families = [str(int(subject) // 2) for subject in data.obs["c7"]]
-    assert find_subjects(replace(data, groups=data.obs["c7"])) is None
-    assert find_subjects(replace(data, groups=families)) is None
-    assert find_subjects(replace(data, groups=data.ids)) == "c7"
+    assert column_of(replace(data, groups=data.obs["c7"])) is None
+    assert column_of(replace(data, groups=families)) is None
+    assert column_of(replace(data, groups=data.ids)) == "c7"
 
 
 def test_missing_values_are_no_subject_and_hide_none():
     data = study(0, own=1.5)
     some = [cell if int(cell) < 15 else "" for cell in data.obs["c7"]]
-    assert find_subjects(replace(data, obs={"a": [""] * 120, "b": some})) == "b"
+    assert column_of(replace(data, obs={"a": [""] * 120, "b": some})) == "b"
 
 
 def test_closeness_that_a_numeric_label_explains_is_no_subject():
     data = study(0, own=0)
-    assert find_subjects(replace(data, task="regression", labels=data.obs["age"])) is None
+    assert column_of(replace(data, task="regression", labels=data.obs["age"])) is None
     data = study(0)
-    assert find_subjects(replace(data, task="regression", labels=data.obs["age"])) == "c7"
+    assert column_of(replace(data, task="regression", labels=data.obs["age"])) == "c7"
 
 
 def test_the_patients_of_a_paired_study(real_data):
@@ -83,5 +88,14 @@ def test_the_patients_of_a_paired_study(real_data):
     )
     counts, patients = table[labels.index].T.to_numpy(), labels["ControlVar"]
     shuffled = patients.sample(frac=1, random_state=0)
-    assert find_subjects(dataset(counts, labels["Var"], a=shuffled, b=patients)) == "b"
-    assert find_subjects(dataset(counts, labels["Var"], a=shuffled)) is None
+    assert column_of(dataset(counts, labels["Var"], a=shuffled, b=patients)) == "b"
+    assert column_of(dataset(counts, labels["Var"], a=shuffled)) is None
+
+
+def test_a_subject_that_is_only_in_the_ids_is_found():
+    data = study(0)
+    subjects = [f"P{int(subject):03}" for subject in data.obs["c7"]]
+    ids = [f"{name}_v{subjects[:row].count(name)}" for row, name in enumerate(subjects)]
+    found = find_subjects(replace(data, ids=ids, obs={}))
+    assert (found.column, found.values) == (None, subjects)
+    assert find_subjects(replace(data, ids=sorted(ids), obs={})) is None

@@ -11,7 +11,7 @@ from hilbertian.learning.tasks import Classification
 def importance(counts, y, scores=None, groups=None, cohorts=None):
     task, folds = Classification.of(y), np.random.default_rng(0).integers(5, size=len(y))
     scores = task.targets() if scores is None else scores
-    return bin_importance(csr_array(counts), task, scores, folds, groups, cohorts)
+    return bin_importance([(csr_array(counts), False)], task, scores, folds, groups, cohorts)
 
 
 def test_importance_is_the_product_of_two_rank_correlations_and_stand_ins_are_all_found():

@@ -13,6 +13,7 @@ from scipy.spatial.distance import cdist
 from skbio import DistanceMatrix
 from skbio.stats import distance
 
+from hilbertian.encoders.covariates import Design
 from hilbertian.evaluation.interpretation.permanova import (
     MAX_CLASSES,
     MAX_SAMPLES,
@@ -30,6 +31,11 @@ def squared(points):
 
 def text(values):
     return ["" if np.isnan(value) else str(value) for value in values]
+
+
+def terms(*columns):
+    cells = np.array(columns).T
+    return Design().fit(cells).transform(cells).toarray()
 
 
 def test_the_plain_case_agrees_with_scikit_bio():
@@ -54,7 +60,7 @@ def test_r2_is_what_a_number_adds_to_a_least_squares_fit_of_cohorts_and_covariat
     y = age + random.normal(0, 9, 50)
     points = random.normal(size=(50, 3)) + np.column_stack([y / 9, age / 9, cohort + sex])
     age[:4] = np.nan
-    covariates = {"age": text(age), "sex": [("f", "m", "")[s] for s in sex], "none": [""] * 50}
+    covariates = terms(text(age), [("f", "m", "")[s] for s in sex], [""] * 50)
     found = permanova(
         [squared(points)], text(y), numeric=True, cohorts=cohort, covariates=covariates
     )
@@ -62,7 +68,8 @@ def test_r2_is_what_a_number_adds_to_a_least_squares_fit_of_cohorts_and_covariat
     def left(*columns):
         return np.linalg.lstsq(np.column_stack([np.ones(50), *columns]), points)[1].sum()
 
-    bends = [np.fmax(age - knot, 0) for knot in np.nanquantile(age, [1 / 3, 2 / 3])]
+    knots = np.nanmean(age) + np.nanstd(age) * np.array([-1.4, 1.4]) / 3
+    bends = [np.fmax(age - knot, 0) for knot in knots]
     nuisance = cohort, sex == 1, sex == 2, np.nan_to_num(age), np.isnan(age), *bends
     assert found.r2[0] == pytest.approx((left(*nuisance) - left(*nuisance, y)) / left())
     assert found.p_values[0] == 0.001
@@ -158,7 +165,7 @@ def confounding_age(random, effect=np.positive):
     age = random.normal(size=80)
     y = random.random(80) < special.expit(2 * age - 1)
     points = noise(random, 80) + effect(age)[:, None] * noise(random, 1)
-    return y, points, {"covariates": {"age": text(age)}}
+    return y, points, {"covariates": terms(text(age))}
 
 
 def confounding_age_not_linear(random):
@@ -168,7 +175,7 @@ def confounding_age_not_linear(random):
 def confounding_category_with_gaps(random):
     kind = random.integers(0, 3, 80)
     points = noise(random, 80) * (1 + kind[:, None]) + noise(random, 3)[kind]
-    told = {"covariates": {"diet": [("plants", "meat", "")[k] for k in kind]}}
+    told = {"covariates": terms([("plants", "meat", "")[k] for k in kind])}
     return random.random(80) < 0.1 + 0.2 * kind, points, told
 
 
@@ -176,7 +183,7 @@ def a_number_with_groups_and_a_confounder(random):
     age = random.normal(size=30)
     y, points, told = grouped(random, random.integers(1, 5, 30), age + random.normal(size=30))
     age = age[told["groups"]]
-    told |= {"numeric": True, "covariates": {"age": text(age)}}
+    told |= {"numeric": True, "covariates": terms(text(age))}
     return y, points + age[:, None] * noise(random, 1), told
 
 
