@@ -5,14 +5,12 @@ Each task runs beside the usual tool, on the same splits. Times are CPU seconds 
 
 import argparse
 import sys
-import tarfile
 import time
 from collections.abc import Callable, Iterable
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from subprocess import DEVNULL, run
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
@@ -26,19 +24,19 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
 
-from benchmarks import tasks
-from benchmarks.data import archive
+from benchmarks import tasks, whole_runs
+from benchmarks.data import unpacked
 from benchmarks.tasks import Task
-from hilbertian import HilbertianClassifier, HilbertianRegressor
-from hilbertian.config.defaults import Data
+from hilbertian.config.defaults import Data, View
 from hilbertian.config.protocol import Protocol, make_protocol
 from hilbertian.estimators.recommended import fit_protocol
-from hilbertian.evaluation.splits import ties_of
+from hilbertian.evaluation.splits import inner_folds, ties_of
 from hilbertian.learning.tasks import TASKS
-from hilbertian.learning.training import Training
+from hilbertian.learning.training import MAIN, Training
 
 Predict = Callable[[csr_array], np.ndarray]
-Fit = Callable[[Task, np.ndarray], Predict]
+Fit = Callable[[Task, np.ndarray], tuple[Predict, dict[str, float]]]
+"""It also gives facts of the fit, which are averaged over the splits."""
 
 MEASURES = {
     "AUC": lambda y, scores: roc_auc_score(y, scores[:, 1]),
@@ -57,56 +55,52 @@ class Suite:
 
 SUITES = {
     "mlrepo": Suite(partial(tasks.mlrepo, False), {"AUC": lambda forest: forest + 0.015}),
-    "numeric": Suite(partial(tasks.mlrepo, True), {"R²": lambda forest: forest + 0.01}),
-    "cohorts": Suite(tasks.colorectal, {"AUC": lambda _: 0.84}),
+    "numeric": Suite(partial(tasks.mlrepo, True), {"R²": lambda _: 0.327}),
+    "cohorts": Suite(tasks.colorectal, {"AUC": lambda _: 0.842}),
     "text": Suite(tasks.corpora, {"accuracy": lambda svm: svm + 0.01}, slowest=5),
-    "photos": Suite(tasks.corel, {"accuracy": lambda _: 0.94}, slowest=None),
-    "pcawg": Suite(tasks.pcawg, {"accuracy": lambda _: 0.825}),
+    "photos": Suite(tasks.corel, {"accuracy": lambda _: 0.946}, slowest=None),
+    "pcawg": Suite(partial(tasks.pcawg, "keep"), {"accuracy": lambda _: 0.844}),
+    "pcawg-thinned": Suite(tasks.pcawg, {"accuracy": lambda forest: forest}),
     "kernelbiome": Suite(
         tasks.kernelbiome, {"accuracy": lambda _: 0.76, "AUC": lambda _: 0.80}, pooled=True
     ),
 }
 
 
-def ours(task: Task, train: np.ndarray) -> Predict:
-    if task.parts:  # only the workflow knows of texture
-        return changed(lambda protocol: protocol, task, train)
-    model = HilbertianRegressor() if task.numeric else HilbertianClassifier()
-    model.fit(
-        task.counts[train], task.y[train], None if task.groups is None else task.groups[train]
-    )
-    return model.predict if task.numeric else model.predict_proba
-
-
-def changed(change: Callable[[Protocol], Protocol], task: Task, train: np.ndarray) -> Predict:
+def ours(
+    task: Task, train: np.ndarray, change: Callable[[Protocol], Protocol] = lambda whole: whole
+) -> tuple[Predict, dict[str, float]]:
     labels = TASKS["regression" if task.numeric else "classification"].of(task.y[train])
-    data = Data(
-        task.kind, labels.name, len(train), parts=(0, *task.parts[:-1]) if task.parts else ()
-    )
+    data = Data({MAIN: View(task.kind, task.parts, depth=task.depth)}, labels.name, len(train))
     protocol = change(make_protocol([{"protocol": "recommended"}], data))
-    training = Training({"main": task.counts[train]}, labels)
-    ties = ties_of(training.counts, None if task.groups is None else task.groups[train])
-    predictor = fit_protocol(protocol, training, ties, 1).predictor
+    ties = ties_of(task.counts[train], None if task.groups is None else task.groups[train])
+    folds = inner_folds(labels, ties, protocol.folds)
+    predictor, *_ = fit_protocol(protocol, Training({MAIN: task.counts[train]}, labels), folds, 1)
     answer = labels.predict if task.numeric else labels.probabilities
-    return lambda counts: answer(predictor.decide({"main": counts}))
+    facts = {
+        "additive": not any(member.holds_samples for member in predictor.members),
+        "thinned": bool(predictor.preparation.depths),
+    }
+    return lambda counts: answer(predictor.decide({MAIN: counts})), facts
 
 
-def usual(task: Task, train: np.ndarray) -> Predict:
+def usual(task: Task, train: np.ndarray) -> tuple[Predict, dict[str, float]]:
     """A linear SVM on TF-IDF for words, and else 500 trees on proportions (of colours alone)."""
     if task.kind == "words":
         steps = make_pipeline(TfidfTransformer(sublinear_tf=True), LinearSVC(random_state=0))
         svm = GridSearchCV(steps, {"linearsvc__C": [0.1, 1, 10]}, cv=5)
         svm.fit(_small_indices(task.counts[train]), task.y[train])
-        return lambda counts: svm.decision_function(_small_indices(counts))
+        return lambda counts: svm.decision_function(_small_indices(counts)), {}
 
     def shares(counts: csr_array) -> np.ndarray:
-        return normalize(counts[:, : task.parts[0] if task.parts else None].toarray(), "l1")
+        return normalize(counts[:, : task.parts[1] if task.parts else None].toarray(), "l1")
 
     forest = RandomForestClassifier(500, random_state=0)
     if task.numeric:
         forest = RandomForestRegressor(500, max_features=1 / 3, random_state=0)
     forest.fit(shares(task.counts[train]), task.y[train])
-    return lambda counts: (forest.predict if task.numeric else forest.predict_proba)(shares(counts))
+    answer = forest.predict if task.numeric else forest.predict_proba
+    return lambda counts: answer(shares(counts)), {}
 
 
 def _small_indices(X: csr_array) -> csr_array:
@@ -114,13 +108,13 @@ def _small_indices(X: csr_array) -> csr_array:
 
 
 def score(suite: Suite, task: Task, fit: Fit) -> dict[str, float]:
-    """Each measure, and `s`: the median time of a fit."""
+    """Each measure, the facts, and `s`: the time of a fit."""
 
-    def timed(train: np.ndarray, test: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+    def timed(train: np.ndarray, test: np.ndarray) -> tuple[np.ndarray, np.ndarray, dict]:
         started = time.process_time()
-        predict = fit(task, train)
+        predict, facts = fit(task, train)
         seconds = time.process_time() - started
-        return task.y[test], predict(task.counts[test]), seconds
+        return task.y[test], predict(task.counts[test]), facts | {"s": seconds}
 
     rounds = [Parallel(JOBS)(delayed(timed)(*split) for split in each) for each in task.rounds]
     parts = [part[:2] for each in rounds for part in each]
@@ -128,7 +122,7 @@ def score(suite: Suite, task: Task, fit: Fit) -> dict[str, float]:
         parts = [[np.concatenate([part[i] for part in each]) for i in (0, 1)] for each in rounds]
     average = np.median if suite.pooled else np.mean
     figures = {m: average([MEASURES[m](*part) for part in parts]) for m in suite.targets}
-    return figures | {"s": np.median([part[2] for each in rounds for part in each])}
+    return figures | dict(pd.DataFrame([part[2] for each in rounds for part in each]).mean())
 
 
 def compare(name: str, suite: Suite) -> bool:
@@ -137,9 +131,11 @@ def compare(name: str, suite: Suite) -> bool:
     for task in suite.tasks():
         if task.kind == "words":  # its one fit would otherwise include loading compiled code
             ours(task, task.rounds[0][0][0][::10])
-        rows[task.name] = pd.DataFrame(
-            {"ours": score(suite, task, ours), "usual": score(suite, task, usual)}
-        ).stack()
+        rows[task.name] = (
+            pd.DataFrame({"ours": score(suite, task, ours), "usual": score(suite, task, usual)})
+            .stack()
+            .dropna()
+        )
     table = pd.DataFrame(rows).T
     mean = table.loc["mean"] = table.mean()
     print(f"\n## {name}\n\n{table.round(3).to_string()}\n")
@@ -168,10 +164,11 @@ def _learning(protocol: Protocol, **choices: str) -> Protocol:
 def ablate(name: str, suite: Suite) -> None:
     """Print the suite's mean without each part in turn."""
     every = list(suite.tasks())
-    data = Data(every[0].kind, "classification", 1000)
+    data = Data({MAIN: View(every[0].kind)}, "classification", 1000)
     changes: dict[str, Callable[[Protocol], Protocol]] = {"the whole": lambda protocol: protocol}
     for left_out in make_protocol([{"protocol": "recommended"}], data).methods:
-        changes[f"without {' '.join(astuple(left_out)[1:])}"] = lambda p, m=left_out: replace(
+        named = left_out.metric, left_out.transform, left_out.representation, left_out.bin_weights
+        changes[f"without {' '.join(named)}"] = lambda p, m=left_out: replace(
             p, methods={method: spec for method, spec in p.methods.items() if method != m}
         )
     changes["the CV winner, and no ensemble"] = lambda p: replace(p, ensemble=False)
@@ -186,14 +183,13 @@ def ablate(name: str, suite: Suite) -> None:
     if name == "photos":
         variants.append(("without texture", list(tasks.corel(False)), changes["the whole"]))
     for title, some, change in variants:
-        figures = pd.DataFrame([score(suite, task, partial(changed, change)) for task in some])
+        figures = pd.DataFrame([score(suite, task, partial(ours, change=change)) for task in some])
         print(f"{title:<45}", *(f"{m} {figures[m].mean():.4f}" for m in suite.targets), flush=True)
 
 
 def through_the_workflow() -> None:
     """Ohsumed, from its raw folders."""
-    with TemporaryDirectory() as folder, tarfile.open(archive("ohsumed.tar.gz")) as files:
-        files.extractall(folder, filter="data")
+    with unpacked("ohsumed.tar.gz") as folder:
         study, command = Path(folder, "study"), [sys.executable, "-m", "hilbertian"]
         data = Path(folder, "ohsumed_single_23")
         run([*command, "init", study, "--from", data], check=True, stdout=DEVNULL)
@@ -206,14 +202,17 @@ JOBS = -1
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("suites", nargs="*", metavar="SUITE", help=", ".join([*SUITES, "workflow"]))
+    every = [*SUITES, *whole_runs.SUITES, "workflow"]
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help=", ".join(every))
     parser.add_argument("--ablation", action="store_true")
     arguments = parser.parse_args()
-    for chosen in arguments.suites or [*SUITES, "workflow"]:
+    for chosen in arguments.suites or every:
         if arguments.ablation:
-            if chosen not in ("kernelbiome", "workflow"):
+            if chosen in SUITES.keys() - {"kernelbiome"}:
                 ablate(chosen, SUITES[chosen])
         elif chosen == "workflow":
             through_the_workflow()
+        elif chosen in whole_runs.SUITES:
+            whole_runs.compare(chosen)
         else:
             compare(chosen, SUITES[chosen])

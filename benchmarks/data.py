@@ -1,8 +1,12 @@
 """The paper's data sets, from the folder that HILBERTIAN_DATA names."""
 
 import os
+import tarfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +21,15 @@ def archive(name: str) -> Path:
     if not os.environ.get("HILBERTIAN_DATA"):
         raise SystemExit(f"Set HILBERTIAN_DATA to a folder that holds {name}.")
     return Path(os.environ["HILBERTIAN_DATA"], name).resolve()
+
+
+@contextmanager
+def unpacked(*names: str) -> Iterator[Path]:
+    with TemporaryDirectory() as folder:
+        for name in names:
+            with tarfile.open(archive(name)) as files:
+                files.extractall(folder, filter="data")
+        yield Path(folder)
 
 
 @cache

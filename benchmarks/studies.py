@@ -21,10 +21,12 @@ from hilbertian.readers.formats import read_dataset
 from hilbertian.readers.samples import Samples
 
 
-def run(keys: dict[str, Any], dataset: Samples | None = None) -> DatasetResults:
+def run(
+    keys: dict[str, Any], dataset: Samples | None = None, folder: Path = Path()
+) -> DatasetResults:
     """The results for a data set with these config keys, which is read unless it is given."""
     entry = {"format": "table", "path": "given", "protocol": "recommended"} | keys
-    (config,) = parse_config({"datasets": {"study": entry}}, Path.cwd()).datasets
+    (config,) = parse_config({"datasets": {"study": entry}}, folder).datasets
     dataset = kept_apart(dataset or read_dataset(config.source), config.source)
     views = [view for name, view in dataset.by_view().items() if "/" not in name]
     facts = {"samples": len(dataset.ids), "cohorts": len(set(dataset.cohorts or ()))}

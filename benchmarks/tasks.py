@@ -4,14 +4,13 @@ import tarfile
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 from sklearn import model_selection as splitters
 
-from benchmarks.data import archive
+from benchmarks.data import archive, unpacked
 from hilbertian.learning.training import Split
 from hilbertian.readers.formats import read_dataset
 from hilbertian.readers.samples import Samples
@@ -29,6 +28,7 @@ class Task:
     groups: np.ndarray | None = None
     kind: str = "counts"
     parts: tuple[int, ...] = ()
+    depth: str = "auto"
 
     @property
     def numeric(self) -> bool:
@@ -85,28 +85,26 @@ def colorectal() -> Iterator[Task]:
     yield Task("colorectal", csr_array(counts.to_numpy(float)), y, [splits])
 
 
-def pcawg() -> Iterator[Task]:
+def pcawg(depth: str = "auto") -> Iterator[Task]:
     counts = pd.read_csv(archive("pcawg-sbs96.csv"), index_col=[0, 1]).T
     types = counts.index.str.partition("::").get_level_values(0)
     common = types.map(types.value_counts()) >= 35
     y = _classes(types[common])
     splits = list(splitters.StratifiedKFold(5, shuffle=True, random_state=0).split(y, y))
-    yield Task("PCAWG", csr_array(counts[common].to_numpy(float)), y, [splits])
+    yield Task("PCAWG", csr_array(counts[common].to_numpy(float)), y, [splits], depth=depth)
 
 
 def corel(texture: bool = True) -> Iterator[Task]:
     dataset = read_dataset(Source("corel1000", archive("test1.tar"), texture=texture))
     y = _classes(dataset.labels)
     splits = list(splitters.StratifiedShuffleSplit(20, test_size=0.2, random_state=0).split(y, y))
-    yield Task("Corel-1000", dataset.counts, y, [splits], kind="photos", parts=tuple(dataset.parts))
+    parts = (0, Source.bins**3) * texture
+    yield Task("Corel-1000", dataset.counts, y, [splits], None, "photos", parts, "keep")
 
 
 def corpora() -> Iterator[Task]:
     """Each with its own split."""
-    with TemporaryDirectory() as folder:
-        for name in ("ohsumed.tar.gz", "r8.tar.gz"):
-            with tarfile.open(archive(name)) as files:
-                files.extractall(folder, filter="data")
+    with unpacked("ohsumed.tar.gz", "r8.tar.gz") as folder:
         ohsumed, r8 = Path(folder, "ohsumed_single_23"), Path(folder, "R8")
         columns = {"header": False, "label": 1, "text": 2}
         sources = {
@@ -121,4 +119,6 @@ def corpora() -> Iterator[Task]:
 def _with_its_split(name: str, dataset: Samples) -> Task:
     is_test = np.array(dataset.is_test)
     split = np.flatnonzero(~is_test), np.flatnonzero(is_test)
-    return Task(name, dataset.counts, _classes(dataset.labels), [[split]], kind="words")
+    return Task(
+        name, dataset.counts, _classes(dataset.labels), [[split]], None, "words", (), "lenient"
+    )

@@ -72,6 +72,8 @@ def with_subjects(dataset: Samples) -> Samples:
 def find_cohorts(dataset: Samples) -> str | None:
     """A column that is named as studies or sites are, each of which could be a test part."""
     for name, cells in dataset.obs.items() if dataset.is_test is None else ():
+        if {"train", "test"} <= set(map(folded, set(cells))):
+            continue
         if _COHORT.fullmatch(folded(name)) and all(cells) and 2 <= len(set(cells)) <= 30:
             cohorts, classes = codes_of(cells), task_of(dataset).strata()
             table = np.zeros((cohorts.max() + 1, classes.max() + 1))
