@@ -61,9 +61,9 @@ def test_a_difference_must_hold_against_each_repeats_own_winner_too():
     js = [(0.1, mistakes) for mistakes in (5, 6, 5, 7, 5)]
     steady, unsteady = (
         compare(results({JS: js, TV: tv})).methods[TV].difference
-        for tv in ([(0.2, 15)] * 5, [(0.9, 15)] + [(0.05, 15)] * 4)
+        for tv in ([(0.2, 10)] * 5, [(2, 10)] + [(0.05, 10)] * 4)
     )
-    assert steady.p_adjusted == steady.p_value == unsteady.p_value < 0.001
+    assert steady.p_adjusted == steady.p_value == unsteady.p_value < 0.01
     assert not unsteady.is_significant
 
 

@@ -29,6 +29,7 @@ class Loss:
     weights: Floats  # each test's share in the mean
     maximum: float = 1.0  # the worst possible loss
     optimism: float = 0.0  # how much too low small test sets make it, on average
+    drift: float = 0.0  # a variance that no tested sample shows: that of the threshold
 
     @property
     def value(self) -> float:
@@ -80,6 +81,21 @@ def _wrong_among(column: str, is_positive: bool, scored: Scored) -> Loss:
     by_split = np.bincount(split, among * wrong) / np.where(sizes > 0, sizes, np.nan)
     weights = among / sizes.clip(1)[split] / max(np.count_nonzero(sizes), 1)
     return Loss(by_split, weights * (wrong - weights @ wrong), weights)
+
+
+def _rate(column: str, is_positive: bool, scored: Scored) -> Loss:
+    """The saved model sets a threshold of its own, which strays as those of the splits do.
+
+    A few cases set it for a sensitivity, and it then moves the specificity of many controls.
+    """
+    loss = _wrong_among(column, is_positive, scored)
+    if scored.offsets is None or not scored.offsets.any():
+        return loss
+    each = scored.offsets[np.unique(scored.repeat, return_index=True)[1][:10]]
+    moved = (replace(scored, offsets=0 * scored.offsets + own) for own in each)
+    rates = np.array([_wrong_among(column, is_positive, table).value for table in moved])
+    rates = rates[~np.isnan(rates)]
+    return replace(loss, drift=float(rates.var(ddof=1))) if len(rates) > 1 else loss
 
 
 def _brier(scored: Scored) -> Loss:
@@ -181,10 +197,10 @@ MEASURES = {
         "average precision", partial(_ranking_loss, _average_precision), higher_is_better=True
     ),
     "brier": Measure("Brier score", _brier),
-    "sensitivity": Measure("sensitivity", partial(_wrong_among, "y", True), True),
-    "specificity": Measure("specificity", partial(_wrong_among, "y", False), True),
-    "ppv": Measure("positive predictive value", partial(_wrong_among, "predicted", True), True),
-    "npv": Measure("negative predictive value", partial(_wrong_among, "predicted", False), True),
+    "sensitivity": Measure("sensitivity", partial(_rate, "y", True), True),
+    "specificity": Measure("specificity", partial(_rate, "y", False), True),
+    "ppv": Measure("positive predictive value", partial(_rate, "predicted", True), True),
+    "npv": Measure("negative predictive value", partial(_rate, "predicted", False), True),
     "r2": Measure("R²", partial(_pooled, _unexplained), higher_is_better=True),
     "mae": Measure("mean absolute error", _mae, has_unit=True),
     "rmse": Measure("root mean squared error", partial(_pooled, _root), has_unit=True),

@@ -105,6 +105,7 @@ def interval(scored: Scored, loss: Loss) -> Estimate:
         # Centring hides a group's own share of its variance (Bell and McCaffrey, 2002).
         variance = max(variance, float(influence**2 @ (1 / (1 - weights))))
     inflation = _inflation(scored, loss.by_split, variance)
+    variance += loss.drift / inflation
     degrees = max(1 / float(weights @ weights) - 1, 1)  # from Kish's effective number of units
     share = _typical(np.bincount(scored.sample, loss.weights))
 

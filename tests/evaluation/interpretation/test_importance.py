@@ -1,11 +1,12 @@
 import tracemalloc
 
 import numpy as np
+import pytest
 from scipy import stats
 from scipy.sparse import csr_array
 
 from hilbertian.evaluation.interpretation.importance import bin_importance
-from hilbertian.learning.tasks import Classification
+from hilbertian.learning.tasks import Classification, Regression
 
 
 def importance(counts, y, scores=None, groups=None, cohorts=None):
@@ -52,3 +53,33 @@ def test_memory_follows_the_filled_bins_and_not_classes_times_bins():
     tracemalloc.stop()
     assert peak < classes * bins
     assert [found.ranked(row)[0][0] for row in range(classes)] == [*range(0, 50_000, 1000)]
+
+
+@pytest.mark.parametrize("numeric", [False, True], ids=["classes", "numbers"])
+@pytest.mark.parametrize("signed", [False, True], ids=["sparse counts", "signed values"])
+def test_a_marker_is_no_longer_offered_once_the_labels_are_shuffled(signed, numeric):
+    random, y = np.random.default_rng(0), (np.arange(100) < 25) + numeric * np.arange(100) / 1e3
+    logs = random.normal(np.linspace(2, -4, 300), 1.5, (100, 300))
+    logs[:, 100] += 4 * y
+    values = csr_array(logs if signed else 1.0 * random.poisson(np.exp(logs)))
+
+    def offered(labels):
+        """The scores are the labels themselves, so only the shuffles can hold a bin back."""
+        task = (Regression if numeric else Classification).of(labels)
+        found = bin_importance([(values, signed)], task, task.targets(), folds, None, None)
+        return [column for column, *_ in found.ranked(0)]
+
+    folds = np.arange(100) % 5
+    assert offered(y)[0] == 100
+    false = sum(bool(offered(random.permutation(y))) for _ in range(60))
+    assert false <= stats.binom.isf(0.01, 60, 0.05)
+
+
+def test_the_bins_of_several_views_follow_one_another():
+    random, y = np.random.default_rng(0), np.arange(80) % 2
+    counts, numbers = random.gamma(3, size=(80, 20)), random.normal(size=(80, 10))
+    numbers[:, 4] -= 3 * y
+    numbers[::7, 4] = np.nan
+    task, tables = Classification.of(y), [(csr_array(counts), False), (csr_array(numbers), True)]
+    found = bin_importance(tables, task, task.targets(), np.arange(80) % 5, None, None)
+    assert [(column, direction) for column, _, direction, _ in found.ranked(1)] == [(24, -1)]
