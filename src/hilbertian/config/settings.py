@@ -189,7 +189,7 @@ def _source(entry: Mapping[str, Any], folder: Path, texture: bool) -> Source:
         elif isinstance(value, list):
             values[key] = tuple(value)
     source = Source(**values)
-    if str(source.group).lower() == "none":
+    if isinstance(source.group, str) and source.group.lower() == "none":
         source = replace(source, group=None, finds_subjects=False)
     if source.embedding and not (is_text(source) or is_photos(source)):
         raise InputError("`embedding` is for documents and photos. Remove it.")
