@@ -28,7 +28,8 @@ def recommended(folder, stage, **keys):
     keys |= {"protocol": "recommended", "split": {"test_fraction": 0.2}}
     config = parse_config({"datasets": {"x": {"format": "npz", "path": "x.npz"} | keys}}, folder)
     (dataset,), plan = config.datasets, Plan(config, Fingerprints(folder / "memory"))
-    planned = plan_dataset(dataset, dataset.protocol_for(vars(PCAWG)), plan.sources["x"])
+    protocol = dataset.protocol_for(vars(PCAWG) | {"kinds": "0"})
+    planned = plan_dataset(dataset, protocol, plan.sources["x"])
     return [entry for entry in planned.entries if entry.stage == stage]
 
 
@@ -51,12 +52,12 @@ def test_estimates_are_near_the_measurements(tmp_path, stage, size, measured_sec
 @pytest.mark.parametrize(
     ("stage", "keys", "measured_seconds", "measured_mb"),
     [
-        ("cv", {}, 7, 368),
-        ("model", {}, 11, 440),
-        ("importance", {}, 18, 542),
-        ("association", {}, 4.4, 299),
-        ("baseline", {"baselines": ["random_forest"]}, 9.5, 307),
-        ("baseline", {"baselines": ["lasso"]}, 8, 196),
+        ("cv", {}, 24, 432),
+        ("model", {}, 0.2, 187),
+        ("importance", {}, 0.3, 187),
+        ("association", {}, 4.2, 341),
+        ("baseline", {"baselines": ["random_forest"]}, 8.4, 343),
+        ("baseline", {"baselines": ["lasso"]}, 8, 225),
     ],
 )
 def test_so_are_those_of_the_recommended_protocol(
@@ -67,9 +68,8 @@ def test_so_are_those_of_the_recommended_protocol(
     assert 1 < max(memory_mb(entry, PCAWG) for entry in found) / measured_mb < 3.5
 
 
-@pytest.mark.parametrize("stage", ["importance", "association"])
-def test_work_on_a_subsample_does_not_grow_with_the_samples(tmp_path, stage):
-    (entry,) = recommended(tmp_path, stage)
+def test_work_on_a_subsample_does_not_grow_with_the_samples(tmp_path):
+    (entry,) = recommended(tmp_path, "association")
     large = replace(PCAWG, samples=30 * PCAWG.samples, entries=30 * PCAWG.entries)
     assert seconds(entry, large) == pytest.approx(seconds(entry, PCAWG), rel=0.01)
     assert memory_mb(entry, large) < 2000

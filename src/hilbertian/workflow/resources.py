@@ -142,7 +142,7 @@ def memory_mb(entry: Entry, size: Size) -> int:
         total += 48 * min(size.bins, 8192) ** 2
     match entry:
         case Selected() if _only_combines(entry):
-            total *= len(entry.candidates)
+            total += 32 * size.entries * len(entry.candidates)  # each one's support
         case Gram() | Block():
             total += 12 * min(size.samples, 2048) * size.samples
             if isinstance(entry, Gram) and not traits(entry.distance.spec).hilbertian:
@@ -262,6 +262,8 @@ def _row_seconds(distance: Distance, similarity: Similarity | None, size: Size) 
 def _fit_seconds(entry: CV, size: Size) -> float:
     """Of one fold and one λ, for every C."""
     machines = size.classes if size.classes > 2 else 1
+    if (entry.spec.learner.name, entry.spec.learner.solver) == ("ridge", "additive"):
+        return machines * 5e-8 * size.entries
     if entry.spec.learner.solver != "exact":
         values = size.samples * _LANDMARKS / 4 if entry.spec.grid.lambda_factors else size.entries
         return machines * 4e-7 * values

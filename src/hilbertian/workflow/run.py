@@ -36,7 +36,7 @@ from hilbertian.workflow.task import PARENT_VARIABLE
 CONFIG_VARIABLE = "HILBERTIAN_RUN_CONFIG"
 """How `hilbertian run` names the config. Snakemake's own reader would guess at its types."""
 
-_CACHE_VARIABLES = {"XDG_CACHE_HOME", "NUMBA_CACHE_DIR"}
+_CACHE_VARIABLES = {"XDG_CACHE_HOME", "NUMBA_CACHE_DIR", "HF_HOME", "HF_HUB_CACHE"}
 
 
 class _Provisional(str):
