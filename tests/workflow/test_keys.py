@@ -1,0 +1,136 @@
+"""A changed setting cannot be stored under an old key."""
+
+import re
+import shutil
+import subprocess
+from dataclasses import fields, is_dataclass, replace
+from pathlib import Path
+
+import pytest
+
+from hilbertian.cache.fingerprints import Fingerprints
+from hilbertian.config.settings import parse_config
+from hilbertian.installation import ROOT
+from hilbertian.readers.source import PATH_KEYS
+from hilbertian.workflow import stages
+from hilbertian.workflow.plan import Plan, plan_dataset
+from hilbertian.workflow.stages import Block, Entry, Fold
+
+TABLE = {"format": "table", "path": "t.csv", "metadata": "t.csv"}
+STUDY = TABLE | {
+    "views": {"blood": {"format": "table", "path": "t.csv", "values": "numbers"}},
+    "similarities": {"near": {"kind": "matrix", "path": "t.csv"}},
+    "tree": "t.csv",
+    "covariates": ["age"],
+    "specificity": 0.9,
+    "panel": 3,
+}
+DATASETS = {
+    "study": STUDY,
+    "cells": {"format": "points", "path": "t.csv"},
+    "genes": {"format": "sequences", "path": "t.csv"},
+    "texts": {"format": "texts", "url": "http://127.0.0.1/t.zip", "embedding": "some/model"},
+}
+
+# All that a job is told and its key leaves out, and why that cannot change what is stored.
+OUTSIDE_THE_KEY = {
+    r"\w+\.(cache|label)": "where the file goes, and its name on the screen",
+    r"Splits\.(positive|threshold\.\w+)": "only checked, to refuse a run before it costs",
+    r"(Features\.files\.\*|Similarity\.file)\.(size|checked)": "the fingerprint implies them",
+    r"(Features\.files\.\*|Similarity\.file|Similarity\.settings)\.path": "its content counts",
+    rf"Features\.source(\.views\.\*\.\*)?\.({'|'.join(PATH_KEYS)})": "its content counts",
+    r"Fold\.blocks\.\*": "distances that the job would otherwise work out itself",
+}
+
+
+def variants(value, place):
+    """Copies of `value` that differ from it in one place each, with the name of that place."""
+    if isinstance(value, Entry) and "." in place:
+        other = replace(value)
+        vars(other)["key"] = "other"
+        yield place, other
+    elif is_dataclass(value):
+        for field in fields(value):
+            for where, other in variants(getattr(value, field.name), f"{place}.{field.name}"):
+                yield where, replace(value, **{field.name: other})
+    elif isinstance(value, dict) and value:
+        for key, item in value.items():
+            name = key if place.endswith("settings") else "*"
+            for where, other in variants(item, f"{place}.{name}"):
+                yield where, value | {key: other}
+    elif isinstance(value, tuple | list) and value:
+        for number, item in enumerate(value):
+            for where, other in variants(item, f"{place}.*"):
+                yield where, type(value)([*value[:number], other, *value[number + 1 :]])
+    elif isinstance(value, Path):
+        yield place, value.with_stem("other")
+    elif isinstance(value, dict):
+        yield place, {"other": "other"}
+    else:
+        yield place, "other"
+
+
+@pytest.fixture(scope="module")
+def entries(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("keys")
+    (folder / "t.csv").touch()
+    values = {"protocol": "recommended", "split": {"test_fraction": 0.2}, "datasets": DATASETS}
+    config = parse_config(values, folder)
+    plan, found = Plan(config, Fingerprints(folder / "memory")), []
+    for dataset in config.datasets:
+        source = plan.sources[dataset.name]
+        found += [*source.fetches, *plan_dataset(dataset, dataset.protocol, source).entries]
+    search = next(entry for entry in found if entry.stage == "cv")
+    block = Block(folder, "", search, 0, 2)
+    return [*found, block, Fold(folder, "", search, 0, 2, (block,))]
+
+
+def test_every_field_of_every_entry_is_in_its_key(entries):
+    kinds = {kind for kind in vars(stages).values() if isinstance(kind, type)}
+    concrete = {kind for kind in kinds if issubclass(kind, Entry) and not kind.__subclasses__()}
+    assert set(map(type, entries)) == concrete
+
+    unhashed = set()
+    for entry in entries:
+        for place, other in variants(entry, type(entry).__name__):
+            if re.fullmatch(r"Similarity\.file|Features\.source\.views", place):
+                continue  # where there is none, a word cannot stand in for one
+            if other.key == entry.key:
+                unhashed.add(place)
+
+    assert {p for p in unhashed if not re.fullmatch("|".join(OUTSIDE_THE_KEY), p)} == set()
+    assert all(any(re.fullmatch(each, place) for place in unhashed) for each in OUTSIDE_THE_KEY)
+
+
+def test_a_stages_script_asks_snakemake_only_for_its_job_and_its_threads(entries):
+    for stage in {entry.stage for entry in entries}:
+        script = (ROOT / f"scripts/{stage}.py").read_text(encoding="utf-8")
+        uses = re.findall(r"\bsnakemake\b(?!\) as entries:)(?:\.params)?(?:\.\w+)?", script)
+        assert set(uses) <= {"snakemake.params.job", "snakemake.threads"}, stage
+
+
+def run_edited(project, checkout, params, *options):
+    """With `params` typed into the rule `splits` of a copy of the workflow."""
+    for name in ("scripts", "workflow", "envs"):
+        shutil.copytree(ROOT / name, checkout / name)
+    shutil.copy(ROOT / "Snakefile", checkout)
+    rules, start = checkout / "workflow/rules/stages.smk", "use rule features as splits with:\n"
+    before, after = rules.read_text(encoding="utf-8").split(start)
+    edited = f"from dataclasses import replace\n{before}{start}    params: {params}\n{after}"
+    rules.write_text(edited, encoding="utf-8")
+    command = [project.python, "-m", "snakemake", "-c", "1", "-s", checkout / "Snakefile", *options]
+    return subprocess.run(command, cwd=project.folder, env=project.env).returncode
+
+
+def test_a_param_typed_into_a_rule_changes_no_work(project, undisturbed, tmp_path):
+    assert not run_edited(project, tmp_path, "job=job, folds=2, seed=9", "--until", "splits")
+    assert project.arrays("splits") == undisturbed.arrays("splits") != {}
+
+
+def test_a_rule_that_changes_its_entries_changes_their_keys(project, undisturbed, tmp_path):
+    changed = "[replace(entry, folds=2) for entry in job(wildcards).entries]"
+    params = f"job=lambda wildcards: replace(job(wildcards), entries={changed})"
+    # It fails, since what was planned never appears.
+    assert run_edited(project, tmp_path, params, "--until", "splits", "--latency-wait", "0")
+    ((key, _),), ((usual, _),) = project.arrays("splits"), undisturbed.arrays("splits")
+    assert key != usual
