@@ -78,17 +78,18 @@ def test_digits_are_a_columns_number(init, counts):
     assert "24 samples, 2 bins, 2 classes" in printed
 
 
-def test_subjects_are_found_by_the_data_and_not_by_name(init, tmp_path):
+@pytest.mark.parametrize(("other", "group"), [("plate", "code"), ("patient", "patient")])
+def test_subjects_are_found_by_their_name_or_else_by_the_data(init, tmp_path, other, group):
     random = np.random.default_rng(0)
     own = np.repeat(random.dirichlet(np.ones(30), 20), 3, axis=0)
     rows = [f"s{n}," + ",".join(map(str, random.multinomial(2000, p))) for n, p in enumerate(own)]
     path = tmp_path / "counts.csv"
     path.write_text("\n".join(["id," + ",".join(f"b{b}" for b in range(30)), *rows]))
     about = [f"s{n},{'ab'[n // 30]},p{n % 20},c{n // 3}" for n in range(60)]
-    _, text, printed = init(path, ["id,diet,patient,code", *about], "diet")
+    entry, text, printed = init(path, [f"id,diet,{other},code", *about], "diet")
     assert "protocol: recommended" in text
-    assert "# group: code" in text
-    assert "patient" not in text + printed
+    assert entry["group"] == group
+    assert "plate" not in text + printed
 
 
 def test_a_class_too_small_to_test_is_left_out(init, counts):

@@ -22,17 +22,6 @@ SMALL = {
     "split": {"folds": 3},
 }
 
-# Every data set gets one repeat for each of its classes beyond the first.
-ADAPTIVE = """
-from dataclasses import replace
-from hilbertian.config import settings
-settings.DatasetConfig.adaptive = True
-given = settings.DatasetConfig.protocol_for
-settings.DatasetConfig.protocol_for = lambda self, facts: replace(
-    given(self, facts), repeats=facts.get("classes", 2) - 1
-)
-"""
-
 # Everything counts as large, and is cut into two blocks, and into single folds.
 CUT = """
 from hilbertian.workflow import resources, schedule
@@ -85,8 +74,11 @@ class Project:
         return self
 
     def make_adaptive(self):
-        self.prelude = ADAPTIVE
-        return self
+        """Each of three cohorts is a repeat, which only the features can tell."""
+        rows = (f"{number},{'xyz'[number // 20]}\n" for number in range(60))
+        (self.folder / "sites.csv").write_text("id,site\n" + "".join(rows))
+        toy = SMALL["datasets"]["toy"] | {"metadata": "sites.csv", "cohort": "site"}
+        return self.configure(datasets={"toy": toy})
 
     def make_large(self):
         self.prelude = CUT

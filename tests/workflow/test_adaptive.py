@@ -18,13 +18,13 @@ def run(new_project):
 
 
 def test_a_cold_dry_run_estimates(run):
-    assert "1 features, 1 splits, 1 gram, 1 cv" in run.forecast
+    assert "1 features, 2 splits, 1 gram, 2 cv" in run.forecast
     assert "For 'toy' this is an estimate" in run.forecast
 
 
 def test_the_plan_follows_the_features_and_is_registered(run):
-    assert (run.done.computed["splits"], run.done.computed["cv"]) == (2, 2)
-    assert {row["repeat"] for row in run.rows("splits.csv")} == {"0", "1"}
+    assert (run.done.computed["splits"], run.done.computed["cv"]) == (3, 3)
+    assert {row["repeat"] for row in run.rows("splits.csv")} == {"0", "1", "2"}
     assert "[11/11] " in run.done.stderr  # from 6 before the checkpoint
     (record,) = run.cache.glob("projects/*.json")
     assert set(json.loads(record.read_text())["files"]) == run.cache_files().keys()
@@ -41,11 +41,12 @@ def test_lost_features_cost_only_themselves(run):
 
 
 def test_until_reaches_past_the_checkpoint(project):
-    assert project.make_adaptive().run("--until", "splits").computed == {"features": 1, "splits": 2}
+    assert project.make_adaptive().run("--until", "splits").computed == {"features": 1, "splits": 3}
 
 
 def test_another_workflow_imports_an_adaptive_one(project):
-    (project.folder / "Snakefile").write_text(f"""{project.make_adaptive().prelude}
+    project.make_adaptive()
+    (project.folder / "Snakefile").write_text(f"""
 from hilbertian.installation import ROOT
 
 module hilbertian:
@@ -57,12 +58,6 @@ use rule * from hilbertian as hilbertian_*
     command = [project.python, "-m", "snakemake", "--cores", "2", "results/summary.csv"]
     subprocess.run(command, cwd=project.folder, env=project.env, check=True)
 
-    assert {row["repeat"] for row in project.rows("splits.csv")} == {"0", "1"}
+    assert {row["repeat"] for row in project.rows("splits.csv")} == {"0", "1", "2"}
     (record,) = project.cache.glob("projects/*.json")
     assert set(json.loads(record.read_text())["files"]) >= project.cache_files().keys()
-
-
-def test_a_run_says_which_solver_auto_took(finished):
-    assert "took the exact solver for 'toy'" in finished.configure(solver="auto").run().stderr
-    finished.prelude = "from hilbertian.config import defaults; defaults.memory_limit = lambda: 1"
-    assert "took the approximate solver (`features`) for 'toy'" in finished.run("-n").stderr

@@ -236,7 +236,7 @@ def test_an_adaptive_data_set_is_planned_between_submissions(slurm, project):
     project.make_adaptive().call("run", project.config, "--profile", "slurm", *QUICK)
 
     assert {job["JobState"] for job in slurm.new_jobs()} == {"COMPLETED"}
-    assert {row["repeat"] for row in project.rows("splits.csv")} == {"0", "1"}
+    assert {row["repeat"] for row in project.rows("splits.csv")} == {"0", "1", "2"}
 
 
 def test_a_large_data_set_is_cut_and_a_killed_run_keeps_its_blocks(slurm, project, new_project):

@@ -236,15 +236,16 @@ def flip(path):
 def test_one_run_heals_damaged_models_and_lost_figures(finished, undisturbed):
     figures = {path.name for path in finished.results.glob("figures/*")}
     (cached,), published = finished.cache.glob("model/*.h5"), finished.results / "models/toy.h5"
+    sound = published.read_bytes()
     flip(published)
     shutil.rmtree(finished.results / "figures")
     assert not finished.run().computed
-    assert published.read_bytes() == cached.read_bytes()
+    assert published.read_bytes() == sound
     assert figures == {path.name for path in finished.results.glob("figures/*")} != set()
 
     flip(cached)
     assert finished.run().computed == {"model": 1}
-    assert published.read_bytes() == cached.read_bytes()
+    assert published.read_bytes() == sound
     assert load_model(published).settings["metric"] == "chi2"
     assert not (finished.results / "previous").exists()
 

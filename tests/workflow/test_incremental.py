@@ -83,7 +83,8 @@ def test_additions_compute_only_their_own_jobs_and_removals_nothing(undisturbed,
     shutil.rmtree(project.folder / ".snakemake")
     assert not project.configure(**original, results="results").run().computed
     assert project.tables() == undisturbed.tables()
-    assert [path.name for path in (project.results / "models").iterdir()] == ["toy.h5"]
+    models = {path.name for path in (project.results / "models").iterdir()}
+    assert models == {"toy.h5", "toy.training-samples.h5"}
 
 
 def test_the_grid_folds_and_seed_redo_cv_but_no_distances(project):

@@ -63,7 +63,7 @@ def test_pieces_go_by_the_true_size_and_are_smaller_on_a_cluster(tmp_path):
 
 def test_the_transforms_of_a_distance_and_split_are_neighbours(tmp_path):
     entries = [entry for job in jobs_of(schedule(tmp_path, 170), "cv") for entry in job.entries]
-    blocks = [(entry.gram, entry.splits) for entry in entries]
+    blocks = [(entry.gram.key, entry.splits.key) for entry in entries]
     assert blocks[::2] == blocks[1::2]
 
 
@@ -71,3 +71,10 @@ def test_data_sets_that_ask_for_the_same_entry_share_its_job(tmp_path):
     both = schedule(tmp_path, 170, a={}, b={"scoring": "balanced_error"})
     assert {job.dataset for job in jobs_of(both, "gram")} == {"a"}
     assert {job.dataset for job in jobs_of(both, "cv")} == {"a", "b"}
+
+
+def test_a_pretrained_model_is_fetched_once_and_before_any_features(tmp_path):
+    texts = {"text": "body", "embedding": "some/model"}
+    both = schedule(tmp_path, 170, a=texts, b=texts | {"min_df": 2})
+    (fetch,) = jobs_of(both, "fetch")
+    assert [job.inputs for job in jobs_of(both, "features")] == [[fetch.key]] * 2

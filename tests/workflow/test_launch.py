@@ -1,4 +1,4 @@
-"""An environment and a checkout whose paths need quoting in a shell."""
+"""An environment, a checkout and a project whose paths need quoting in a shell."""
 
 import shutil
 import sys
@@ -11,8 +11,8 @@ from hilbertian.installation import ROOT
 pytestmark = pytest.mark.slow
 
 
-def test_jobs_run_from_a_checkout_and_an_environment_under_any_name(project, tmp_path):
-    checkout = tmp_path / "Jo's (new) projects"
+def test_a_run_works_under_paths_with_spaces(new_project, undisturbed, tmp_path):
+    project, checkout = new_project("my study"), tmp_path / "Jo's (new) projects"
     for name in ("src", "scripts", "workflow", "envs"):
         shutil.copytree(ROOT / name, checkout / name)
     shutil.copy(ROOT / "Snakefile", checkout)
@@ -20,4 +20,5 @@ def test_jobs_run_from_a_checkout_and_an_environment_under_any_name(project, tmp
     project.python = str(checkout / ".venv" / Path(sys.executable).relative_to(sys.prefix))
     project.env["PYTHONPATH"] = str(checkout / "src")
 
-    assert project.run("--until", "splits").computed == {"features": 1, "splits": 1}
+    assert project.run().computed == undisturbed.computed
+    assert project.tables() == undisturbed.tables()

@@ -32,7 +32,7 @@ def run(new_project):
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(("purr ", "bark ")[number % 2] * 9 + "sleep " * number, encoding="utf-8")
     (file.parent / "empty.txt").write_text("1 2 3")
-    project.write_toy("test.npz", samples=12)
+    project.write_toy("test.npz", samples=12, seed=1)
     project.configure(
         datasets={
             "sites": {"format": "table", "path": str(INPUTS / "counts.csv"), "label": "site"},
@@ -56,6 +56,7 @@ def run(new_project):
 @pytest.fixture
 def model_path(run, tmp_path):
     """Far from the cache and the training data."""
+    shutil.copy(run.results / "models/sites.training-samples.h5", tmp_path)
     return Path(shutil.copy(run.results / "models/sites.h5", tmp_path))
 
 
@@ -86,7 +87,7 @@ def test_predict_matches_bins_by_name_and_shows_the_unknown_mass(run, model_path
     rows = table(run.call("predict", model_path, INPUTS / "new-samples.csv").stdout)
     model, new = load_model(model_path), pd.read_csv(INPUTS / "new-samples.csv", index_col=0)
     chances = [f"p_{name}" for name in model.classes_]
-    assert list(rows[0]) == ["sample", "predicted", "known_mass", *chances]
+    assert list(rows[0]) == ["sample", "predicted", "known_mass", *chances, "unlike"]
     known = new[model.bins].sum(axis=1) / new.sum(axis=1)
     assert known.min() < 1
     assert [float(row["known_mass"]) for row in rows] == pytest.approx(known.tolist())
@@ -98,7 +99,10 @@ def test_predict_matches_bins_by_name_and_shows_the_unknown_mass(run, model_path
 
 def test_input_that_shares_little_gets_a_warning_and_a_wrong_width_an_error(model_path):
     model = load_model(model_path)
-    with pytest.warns(UserWarning, match=r"known_mass below 0\.5 \(their median is 0\.1\)"):
+    with (
+        pytest.warns(UserWarning, match="1 of 1 are marked `unlike`"),
+        pytest.warns(UserWarning, match=r"known_mass below 0\.5 \(their median is 0\.1\)"),
+    ):
         model.predict(pd.DataFrame({model.bins[0]: [1], "stranger": [9]}))
     with pytest.raises(ValueError, match="X has 2 columns, and the model has 6 bins"):
         model.predict([[1, 2]])

@@ -31,6 +31,7 @@ def plan(tmp_path):
         fingerprints = Fingerprints(tmp_path / "memory.json")
         made = Plan(parse_config(values, tmp_path), fingerprints)
         fingerprints.remember()
+        made.cache_files()  # keys are worked out on first use
         return made
 
     return plan
@@ -56,7 +57,7 @@ def new_jobs(before, after):
         ({"split": {"seed": 1}}, {"splits": 1, **ALL_CV}),
         ({"split": {"folds": 5}}, {"splits": 1, **ALL_CV}),
         ({"split": {"repeats": 2}}, {"splits": 1, **ALL_CV}),
-        ({"duplicates": "ignore"}, {"splits": 1, **ALL_CV}),
+        ({"duplicates": "ignore"}, EVERYTHING),
         ({"solver": "features"}, {"cv": 4, **WINNER}),
         (
             {"similarities": {"tree": TREE | {"radius": 2}}},
@@ -111,7 +112,7 @@ def test_raw_files_count_by_name_and_content(plan, tmp_path, monkeypatch):
 def test_a_local_copy_stands_in_for_a_download(plan, tmp_path, monkeypatch):
     remote = {"path": None, "url": "http://localhost/x/taxa.nwk?version=2", "sha256": "0" * 64}
     monkeypatch.delenv("HILBERTIAN_DATA", raising=False)
-    assert plan(**remote).sources["words"].fetch
+    assert plan(**remote).sources["words"].fetches
     monkeypatch.setenv("HILBERTIAN_DATA", str(tmp_path))
     local = plan(**remote)
     assert not new_jobs(plan(path="taxa.nwk"), local)

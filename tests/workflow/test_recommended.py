@@ -66,7 +66,8 @@ def test_a_saved_ensemble_predicts_as_it_did_in_evaluation(study, dataset):
     expected, model = scores(study, dataset), load_model(study.results / f"models/{dataset}.h5")
     assert len(model.settings["members"]) > 1
     new = study.counts.loc[expected.index].iloc[:, ::-1]
-    np.testing.assert_allclose(model.predict_proba(new), expected, rtol=1e-9)
+    # The test's distances were rounded to float32, and an additive member needs none.
+    np.testing.assert_allclose(model.predict_proba(new), expected, atol=1e-5)
 
 
 def test_changing_held_out_labels_changes_no_prediction(study):
@@ -90,7 +91,7 @@ def test_the_estimators_are_the_workflows_models(study):
 def test_regression_predicts_numbers_and_beats_the_mean(study):
     done = study.call("predict", study.results / "models/dose.h5", study.folder / "counts.csv")
     table = pd.read_csv(io.StringIO(done.stdout), index_col="sample")
-    assert list(table) == ["predicted", "known_mass"]
+    assert list(table) == ["predicted", "known_mass", "unlike"]
     tested = study.read("scores.csv", "dose").set_index("sample")["score"]
     np.testing.assert_allclose(table.loc[tested.index, "predicted"], tested)
     r2 = study.read("estimates.csv", "dose").query("measure == 'r2'").set_index("method")["value"]
@@ -104,7 +105,7 @@ def test_each_cohort_is_held_out_and_the_planted_bin_is_found(study):
     first = study.read("importance.csv", "cohorts").query("rank == 1").set_index("class")
     assert first[["bin", "direction"]].to_numpy().tolist() == [["t0", 1], ["t0", -1]]
     assert {"unifrac", "omnibus"} <= set(study.read("association.csv", "cohorts")["metric"])
-    assert "of age alone (p = " in study.screen
+    assert "for age alone (p = " in study.screen
     assert load_model(study.results / "models/cohorts.h5").settings["n_train"] == 60
 
 
