@@ -203,7 +203,8 @@ def test_plain_snakemake_sizes_each_request_by_the_features(slurm, project):
     )
 
     jobs = slurm.new_jobs()
-    (small,) = (job for job in jobs if job["rule"] not in ("features", "gram", "cv"))  # a group
+    alone = ("features", "splits", "gram", "cv")
+    (small,) = (job for job in jobs if job["rule"] not in alone)  # a group
     for rule, held in (("gram", 8 * 2048 * 4200), ("cv", BYTES_PER_PAIR * 4200**2)):
         (big,) = (job for job in jobs if job["rule"] == rule)
         assert big["MB"] - small["MB"] > held / 1e6

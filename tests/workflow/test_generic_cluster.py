@@ -26,6 +26,6 @@ def test_jobs_run_in_a_clean_environment(undisturbed, new_project, tmp_path):
     project.call("run", project.config, *options, timeout=300)
 
     assert project.tables() == undisturbed.tables()
-    # Downloads and splits stay on the login node.
+    # The features, and one group for the rest of so small a data set
     features, group = (tmp_path / "requests").read_text().splitlines()
     assert all(int(request) > 0 for request in (*features.split(), *group.split()))

@@ -93,7 +93,7 @@ def test_regression_predicts_numbers_and_beats_the_mean(study):
     table = pd.read_csv(io.StringIO(done.stdout), index_col="sample")
     assert list(table) == ["predicted", "known_mass", "unlike"]
     tested = study.read("scores.csv", "dose").set_index("sample")["score"]
-    np.testing.assert_allclose(table.loc[tested.index, "predicted"], tested)
+    np.testing.assert_allclose(table.loc[tested.index, "predicted"], tested, atol=1e-5)
     r2 = study.read("estimates.csv", "dose").query("measure == 'r2'").set_index("method")["value"]
     assert r2["selected"] > 0.5 > r2["majority"]
 

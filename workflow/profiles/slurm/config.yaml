@@ -2,7 +2,7 @@
 executor: slurm
 jobs: 100
 cores: 256 # the most for one job; groups need a number
-local-cores: 2 # for downloads, splits, tables and the report, on the login node
+local-cores: 2 # for downloads, tables and the report, on the login node
 retries: 2 # each with twice the memory and three times the time
 latency-wait: 60
 
