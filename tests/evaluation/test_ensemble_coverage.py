@@ -58,6 +58,7 @@ def study(rng, signal):
     return [*misses, *findings, truths["error"]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("signal", [0, 0.7] if STUDIES else [0])
 def test_the_ensembles_intervals_cover_and_its_tests_keep_their_level(signal):
     rng, studies = np.random.default_rng(0), STUDIES or 4

@@ -1,10 +1,12 @@
 import io
+import shutil
 from dataclasses import replace
 from itertools import product
 
 import numpy as np
 import pytest
 from PIL import Image
+from playwright.sync_api import sync_playwright
 from scipy.sparse import csr_array
 from scipy.special import softmax
 
@@ -219,3 +221,38 @@ def awkward_names():
         "../up/and\rdown\n\x00\udce9",
         "{{ 7 * 7 }}",
     ]
+
+
+_EMPTY_COLUMNS = """tables => tables.flatMap(table => {
+    const headings = [...table.rows[0].cells]
+    const rows = [...table.tBodies[0].rows].filter(row => row.cells.length == headings.length)
+    return headings.filter((_, c) => rows.every(row => !row.cells[c].textContent.trim()))
+}).map(heading => heading.textContent)"""
+
+
+@pytest.fixture(scope="module")
+def visit():
+    """Opens a folder's report in Chromium, and checks what must hold for every one."""
+
+    def opened(folder):
+        address, requests, errors = (folder / "report.html").as_uri(), [], []
+        page = browser.new_page(viewport={"width": 320, "height": 800}, offline=True)
+        page.on("request", lambda request: requests.append(request.url))
+        page.on("console", lambda message: errors.append(message.text))
+        page.on("pageerror", errors.append)
+        page.goto(address)
+        assert errors == []
+        assert [url for url in requests if not url.startswith("data:")] == [address]
+        assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+        for width in (320, 768, 1200):
+            page.set_viewport_size({"width": width, "height": 800})
+            assert page.evaluate("document.documentElement.scrollWidth") <= width
+        assert page.locator("section").first.get_attribute("id") == "verdict"
+        assert page.eval_on_selector_all("table", _EMPTY_COLUMNS) == []
+        return page
+
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("chromium is not installed")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=["--no-sandbox"])
+        yield opened

@@ -1,3 +1,4 @@
+import io
 import shutil
 import subprocess
 from dataclasses import replace
@@ -6,7 +7,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from playwright.sync_api import sync_playwright
+from PIL import Image
 from scipy.sparse import csr_array
 from sklearn.calibration import calibration_curve
 
@@ -21,35 +22,16 @@ PROVENANCE = {"config": {"path": "</pre><b>x"}, "versions": {"numpy": "2.0"}, "p
 JS = Method("plain", "js", "direct")
 
 
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("chromium is not installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=["--no-sandbox"])
-
-
-def opened(browser, datasets, folder):
-    """Opens a report, and checks what must hold for every one."""
+def opened(visit, datasets, folder):
     write_report(datasets, PROVENANCE, folder)
-    address, requests, errors = (folder / "report.html").as_uri(), [], []
-    page = browser.new_page(viewport={"width": 1200, "height": 800}, offline=True)
-    page.on("request", lambda request: requests.append(request.url))
-    page.on("console", lambda message: errors.append(message.text))
-    page.on("pageerror", errors.append)
-    page.goto(address)
-    assert errors == []
-    assert [url for url in requests if not url.startswith("data:")] == [address]
-    assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
-    assert page.evaluate("document.documentElement.scrollWidth") <= 1200
-    assert page.locator("section").first.get_attribute("id") == "verdict"
+    page = visit(folder)
     assert page.locator("figure img").count() == len(list(folder.glob("figures/*.svg")))
     return page
 
 
 @pytest.fixture
-def show(browser, tmp_path):
-    return lambda *datasets: opened(browser, datasets, tmp_path)
+def show(visit, tmp_path):
+    return lambda *datasets: opened(visit, datasets, tmp_path)
 
 
 @pytest.fixture(scope="module")
@@ -80,16 +62,16 @@ def datasets(make_results, make_recommended):
 
 
 @pytest.fixture(scope="module")
-def mixed_page(browser, datasets, folder):
+def mixed_page(visit, datasets, folder):
     write_tables(datasets, folder)
-    return opened(browser, datasets, folder)
+    return opened(visit, datasets, folder)
 
 
 @pytest.fixture
 def mixed(mixed_page):
     """A report on cohorts, a regression and the paper's protocol."""
     mixed_page.set_viewport_size({"width": 1200, "height": 800})
-    mixed_page.emulate_media(media="screen")
+    mixed_page.emulate_media(media="screen", forced_colors="none")
     return mixed_page
 
 
@@ -160,18 +142,75 @@ def test_every_column_and_warning_survives_printing(mixed, paper, tmp_path):
     text = subprocess.check_output(["pdftotext", "-raw", tmp_path / "page.pdf", "-"], text=True)
     printed = "".join(text.split())
     assert "Schoenberg" in printed
+    assert '"numpy":"2.0"' in printed  # the provenance, which is folded on the screen
     assert [row for row in rows if "".join(row.split()) not in printed] == []
 
 
-def test_on_a_phone_numbers_show_and_row_labels_stay(mixed):
-    mixed.set_viewport_size({"width": 390, "height": 800})
-    assert mixed.evaluate("document.documentElement.scrollWidth") <= 390
-    for table in mixed.locator(".wide:not(.tall)").all():
-        row = table.locator("tbody tr:not(.first)").first
-        number = row.locator("td").first.bounding_box()
-        assert number["x"] + number["width"] < 390
-        table.evaluate("table => table.scrollLeft = 1000")
-        assert row.locator("th").bounding_box()["x"] > 0
+def test_on_a_phone_numbers_show_and_a_table_that_scrolls_says_so(mixed):
+    mixed.set_viewport_size({"width": 320, "height": 800})
+    hidden = "cells => cells.filter(cell => cell.getBoundingClientRect().right > 320).length"
+    assert mixed.eval_on_selector_all("table:not(.results) td", hidden) == 0
+    table = mixed.locator(".wide:has(.results)").first
+
+    def edge():
+        """The brightness of the heading's last pixel."""
+        image = Image.open(io.BytesIO(table.screenshot())).convert("L")
+        return image.getpixel((image.width - 2, 2))
+
+    assert edge() < 215
+    table.evaluate("table => table.scrollLeft = 1000")
+    assert edge() > 245
+    assert table.locator("tbody tr:not(.first) th").first.bounding_box()["x"] > 0
+
+
+def test_in_high_contrast_each_bin_keeps_its_bar(mixed):
+    mixed.emulate_media(forced_colors="active")
+    lengths = []
+    for row in mixed.locator(".bins ol").first.locator("li").all()[:9:4]:
+        pixels = np.array(Image.open(io.BytesIO(row.screenshot())).convert("L"))
+        lengths.append(np.mean(pixels[-3] < 100))
+    assert lengths[0] > 0.99
+    assert lengths[0] > lengths[1] > lengths[2] > 0.2
+
+
+def test_the_first_screen_says_what_each_data_set_predicts(mixed):
+    rows = mixed.locator(".overview tbody tr")
+    assert [text.split("\t")[:2] for text in rows.all_inner_texts()] == [
+        ["gut", "“diagnosis” (cancer or control)"],
+        ["age", "“diagnosis” (a number)"],
+        ["my news", "the label (3 classes)"],
+    ]
+    assert rows.last.evaluate("row => row.getBoundingClientRect().bottom + scrollY") < 600
+
+
+def test_mailed_alone_its_figures_download_and_other_links_say_what_they_need(
+    mixed, visit, folder, tmp_path
+):
+    shutil.copy(folder / "report.html", tmp_path)
+    alone = visit(tmp_path)
+    for name, start in (("1-gut-bins.svg", b"<?xml"), ("1-gut-bins.pdf", b"%PDF")):
+        with alone.expect_download() as download:
+            alone.click(f"a[download='{name}']")
+        content = download.value.path().read_bytes()
+        assert content == (folder / "figures" / name).read_bytes()
+        assert content.startswith(start)
+    outside = "a:not([download]):not([href^='#'])"
+    assert alone.locator(outside).count() == alone.locator(f"#files {outside}").count() > 0
+    assert "These links need the results folder" in alone.inner_text("#files")
+
+
+def test_a_paper_can_include_each_figure(mixed, folder, tmp_path):
+    if not shutil.which("pdflatex"):
+        pytest.skip("pdflatex is not installed")
+    figures = [path.with_suffix(".pdf") for path in folder.glob("figures/1-*.svg")]
+    body = "\n\n".join(rf"\includegraphics{{{path.as_posix()}}}" for path in figures)
+    (tmp_path / "paper.tex").write_text(
+        rf"\documentclass{{article}}\usepackage{{graphicx}}\begin{{document}}{body}\end{{document}}"
+    )
+    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "paper.tex"]
+    run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert run.returncode == 0, run.stdout
+    assert (tmp_path / "paper.pdf").stat().st_size > 5000 * len(figures)
 
 
 def test_forced_dark_mode_leaves_the_confusion_matrix_as_it_is(mixed, folder):
@@ -208,6 +247,19 @@ def test_photos_get_thumbnails_swatches_and_the_papers_figures(show, make_result
     assert page.evaluate("(t => t.scrollWidth <= t.clientWidth)(document.querySelector('.wide'))")
 
 
+def test_a_photos_bins_are_explained_and_its_equal_totals_left_out(show, make_results):
+    results = make_results(photos=True, metrics=["js"], transforms=["direct"])
+    pixels = np.random.default_rng(0).multinomial(6000, np.full(30, 1 / 30), 150)
+    bins = [*results.dataset.bins[:-1], "texture 1/2 01111111"]
+    dataset = replace(results.dataset, values=csr_array(1.0 * pixels), bins=bins)
+    found = Importance(*[csr_array(np.eye(30)[-3:])] * 3)
+    page = show(replace(results, dataset=dataset.planning(texture=True), importance=found))
+    assert "texture 1/2 01111111" in page.locator(".bins li").last.inner_text()
+    for words in ("pixel’s eight neighbours", "its hex code", "no totals that differ"):
+        assert words in page.inner_text("main")
+    assert page.locator("img[alt^=Depth]").count() == 0
+
+
 def test_names_stay_text_and_files_stay_in_their_folder(
     show, make_results, awkward_names, tmp_path
 ):
@@ -218,7 +270,7 @@ def test_names_stay_text_and_files_stay_in_their_folder(
         metrics=awkward_names[1:3],
         similarities=[awkward_names[6]],
     )
-    page = show(results, make_results("../A", metrics=["js"], transforms=["direct"]))
+    page = show(results, make_results("../A", methods=[JS], baselines=["majority"]))
     assert page.locator("b, img[src=x]").count() == 0
     assert page.locator(".verdict h3").first.inner_text() == awkward_names[1]
     shown = page.locator(".bins h4").all_inner_texts()
@@ -234,7 +286,7 @@ def test_a_hundred_classes_of_8000_samples_make_a_small_page(show, make_results,
     page = show(make_results(classes=[f"species {i}" for i in range(100)], n=8000))
     # A figure is in it three times: to show, and to download as SVG and as PDF.
     assert (tmp_path / "report.html").stat().st_size < 1_500_000
-    assert page.evaluate("document.body.scrollHeight") < 8000
+    assert page.evaluate("document.body.scrollHeight") < 10_000
 
 
 def test_one_perfect_method_on_two_classes_with_nothing_to_show(show, make_results, altered):
@@ -272,7 +324,7 @@ def test_findings_equal_a_count_by_hand(make_results):
     assert findings.top_bins(results, 1)["b"][0].name == top
 
 
-def test_the_methods_paragraph_describes_what_was_run(make_results, datasets):
+def test_the_methods_paragraph_describes_what_was_run(make_results, make_recommended, datasets):
     plain = make_results(transforms=["direct"])
     grouped = replace(plain.dataset, groups=[str(i // 3) for i in range(150)])
     fixed = replace(plain.dataset, is_test=list(plain.folds[0] == TEST))
@@ -299,6 +351,8 @@ def test_the_methods_paragraph_describes_what_was_run(make_results, datasets):
             ],
             ["McNemar", "support vector"],
         ),
+        (datasets[0], ["probability of the positive class"], ["summed"]),
+        (make_recommended(classes="abc"), ["summed over the classes"], ["positive class"]),
         (datasets[1], ["numeric label", "test R²", "PERMANOVA"], ["stratified", "class"]),
     ]:
         text = methods_paragraph(results, compare(results))

@@ -116,3 +116,19 @@ def test_an_edge_counts_only_while_the_loss_is_falling(losses, edges):
     losses = np.array(losses) / 10
     chosen = np.unravel_index(losses.argmin(), losses.shape)
     assert falling_edges(SimpleNamespace(surface=losses, chosen=chosen)) == edges
+
+
+def test_the_member_of_most_weight_is_the_saved_models_and_not_the_splits(
+    verdict, make_recommended
+):
+    results = make_recommended()
+    *others, last = results.members
+    assert all(
+        max(split.weights.values()) > [*split.weights.values()][-1] for split in results.selected
+    )
+    members = [each | {"weight": 0.1} for each in others] + [last | {"weight": 0.7}]
+    text = verdict(replace(results, members=members))
+    assert "member of most weight is aitchison gaussian, at 70%" in text
+    text = verdict(replace(results, members=[last | {"weight": 1.0}]))
+    assert "The saved model is aitchison gaussian." in text
+    assert "ensemble" not in text

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hilbertian.evaluation.checks.confounders import Confounder
 from hilbertian.evaluation.checks.independence import COPY, SHARED
@@ -12,10 +13,11 @@ from hilbertian.evaluation.comparison import Comparison
 from hilbertian.evaluation.results import DatasetResults, Method, task_of
 from hilbertian.learning.training import MAIN
 from hilbertian.readers.samples import Samples
-from hilbertian.report.wording import counted, number, series
+from hilbertian.report.wording import counted, number, series, title
 
 DEPTH = Method("plain", "depth", "none")
-_SHOWN, _LEVELS, _CLASSES = 3, 12, 8
+_SHOWN, _LEVELS, _RANGES, _CLASSES = 3, 12, 5, 8
+_UNITS = {"texts": "words", "images": "pixels", "points": "points", "sequences": "k-mers"}
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,16 @@ def checks(results: DatasetResults, comparison: Comparison) -> dict[str, str]:
     return found | {"Copies": _copies(results)}
 
 
+def in_brief(results: DatasetResults, comparison: Comparison) -> list[str]:
+    """What of the checks belongs beside the verdict."""
+    found, dataset = [_depth_alone(results, comparison)], results.dataset
+    if any(results.depths):
+        found.append("Samples were thinned to a common depth.")
+    if dataset.grouped_by:
+        found.append(f"Related samples were kept together, found by {dataset.grouped_by}.")
+    return [*filter(None, found), *_fixed_labels(comparison.confounders)]
+
+
 def subjects(dataset: Samples) -> str:
     if not dataset.groups:
         return "The samples were taken to be independent."
@@ -48,7 +60,7 @@ def subjects(dataset: Samples) -> str:
     )
 
 
-def metadata(dataset: Samples, confounders: Sequence[Confounder]) -> str:
+def metadata(dataset: Samples, confounders: Sequence[Confounder], advises: bool = True) -> str:
     def named(some: Sequence[Confounder]) -> str:
         names = [f"“{each.column}”" for each in some]
         return series(
@@ -63,8 +75,10 @@ def metadata(dataset: Samples, confounders: Sequence[Confounder]) -> str:
     sentences = []
     if blocking := [each for each in confounders if each.blocks]:
         sentences.append(
-            f"The label goes with {named(blocking)}, and no signal can be shown within its levels. "
-            "If that is an effect of the label and no cause, list it under `not_confounders`."
+            f"The label goes with {named(blocking)}, and no signal can be shown within "
+            f"{'their' if blocking[1:] else 'its'} levels."
+            + " If a column is an effect of the label and no cause, list it under "
+            "`not_confounders`." * advises
         )
     if passed := [each for each in confounders if not each.blocks and not each.restates]:
         sentences.append(
@@ -75,12 +89,15 @@ def metadata(dataset: Samples, confounders: Sequence[Confounder]) -> str:
             f"The label nearly follows from {named(same)}. That was taken for another way to say "
             "it; if it is a batch or a site, no analysis can tell the two apart."
         )
-    sentences += [
+    return " ".join([*sentences, *_fixed_labels(confounders)])
+
+
+def _fixed_labels(confounders: Sequence[Confounder]) -> list[str]:
+    return [
         f"In {series(each.fixes_label_in)}, “{each.column}” alone gives the label."
         for each in confounders
         if each.fixes_label_in and not each.restates
     ]
-    return " ".join(sentences)
 
 
 def cross_tables(dataset: Samples, confounders: Sequence[Confounder]) -> Iterator[CrossTable]:
@@ -92,41 +109,61 @@ def cross_tables(dataset: Samples, confounders: Sequence[Confounder]) -> Iterato
     for each in ranked[: _SHOWN + 1] if len(labels) <= _CLASSES else ():
         for cohort in each.fixes_label_in or [""]:
             among = np.ones(len(strata), bool) if not cohort else cohorts == cohort
-            levels = sorted(dict(Counter(each.levels[among].tolist()).most_common(_LEVELS)))
-            counts = [
-                np.bincount(strata[among & (each.levels == k)], None, len(labels)) for k in levels
+            rows = [
+                (name, np.bincount(strata[among & np.isin(each.levels, own)], None, len(labels)))
+                for name, own in _rows(each, among)
             ]
-            rows = [(each.names[k], row.tolist()) for k, row in zip(levels, counts, strict=True)]
-            yield CrossTable(each.column + (f", in {cohort}" if cohort else ""), labels, rows)
+            heading = each.column + (f", in {cohort}" if cohort else "")
+            yield CrossTable(heading, labels, [(name, row.tolist()) for name, row in rows])
+
+
+def _rows(column: Confounder, among: NDArray[np.bool_]) -> Iterator[tuple[str, list[int]]]:
+    """A few named sets of levels, which together hold every sample."""
+    sizes, names = Counter(column.levels[among].tolist()), column.names
+    if column.trend is None:
+        yield from ((names[k], [k]) for k in sorted(dict(sizes.most_common(_LEVELS))))
+        if rest := [k for k, _ in sizes.most_common()[_LEVELS:]]:
+            yield counted(len(rest), "other"), rest
+        return
+    known = [k for k in sorted(sizes) if names[k] != "missing"]
+    for run in filter(len, np.array_split(known, _RANGES)):
+        ends = names[run[0]].split(" to ")[0], names[run[-1]].split(" to ")[-1]
+        yield " to ".join(dict.fromkeys(ends)), run.tolist()
+    yield from (("missing", [k]) for k in sizes if k not in known)
+
+
+def _depth_alone(results: DatasetResults, comparison: Comparison) -> str | None:
+    measure = "roc_auc" if len(results.classes) else "r2"
+    if (score := comparison.estimates.get(DEPTH, {}).get(measure)) is None:
+        return None
+    unit = _UNITS.get(results.dataset.plan.kind)
+    depth = f"A sample’s number of {unit}" if unit else "A sample’s total count"
+    return f"{depth} alone scores an {title(measure)} of {number(score.value)}."
 
 
 def _depth(results: DatasetResults, comparison: Comparison) -> str:
-    if DEPTH not in comparison.estimates:
+    thinned = [depths for depths in results.depths if depths]
+    if DEPTH not in comparison.estimates and not thinned:
         return "The samples have no totals that differ, so there is no depth to learn."
-    measure = "roc_auc" if len(results.classes) else "r2"
-    score = comparison.estimates[DEPTH].get(measure)
-    unit = {"texts": "words", "images": "pixels", "points": "points", "sequences": "k-mers"}
-    counts = unit.get(results.dataset.plan.kind, "counts")
-    name, value = "AUC" if len(results.classes) else "R²", score.value if score else np.nan
-    alone = f"The number of {counts} alone scores an {name} of {number(value)}."
-    if not (thinned := [depths for depths in results.depths if depths]):
-        if results.keeps_depth:
-            return f"{alone} Totals were kept as they are (`depth: keep`), so a model may use them."
-        if results.dataset.kind in ("words", "photos", "dna", "short dna", "protein"):
-            return (
-                f"{alone} That does not explain the differences in content, so nothing was thinned."
-            )
-        return f"{alone} It does not go significantly with the label, so nothing was thinned."
-    views = sorted({view.partition("/")[0] for depths in thinned for view in depths} - {MAIN})
-    depth = int(np.median([min(depths.values()) for depths in thinned]))
-    return (
-        f"{alone} So samples were thinned to about {depth:,}"
-        + f" (views: {series(views)})" * bool(views)
-        + f", in {len(thinned)} of the {len(results.depths)} splits"
-        * (len(thinned) < len(results.depths))
-        + ". `min_total` leaves out shallow samples, which raises that; `depth: keep` says that "
-        "totals may carry signal."
-    )
+    if thinned:
+        views = sorted({view.partition("/")[0] for depths in thinned for view in depths})
+        depth = int(np.median([min(depths.values()) for depths in thinned]))
+        done = (
+            "Depth went with the label in training"
+            + f" in {len(thinned)} of the {len(results.depths)} splits"
+            * (len(thinned) < len(results.depths))
+            + f", so samples were thinned to about {depth:,}"
+            + f" (views: {series(views)})" * (views != [MAIN])
+            + ". To raise that depth, leave out shallow samples with `min_total`. If the totals "
+            "are a real signal, set `depth: keep`."
+        )
+    elif results.keeps_depth:
+        done = "Totals were kept as they are (`depth: keep`), so a model may use them."
+    elif results.dataset.kind in ("words", "photos", "dna", "short dna", "protein"):
+        done = "That does not explain the differences in content, so nothing was thinned."
+    else:
+        done = "It did not go significantly with the label in training, so nothing was thinned."
+    return " ".join(filter(None, [_depth_alone(results, comparison), done]))
 
 
 def _copies(results: DatasetResults) -> str:

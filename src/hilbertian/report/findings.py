@@ -114,7 +114,7 @@ def top_bins(results: DatasetResults, most: int) -> dict[str | None, list[Bin]]:
     found = results.importance
     return {
         label: [
-            Bin(b, names[b], _without_lineage(shorter[b]), *rest)
+            Bin(b, names[b], _short(shorter[b], names[b]), *rest)
             for b, *rest in found.ranked(row)[:most]
         ]
         for row, label in enumerate(results.outputs)
@@ -123,9 +123,11 @@ def top_bins(results: DatasetResults, most: int) -> dict[str | None, list[Bin]]:
     }
 
 
-def _without_lineage(name: str) -> str:
-    view, colon, rest = name.partition(": ")
-    return f"{view}: {shortened([rest])[0]}" if colon else name
+def _short(shorter: str, whole: str) -> str:
+    """Without its lineage, also in a further view, but never cut off."""
+    view, colon, rest = shorter.partition(": ")
+    name = f"{view}: {shortened([rest])[0]}" if colon else shorter
+    return whole if name.endswith("…") else name
 
 
 def strata(results: DatasetResults) -> Iterator[tuple[str, NDArray[np.bool_]]]:

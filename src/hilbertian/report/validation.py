@@ -47,9 +47,7 @@ def write_validation(
     if dataset.groups:
         groups = counted(len(set(dataset.groups)), "group")
         sentences.append(f"Subjects: The intervals allow for {groups} of related samples.")
-    sentences.append(
-        f"Metadata: {checks.metadata(dataset, suspects).partition(' If that is an effect')[0]}"
-    )
+    sentences.append(f"Metadata: {checks.metadata(dataset, suspects, advises=False)}")
     sentences += [f"Warning: {doubt}" for doubt in doubts]
     if dataset.skipped:
         sentences.append(

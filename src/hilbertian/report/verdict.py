@@ -112,13 +112,15 @@ def signal(
     return Answer("Is there signal?", word, evidence)
 
 
-def rates(table: Scored, estimates: Mapping[str, Estimate]) -> str | None:
+def rates(
+    table: Scored, estimates: Mapping[str, Estimate], names: Sequence[str] = RATES
+) -> str | None:
     """What the answers for two classes come to."""
     if len(table.classes) != 2:
         return None
     figures = [
         f"{title(name)} {number(estimates[name].value)} ({wording.interval(estimates[name])})"
-        for name in RATES
+        for name in names
         if name in estimates
     ]
     return f"For “{table.classes[table.positive]}”: {', '.join(figures)}."
@@ -127,8 +129,15 @@ def rates(table: Scored, estimates: Mapping[str, Estimate]) -> str | None:
 def operating_point(results: DatasetResults, comparison: Comparison) -> str | None:
     if results.sought is None:
         return None
+    figures = rates(comparison.tables[SELECTED], comparison.estimates[SELECTED])
+    return f"{figures} {threshold(results)}"
+
+
+def threshold(results: DatasetResults) -> str:
+    """How the line between two classes was drawn, and which side is sought."""
+    assert results.sought
     aim, (positive, why) = results.threshold, results.sought
-    threshold = {
+    line = {
         "likeliest": "The answer is the likelier class; `specificity` moves that line.",
         "balanced": "The threshold weighs both classes alike.",
     }.get(
@@ -136,10 +145,7 @@ def operating_point(results: DatasetResults, comparison: Comparison) -> str | No
         f"The threshold was set for a {aim.aim} of {aim.level:g}, without the test samples.",
     )
     advice = "" if results.positive is not None else " Set `positive` to choose."
-    return (
-        f"{rates(comparison.tables[SELECTED], comparison.estimates[SELECTED])} {threshold} "
-        f"The positive class is “{results.classes[positive]}”, {why}.{advice}"
-    )
+    return f"{line} The positive class is “{results.classes[positive]}”, {why}.{advice}"
 
 
 def methods(results: DatasetResults, comparison: Comparison) -> str:
@@ -154,6 +160,8 @@ def methods(results: DatasetResults, comparison: Comparison) -> str:
         heaviest, weight = next(iter(findings.members(results).items()))
         opening = (
             f"The saved model’s member of most weight is {method_name(heaviest)}, at {weight:.0%}."
+            if len(results.members) > 1
+            else f"All the weight in the saved model went to {method_name(heaviest)}."
         )
         subject = "the saved model"
     if tested.keys() <= {comparison.winner}:
@@ -177,18 +185,24 @@ def notes(results: DatasetResults) -> list[str]:
     return found
 
 
+def _measurements(results: DatasetResults) -> str:
+    plan = results.dataset.plan
+    return "measurements" if plan.signed or plan.kind == "points" else "histograms"
+
+
 def _word(difference: Difference) -> str:
     return UNCLEAR if not difference.is_significant else YES if difference.value > 0 else NO
 
 
 def _against(measure: str, ours: float, name: str, theirs: float, difference: Difference) -> str:
+    figure = f"{wording.sentence_case(title(measure))} {number(ours, measure)}"
+    return f"{figure}, against {number(theirs, measure)} for {name}: {_finding(difference)}."
+
+
+def _finding(difference: Difference) -> str:
     words = {YES: "significantly better", NO: "significantly worse"}
-    return (
-        f"{wording.sentence_case(title(measure))} {number(ours, measure)}, against "
-        f"{number(theirs, measure)} for {name}: "
-        f"{words.get(_word(difference), 'not a significant difference')} "
-        f"({p_clause(difference.p_adjusted)})."
-    )
+    finding = words.get(_word(difference), "not a significant difference")
+    return f"{finding} ({p_clause(difference.p_adjusted)})"
 
 
 def _doubt(confounders: Sequence[Confounder]) -> str | None:
@@ -215,7 +229,7 @@ def _covariates(results: DatasetResults, comparison: Comparison) -> Iterator[Ans
         ]
         if word == YES and (doubt := _doubt(others)):
             word, evidence = UNCLEAR, f"{evidence} {doubt}"
-        yield Answer("Do the histograms add to the covariates?", word, evidence)
+        yield Answer(f"Do the {_measurements(results)} add to the covariates?", word, evidence)
 
 
 def _views(comparison: Comparison) -> Iterator[Answer]:
@@ -241,15 +255,16 @@ def _panel(comparison: Comparison) -> Iterator[Answer]:
     if comparison.panels and comparison.is_defined:
         size, method = max(comparison.panels), Method("plain", "panel", "none")
         own, test = comparison.estimates[method], comparison.others[method]
-        ours, name = own[comparison.measure].value, "the model on all bins"
         reverse = Difference(-test.value, test.p_value, test.p_adjusted)
-        evidence = _against(
-            comparison.measure, ours, name, comparison.headlines[SELECTED].value, reverse
+        evidence = (
+            f"Against {number(comparison.headlines[SELECTED].value)} for the model on all bins, "
+            f"that is {_finding(reverse)}."
         )
+        measure = comparison.measure
         yield Answer(
             f"How well does a panel of {counted(size, 'bin')} do?",
-            f"{number(ours)}.",
-            " ".join(filter(None, [evidence, rates(comparison.tables[method], own)])),
+            f"{wording.sentence_case(title(measure))} {number(own[measure].value)}.",
+            " ".join(filter(None, [evidence, rates(comparison.tables[method], own, RATES[:2])])),
         )
 
 
@@ -265,7 +280,7 @@ def _across_cohorts(comparison: Comparison) -> Iterator[Answer]:
         yield Answer(
             "How much do the cohorts differ?",
             f"By {number(high - low)}.",
-            f"Its {title(measure)} runs from {number(low)} in {first} to {number(high)} in {last}.",
+            f"The {title(measure)} runs from {number(low)} in {first} to {number(high)} in {last}.",
         )
 
 
@@ -278,7 +293,7 @@ def _association(results: DatasetResults) -> Iterator[Answer]:
         adjusted = f", adjusted for {series(covariates)}," if covariates else ""
         failed = [test for test in tests[1:] if test.p_value >= LEVEL]
         yield Answer(
-            "Are the histograms associated with the label?",
+            f"Are the {_measurements(results)} associated with the label?",
             YES if tests[0].p_value < LEVEL and not failed else UNCLEAR,
             f"PERMANOVA over {counted(distances, 'distance')}{adjusted} gives "
             f"{p_clause(tests[0].p_value)}"

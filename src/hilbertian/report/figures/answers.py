@@ -105,7 +105,8 @@ def confusion(table: Scored) -> Axes:
     # The square root keeps a rare confusion visible beside the diagonal.
     canvas.heat_map(axes, np.sqrt(shares), numbers, size=10 if n_classes <= 4 else 8)
     named = range(0, n_classes, 1 if n_classes <= _MOST_NAMED else -(-n_classes // 20))
-    names = [canvas.label(name) for name in (table.classes[c] for c in named)]
+    lines = 3 if n_classes <= 4 else 2 if n_classes <= _MOST_NUMBERED else 1
+    names = [canvas.wrapped(table.classes[c], 24, lines) for c in named]
     slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
     is_crowded = 0.08 * max(map(len, names)) * len(names) > side
     axes.set_xticks(named, names, **(slant if is_crowded else {}))

@@ -46,10 +46,12 @@ def figures(results: DatasetResults) -> dict[str, Axes | None]:
 
 
 def bars(markers: Sequence[Marker], names_classes: bool) -> Axes:
-    axes, places = canvas.new_axes(2.2, 0.2 * len(markers) + 0.2), range(len(markers))
+    names = [_name(marker, names_classes, 44) for marker in markers]
+    height = 0.2 + 0.12 * max(name.count("\n") for name in names)
+    axes, places = canvas.new_axes(2.2, height * len(markers) + 0.2), range(len(markers))
     sizes = [each.importance * each.direction for _, each in markers]
     axes.barh(places, sizes, color=[BLUE if size > 0 else VERMILION for size in sizes])
-    axes.set_yticks(places, [_name(marker, names_classes) for marker in markers])
+    axes.set_yticks(places, names, size=8)
     axes.set(ylim=(len(markers) - 0.4, -0.6), xlabel="importance, with its direction")
     axes.locator_params(axis="x", nbins=4)
     return axes
@@ -79,7 +81,7 @@ def curves(results: DatasetResults, markers: Sequence[Marker]) -> Axes:
         axes = (
             first
             if not place
-            else first.figure.add_axes((1.4 * (place % 2), -1.7 * (place // 2), 1, 1))
+            else first.figure.add_axes((1.4 * (place % 2), -1.85 * (place // 2), 1, 1))
         )
         axes.axhline(0, color=FAINT, lw=1)
         axes.plot(
@@ -87,9 +89,11 @@ def curves(results: DatasetResults, markers: Sequence[Marker]) -> Axes:
         )
         if not signed:
             canvas.logarithmic(axes, 100 * grid[0], 100 * grid[-1])
-        axes.set_title(_name((label, each), len(results.outputs) > 2, 32), size=8)
+        axes.set_title(_name((label, each), len(results.outputs) > 2, 30), size=8)
         axes.locator_params(axis="y", nbins=3)
         axes.tick_params(labelsize=7)
+        if not place % 2:
+            axes.set_ylabel("change in score", size=8)
         if place >= len(markers) - 2:
             axes.set_xlabel("value" if signed else "share of the sample, %")
     return first
@@ -125,7 +129,8 @@ def centres(results: DatasetResults, markers: Sequence[Marker]) -> Axes:
     z = np.pad(z - z.mean(axis=0), [(0, 0), (0, 1)])
     points, axes = z @ np.linalg.svd(z).Vh[:2].T, canvas.new_axes(2.9, 2.9)
     axes.plot(*points.T, "o", color=FAINT, ms=4, mew=0)
-    for _, each in markers:
+    # A centre may matter for several classes, and is marked for the first.
+    for each in {each.column: each for _, each in reversed(markers)}.values():
         axes.plot(
             *points[each.column],
             "^" if each.direction > 0 else "v",
@@ -136,6 +141,6 @@ def centres(results: DatasetResults, markers: Sequence[Marker]) -> Axes:
     return axes
 
 
-def _name(marker: Marker, with_class: bool, most: int = 44) -> str:
+def _name(marker: Marker, with_class: bool, width: int) -> str:
     label, each = marker
-    return canvas.label(f"{label}: {each.short}" if with_class else each.short, most)
+    return canvas.wrapped(f"{label}: {each.short}" if with_class else each.short, width)

@@ -1,6 +1,7 @@
 """What the figures share: their style, their axes, and the way to a file."""
 
 import io
+import textwrap
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -71,6 +72,11 @@ def label(name: str, most: int = 24) -> str:
     """Cut in the middle: long names, such as lineages, often differ only at the end."""
     name = escape.printable(name)
     return name if len(name) <= most else f"{name[: most // 2 - 1]}…{name[-most // 2 :]}"
+
+
+def wrapped(name: str, width: int, lines: int = 3) -> str:
+    """On several lines, so that it is cut only if it is very long."""
+    return "\n".join(textwrap.wrap(label(name, width * lines), width))
 
 
 def dots(count: int) -> dict[str, Any]:

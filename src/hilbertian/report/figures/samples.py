@@ -26,7 +26,9 @@ def sample_map(results: DatasetResults) -> Axes:
     colours = COLOURS if len(results.classes) else colormaps["viridis"](np.linspace(0.88, 0, 4))
     for (name, among), colour, marker in zip(strata.items(), colours, MARKERS, strict=False):
         # The space keeps a name that starts with an underscore in the legend.
-        axes.plot(*points[among].T, marker=marker, c=colour, label=f" {canvas.label(name)}", **dots)
+        axes.plot(
+            *points[among].T, marker=marker, c=colour, label=f" {canvas.wrapped(name, 24)}", **dots
+        )
     axes.legend(
         loc="upper left", bbox_to_anchor=(1, 1), markerscale=6 / dots["ms"], handletextpad=0
     )

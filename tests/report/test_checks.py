@@ -1,0 +1,96 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from hilbertian.evaluation.comparison import compare
+from hilbertian.evaluation.results import TEST
+from hilbertian.report import checks, verdict
+from hilbertian.report.tables import write_tables
+
+
+def with_columns(results, **columns):
+    obs = {name: list(map(str, cells)) for name, cells in columns.items()}
+    return replace(results, dataset=replace(results.dataset, obs=obs, roles={}))
+
+
+@pytest.fixture
+def batched(make_recommended):
+    """The scores know only a batch, which the label follows nine times in ten."""
+    results, rng = make_recommended(), np.random.default_rng(0)
+    batch = results.y ^ (rng.random(150) < 0.1)
+    scores = np.eye(2)[batch] + rng.normal(0, 0.1, (150, 2))
+    selected = [
+        replace(split, decision=scores[folds == TEST])
+        for split, folds in zip(results.selected, results.folds, strict=True)
+    ]
+    return with_columns(replace(results, selected=selected), Study=batch, sex=rng.choice(2, 150))
+
+
+def test_a_batch_that_explains_the_signal_is_named_and_the_answer_is_not_yes(batched, tmp_path):
+    write_tables([batched], tmp_path)
+    (line,) = (s for s in (tmp_path / "verdict.txt").read_text().splitlines() if "signal? " in s)
+    assert line.startswith("  Is there signal? Not clearly.")
+    assert "the label goes with “Study”" in line
+    (row,) = pd.read_csv(tmp_path / "confounders.csv").itertuples()
+    assert (row.column, row.finding) == ("Study", "blocks")
+    assert row.within == pytest.approx(0.5, abs=0.2)
+    exempt = replace(batched, not_confounders=("Study",))
+    assert verdict.answers(exempt, compare(exempt))[0].answer == verdict.YES
+
+
+def test_advice_on_the_config_can_be_left_out_and_the_other_findings_stay(batched):
+    (blocking,) = compare(batched).confounders
+    found = [blocking, replace(blocking, column="age", blocks=False)]
+    assert "not_confounders" in checks.metadata(batched.dataset, found)
+    text = checks.metadata(batched.dataset, found, advises=False)
+    assert ("not_confounders" in text, "“Study”" in text, "“age”" in text) == (False, True, True)
+
+
+def test_a_cross_table_counts_every_sample_in_a_few_rows(make_recommended):
+    results, rng = make_recommended(), np.random.default_rng(0)
+    age = (rng.normal(50, 8, 150) + 10 * results.y).round().astype(int).astype(str)
+    age[:7] = ""
+    ward = [f"w{2 * rng.integers(10) + (y ^ (rng.random() < 0.1))}" for y in results.y]
+    results = with_columns(results, age=age, ward=ward)
+    tables = checks.cross_tables(results.dataset, compare(results).confounders)
+    rows = {table.title: dict(table.rows) for table in tables}
+    assert [np.sum([*own.values()], axis=0).tolist() for own in rows.values()] == [[75, 75]] * 2
+    assert [*rows["ward"]][12:] == ["8 others"]
+    assert sum(rows["age"].pop("missing")) == 7
+    assert len(rows["age"]) == 5
+    for name, counts in rows["age"].items():
+        low, high = map(int, name.split(" to "))
+        assert sum(counts) == sum(low <= int(cell) <= high for cell in age[7:])
+
+
+def test_a_column_that_gives_the_label_in_one_cohort_stands_beside_the_verdict(make_recommended):
+    results = make_recommended(cohorts=True)
+    is_after = (np.array(results.dataset.cohorts) == "study 2") & (results.y == 0)
+    results = with_columns(results, sampled=np.where(is_after, "after", "before"))
+    comparison = compare(results)
+    assert checks.in_brief(results, comparison) == ["In study 2, “sampled” alone gives the label."]
+    (table,) = checks.cross_tables(results.dataset, comparison.confounders)
+    assert table.rows == [("after", [15, 0]), ("before", [0, 15])]
+
+
+@pytest.mark.parametrize(
+    ("changes", "words"),
+    [
+        ({}, "so nothing was thinned"),
+        ({"keeps_depth": True}, "so a model may use them"),
+        ({"depths": [{"main": 900}] * 5}, "in training, so samples were thinned to about 900."),
+        ({"depths": [{"main": 9}] * 3 + [{}] * 2}, "in 3 of the 5 splits"),
+        ({"depths": [{"main": 9, "genes": 5}] * 5}, "(views: genes and main)"),
+    ],
+)
+def test_the_check_of_depth_says_what_depth_scores_and_what_was_done(
+    make_recommended, changes, words
+):
+    results = make_recommended()
+    flat = [replace(split, decision=0 * split.decision) for split in results.selected]
+    results = replace(results, others={"depth": flat}, **changes)
+    text = checks.checks(results, compare(results))["Depth"]
+    assert text.startswith("A sample’s total count alone scores an AUC of 0.500. ")
+    assert words in text
