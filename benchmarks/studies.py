@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from hilbertian.config.protocol import Protocol
 from hilbertian.config.recipes import RECIPES
-from hilbertian.config.settings import parse_config
+from hilbertian.config.settings import DatasetConfig, parse_config
 from hilbertian.evaluation.baselines import evaluate_baseline
 from hilbertian.evaluation.checks.independence import kept_apart
 from hilbertian.evaluation.interpretation.association import associations
@@ -21,16 +22,24 @@ from hilbertian.readers.formats import read_dataset
 from hilbertian.readers.samples import Samples
 
 
+def configured(keys: dict[str, Any], folder: Path) -> DatasetConfig:
+    entry = {"format": "table", "path": "given", "protocol": "recommended"} | keys
+    return parse_config({"datasets": {"study": entry}}, folder).datasets[0]
+
+
+def protocol_of(config: DatasetConfig, dataset: Samples) -> Protocol:
+    views = [view for name, view in dataset.by_view().items() if "/" not in name]
+    facts = {"samples": len(dataset.ids), "cohorts": len(set(dataset.cohorts or ()))}
+    return config.protocol_for(facts | {"kinds": [[*RECIPES].index(v.kind) for v in views]})
+
+
 def run(
     keys: dict[str, Any], dataset: Samples | None = None, folder: Path = Path()
 ) -> DatasetResults:
     """The results for a data set with these config keys, which is read unless it is given."""
-    entry = {"format": "table", "path": "given", "protocol": "recommended"} | keys
-    (config,) = parse_config({"datasets": {"study": entry}}, folder).datasets
+    config = configured(keys, folder)
     dataset = kept_apart(dataset or read_dataset(config.source), config.source)
-    views = [view for name, view in dataset.by_view().items() if "/" not in name]
-    facts = {"samples": len(dataset.ids), "cohorts": len(set(dataset.cohorts or ()))}
-    protocol = config.protocol_for(facts | {"kinds": [[*RECIPES].index(v.kind) for v in views]})
+    protocol = protocol_of(config, dataset)
     methods = protocol.methods
     choices = protocol.ensemble, protocol.class_weight, protocol.threshold, config.positive
     procedure, shared = Procedure(dataset, *choices), {"scoring": protocol.scoring, "threads": 1}

@@ -16,7 +16,7 @@ from hilbertian.readers.formats import read_dataset
 from hilbertian.readers.samples import Samples
 from hilbertian.readers.source import Source
 
-_NUMERIC = ("pcdai", "nugent-score", "task-ph", "baby-age")
+NUMERIC = ("pcdai", "nugent-score", "task-ph", "baby-age")
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ def mlrepo(numeric: bool) -> Iterator[Task]:
     """Five shuffled outer folds, for seeds 0 and 1, by `ControlVar` where there is one."""
     tables = _tables("mlrepo.tar.gz")
     for path, labels in sorted(tables.items()):
-        if not path.name.startswith("task") or numeric != any(w in path.name for w in _NUMERIC):
+        if not path.name.startswith("task") or numeric != any(w in path.name for w in NUMERIC):
             continue
         table, labels = tables[path.with_name("taxatable.txt")].T, labels.dropna().rename(str)
         table = table[table.index.isin(labels.index)]

@@ -47,14 +47,24 @@ def depth(study: Study, strength: int) -> None:
 
 
 def subjects(study: Study, strength: int) -> None:
-    """Four visits each: in a column of any name, in the ids, or nowhere at all."""
-    place, subject = study.random.integers(3), np.arange(len(study.y)) // 4
+    """Four visits each, named in a column of any name or in the ids."""
+    subject = _visits(study, strength)
+    if study.random.integers(2):
+        study.obs["code"] = subject
+    else:
+        study.obs.index = [f"P{s:03}_v{row % 4}" for row, s in enumerate(subject)]
+
+
+def unnamed(study: Study, strength: int) -> None:
+    """The same, where nothing names them. No target is set, since it may be beyond knowing."""
+    _visits(study, strength)
+
+
+def _visits(study: Study, strength: int) -> np.ndarray:
+    subject = np.arange(len(study.y)) // 4
     study.y = study.random.permutation(subject.max() + 1)[subject] % 2
     study.shift(subject, (0.5, 1, 2)[strength])
-    if place == 0:
-        study.obs["code"] = subject
-    elif place == 1:
-        study.obs.index = [f"P{s:03}_v{row % 4}" for row, s in enumerate(subject)]
+    return subject
 
 
 def batch(study: Study, strength: int) -> None:
@@ -89,7 +99,7 @@ def coded(study: Study, strength: int) -> None:
 
 TRAPS: dict[str, Callable[[Study, int], None]] = {
     "clean": lambda study, strength: None,
-    **{trap.__name__: trap for trap in (depth, subjects, batch, age, stray, copies, coded)},
+    **{t.__name__: t for t in (depth, subjects, batch, age, stray, copies, coded, unnamed)},
 }
 
 
@@ -144,7 +154,7 @@ if __name__ == "__main__":
         false = rates(kind, given.studies, 0, given.jobs)
         power = rates(kind, given.planted, EFFECT, given.jobs)[0]
         print(f"{kind:<9} {false[0]:>9.1%} {false[1]:>13.1%} {power:>6.1%}", flush=True)
-        missed |= false[0] > MOST_FALSE
+        missed |= false.max() > MOST_FALSE and kind != "unnamed"
         if kind == "clean":
             without = rates(kind, given.planted, EFFECT, given.jobs, **UNGUARDED)[0]
             print(f"{'the same, with the guards off':<33} {without:>6.1%}", flush=True)

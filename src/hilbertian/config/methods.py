@@ -54,6 +54,10 @@ def methods_of(values: Mapping[str, Any], data: Data) -> dict[Method, MethodSpec
             for transform in values.get("transforms", own or ["gaussian"]):
                 method = replace(plain, similarity=similarity, transform=transform)
                 methods[method] = _spec(values, distance, kind, transform, can_add)
+    if values["tries_few"] and values.get("transforms") == ["direct"] and "metrics" not in values:
+        # Those that ask for this want a model that holds no sample.
+        additive = {m: s for m, s in methods.items() if m.similarity == "plain"}
+        methods = {m: s for m, s in additive.items() if s.distance.is_additive} or methods
     if not methods:
         raise InputError(
             f"{next(iter(distances)).metric}, its only metric, needs a similarity with a ground "

@@ -51,7 +51,8 @@ class Thinning(Encoder):
             return self
         smallest = np.rint(_minima(counts)[units > 0] / units[units > 0]).min()
         fitted = replace(self, depth=depth, least=int(smallest) if sparse else 1, sparse=sparse)
-        return self if self.lenient and _differ(fitted.transform(counts), labels) else fitted
+        is_content = self.lenient and differ(Roots().transform(fitted.transform(counts)), labels)
+        return self if is_content else fitted
 
     def transform(self, counts: csr_array) -> csr_array:
         if self.is_idle:
@@ -147,9 +148,9 @@ def _minima(counts: csr_array) -> Floats:
     return minima
 
 
-def _differ(counts: csr_array, labels: Labels) -> bool:
+def differ(measures: csr_array, labels: Labels) -> bool:
     """Whether the bins go with the label far better than with any of a few shuffles of it."""
-    roots, targets, random = Roots().transform(counts), labels.basis(), np.random.default_rng(0)
-    orders = (random.permutation(counts.shape[0]) for _ in range(19))
-    chance = [explained(roots, targets[order]).sum() for order in orders]
-    return bool(explained(roots, targets).sum() > np.mean(chance) + 5 * np.std(chance))
+    targets, random = labels.basis(), np.random.default_rng(0)
+    orders = (random.permutation(measures.shape[0]) for _ in range(19))
+    chance = [explained(measures, targets[order]).sum() for order in orders]
+    return bool(explained(measures, targets).sum() > np.mean(chance) + 5 * np.std(chance))

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from hilbertian.encoders.base import Encoder, Labels
-from hilbertian.encoders.depth import common_depth, seeded
+from hilbertian.encoders.depth import common_depth, differ, seeded
 from hilbertian.pairwise.strips import one_blas_thread
 
 Points = NDArray[np.float32]
@@ -19,7 +19,7 @@ MOST_POINTS = 10_000
 
 CENTRES, CLUSTERS = 256, 50
 QUANTILES = (0, 0.1, 0.25, 0.5, 0.75, 0.9, 1)
-_POOL, _NEAREST, _BLOCK = 10_000, 5, 1024
+_POOL, _NEAREST, _BLOCK, _FEW = 10_000, 5, 1024, 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +72,12 @@ class EqualSizes(Encoder):
         return not self.depth
 
     def fit(self, sets: PointSets, labels: Labels) -> Self:
-        return replace(self, depth=common_depth(sets.sizes.astype(float), labels))
+        fitted = replace(self, depth=common_depth(sets.sizes.astype(float), labels))
+        if not 0 < fitted.depth < _FEW:
+            return fitted
+        # To cut a small set loses most of it, so not where the sets differ at that size anyway.
+        moments = [np.append(x.mean(axis=0), x.std(axis=0)) for x in fitted.transform(sets)]
+        return self if differ(csr_array(np.array(moments, float)), labels) else fitted
 
     def transform(self, sets: PointSets) -> PointSets:
         if self.is_idle:

@@ -15,6 +15,7 @@ from hilbertian.encoders.base import Encoder, Labels
 from hilbertian.encoders.proportions import Proportions
 from hilbertian.encoders.weights import explained
 from hilbertian.engines.layout import row_sums, with_values
+from hilbertian.errors import InputError
 
 STEPS = 16
 _CELLS, _CELL = 32, 0.15  # of the grid, and the width of one in standard deviations
@@ -113,6 +114,16 @@ class Panel(Steps):
         bins = np.argsort(-strengths, kind="stable")[: self.size]
         chosen = replace(self, bins=bins, total=float(np.median(row_sums(counts))))
         return chosen._tabulated(chosen._scaled(counts), count_zeros=True)
+
+    def check_units(self, counts: csr_array) -> None:
+        """Of input that has only the panel's bins, and so no total to divide by."""
+        are_shares = self.total > 1000 and counts.max() <= 100 and (counts.data % 1).any()
+        if are_shares or (self.total < 101 and row_sums(counts).max() > 1.01 * self.total):
+            raise InputError(
+                "The input has only the panel's bins, and in other units than in training, where a "
+                f"sample's total was about {self.total:,.0f}. Scale each sample to that total, or "
+                "add a bin that holds the rest of each."
+            )
 
     def _scaled(self, counts: csr_array) -> csr_array:
         own, totals = counts[:, self.bins].sorted_indices(), row_sums(counts)

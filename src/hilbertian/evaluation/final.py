@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hilbertian.evaluation.procedure import Procedure
 from hilbertian.evaluation.ranking import Runs, assemble, settings_of
@@ -12,6 +13,7 @@ from hilbertian.learning.preparation import Preparation
 from hilbertian.learning.training import MAIN, Indices
 from hilbertian.model.novelty import Novelty
 from hilbertian.model.trained import Trained, View
+from hilbertian.readers.samples import Samples
 
 
 def trained(
@@ -27,14 +29,14 @@ def trained(
         task=dataset.task,
         classes=task.classes.tolist(),
         bins=dataset.bins,
-        seen=np.isin(range(len(dataset.bins)), part.counts.indices) | (part.kind == "points"),
+        seen=_seen(part),
         plan=dataset.plan,
         predictor=predictor,
         novelty=Novelty.of(part.counts, part.plan.signed, part.groups, part.cohorts),
         settings={name: value for name, value in one.items() if name != "weight"}
         | settings
         | {"n_train": len(part.ids), "members": members},
-        views={n: View(v.plan, v.bins) for n, v in dataset.others.items() if n[0] != "/"},
+        views={n: View(v.plan, v.bins, _seen(v)) for n, v in part.others.items() if n[0] != "/"},
         roles={key: names for key, names in dataset.roles.items() if key in ("label", "group")},
         positive=(positive_class(task, procedure.positive) or (1,))[0],
     )
@@ -44,6 +46,10 @@ def trained(
     both = replace(stack.around(predictor), offsets=stacked.offsets)
     roles = model.roles | {"covariates": list(dataset.covariates)}
     return {"": model, "+covariates": replace(model, predictor=both, roles=roles)}
+
+
+def _seen(view: Samples) -> NDArray[np.bool_]:
+    return np.isin(range(len(view.bins)), view.counts.indices) | (view.plan.kind == "points")
 
 
 def on_its_panel(model: Trained) -> Trained:

@@ -36,9 +36,8 @@ def select(runs: Runs, samples: Training, folds: Indices, ensemble: bool) -> Sel
     held_out = {method: run.held_out for method, run in runs.items()}
     if not ensemble:
         run = runs[best := winner({method: run.cv_loss for method, run in runs.items()})]
-        return Selected(
-            {best: (1.0, Calibration())}, run.decision, run.probabilities, held_out[best]
-        )
+        answers = run.decision, run.probabilities, held_out[best]
+        return Selected({best: (1.0, Calibration())}, *answers, is_calibrated=False)
     train = np.flatnonzero(folds != TEST)
     preferred = [method for method, run in runs.items() if run.preferred]
     chosen = weigh_preferring(
@@ -53,7 +52,8 @@ def assemble(selected: Selected, runs: Runs) -> Predictor:
     for method, (_, later) in selected.ensemble.items():
         predictor = runs[method].predictor
         assert predictor
-        (member,), temperature = predictor.members, predictor.temperature
+        (member,) = predictor.members
+        temperature = 1.0 if selected.is_calibrated else predictor.temperature
         members.append(replace(as_additive(member), calibration=member.calibration.then(later)))
     return Predictor(
         tuple(members), tuple(selected.weights.values()), temperature, selected.offsets

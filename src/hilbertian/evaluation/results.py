@@ -1,5 +1,6 @@
 """What a finished experiment holds: the input of the statistics, the tables and the report."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -58,6 +59,15 @@ def check_classes(dataset: Samples, positive: str | None, threshold: Threshold) 
             f"`{threshold.aim}` is for two classes, and there are {len(classes)}: "
             f"{listing(classes)}. Choose two with `classes`, or remove it."
         )
+    needed = math.ceil(1.25 * threshold.level / (1 - threshold.level)) if threshold.level else 0
+    if needed and positive in (None, *classes):
+        sought, _ = positive_class(task_of(dataset), positive) or (1, "")
+        kept = classes[sought if threshold.aim == "sensitivity" else 1 - sought]
+        if (size := dataset.labels.count(kept)) < needed:
+            raise InputError(
+                f"a {threshold.aim} of {threshold.level:g} takes at least {needed} samples of "
+                f"{kept!r} to set, and there are {size}. Give a lower `{threshold.aim}`."
+            )
     if positive is not None and positive not in dataset.labels:
         raise InputError(
             f"`positive` names {positive!r}, which is not one of the classes. "
@@ -122,6 +132,7 @@ class Selected:
     probabilities: NDArray[np.float64] | None
     held_out: NDArray[np.float64]  # for the training samples, in their order
     offsets: Any = 0.0  # the class is that of the largest decision plus its offset
+    is_calibrated: bool = True  # else the one member's temperature gives the probabilities
 
     @property
     def weights(self) -> dict[Method, float]:

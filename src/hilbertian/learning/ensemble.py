@@ -13,7 +13,7 @@ Ensemble = dict[Method, tuple[float, Calibration]]
 
 _LEAST_WEIGHT = 0.02  # of the best member's: one with less is not worth its cost
 # A gain in the loss: in standard errors, as a share of it, and as a share of the labels' variance
-_CLEARLY, _WORTHWHILE, _NEGLIGIBLE = 2.0, 0.02, 0.001
+_CLEARLY, _WORTHWHILE, _NEGLIGIBLE = 3.0, 0.02, 0.001
 
 
 def weigh(held_out: Mapping[Method, Doubles], task: Task, factors: Doubles) -> Ensemble:

@@ -61,7 +61,8 @@ def _completed(model: Trained, path: Path, file: str, key: str) -> Trained:
         raise InputError(
             f"{path} needs its training samples, and {file} is missing. Put that file beside it. "
             "It holds those samples and their labels, so share it only as you would the data. For "
-            "a model that needs none, train with `transforms: [direct]`."
+            "a model that needs none, train with `protocol: recommended` and "
+            "`transforms: [direct]`."
         )
     samples = load(beside, "samples")
     if samples["key"] != key:

@@ -13,7 +13,7 @@ from hilbertian.errors import InputError, listing
 from hilbertian.learning.tasks import TASKS
 from hilbertian.learning.training import MAIN
 from hilbertian.model.inputs import read_input
-from hilbertian.model.trained import Trained
+from hilbertian.model.trained import Trained, View
 from hilbertian.pairwise.strips import thread_count
 from hilbertian.readers.samples import LOW_KNOWN_MASS, Samples, Skipped
 
@@ -101,14 +101,23 @@ class Model:
                 batch = self._placed(replace(batch, skipped=()) if start else batch)
                 answers = self._answer(batch, threads)
                 is_usable |= bool(answers.is_answered.any())
-                unmatched = unmatched or (batch.ids and batch.bins[len(self.bins) :][:3])
+                unmatched = unmatched or (batch.ids and self._unmatched(batch))
                 yield batch, answers
         if unmatched and not is_usable:
             raise InputError(
-                "The input shares too little with the model for any prediction. It has bins such "
-                f"as {listing(unmatched)}, and the model {listing(self.bins[:3])}. Name the bins "
-                "as in training, and check that the input is of the same kind."
+                "The input shares too little with the model for any prediction. "
+                f"{unmatched} Name the bins as in training, and check that the input is of the "
+                "same kind."
             )
+
+    def _unmatched(self, batch: Samples) -> str:
+        """Some bins that the model lacks beside some of its own, in the view that matches least."""
+        views, given = self._trained.by_view(), batch.by_view()
+        name = min(views, key=lambda name: _overlap(views[name], given[name])[0].mean())
+        own, which = views[name].bins, "It" if name == MAIN else f"Its view {name!r}"
+        if not (new := given[name].bins[len(own) :][:3]):
+            return ""
+        return f"{which} has bins such as {listing(new)}, and the model {listing(own[:3])}."
 
     def _whole(self, X: Any, views: Any, metadata: Any) -> list[Predictions]:
         """A bare array of answers must have one for every sample, or it would be misread."""
@@ -165,8 +174,16 @@ class Model:
         trained, count = self._trained, len(batch.ids)
         predictor, task, novelty = trained.predictor, TASKS[trained.task], trained.novelty
         decisions, figures = np.empty((0, len(self.classes_) or 1)), np.full(count, np.nan)
-        known_mass, has_nothing = self._overlap(batch)
+        given = batch.by_view()
+        overlaps = [_overlap(view, given[name]) for name, view in trained.by_view().items()]
+        known_mass, has_nothing = (
+            np.min([o[0] for o in overlaps], 0),
+            np.any([o[1] for o in overlaps], 0),
+        )
         if count:
+            if trained.plan.keeps_empty and len(batch.bins) == len(self.bins):
+                panel: Any = predictor.members[0].distance.encoders[0]
+                panel.check_units(batch.counts)
             views = predictor.preparation(batch.views)
             decisions = predictor.decide(views, threads, prepared=True)
             figures = novelty(views[MAIN]) if novelty else figures
@@ -185,24 +202,24 @@ class Model:
             unlike=has_nothing | (figures > (novelty.limit if novelty else np.inf)),
         )
 
-    def _overlap(self, batch: Samples) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
-        """Each sample's known mass, and whether the model has nothing to go on."""
-        plan, values, count = self._trained.plan, batch.values, len(batch.ids)
-        if plan.kind == "points" or not count:
-            return np.ones(count), np.zeros(count, bool)
-        is_known = np.append(self._trained.seen, False).take(values.indices, mode="clip")
-        if plan.signed:
-            missing = row_sums(with_values(values, 1.0 * (is_known & np.isnan(values.data))))
-            present = self._trained.seen.sum() - missing
-            return present / self._trained.seen.sum(), present < min(2, len(self.bins))
-        known, filled = row_sums(with_values(values, 1.0 * is_known)), np.diff(values.indptr)
-        totals = row_sums(values)
-        mass = row_sums(with_values(values, is_known * values.data)) / np.where(filled, totals, 1)
-        if (
-            plan.keeps_empty
-        ):  # a sample with none of a panel's bins is a finding, if the file has them
-            return mass, np.full(count, batch.shared == 0 and not plan.one_per_file)
-        if plan.kind not in ("table", "npz", "svmlight"):
-            return mass, (known == 0) & (plan.embedding is None)
-        is_stray = (known == 1) & (filled > 2)
-        return mass, (known == 0) | is_stray | ((mass < 0.1) & (known < 0.1 * filled))
+
+def _overlap(view: View, batch: Samples) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+    """Each sample's known mass, and whether the model has nothing to go on."""
+    plan, values, count = view.plan, batch.values, len(batch.ids)
+    if plan.kind == "points" or not count:
+        return np.ones(count), np.zeros(count, bool)
+    is_known = np.append(view.seen, False).take(values.indices, mode="clip")
+    if plan.signed:
+        missing = row_sums(with_values(values, 1.0 * (is_known & np.isnan(values.data))))
+        present = view.seen.sum() - missing
+        return present / view.seen.sum(), present < min(2, len(view.bins))
+    known, filled = row_sums(with_values(values, 1.0 * is_known)), np.diff(values.indptr)
+    totals = row_sums(values)
+    mass = row_sums(with_values(values, is_known * values.data)) / np.where(filled, totals, 1)
+    # A sample with none of a panel's bins is a finding, if the file has them.
+    if plan.keeps_empty:
+        return mass, np.full(count, batch.shared == 0 and not plan.one_per_file)
+    if plan.kind not in ("table", "npz", "svmlight"):
+        return mass, (known == 0) & (plan.embedding is None)
+    is_stray = (known == 1) & (filled > 2)
+    return mass, (known == 0) | is_stray | ((mass < 0.1) & (known < 0.1 * filled))

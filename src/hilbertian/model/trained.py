@@ -16,6 +16,7 @@ from hilbertian.readers.plan import ReadPlan
 class View:
     plan: ReadPlan
     bins: list[str]
+    seen: NDArray[np.bool_]  # the bins that some training sample fills
 
 
 @dataclass(frozen=True)
@@ -32,13 +33,16 @@ class Trained:
     roles: dict[str, list[str]] = field(default_factory=dict)  # the label, group and covariates
     positive: int | None = None  # of two classes
 
+    def by_view(self) -> dict[str, View]:
+        return {MAIN: View(self.plan, self.bins, self.seen), **self.views}
+
     def codebook(self, view: str = MAIN) -> Any:
         """Of a view of points."""
         return self.predictor.preparation.encoders[view][-1]
 
     def populations(self, view: str = MAIN) -> list[str]:
         """Each centre of the codebook, with the channels in which it stands out most."""
-        channels = self.bins if view == MAIN else self.views[view].bins
+        channels = self.by_view()[view].bins
         names = []
         for number, centre in enumerate(self.codebook(view).centres, 1):
             marked = [c for c in np.argsort(-abs(centre))[:3] if abs(centre[c]) > 0.5]

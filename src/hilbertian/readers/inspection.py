@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -126,6 +126,10 @@ def _inspected(source: Source) -> Inspection:
             return Inspection(source, None, labels or ([] if source.metadata else coded))
         source = replace(source, label=named[0])
     dataset = read_dataset(source)
+    sides = [name for name, cells in dataset.obs.items() if _are_sides(cells)]
+    if sides and dataset.is_test is None:
+        source = replace(source, holdout=sides[0])
+        dataset = read_dataset(source)
     source = replace(source, bit_depth=dataset.plan.bit_depth)
     return Inspection(_as_read(source, dataset.plan), dataset, labels)
 
@@ -224,8 +228,7 @@ def _candidates(table: Columns | None, source: Source) -> list[str]:
 
     def may_be_label(name: str, cells: list[str]) -> bool:
         sizes = Counter(cell for cell in cells if not is_missing(cell))
-        is_side = {value.casefold() for value in sizes} == {"train", "test"}
-        if len(sizes) < 2 or is_side or name in ("", source.text) or is_id_name(name):
+        if len(sizes) < 2 or _are_sides(sizes) or name in ("", source.text) or is_id_name(name):
             return False
         if source.task == "regression":
             return sum(map(is_numeral, sizes)) > len(sizes) / 2
@@ -236,6 +239,10 @@ def _candidates(table: Columns | None, source: Source) -> list[str]:
 
     columns = [(table.names[i], cells) for i, cells in table.cells.items()] if table else []
     return [name for name, cells in columns if may_be_label(name, cells)]
+
+
+def _are_sides(cells: Iterable[str]) -> bool:
+    return {cell.casefold() for cell in cells} == {"train", "test"}
 
 
 def _metadata_beside(source: Source, names: list[str]) -> Path | None:

@@ -25,6 +25,12 @@ _TECHNICAL = re.compile(
     r"|storage|lab(oratory)?|site|cent(er|re)|hospital|clinic|ward|study|cohort|project|data ?set"
     r"|country|city|date|day|month|year|cage|source)(e?s|id)?(?![a-z])"
 )
+_OUTCOME = re.compile(
+    r"diagnos|disease|disorder|illness|health|status|state|group|class|label|categor|case|control"
+    r"|condition|phenotype|outcome|respon|treat|stage|grade|type|tumou?r|cancer|name|descr|code"
+    r"|(?<![a-z])(dx|y|is|has|arm|target)(?![a-z])"
+)
+_ANSWERS = {"yes", "true", "positive", "control", "healthy", "normal"}
 _FEW_VALUES = 8  # numbers with no more are levels
 _MOST_ROWS = 50_000
 
@@ -47,18 +53,20 @@ class Confounder:
     blocks: bool = False  # then the signal may be this column's
 
 
-def associated(dataset: Samples, exempt: Collection[str] = ()) -> list[Confounder]:
-    """The columns that go with the label, the strongest first."""
+def associated(
+    dataset: Samples, exempt: Collection[str] = (), level: float = 0.25
+) -> list[Confounder]:
+    """The columns that may go with the label, the strongest first."""
     own = {name for key in ("label", "group", "holdout") for name in dataset.roles.get(key, ())}
     task, names = task_of(dataset), [name for name in dataset.obs if name not in {*own, *exempt}]
     found = [each for name in names if (each := _association(dataset, task, name))]
-    found = [each for each in found if each.p_value < LEVEL or each.fixes_label_in]
+    found = [each for each in found if each.p_value < level or each.fixes_label_in]
     return sorted(found, key=lambda each: -each.explained)
 
 
 def confounders(dataset: Samples, scored: Scored, exempt: Collection[str] = ()) -> list[Confounder]:
     found = []
-    if columns := associated(dataset, exempt):
+    if columns := associated(dataset, exempt, LEVEL):
         scored = scored[:: len(scored) // _MOST_ROWS + 1]
         overall = np.nan_to_num(added_signal(scored).correlation)
     for each in columns:
@@ -106,7 +114,11 @@ def _association(dataset: Samples, task: Task, column: str) -> Confounder | None
     words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column).lower().replace("_", " ")
     is_technical = _TECHNICAL.search(words) or all(_TECHNICAL.match(v.lower()) for v in distinct)
     spread = [len(set(levels[given][part.y == c])) for c in range(len(part.classes))]
-    describes_one = 1 in spread and mixing < 5
+    describes_one = 1 in spread and mixing < 5 and (len(given) < len(cells) or max(spread) > 1)
+    # Only its words tell the label under another name from a batch that coincides with it.
+    named = [*dataset.roles.get("label", ()), *part.classes.tolist()]
+    is_outcome = _OUTCOME.search(words) or _words(named) & _words([column, *distinct.tolist()])
+    is_outcome = is_outcome or values is not None or _words(distinct.tolist()) & _ANSWERS
     cohorts = np.array(dataset.cohorts or [""] * len(cells))[given]
     return Confounder(
         column=column,
@@ -119,7 +131,7 @@ def _association(dataset: Samples, task: Task, column: str) -> Confounder | None
         p_value=float(p_value),
         explained=explained,
         is_mixed=mixing > 0,
-        restates=not is_technical and (mixing < 1.5 or describes_one),
+        restates=not is_technical and (describes_one or (mixing < 1.5 and bool(is_outcome))),
         fixes_label_in=[
             str(name)
             for name in np.unique(cohorts)
@@ -127,6 +139,10 @@ def _association(dataset: Samples, task: Task, column: str) -> Confounder | None
             if _fixes(part.y[cohorts == name], levels[given][cohorts == name])
         ],
     )
+
+
+def _words(texts: list[str]) -> set[str]:
+    return set(re.findall(r"[^\W\d_]{2,}", " ".join(texts).lower()))
 
 
 def _ordered(cells: np.ndarray) -> Floats | None:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from hilbertian.errors import InputError
-from hilbertian.evaluation.checks.relatives import clumps, related_sequences
+from hilbertian.evaluation.checks.relatives import alike, related_sequences
 from hilbertian.evaluation.checks.subjects import find_subjects
 from hilbertian.evaluation.interpretation.exchange import Codes, codes_of
 from hilbertian.evaluation.results import task_of
@@ -64,8 +64,8 @@ def with_subjects(dataset: Samples) -> Samples:
         )
     if dataset.plan.kind == "sequences" and (related := related_sequences(dataset)) is not None:
         return _joined(dataset, related, "the long k-mers that they share")
-    if not dataset.groups and (alike := clumps(dataset)) is not None:
-        return _joined(dataset, alike, "their likeness alone")
+    if not dataset.groups and (close := alike(dataset)) is not None:
+        return _joined(dataset, close, "their likeness alone")
     return dataset
 
 
@@ -91,9 +91,8 @@ def _joined(dataset: Samples, values: Any, place: str) -> Samples:
     ties = [codes_of(each) for each in (values, dataset.groups) if each is not None]
     first = np.unique(units := units_of(ties, len(dataset.ids)), return_index=True)[1]
     groups = [f"that of {dataset.ids[row]}" for row in first[units]]
-    return replace(
-        dataset, groups=groups, grouped_by=" and ".join(filter(None, [dataset.grouped_by, place]))
-    )
+    earlier = dataset.grouped_by if len(first) <= ties[0].max() else ""  # unless it adds nothing
+    return replace(dataset, groups=groups, grouped_by=" and ".join(filter(None, [earlier, place])))
 
 
 def _sides(dataset: Samples) -> Codes:

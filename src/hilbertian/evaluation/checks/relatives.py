@@ -1,5 +1,7 @@
 """Samples that belong together though nothing says so: the data alone show it."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy.sparse import coo_array, csr_array
 from scipy.sparse.csgraph import connected_components
@@ -7,27 +9,52 @@ from scipy.sparse.csgraph import connected_components
 from hilbertian.evaluation.checks.subjects import LEAST_VALUES, can_divide, cosines, points_of
 from hilbertian.evaluation.interpretation.exchange import Codes, codes_of
 from hilbertian.evaluation.results import task_of
+from hilbertian.learning.ridge import centre
 from hilbertian.model.novelty import directions
 from hilbertian.readers.samples import Samples
 
 _MOST_SAMPLES, _MOST_SEQUENCES, _LARGEST_CLUMP = 3000, 50_000, 100
 _GAP, _GAP_OF_A_PAIR = 1.1, 1.3  # the next neighbour's distance, over the last mate's
+_SAME, _TWIN = 1e-6, 0.1  # a distance; a share of the usual one to the nearest neighbour
 
 
-def clumps(dataset: Samples) -> Codes | None:
-    """Sets whose members all have each other, and no one else, as their nearest neighbours.
-
-    Chance makes a few such sets. Where they hold most of the samples, they are repeats.
-    """
+def alike(dataset: Samples) -> Codes | None:
+    """Repeats of one subject or, among documents and photos, near copies."""
     n = len(dataset.ids)
     if not 2 * LEAST_VALUES <= n <= _MOST_SAMPLES or dataset.values.nnz < 15 * n:
         return None
-    distances = (1 - cosines(points_of(dataset, np.arange(n)))).clip(1e-9)
+    products = cosines(points_of(dataset, np.arange(n)))
+    centred, _ = centre(products)  # without what all samples have in common
+    found = [*_clumps(_angles(centred)), *_near_twins(_angles(products), dataset.plan.kind)]
+    return next((each for each in found if can_divide(dataset, each)), None)
+
+
+def _angles(products: np.ndarray) -> np.ndarray:
+    """1 − cosine, which is 0 on the diagonal alone."""
+    lengths = np.sqrt(products.diagonal().clip(1e-12))
+    distances = (1 - products / lengths / lengths[:, None]).clip(_SAME / 10)
     np.fill_diagonal(distances, 0)
+    return distances
+
+
+def _near_twins(distances: np.ndarray, kind: str) -> Iterator[Codes]:
+    """Two samples of taxa may be as close by nature, but hardly two texts or photos."""
+    is_twin = distances <= _TWIN * np.median(np.partition(distances, 1, axis=1)[:, 1])
+    if kind in ("texts", "images") and (distances[is_twin] > _SAME).any():
+        yield connected_components(is_twin, directed=False)[1]
+
+
+def _clumps(distances: np.ndarray) -> Iterator[Codes]:
+    """Sets whose members all have each other, and no one else, as their nearest neighbours.
+
+    Chance makes a few such sets. Where they hold a third of the samples, they are repeats, and
+    so are any other samples that are as close.
+    """
+    n = len(distances)
     order = distances.argsort(axis=1)[:, : min(n // LEAST_VALUES, _LARGEST_CLUMP) + 1]
     near = np.take_along_axis(distances, order, axis=1)[:, 1:]
-    if np.median(near[:, 0]) < 1e-6:  # copies, which stay together anyway
-        return None
+    if np.median(near[:, 0]) < _SAME:  # copies, which stay together anyway
+        return
     gaps = near[:, 1:] / near[:, :-1]
     gaps[:, 0] *= _GAP / _GAP_OF_A_PAIR
     sizes = np.where(gaps.max(axis=1) >= _GAP, gaps.argmax(axis=1) + 2, 1)
@@ -36,8 +63,11 @@ def clumps(dataset: Samples) -> Codes | None:
         [min(own) if all(sets[i] == own for i in own) else row for row, own in enumerate(sets)]
     )
     members = np.bincount(found)
-    is_common = members[members > 1].sum() >= n / 2 and np.sum(members > 1) >= LEAST_VALUES
-    return found if is_common and can_divide(dataset, found) else None
+    if members[members > 1].sum() >= n / 3 and np.sum(members > 1) >= LEAST_VALUES:
+        are_mates = found == found[:, None]
+        usual = np.quantile(distances[are_mates & (distances > 0)], 0.9)
+        yield connected_components(are_mates | (distances <= usual), directed=False)[1]
+        yield found
 
 
 def related_sequences(dataset: Samples) -> Codes | None:
