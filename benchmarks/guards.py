@@ -1,0 +1,66 @@
+"""`python -m benchmarks.guards`: what the checks do to real studies, from their raw files."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from benchmarks import whole_runs
+from benchmarks.data import archive, unpacked
+from benchmarks.studies import configured, protocol_of
+from benchmarks.tasks import NUMERIC
+from hilbertian.evaluation.checks.independence import kept_apart
+from hilbertian.evaluation.results import training_of
+from hilbertian.readers.formats import read_dataset
+
+ARCHIVES = (
+    "mlrepo",
+    "crc-cohorts",
+    "views",
+    "points",
+    "sequences",
+    "short-texts",
+    "r8",
+    "ohsumed",
+    "trashnet",
+)
+
+
+def studies(folder: Path) -> Iterator[tuple[str, dict[str, Any]]]:
+    """None names its subjects."""
+    for task in sorted(folder.glob("mlrepo/*/task*")):
+        keys = {"path": str(task.with_name("taxatable.txt")), "metadata": str(task), "label": "Var"}
+        keys |= {"task": "regression"} if any(word in task.name for word in NUMERIC) else {}
+        yield task.parent.name + task.stem.removeprefix("task"), keys
+    for suite in ("panel", "views", "points", "sequences"):
+        for name, keys in whole_runs.SUITES[suite].studies(folder):
+            yield name, {key: value for key, value in keys.items() if key != "group"}
+    metadata = {"metadata": "points/aml/fcs_info.csv", "label": "Label"}
+    yield "AML", {"format": "points", "path": "points/aml"} | metadata
+    for name, text in (("mr", "text"), ("banking77", "text"), ("waimai", "review")):
+        yield name, {"path": f"short-texts/{name}.csv", "text": text, "label": "label"}
+    yield "R8", {"path": "R8/train.txt", "header": False, "label": 1, "text": 2}
+    yield "Ohsumed", {"format": "texts", "path": "ohsumed_single_23/training"}
+    yield "BBC", {"format": "texts", "path": str(archive("bbc.tar.gz"))}
+    yield "TrashNet", {"format": "images", "path": "trashnet"}
+
+
+def done_to(keys: dict[str, Any], folder: Path) -> dict[str, Any]:
+    config = configured(keys, folder)
+    dataset = kept_apart(read := read_dataset(config.source), config.source)
+    training = training_of(dataset[dataset.trainable], None)
+    return {
+        "samples": len(read.ids),
+        "dropped": len(read.ids) - len(dataset.ids),
+        "groups": len(set(dataset.groups or ())),
+        "by": dataset.grouped_by,
+        "depth": protocol_of(config, dataset).preparation.fit(training).depths.get("main", 0),
+        "stripped": sum("as metadata" in note for note in dataset.notes),
+    }
+
+
+if __name__ == "__main__":
+    with unpacked(*(f"{name}.tar.gz" for name in ARCHIVES)) as folder:
+        table = pd.DataFrame({name: done_to(keys, folder) for name, keys in studies(folder)}).T
+    print(table.to_string(), f"\nof {len(table)} studies:", table.astype(bool).sum(), sep="\n")
