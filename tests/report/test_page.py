@@ -13,6 +13,7 @@ from sklearn.calibration import calibration_curve
 
 from hilbertian.evaluation.comparison import compare, scored
 from hilbertian.evaluation.results import TEST, Importance, Insight, Method
+from hilbertian.evaluation.scored import Scored
 from hilbertian.report import escape, findings
 from hilbertian.report.figures.answers import calibration_points
 from hilbertian.report.page import methods_paragraph, write_report
@@ -322,6 +323,18 @@ def test_findings_equal_a_count_by_hand(make_results):
     assert findings.confusion(scored(results)).sum(axis=1).tolist() == [10, 10, 10]
     top = results.dataset.bins[results.importance.importance.toarray()[1].argmax()]
     assert findings.top_bins(results, 1)["b"][0].name == top
+
+
+def test_under_a_threshold_the_worst_mistakes_have_the_least_probable_labels():
+    chances = np.array([[0.2, 0.8], [0.9, 0.1], [0.4, 0.6], [0.05, 0.95]])
+    strict = np.tile([np.log(9), 0], (4, 1))
+    table = Scored.of(
+        np.ones(4, int), np.ones((1, 4)), np.log(chances), offsets=strict, classes="ab"
+    )
+    found = findings.worst_mistakes(replace(table, probabilities=chances))
+    assert [each.sample for each in found] == [1, 2, 0]
+    assert [each.size for each in found] == pytest.approx([0.9, 0.4, 0.2])
+    assert min(each.size for each in findings.worst_mistakes(table)) > 0
 
 
 def test_the_methods_paragraph_describes_what_was_run(make_results, make_recommended, datasets):

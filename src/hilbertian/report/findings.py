@@ -20,7 +20,7 @@ _MISTAKES, _TWINS, _CONFUSIONS, _REASONS = 12, 6, 8, 10
 class Mistake:
     sample: int
     predicted: str | float
-    size: float  # the predicted class's lead over the true one, or the absolute residual
+    size: float  # the probability of any other class, the answer's lead, or the absolute residual
 
 
 @dataclass(frozen=True)
@@ -82,8 +82,10 @@ def worst_mistakes(table: Scored) -> list[Mistake]:
     table = table[np.unique(table.sample, return_index=True)[1]]
     table = table[table.predicted != table.y]
     sizes, rows = abs(table.predicted - table.y), np.arange(len(table))
-    if table.classes:
-        scores = table.decision if table.probabilities is None else table.probabilities
+    if table.probabilities is not None:
+        sizes = 1 - table.probabilities[rows, table.y]
+    elif table.classes:
+        scores = table.decision + (0 if table.offsets is None else table.offsets)
         sizes = scores[rows, table.predicted] - scores[rows, table.y]
     predicted, worst = table.named(table.predicted), np.argsort(-sizes, kind="stable")[:_MISTAKES]
     return [Mistake(int(table.sample[i]), predicted[i], float(sizes[i])) for i in worst]

@@ -53,6 +53,7 @@ def write_validation(
         sentences.append(
             f"Skipped {counted(len(dataset.skipped), 'sample')}; skipped.csv gives the reasons."
         )
+    sentences.append("These figures hold only if the model was not trained on these samples.")
 
     rows = ((method, m, *astuple(each)) for method in found for m, each in found[method].items())
     sheets = {

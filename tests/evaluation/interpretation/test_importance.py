@@ -5,8 +5,10 @@ import pytest
 from scipy import stats
 from scipy.sparse import csr_array
 
+from hilbertian.config.settings import parse_config
 from hilbertian.evaluation.interpretation.importance import bin_importance
 from hilbertian.learning.tasks import Classification, Regression
+from hilbertian.readers.formats import read_dataset
 
 
 def importance(counts, y, scores=None, groups=None, cohorts=None):
@@ -83,3 +85,13 @@ def test_the_bins_of_several_views_follow_one_another():
     task, tables = Classification.of(y), [(csr_array(counts), False), (csr_array(numbers), True)]
     found = bin_importance(tables, task, task.targets(), np.arange(80) % 5, None, None)
     assert [(column, direction) for column, _, direction, _ in found.ranked(1)] == [(24, -1)]
+
+
+@pytest.mark.slow
+def test_corels_horses_stand_on_green_though_many_bins_say_the_same(real_data):
+    entry = {"format": "corel1000", "path": "test1.tar"}
+    photos = read_dataset(parse_config({"datasets": {"a": entry}}, real_data).datasets[0].source)
+    horses = sorted(set(photos.labels)).index("horses")
+    found = importance(photos.counts, photos.labels).ranked(horses)[:5]
+    colours = [bytes.fromhex(photos.bins[column][1:7]) for column, *_ in found]
+    assert [green > max(red, blue) for red, green, blue in colours] == [True] * 5

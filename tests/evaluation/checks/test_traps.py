@@ -1,0 +1,124 @@
+"""Studies with false signal, from files to the verdict. benchmarks/traps.py measures the rates."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import roc_auc_score
+
+from benchmarks import traps
+from benchmarks.studies import run
+from hilbertian import HilbertianClassifier, InputError
+from hilbertian.evaluation.comparison import SELECTED, compare
+from hilbertian.learning.method import Method
+from hilbertian.report.verdict import YES, answers
+
+LARGEST_AND_STRONGEST = 8
+
+
+def community(samples, seed=0, depths=2000, bins=150):
+    rng = np.random.default_rng(seed)
+    shares = np.exp(np.linspace(2, -6, bins) + rng.normal(0, 0.3, (samples, bins)))
+    return rng.multinomial(depths, shares / shares.sum(axis=1, keepdims=True))
+
+
+def study(folder, X, y, **columns):
+    ids = pd.Index([f"s{n}" for n in np.random.default_rng(0).permutation(len(y))], name="sample")
+    pd.DataFrame(X, ids).add_prefix("t").to_csv(folder / "bins.csv")
+    pd.DataFrame({"status": y, **columns}, ids).to_csv(folder / "about.csv")
+    keys = {"path": str(folder / "bins.csv"), "metadata": str(folder / "about.csv")}
+    return keys | {"label": "status", "baselines": [], "association": False}
+
+
+@pytest.mark.parametrize(
+    ("kind", "off"),
+    [
+        ("depth", {"depth": "keep"}),
+        ("subjects", {"group": "none"}),
+        ("unnamed", {"group": "none"}),
+        ("batch", {"not_confounders": ["Study", "c7"]}),
+        ("age", {"not_confounders": ["age"]}),
+        ("stray", {"layout": "plain"}),
+        ("copies", {"duplicates": "ignore", "group": "none"}),
+    ],
+)
+def test_only_its_guard_keeps_each_trap_from_a_yes(kind, off):
+    number = LARGEST_AND_STRONGEST
+    assert not traps.says_yes(kind, number, association=False)[0]
+    assert traps.says_yes(kind, number, association=False, **off)[0]
+
+
+@pytest.mark.parametrize("kind", ["clean", "depth", "batch"])
+def test_a_real_signal_is_found_beside_a_trap(kind):
+    assert traps.says_yes(kind, 2, 2 * traps.EFFECT) == [True, True]
+
+
+@pytest.mark.parametrize(
+    ("column", "values", "is_yes"),
+    [
+        ("plate", ["1", "2"], False),
+        ("box", ["left", "right"], False),
+        ("diagnosis_code", ["1", "2"], True),
+        ("c7", ["is a case", "is a control"], True),
+    ],
+)
+def test_a_column_that_equals_the_label_blocks_unless_it_names_it(tmp_path, column, values, is_yes):
+    X = community(40)
+    X[::2, :20] *= 3
+    keys = study(tmp_path, X, ["case", "control"] * 20, **{column: values * 20})
+    results = run(keys | {"depth": "keep"})
+    assert (answers(results, compare(results))[0].answer == YES) == is_yes
+
+
+@pytest.mark.parametrize("as_shares", [False, True])
+def test_the_estimator_thins_and_answers_each_sample_alike_in_any_company(as_shares):
+    y = np.arange(400) % 2
+    X = community(400, depths=np.where(y, 6000, 2000) + np.arange(400))
+    X = X / X.sum(axis=1, keepdims=True) if as_shares else X
+    guarded, kept = (HilbertianClassifier(depth=d).fit(X[:100], y[:100]) for d in ("auto", "keep"))
+    assert roc_auc_score(y[100:], kept.predict_proba(X[100:])[:, 1]) > 0.95
+    assert roc_auc_score(y[100:], guarded.predict_proba(X[100:])[:, 1]) < 0.6
+    np.testing.assert_allclose(guarded.predict_proba(X[7:8]), guarded.predict_proba(X)[7:8])
+
+
+def test_the_estimator_refuses_a_column_that_recodes_the_label():
+    y = np.arange(60) % 2
+    with pytest.raises(InputError, match="recodes the label"):
+        HilbertianClassifier().fit(np.column_stack([community(60), y]), y)
+
+
+def test_empty_bins_change_no_answer():
+    X, y = community(100, bins=30), np.arange(100) % 2
+    wide = np.hstack([X, np.zeros((100, 600))])
+    answers = [HilbertianClassifier().fit(x[:60], y[:60]).predict_proba(x) for x in (X, wide)]
+    np.testing.assert_allclose(*answers, atol=1e-6)
+
+
+def test_a_panel_on_shuffled_labels_scores_at_chance(tmp_path):
+    """Chosen on all the samples, 15 of these 600 bins would reach an AUC of 0.9."""
+    scores = []
+    for seed in range(6):
+        keys = study(tmp_path, community(60, seed, 50_000, 600), ["case", "control"] * 30)
+        few = {"panel": 15, "metrics": ["aitchison"], "representations": ["proportion"]}
+        found = compare(run(keys | few | {"bin_weights": ["none"]})).estimates
+        scores.append(found[Method("plain", "panel", "none")]["roc_auc"].value)
+    assert np.mean(scores) == pytest.approx(0.5, abs=0.08)
+
+
+def test_sequences_with_shuffled_labels_score_at_chance_even_in_families(tmp_path):
+    rng = np.random.default_rng(0)
+    letters = rng.choice([*"ACGT"], (60, 120)).repeat(3, axis=0)
+    letters = np.where(rng.random(letters.shape) < 0.02, "A", letters)
+    for side in (0, 1):
+        own = rng.permutation(letters[90 * side : 90 * side + 90])
+        records = (f">{side}{n}\n{''.join(row)}\n" for n, row in enumerate(own))
+        (tmp_path / f"{side}.fasta").write_text("".join(records))
+    keys = {"format": "sequences", "path": str(tmp_path), "baselines": [], "association": False}
+    results = run(keys | {"transforms": ["direct"]})
+    assert len(set(results.dataset.groups)) == 60
+    assert compare(results).estimates[SELECTED]["roc_auc"].value < 0.7
+
+
+def test_a_threshold_that_too_few_samples_could_set_is_refused(tmp_path):
+    keys = study(tmp_path, community(40), ["case", "control"] * 20)
+    with pytest.raises(InputError, match="at least 124 samples of 'control'"):
+        run(keys | {"specificity": 0.99})
