@@ -6,7 +6,8 @@ BIN := .venv/bin
 READY := .venv/.installed
 PARALLEL := --numprocesses auto --dist loadfile --no-loadscope-reorder
 
-.PHONY: demo install paper test test-slow test-cluster test-install bench bench-accuracy
+.PHONY: demo install paper test test-slow test-cluster test-install test-pretrained
+.PHONY: bench bench-accuracy bench-traps
 
 demo: $(READY)
 	$(BIN)/hilbertian run config.yaml --cores $(CORES)
@@ -22,10 +23,10 @@ test: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/snakefmt --check Snakefile workflow
 	$(BIN)/mypy
-	$(BIN)/pytest $(PARALLEL) -m "not slow and not cluster and not install"
+	$(BIN)/pytest $(PARALLEL) -m "not slow and not cluster and not install and not pretrained"
 
 test-slow: $(READY)
-	$(BIN)/pytest $(PARALLEL) -m slow
+	$(BIN)/pytest $(PARALLEL) -m "slow and not pretrained"
 
 test-cluster: $(READY)
 	$(BIN)/pytest -m cluster
@@ -33,11 +34,19 @@ test-cluster: $(READY)
 test-install: $(READY)
 	$(BIN)/pytest -m install
 
+test-pretrained: $(READY)
+	$(BIN)/python -m pip install --quiet --constraint envs/requirements.txt --editable ".[pretrained]"
+	$(BIN)/pytest -m pretrained
+
 bench: $(READY)
 	$(BIN)/python -m benchmarks $(ONLY)
 
 bench-accuracy: $(READY)
 	$(BIN)/python -m benchmarks.accuracy $(ONLY)
+
+bench-traps: $(READY)
+	$(BIN)/python -m benchmarks.guards
+	$(BIN)/python -m benchmarks.traps $(ONLY)
 
 docs/rulegraph.svg: Snakefile $(wildcard workflow/rules/*.smk) $(READY)
 	$(BIN)/snakemake --configfile workflow/presets/paper.yaml --config "baselines=[majority]" \

@@ -20,13 +20,14 @@ from sklearn.svm import SVC
 from benchmarks import data, tasks
 from benchmarks.measure import Row, measure
 from hilbertian import squared_distances
-from hilbertian.learning.one_vs_all import class_signs, training_weights
 from hilbertian.learning.settings import LAMBDA_FACTORS, PENALTIES
 from hilbertian.learning.svm.c_path import solve_c_path
 from hilbertian.learning.svm.kernel import kernels
 from hilbertian.learning.svm.memory import Scratch
+from hilbertian.learning.svm.one_vs_all import class_signs
 from hilbertian.learning.svm.path import held_out_decisions
 from hilbertian.learning.svm.warm_start import WarmStarts
+from hilbertian.learning.training import training_weights
 from hilbertian.metrics.registry import resolve
 from hilbertian.threads import Pool
 

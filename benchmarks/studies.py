@@ -14,7 +14,7 @@ from hilbertian.evaluation.baselines import evaluate_baseline
 from hilbertian.evaluation.checks.independence import kept_apart
 from hilbertian.evaluation.interpretation.association import associations
 from hilbertian.evaluation.procedure import Procedure
-from hilbertian.evaluation.results import TEST, DatasetResults, training_of
+from hilbertian.evaluation.results import TEST, DatasetResults, check_classes, training_of
 from hilbertian.evaluation.selection import evaluate
 from hilbertian.evaluation.splits import split
 from hilbertian.learning.method import PANEL, Method
@@ -40,6 +40,7 @@ def run(
     config = configured(keys, folder)
     dataset = kept_apart(dataset or read_dataset(config.source), config.source)
     protocol = protocol_of(config, dataset)
+    check_classes(dataset, config.positive, protocol.threshold)
     methods = protocol.methods
     choices = protocol.ensemble, protocol.class_weight, protocol.threshold, config.positive
     procedure, shared = Procedure(dataset, *choices), {"scoring": protocol.scoring, "threads": 1}
@@ -73,7 +74,9 @@ def run(
         plain = {replace(m, transform=""): spec.distance for m, spec in methods.items()}
         plain = {m: distance for m, distance in plain.items() if m.bin_weights == "none"}
         tests = (
-            associations(prepared(dataset.trainable)[0], plain, (), protocol.seed, 1)
+            associations(
+                prepared(dataset.trainable)[0], plain, config.not_confounders, protocol.seed, 1
+            )
             if plain
             else []
         )
@@ -86,4 +89,5 @@ def run(
         others=dict(others) | ({"panel": panels[max(panels)]} if panels else {}),
         panels=dict(panels),
         depths=depths,
+        not_confounders=config.not_confounders,
     )

@@ -28,7 +28,7 @@ y = np.arange(60) % 3
 
 def fit(name, solver):
     method = MethodSpec(Distance("chi2"), Learner(name, solver), Grid([1.0]))
-    method.fit(Training({"main": as_counts(X)}, Classification.of(y)), threads=1)
+    method.backend(Training({"main": as_counts(X)}, Classification.of(y)), 1).fit(1.0, None)
 
 
 WORK = {

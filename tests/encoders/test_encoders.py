@@ -38,13 +38,16 @@ def test_roots(X):
     np.testing.assert_allclose(fitted(X, "root"), np.sqrt(shares(X)))
 
 
-@given(COUNTS)
-def test_a_quantile_is_the_mid_rank_less_that_of_zero(X):
-    P, expected = shares(X), np.zeros(X.shape)
-    for b in np.flatnonzero(X[:8].any(axis=0)):
-        ranks = stats.percentileofscore(P[:8, b], np.append(P[:, b], 0), kind="mean") / 100
-        expected[:, b] = ranks[:-1] - ranks[-1]
-    np.testing.assert_allclose(fitted(X, "quantile"), expected, atol=1e-12)
+@given(st.integers(0, 100))
+def test_a_quantile_is_within_a_step_of_the_mid_rank_less_that_of_zero(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.lognormal(size=(300, 5)) * (rng.random((300, 5)) < [0.2, 0.5, 0.9, 1, 1])
+    steps = encode(fit_chain(encoders_of("quantile"), csr_array(X), None), csr_array(X)).toarray()
+    for found, P in zip(steps.T, shares(X).T, strict=True):
+        ranks = stats.percentileofscore(P, np.append(P, 0), kind="mean") / 100
+        assert abs(found - (ranks[:-1] - ranks[-1])).mean() < 0.5 / 16
+        assert (np.diff(found[P.argsort()]) >= 0).all()
+        assert not (16 * found % 1).any()
 
 
 @given(COUNTS)
@@ -61,7 +64,7 @@ def test_idf_and_relevance_weigh_the_counts(X):
 def test_relevance_of_quantiles_is_kruskal_wallis_or_a_correlation():
     rng = np.random.default_rng(0)
     X, y, values = rng.poisson(1.0, (40, 6)) + np.eye(6)[0], np.arange(40) % 3, rng.normal(size=40)
-    ranks = encode(fit_chain(encoders_of("quantile"), csr_array(X), None), csr_array(X))
+    ranks = csr_array(stats.rankdata(shares(X), axis=0))
     expected = [stats.kruskal(*(p[y == c] for c in range(3))).statistic for p in shares(X).T]
     found = weights.explained(ranks, Classification.of(y).basis())
     np.testing.assert_allclose(found, np.array(expected) * 40 / 39 / 2)

@@ -172,6 +172,6 @@ def test_bad_labels_weights_and_widths_are_named(counts):
 
 
 def test_a_matrix_too_large_for_memory_is_refused(counts, monkeypatch):
-    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=1e5, total=1e9))
-    with pytest.raises(InputError, match=r"150 samples needs .* HilbertianFeatures"):
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=1e5))
+    with pytest.raises(InputError, match=r"needs .* 150 samples.* HilbertianFeatures"):
         HilbertianSVC().fit(*counts())

@@ -11,13 +11,17 @@ from hilbertian.readers.formats import read_dataset
 from hilbertian.readers.source import FORMATS, Source, check_keys
 
 EVERYWHERE = "format path metadata classes min_class_size min_total task views joins"
-ROLES, WORDS = "label group holdout where cohort covariates", "min_df stop_words token_pattern"
+EVERYWHERE += " duplicates finds_subjects"
+ROLES, WORDS = (
+    "label group holdout where cohort covariates",
+    "min_df stop_words token_pattern embedding",
+)
 LAYOUT = "header delimiter quote encoding"
 ALONE = {
     "reuters": f"test_path {ROLES} {WORDS}",
     "webkb": f"test_path {ROLES} {WORDS}",
-    "corel1000": "test_path space bins texture",
-    "images": "test_path space bins texture bit_depth holdout",
+    "corel1000": "test_path space bins texture embedding",
+    "images": "test_path space bins texture bit_depth holdout embedding",
     "texts": f"test_path holdout encoding {WORDS}",
     "npz": "test_path layout",
     "svmlight": "test_path layout",
@@ -25,8 +29,10 @@ ALONE = {
     "hdf5": f"test_path {ROLES} layout taxonomy level values",
     "mtx": "test_path layout taxonomy level",
     "table": f"test_path {ROLES} {LAYOUT} id text orientation ignore_columns taxonomy level"
-    " layout bin_columns value values",
-    "builtin": "name space bins texture",
+    " layout bin_columns value values embedding",
+    "builtin": "name space bins texture embedding",
+    "points": f"test_path {ROLES} {LAYOUT} id channels obsm",
+    "sequences": "test_path holdout sample",
 }
 
 

@@ -115,8 +115,8 @@ def test_coded_categories(table):
     counts = "id,x,y\n" + "".join(f"s{n},{n * n % 7},2\n" for n in range(16))
     dataset = table(counts, metadata, covariates=("kit",))
     assert dataset.categorical == ("kit", "SeqRun", "plate_no")
-    assert np.linalg.matrix_rank(dataset.design()) >= 15
-    assert table(counts, metadata, covariates=("age",)).design().shape[1] <= 2
+    assert np.linalg.matrix_rank(dataset.terms()) >= 15
+    assert table(counts, metadata, covariates=("age",)).terms().shape[1] <= 2
 
 
 def test_a_label_given_once_for_its_rows(table):

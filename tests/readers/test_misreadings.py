@@ -132,7 +132,7 @@ def test_invisible_characters(table):
     content = "id,site,text\n\u200bs1\u200e,x\ufeff,hy\xadphen zero\u200bwidth กา\u200bขา\n"
     dataset = table(content, "id,age\ns1\u2060,3\n", text="text")
     assert (dataset.ids, dataset.labels) == (["s1"], ["x"])
-    assert dataset.bins == ["hyphen", "zerowidth", "กา", "ขา"]
+    assert dataset.bins == ["hyphen", "zerowidth", "ก", "กา", "ข", "ขา", "า"]
 
 
 def test_photos_that_fill_only_the_low_bits(tmp_path, init, predicts_itself):
@@ -140,7 +140,7 @@ def test_photos_that_fill_only_the_low_bits(tmp_path, init, predicts_itself):
         (folder := tmp_path / "cells" / "ab"[n % 2]).mkdir(parents=True, exist_ok=True)
         Image.fromarray(np.full((4, 4), 512 * n + 9, np.uint16)).save(folder / f"{n}.tif")
     dataset, source, printed = init(tmp_path / "cells")
-    assert "bit depth" in printed
+    assert "fill only 12" in printed
     assert source.bit_depth == 12
     assert sorted(dataset.counts[:, :4096].indices) == [2 * n * 0x111 for n in range(8)]
     predicts_itself(dataset, tmp_path / "cells")

@@ -49,7 +49,7 @@ def predict(
             columns = batch.predicted.tolist(), *numbers.T.tolist(), batch.unlike.tolist()
             write(zip(batch.samples, *columns, strict=True))
             if explain:
-                write_terms(explanations.explained(model._trained, samples, batch))
+                write_terms(explanations.explained(model._trained, samples, batch.is_answered))
             seen.append(replace(batch, samples=[], decisions=batch.decisions[:, :1].copy()))
     sys.stdout.flush()
     for warning in model.doubts(seen):

@@ -21,7 +21,6 @@ from hilbertian.engines.layout import row_sums, with_values
 Floats = NDArray[np.float64]
 
 _TESTED = 2000  # samples
-_LEFT = 0.25  # of what chance alone would give: the association that may remain
 _VALUES, _READS = 8, 200  # the smallest values that show the unit, and the most reads in the least
 
 
@@ -107,7 +106,7 @@ def common_depth(depths: Floats, labels: Labels) -> int:
         return 0
     depth = distinct[0]
     for cap in distinct[1:][np.isfinite(distinct[1:])]:
-        if between(1.0 * (depths < cap)) > _LEFT * degrees / 4:
+        if between(1.0 * (depths < cap)) > degrees / 4:  # which chance gives an even split
             break
         depth = cap
     return max(round(depth), 1)

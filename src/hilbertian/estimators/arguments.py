@@ -10,7 +10,7 @@ from sklearn.utils import check_array
 from sklearn.utils.class_weight import compute_class_weight
 
 from hilbertian.errors import InputError
-from hilbertian.learning.one_vs_all import ClassWeight
+from hilbertian.learning.training import ClassWeight
 
 
 def positive_number(value: Any, name: str) -> float:

@@ -56,9 +56,9 @@ def fit_protocol(
     return replace(assemble(selected, runs), preparation=preparation), selected, runs
 
 
-def _without_strays(samples: Samples) -> tuple[Encoder, ...]:
+def _without_strays(samples: Samples, kind: str) -> tuple[Encoder, ...]:
     """What empties the columns that are metadata, if there are any."""
-    if samples.plan.kind == "points":
+    if kind != "counts":
         return ()
     is_numeric = samples.task == "regression"
     if not (found := find_strays(samples.counts, samples.bins or None, samples.labels, is_numeric)):
@@ -110,7 +110,12 @@ class _Recommended(HistogramEstimator):
             samples = with_subjects(samples)
         folds = inner_folds(training.task, ties_of(samples.values, samples.groups), protocol.folds)
         _warn_of_lone_classes(training, folds)
-        first = {MAIN: (*_without_strays(samples), *protocol.preparation.encoders.get(MAIN, ()))}
+        first = {
+            MAIN: (
+                *_without_strays(samples, self.kind_),
+                *protocol.preparation.encoders.get(MAIN, ()),
+            )
+        }
         self._predictor, selected, runs = fit_protocol(
             replace(protocol, preparation=Preparation(first)), training, folds, threads
         )

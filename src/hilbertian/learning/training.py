@@ -2,15 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from hilbertian.learning.one_vs_all import ClassWeight, training_weights
 from hilbertian.learning.tasks import Task
 
+ClassWeight = Literal["balanced"] | NDArray[np.float64] | None
 Indices = NDArray[np.intp]
 Split = tuple[Indices, Indices]
 """The samples to train on, and those held out."""
@@ -50,6 +50,28 @@ class Training:
     def penalty_factors(self, train: Indices) -> NDArray[np.float64]:
         """Each sample's factor on C, with its class's, when `train` is trained on."""
         return training_weights(self.y, train, self.class_weight, self.sample_weight)
+
+
+def training_weights(
+    y: NDArray[np.intp],
+    train: NDArray[np.intp],
+    class_weight: ClassWeight,
+    sample_weight: NDArray[np.float64] | None,
+) -> NDArray[np.float64]:
+    """Each sample's factor on C, which is 0 outside `train`.
+
+    A sample has its own class's weight in every problem. "balanced" gives all classes the same
+    total weight within `train`.
+    """
+    weights = np.bincount(train, minlength=len(y)).astype(np.float64)
+    if sample_weight is not None:
+        weights *= sample_weight
+    if class_weight is None:
+        return weights
+    if isinstance(class_weight, str):
+        sizes = np.bincount(y, weights)
+        class_weight = sizes.sum() / np.where(sizes > 0, np.count_nonzero(sizes) * sizes, 1)
+    return weights * np.asarray(class_weight)[y]
 
 
 def held_out_samples(splits: Sequence[Split]) -> Indices:

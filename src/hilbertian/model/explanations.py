@@ -22,7 +22,6 @@ from hilbertian.learning.training import ALL, COVARIATES, MAIN, Views
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-    from hilbertian.model.predictions import Predictions
     from hilbertian.model.trained import Trained
     from hilbertian.readers.samples import Samples
 
@@ -42,7 +41,7 @@ def is_exact(predictor: Predictor) -> bool:
     return all(isinstance(member.machine, AdditiveMachine) for member in predictor.members)
 
 
-def explained(model: "Trained", batch: "Samples", answers: "Predictions") -> Iterator[Row]:
+def explained(model: "Trained", batch: "Samples", is_answered: Any) -> Iterator[Row]:
     names: dict[str, Sequence[Any]] = {
         name: model.populations(name) if view.plan.kind == "points" else view.bins
         for name, view in batch.by_view().items()
@@ -51,7 +50,7 @@ def explained(model: "Trained", batch: "Samples", answers: "Predictions") -> Ite
     if covariates := model.roles.get("covariates"):
         design: Any = model.predictor.members[-1].distance.encoders[0]
         names[COVARIATES] = np.repeat(covariates, design.widths).tolist()
-    kept = batch[np.flatnonzero(answers.is_answered)]
+    kept = batch[np.flatnonzero(is_answered)]
     return (
         rows(model.predictor, kept.views, names, kept.ids, model.classes) if kept.ids else iter(())
     )

@@ -54,7 +54,8 @@ def plan_of(kind: str, options: Values) -> ReadPlan:
             values["encoding"] = None
     if kind == "texts":
         values["cleans_text"] = values.pop("version", 1) == 2
-    return ReadPlan(kind, **{"bit_depth": 16, "to_srgb": False, "splits_scripts": False} | values)
+    later = dict.fromkeys(("to_srgb", "trusts_depth", "splits_scripts"), False)
+    return ReadPlan(kind, **{"bit_depth": 16, **later, **values})
 
 
 def _read(item: h5py.Group | h5py.Dataset) -> Any:

@@ -87,7 +87,7 @@ class Model:
         from hilbertian.model.explanations import as_frame, explained
 
         batches = self.answered(X, views, metadata, 1)
-        rows = (row for batch in batches for row in explained(self._trained, *batch))
+        rows = (row for X, own in batches for row in explained(self._trained, X, own.is_answered))
         return as_frame(rows, self._trained.predictor)
 
     def answered(

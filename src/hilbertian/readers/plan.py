@@ -65,6 +65,7 @@ class ReadPlan:
 
     # Photos
     to_srgb: bool = True
+    trusts_depth: bool = True  # whether a stated depth of 9 to 15 bits goes before `bit_depth`
     space: str = "rgb"
     bins: int = 16
     texture: bool = False

@@ -128,6 +128,11 @@ _SCOPES = (
     (("channels", "obsm"), ["points"], False),
     (("sample",), ["sequences"], False),
     (("bit_depth",), ["images"], False),
+    (
+        ("embedding",),
+        ["reuters", "webkb", "texts", "table", "images", "corel1000", "builtin"],
+        False,
+    ),
     (("min_df", "stop_words", "token_pattern"), ["reuters", "webkb", "texts", "table"], False),
     (("space", "bins", "texture"), ["images", "corel1000", "builtin"], False),
     (("layout",), ["table", "biom", "mtx", "hdf5", "npz", "svmlight"], False),

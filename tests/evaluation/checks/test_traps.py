@@ -12,7 +12,7 @@ from hilbertian.evaluation.comparison import SELECTED, compare
 from hilbertian.learning.method import Method
 from hilbertian.report.verdict import YES, answers
 
-LARGEST_AND_STRONGEST = 8
+LARGEST_AND_STRONGEST = 17  # and as proportions
 
 
 def community(samples, seed=0, depths=2000, bins=150):
@@ -93,6 +93,7 @@ def test_empty_bins_change_no_answer():
     np.testing.assert_allclose(*answers, atol=1e-6)
 
 
+@pytest.mark.slow
 def test_a_panel_on_shuffled_labels_scores_at_chance(tmp_path):
     """Chosen on all the samples, 15 of these 600 bins would reach an AUC of 0.9."""
     scores = []

@@ -52,7 +52,7 @@ def test_histograms_equal_numpys(write, tmp_path, monkeypatch, space, bins):
         expected, _ = np.histogramdd(colours, bins, RANGES[space].T)
         np.testing.assert_array_equal(counts, expected.ravel())
     assert len(set(dataset.bins)) == bins**3
-    assert dataset.plan.options.items() >= {"space": space, "bins": bins}.items()
+    assert (dataset.plan.space, dataset.plan.bins) == (space, bins)
 
 
 @pytest.mark.parametrize("space", ["rgb", "lab"])
@@ -195,7 +195,7 @@ def test_new_photos_get_the_training_histograms(photos, write, pack, predict, re
     expected = {
         n: (r, 0) for n, r in zip(dataset.ids, dataset.counts.toarray().tolist(), strict=True)
     }
-    assert predict(dataset, photos, batch_size=4, threads=2) == expected
+    assert predict(dataset, photos, threads=2) == expected
     assert predict(dataset, photos / "red/1.png") == {"1.png": expected["red/1.png"]}
     assert predict(dataset, pack(photos, "zip")) == {f"photos/{n}": r for n, r in expected.items()}
     (batch,) = read_new(dataset.plan, dataset.bins, write("bad.jpg", "text"))

@@ -39,7 +39,7 @@ def test_texture_follows_the_colours(tmp_path, predict):
         noise(20, 30, channels).save(tmp_path / name / "1.png")
     plain, dataset = (read_dataset(Source("images", tmp_path, bins=4, texture=t)) for t in (0, 1))
     counts = dataset.counts.toarray()
-    assert (plain.parts, dataset.parts) == ([], [64, 768])
+    assert (len(plain.bins), len(dataset.bins)) == (64, 64 + 768)
     np.testing.assert_array_equal(counts[:, :64], plain.counts.toarray())
     np.testing.assert_allclose(3 * counts[:, 64:320].sum(axis=1), plain.counts.sum(axis=1))
     assert [row for row, _ in predict(dataset, tmp_path).values()] == counts.tolist()

@@ -1,4 +1,4 @@
-import json
+from dataclasses import replace
 from unittest.mock import patch
 
 import numpy as np
@@ -11,24 +11,31 @@ from hilbertian.errors import InputError
 from hilbertian.readers.decoding import decode
 from hilbertian.readers.formats import read_dataset
 from hilbertian.readers.source import Source
-from hilbertian.readers.text.words import count_words, page_text, text_options
+from hilbertian.readers.text.words import count_words, page_text, text_plan
 
 
 def words(text, **keys):
-    return count_words([("id", text)], text_options(Source("texts", **keys))).bins
+    return count_words([("id", text)], text_plan(Source("texts", **keys))).bins
 
 
 @given(st.lists(st.text("abAÉéж 1_-'\n", max_size=30), max_size=6))
 def test_counts_equal_scikit_learns(texts):
     texts = [*texts, "one word"]
-    samples = count_words(list(enumerate(texts)), text_options(Source("texts")))
+    samples = count_words(list(enumerate(texts)), text_plan(Source("texts")))
     peer = CountVectorizer(token_pattern=r"[^\W\d_]{2,}")
     np.testing.assert_array_equal(samples.counts.toarray(), peer.fit_transform(texts).toarray())
     assert samples.bins == list(peer.get_feature_names_out())
 
 
 def test_terms_are_letters_of_any_script():
-    assert words("A b2b x_y Café cafe\u0301 ДОМ हिन्दी 中文") == ["café", "дом", "हिन्दी", "中文"]
+    assert words("A b2b x_y Café cafe\u0301 ДОМ हिन्दी 中文") == [
+        "café",
+        "дом",
+        "हिन्दी",
+        "中",
+        "中文",
+        "文",
+    ]
 
 
 def test_stop_words_and_token_pattern():
@@ -93,9 +100,9 @@ def test_new_documents_are_counted_as_a_test_part_is(write, tmp_path, predict):
     assert both.bins == ["cat", "sat", "unseen"]  # the test part did not save "rare"
     assert both.ids[2:] == ["test/a/1.txt", "test/b/2.txt"]
     assert both.counts.toarray()[2:].tolist() == [[1, 0, 3], [0, 1, 0]]
-    assert json.loads(json.dumps(both.plan.options)) == trained.plan.options
+    assert both.plan == trained.plan
     expected = {"a/1.txt": ([1, 0], 3), "b/2.txt": ([0, 1], 0)}
-    assert predict(trained, tmp_path / "test", batch_size=1) == expected
+    assert predict(trained, tmp_path / "test") == expected
 
 
 def test_reuters_keeps_modapte_stories_with_one_of_the_five_topics(write, tmp_path):
@@ -165,8 +172,8 @@ def test_no_header_semicolons_and_single_quotes(table, write, predict):
 
 @given(st.lists(st.text(st.characters(max_codepoint=127) | st.sampled_from("aZ "), max_size=30)))
 def test_the_quick_split_of_ascii_finds_the_patterns_words_in_batches_of_any_size(texts):
-    documents, options = list(enumerate(texts)), text_options(Source("texts"))
-    slow = count_words(documents, options | {"token_pattern": f"(?:{options['token_pattern']})"})
+    documents, options = list(enumerate(texts)), text_plan(Source("texts"))
+    slow = count_words(documents, replace(options, token_pattern=f"(?:{options.token_pattern})"))
     with patch("hilbertian.readers.text.words._BATCH", 3):
         quick = count_words(documents, options)
     assert quick.bins == slow.bins

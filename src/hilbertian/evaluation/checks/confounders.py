@@ -117,8 +117,8 @@ def _association(dataset: Samples, task: Task, column: str) -> Confounder | None
     describes_one = 1 in spread and mixing < 5 and (len(given) < len(cells) or max(spread) > 1)
     # Only its words tell the label under another name from a batch that coincides with it.
     named = [*dataset.roles.get("label", ()), *part.classes.tolist()]
-    is_outcome = _OUTCOME.search(words) or _words(named) & _words([column, *distinct.tolist()])
-    is_outcome = is_outcome or values is not None or _words(distinct.tolist()) & _ANSWERS
+    shares_a_word = bool(_words([column, *distinct.tolist()]) & (_words(named) | _ANSWERS))
+    is_outcome = shares_a_word or values is not None or bool(_OUTCOME.search(words))
     cohorts = np.array(dataset.cohorts or [""] * len(cells))[given]
     return Confounder(
         column=column,
@@ -131,7 +131,7 @@ def _association(dataset: Samples, task: Task, column: str) -> Confounder | None
         p_value=float(p_value),
         explained=explained,
         is_mixed=mixing > 0,
-        restates=not is_technical and (describes_one or (mixing < 1.5 and bool(is_outcome))),
+        restates=not is_technical and (describes_one or (mixing < 1.5 and is_outcome)),
         fixes_label_in=[
             str(name)
             for name in np.unique(cohorts)

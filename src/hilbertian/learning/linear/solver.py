@@ -12,8 +12,8 @@ from hilbertian.learning.linear.descent import Rows, solve_c_path
 from hilbertian.learning.linear.embedding import Embedding
 from hilbertian.learning.linear.machine import LinearMachine
 from hilbertian.learning.linear.nystroem import linear_factors
-from hilbertian.learning.one_vs_all import ClassWeight, by_class, class_signs, training_weights
-from hilbertian.learning.training import HeldOut, Split
+from hilbertian.learning.svm.one_vs_all import by_class, class_signs
+from hilbertian.learning.training import ClassWeight, HeldOut, Split, training_weights
 from hilbertian.progress import counted
 from hilbertian.threads import Pool
 

@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hilbertian.learning.kernel_machine import KernelMachine
-from hilbertian.learning.one_vs_all import ClassWeight, by_class, class_signs, training_weights
 from hilbertian.learning.svm.kernel import Kernel, kernels
 from hilbertian.learning.svm.memory import Scratch, spare_bytes
+from hilbertian.learning.svm.one_vs_all import by_class, class_signs
 from hilbertian.learning.svm.solver import solve
+from hilbertian.learning.training import ClassWeight, training_weights
 from hilbertian.threads import Pool
 
 # This fit is made once and kept, so it goes on past the usual tolerance. Not at any price: with a

@@ -8,12 +8,12 @@ from math import ceil
 import numpy as np
 from numpy.typing import NDArray
 
-from hilbertian.learning.one_vs_all import ClassWeight, by_class, class_signs, training_weights
 from hilbertian.learning.svm.c_path import solve_c_path
 from hilbertian.learning.svm.kernel import Kernel, kernels
 from hilbertian.learning.svm.memory import Scratch, spare_bytes
+from hilbertian.learning.svm.one_vs_all import by_class, class_signs
 from hilbertian.learning.svm.warm_start import WarmStarts
-from hilbertian.learning.training import HeldOut, Split
+from hilbertian.learning.training import ClassWeight, HeldOut, Split, training_weights
 from hilbertian.progress import counted
 from hilbertian.threads import Pool
 

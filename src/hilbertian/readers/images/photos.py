@@ -134,7 +134,7 @@ class Colours:
 
     def _decode(self, name: str, data: bytes) -> Photo | Skipped:
         try:
-            return self.measure(name, *decoded(data, self.bit_depth, self.plan.to_srgb))
+            return self.measure(name, *decoded(data, self.plan))
         except (Image.DecompressionBombError, Image.DecompressionBombWarning):
             return Skipped(name, f"over the limit of {MAX_PIXELS:,} pixels: scale it down")
         except UnidentifiedImageError:

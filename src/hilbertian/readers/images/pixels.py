@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageCms
 
+from hilbertian.readers.plan import ReadPlan
+
 MAX_PIXELS = 250_000_000
 # Named, so that a file which only pretends to be a photo never reaches Ghostscript.
 _FORMATS = ("JPEG", "PNG", "GIF", "BMP", "TIFF", "WEBP", "AVIF", "JPEG2000", "PPM")
@@ -16,7 +18,7 @@ _ORIENTATION = 274  # a tag of TIFF and Exif
 _HOT = 0.001  # the share of pixels that may be stuck beyond the camera's range
 
 
-def decoded(data: bytes, bit_depth: int | None, to_srgb: bool) -> tuple[Image.Image, int | None]:
+def decoded(data: bytes, plan: ReadPlan) -> tuple[Image.Image, int | None]:
     """An RGB or RGBA image and, if it states 16 bits, how many its values fill."""
     Image.init()
     image: Any = None
@@ -32,10 +34,10 @@ def decoded(data: bytes, bit_depth: int | None, to_srgb: bool) -> tuple[Image.Im
             deep = np.asarray(image), 16, False, image.info
     filled = None
     if deep is not None:
-        image, filled = _eight_bits(bit_depth, *deep)
+        image, filled = _eight_bits(plan, *deep)
     mode, profile = "RGBA" if image.has_transparency_data else "RGB", image.info.get("icc_profile")
     source = image if image.mode in ("CMYK", "L", mode) else image.convert(mode)
-    if to_srgb and profile and (transform := _to_srgb(profile, source.mode, mode)):
+    if plan.to_srgb and profile and (transform := _to_srgb(profile, source.mode, mode)):
         converted = transform.apply(source)
         converted.info["exif"] = image.getexif().tobytes()
         return converted, filled
@@ -65,7 +67,7 @@ def _deep_tiff(data: bytes) -> tuple[NDArray, int, bool, dict[str, Any]] | None:
 
 
 def _eight_bits(
-    bit_depth: int | None, values: NDArray, stated: int, is_negative: bool, info: dict[Any, Any]
+    plan: ReadPlan, values: NDArray, stated: int, is_negative: bool, info: dict[Any, Any]
 ) -> tuple[Image.Image, int | None]:
     values = np.atleast_3d(values)
     bands = 3 if values.shape[2] >= 3 else 1
@@ -75,7 +77,8 @@ def _eight_bits(
             raise ValueError("its grey values are not between 0 and 1")
         levels = np.rint(light * 255)
     else:
-        depth = bit_depth if bit_depth and stated == 16 else stated
+        bit_depth = plan.bit_depth if stated == 16 or not plan.trusts_depth else None
+        depth = bit_depth or stated
         hot = max(int(_HOT * light.size), bands * (light.size > 100))
         brightest = int(np.partition(light, -hot - 1, axis=None)[-hot - 1])
         if light.min() < 0 or brightest >> depth:

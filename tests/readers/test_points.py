@@ -1,0 +1,87 @@
+"""Sets of points in each kind of file, and files that are faulty."""
+
+from io import BytesIO
+
+import anndata
+import flowio
+import numpy as np
+import pandas as pd
+import pytest
+
+from hilbertian.errors import InputError
+from hilbertian.readers.formats import read_dataset, read_new
+from hilbertian.readers.source import Source
+
+SETS = np.random.default_rng(0).normal(size=(8, 30, 3)).round(3)
+NAMES = ["CD3", "CD4", "CD8"]
+
+
+def fcs(events, names=NAMES, **text):
+    file = BytesIO()
+    flowio.create_fcs(file, np.ravel(events).tolist(), names, metadata_dict=text)
+    return file.getvalue()
+
+
+def as_rows():
+    donor = np.arange(8).repeat(30)
+    about = {"donor": [f"d{n}" for n in donor], "label": donor % 2, "age": 40 + donor}
+    return pd.DataFrame(SETS.reshape(-1, 3), columns=NAMES).assign(**about)
+
+
+@pytest.mark.parametrize("name", ["comma.csv", "semicolon.csv", "cells.h5ad"])
+def test_one_file_with_a_row_for_each_point(tmp_path, init, name):
+    rows, path = as_rows(), tmp_path / name
+    if name == "cells.h5ad":
+        with pd.option_context("future.infer_string", False):  # which anndata cannot write
+            rows = as_rows().rename(str)
+            anndata.AnnData(rows[NAMES], rows.drop(columns=NAMES)).write_h5ad(path)
+    else:
+        rows.to_csv(path, index=False, **{"sep": ";", "decimal": ","} if "semi" in name else {})
+    dataset, source, _ = init(path)
+    assert (source.format, source.id, source.label) == ("points", "donor", "label")
+    assert (dataset.bins, dataset.labels) == (NAMES, [*"01010101"])
+    assert dataset.obs["age"] == [str(40 + n) for n in range(8)]
+    np.testing.assert_allclose([*dataset.values], SETS, atol=1e-6)
+    (new,) = read_new(dataset.plan, dataset.bins, path)
+    np.testing.assert_array_equal(new.values.points, dataset.values.points)
+
+
+def test_fcs_values_are_compensated_and_put_on_an_arcsinh_scale(write, tmp_path):
+    true, spill = 1000 * SETS[0], np.array([[1, 0.2], [0.05, 1]])
+    seen = np.column_stack([np.arange(30), true[:, 0], true[:, 1:] @ spill])
+    write("a/1.fcs", fcs(seen, ["Time", *NAMES], SPILLOVER="2,CD4,CD8,1,0.2,0.05,1"))
+    write("b/1.fcs", fcs(true[:, ::-1], NAMES[::-1]))
+    dataset = read_dataset(Source("points", tmp_path))
+    assert dataset.bins == NAMES
+    np.testing.assert_allclose([*dataset.values], [np.arcsinh(true / 150)] * 2, atol=1e-4)
+
+
+def test_faulty_files_are_listed_and_the_rest_go_on(write, tmp_path, reasons):
+    for n in range(4):
+        write(f"{'ab'[n % 2]}/{n}.fcs", fcs(SETS[n]))
+    write("a/other.fcs", fcs(SETS[4], ["CD3", "CD4", "CD19"]))
+    write("a/empty.fcs", "")
+    write("a/cut.fcs", fcs(SETS[5])[:-100])
+    dataset = read_dataset(Source("points", tmp_path))
+    found = reasons(dataset)
+    assert len(dataset.ids) == 4
+    assert "lacks 'CD8'" in found["a/other.fcs"]
+    assert "empty" in found["a/empty.fcs"]
+    assert "cut off" in found["a/cut.fcs"]
+    with pytest.raises(InputError, match="'CD44', which no file has"):
+        read_dataset(Source("points", tmp_path, channels=("CD44",)))
+
+
+def test_a_label_that_varies_within_a_sample_is_refused(tmp_path):
+    as_rows().assign(label=np.arange(240) % 2).to_csv(path := tmp_path / "a.csv", index=False)
+    with pytest.raises(InputError, match="differ in 'label'"):
+        read_dataset(Source("points", path, id="donor", label="label"))
+
+
+def test_init_finds_the_labels_and_the_test_part_among_the_files(write, tmp_path, init):
+    for n, points in enumerate(SETS):
+        write(f"blood/{n}.fcs", fcs(points))
+    rows = (f"{n}.fcs,{'ab'[n % 2]},{'test' if n > 5 else 'train'}\n" for n in range(8))
+    write("blood/info.csv", "file,state,dataset\n" + "".join(rows))
+    dataset, source, _ = init(tmp_path / "blood")
+    assert (source.label, source.cohort, sum(dataset.is_test)) == ("state", None, 2)
