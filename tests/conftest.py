@@ -1,4 +1,5 @@
 import os
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +24,11 @@ settings.load_profile("seeded")
 def pytest_collection_modifyitems(items):
     """The slow files first, so that parallel workers end together."""
     items.sort(key=lambda item: item.path.parent.name != "workflow")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("pretrained") and not find_spec("sentence_transformers"):
+        pytest.skip("needs the extra `pretrained`")
 
 
 @pytest.fixture(scope="session")

@@ -6,7 +6,6 @@ import sys
 import threading
 from functools import partial
 from http.server import BaseHTTPRequestHandler, SimpleHTTPRequestHandler, ThreadingHTTPServer
-from importlib.util import find_spec
 
 import pytest
 
@@ -124,8 +123,6 @@ def test_only_an_encoding_that_is_not_the_files_own_is_undone(answer, tmp_path, 
 @pytest.mark.slow
 @pytest.mark.pretrained
 def test_a_model_that_the_hub_lacks_stops_the_run_before_the_features(project, served):
-    if not find_spec("sentence_transformers"):
-        pytest.skip("needs the extra `pretrained`")
     hub = {"HF_ENDPOINT": served[0].removesuffix("/toy.npz"), "HF_HOME": str(project.folder / "hf")}
     project.env = {k: v for k, v in project.env.items() if not k.startswith("HF_")} | hub
     project.python = sys.executable  # the hub's client reads its settings when it is imported
