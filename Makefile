@@ -35,6 +35,7 @@ test-install: $(READY)
 	$(BIN)/pytest -m install
 
 test-pretrained: $(READY)
+	$(BIN)/python -m pip install --quiet torch==2.13.0
 	$(BIN)/python -m pip install --quiet --constraint envs/requirements.txt --editable ".[pretrained]"
 	$(BIN)/pytest -m pretrained
 

@@ -72,6 +72,15 @@ def test_faulty_files_are_listed_and_the_rest_go_on(write, tmp_path, reasons):
         read_dataset(Source("points", tmp_path, channels=("CD44",)))
 
 
+def test_a_column_of_metadata_with_a_blank_is_no_channel(tmp_path):
+    rows = as_rows()
+    rows.assign(age=rows["age"].where(rows["donor"] != "d0")).to_csv(
+        tmp_path / "a.csv", index=False
+    )
+    dataset = read_dataset(Source("points", tmp_path / "a.csv", id="donor", label="label"))
+    assert (dataset.bins, dataset.obs["age"][:2]) == (NAMES, ["", "41"])
+
+
 def test_a_label_that_varies_within_a_sample_is_refused(tmp_path):
     as_rows().assign(label=np.arange(240) % 2).to_csv(path := tmp_path / "a.csv", index=False)
     with pytest.raises(InputError, match="differ in 'label'"):

@@ -94,8 +94,10 @@ def recommended(data: Data, given: Mapping[str, Any]) -> dict[str, Any]:
         recipes["words"] = [each._replace(transforms=("direct",)) for each in recipes["words"]]
         recipes["short dna"] = recipes["dna"]
     views = data.views.values()
-    baselines = ["majority", *BASELINES[main.kind], *["embedding_logistic"] * main.embedded]
-    baselines += ["random_forest"] * (len(views) > 1) + ["covariates"] * data.covariates
+    usual = [*BASELINES[main.kind], *["embedding_logistic"] * main.embedded]
+    # Only the forest takes all the views, so no other would be a fair rival.
+    baselines = ["majority", *(["random_forest"] if len(views) > 1 else usual)]
+    baselines += ["covariates"] * data.covariates
     return values | {
         "recipes": recipes,
         "tree_recipes": [Recipe("unifrac"), Recipe("unweighted_unifrac")] * data.tree,

@@ -6,10 +6,12 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from benchmarks import traps
-from benchmarks.studies import run
+from benchmarks.studies import configured, run
 from hilbertian import HilbertianClassifier, InputError
+from hilbertian.evaluation.checks.independence import kept_apart
 from hilbertian.evaluation.comparison import SELECTED, compare
 from hilbertian.learning.method import Method
+from hilbertian.readers.formats import read_dataset
 from hilbertian.report.verdict import YES, answers
 
 LARGEST_AND_STRONGEST = 17  # and as proportions
@@ -117,6 +119,18 @@ def test_sequences_with_shuffled_labels_score_at_chance_even_in_families(tmp_pat
     results = run(keys | {"transforms": ["direct"]})
     assert len(set(results.dataset.groups)) == 60
     assert compare(results).estimates[SELECTED]["roc_auc"].value < 0.7
+
+
+def test_relatives_in_a_further_view_stay_together(tmp_path):
+    rng, keys = np.random.default_rng(0), study(tmp_path, community(48), [*"aaaabbbb"] * 6)
+    letters = rng.choice([*"ACGT"], (12, 200)).repeat(4, axis=0)
+    letters = np.where(rng.random(letters.shape) < 0.01, "A", letters)
+    ids = pd.read_csv(keys["path"])["sample"]
+    records = (f">{name}\n{''.join(row)}\n" for name, row in zip(ids, letters, strict=True))
+    (tmp_path / "virus.fasta").write_text("".join(records))
+    view = {"format": "sequences", "path": "virus.fasta"}
+    source = configured(keys | {"views": {"virus": view}}, tmp_path).source
+    assert len(set(kept_apart(read_dataset(source), source).groups)) == 12
 
 
 def test_a_threshold_that_too_few_samples_could_set_is_refused(tmp_path):

@@ -48,7 +48,16 @@ def kept_apart(dataset: Samples, source: Source) -> Samples:
 
 
 def with_subjects(dataset: Samples) -> Samples:
-    """Grouped by all that is found, such as subjects and then their families."""
+    """Grouped by all that any view shows."""
+    own = dataset
+    for view in (view for name, view in own.by_view().items() if "/" not in name):
+        seen = replace(dataset, values=view.values, plan=view.plan, others=view.others)
+        dataset = replace(_grouped(seen), values=own.values, plan=own.plan, others=own.others)
+    return dataset
+
+
+def _grouped(dataset: Samples) -> Samples:
+    """By all that its main view shows, such as subjects and then their families."""
     for _ in range(2):
         if (found := find_subjects(dataset)) is None:
             break

@@ -42,7 +42,8 @@ def read_new(plan: ReadPlan, bins: list[str], X: Any) -> Samples:
         _check_width(counts.shape[1], bins)
         ids = [str(row) for row in range(counts.shape[0])]
         samples = Samples(checked_counts(counts, ids, bins, "X", plan.signed), ids, bins, plan)
-    return samples.planning(keeps_empty=plan.keeps_empty).without_empty().over(bins)
+    samples = samples.planning(signed=plan.signed, keeps_empty=plan.keeps_empty)
+    return samples.without_empty().over(bins)
 
 
 def _is_strings(X: Any) -> bool:

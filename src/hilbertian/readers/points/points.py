@@ -145,7 +145,10 @@ def _aligned(
 def _about(points: Points) -> dict[str, dict[str, str]]:
     """What a file of many samples says of each, in words or in numbers."""
     return points.about | {
-        name: {i: f"{X[0, column]:.7g}".replace("nan", "") for i, X in points.sets.items()}
+        name: {
+            i: f"{np.fmax.reduce(X[:, column]):.7g}".replace("nan", "")
+            for i, X in points.sets.items()
+        }
         for column, name in enumerate(points.channels)
         if _describes_samples([points], name)
     }
@@ -192,5 +195,6 @@ def _describes_samples(found: list[Points], name: str) -> bool:
         for values in points.sets.values()
         if len(values) > 1
     )
-    first = next(columns, None)
-    return first is not None and not np.ptp(first) and not any(map(np.ptp, columns))
+    given = (column[np.isfinite(column)] for column in columns)
+    spreads = (np.ptp(column) for column in given if len(column))
+    return next(spreads, 1) == 0 and not any(spreads)
