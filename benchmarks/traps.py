@@ -146,7 +146,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("kinds", nargs="*", metavar="KIND", help=", ".join(TRAPS))
     parser.add_argument("--studies", type=int, default=200, help="with no signal, of each kind")
-    parser.add_argument("--planted", type=int, default=54, help="with a real signal")
+    parser.add_argument("--planted", type=int, default=36, help="with a real signal")
     parser.add_argument("--jobs", type=int, default=-1)
     given, missed = parser.parse_args(), False
     print("kind      false Yes  by PERMANOVA  power")

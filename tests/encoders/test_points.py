@@ -1,6 +1,7 @@
 """The codebook's views against their definitions, and what it must not depend on."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.spatial.distance import cdist, pdist
 from sklearn.metrics import roc_auc_score
@@ -55,6 +56,16 @@ def test_the_estimators_learn_from_lists_of_arrays():
     assert HilbertianRegressor().fit(sets[:40], 1.0 * y[:40]).score(sets[40:], y[40:]) > 0.6
     with pytest.raises(InputError, match="3 channels"):
         model.predict([np.ones((5, 2))])
+
+
+def test_channels_are_matched_by_name():
+    sets, y = cells(30, 2, (20, 20))
+    frames = [pd.DataFrame(points, columns=[*"abc"]) for points in sets]
+    model = HilbertianClassifier().fit(frames, y)
+    turned = model.predict_proba([frame[[*"cba"]] for frame in frames])
+    np.testing.assert_array_equal(turned, model.predict_proba(sets))
+    with pytest.raises(InputError, match="lacks the channels 'a'"):
+        model.predict([frames[0].rename(columns={"a": "d"})])
 
 
 @pytest.mark.parametrize("sizes", [(150, 150), (30, 300), (150, 900)])

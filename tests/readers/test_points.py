@@ -81,6 +81,21 @@ def test_a_column_of_metadata_with_a_blank_is_no_channel(tmp_path):
     assert (dataset.bins, dataset.obs["age"][:2]) == (NAMES, ["", "41"])
 
 
+def test_a_running_number_is_no_channel(tmp_path):
+    as_rows().assign(object=np.arange(240)).to_csv(path := tmp_path / "a.csv", index=False)
+    assert read_dataset(Source("points", path, id="donor", label="label")).bins == NAMES
+
+
+def test_a_view_says_why_it_lacks_a_sample(write, tmp_path, reasons):
+    write("counts.csv", "id,label,a,b\n" + "".join(f"s{n},{'xy'[n % 2]},{n},9\n" for n in range(4)))
+    for n in range(4):
+        write(f"cells/s{n}.fcs", fcs(SETS[n], NAMES if n else ["CD3", "CD4", "CD8a"]))
+    views = (("cells", Source("points", tmp_path / "cells")),)
+    dataset = read_dataset(Source("table", tmp_path / "counts.csv", label="label", views=views))
+    assert list(reasons(dataset)) == ["s0"]
+    assert "lacks the view 'cells' (its channels differ" in reasons(dataset)["s0"]
+
+
 def test_a_label_that_varies_within_a_sample_is_refused(tmp_path):
     as_rows().assign(label=np.arange(240) % 2).to_csv(path := tmp_path / "a.csv", index=False)
     with pytest.raises(InputError, match="differ in 'label'"):

@@ -89,6 +89,8 @@ def test_views(unpacked):
     other = pd.read_csv(folder / "metabolites.tsv", sep="\t", index_col=0)
     with pytest.raises(InputError, match=r"shares no id .* 'xCRC"):
         model.predict(new, views={"metabolites": other.add_prefix("x", axis=0)})
+    (foreign,) = model.predict_batches(new, views={"metabolites": 1000 + other})
+    assert foreign.unlike.all()
     with pytest.raises(InputError, match="Its view 'metabolites' has bins such as"):
         model.predict(new, views={"metabolites": other.add_prefix("new name of ")})
 

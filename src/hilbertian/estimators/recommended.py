@@ -151,7 +151,9 @@ class _Recommended(HistogramEstimator):
             return super()._counts(X, reset)
         if not reset and self.kind_ != "points":
             raise InputError("X is a list of sets of points, but this was fitted on a table.")
-        sets = as_sets(X, None if reset else self.n_features_in_)
+        if reset:
+            self._channels = list(getattr(next(iter(X)), "columns", ()))
+        sets = as_sets(X, None if reset else self.n_features_in_, self._channels)
         self.n_features_in_ = sets.shape[1]
         return sets
 

@@ -4,7 +4,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hilbertian.evaluation.procedure import Procedure
 from hilbertian.evaluation.ranking import Runs, assemble, settings_of
@@ -25,18 +24,19 @@ def trained(
     members = settings_of(selected, runs)
     one = members[0] if len(members) == 1 else dict.fromkeys(members[0]) | {"metric": "ensemble"}
     predictor = replace(assemble(selected, runs), preparation=preparation)
+    views = {name: _view(own, part) for name, own in part.by_view().items() if "/" not in name}
     model = Trained(
         task=dataset.task,
         classes=task.classes.tolist(),
         bins=dataset.bins,
-        seen=_seen(part),
+        seen=views[MAIN].seen,
         plan=dataset.plan,
         predictor=predictor,
-        novelty=Novelty.of(part.counts, part.plan.signed, part.groups, part.cohorts),
+        novelty=views[MAIN].novelty,
         settings={name: value for name, value in one.items() if name != "weight"}
         | settings
         | {"n_train": len(part.ids), "members": members},
-        views={n: View(v.plan, v.bins, _seen(v)) for n, v in part.others.items() if n[0] != "/"},
+        views={name: view for name, view in views.items() if name != MAIN},
         roles={key: names for key, names in dataset.roles.items() if key in ("label", "group")},
         positive=(positive_class(task, procedure.positive) or (1,))[0],
     )
@@ -48,8 +48,10 @@ def trained(
     return {"": model, "+covariates": replace(model, predictor=both, roles=roles)}
 
 
-def _seen(view: Samples) -> NDArray[np.bool_]:
-    return np.isin(range(len(view.bins)), view.counts.indices) | (view.plan.kind == "points")
+def _view(own: Samples, whole: Samples) -> View:
+    seen = np.isin(range(len(own.bins)), own.counts.indices) | (own.plan.kind == "points")
+    novelty = Novelty.of(own.counts, own.plan.signed, whole.groups, whole.cohorts)
+    return View(own.plan, own.bins, seen, novelty)
 
 
 def on_its_panel(model: Trained) -> Trained:

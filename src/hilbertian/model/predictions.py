@@ -172,7 +172,7 @@ class Model:
 
     def _answer(self, batch: Samples, threads: int) -> Predictions:
         trained, count = self._trained, len(batch.ids)
-        predictor, task, novelty = trained.predictor, TASKS[trained.task], trained.novelty
+        predictor, task, unlike = trained.predictor, TASKS[trained.task], np.zeros(count, bool)
         decisions, figures = np.empty((0, len(self.classes_) or 1)), np.full(count, np.nan)
         given = batch.by_view()
         overlaps = [_overlap(view, given[name]) for name, view in trained.by_view().items()]
@@ -186,7 +186,10 @@ class Model:
                 panel.check_units(batch.counts)
             views = predictor.preparation(batch.views)
             decisions = predictor.decide(views, threads, prepared=True)
-            figures = novelty(views[MAIN]) if novelty else figures
+            for name, view in trained.by_view().items():
+                if view.novelty:
+                    own = view.novelty(views[name])
+                    figures, unlike = np.fmax(figures, own), unlike | (own > view.novelty.limit)
         predicted = task.predict(decisions + predictor.offsets)
         decisions[has_nothing] = np.nan
         probabilities = task.probabilities(decisions, predictor.temperature)
@@ -199,7 +202,7 @@ class Model:
             decisions=decisions,
             skipped=batch.skipped,
             novelty=figures,
-            unlike=has_nothing | (figures > (novelty.limit if novelty else np.inf)),
+            unlike=has_nothing | unlike,
         )
 
 

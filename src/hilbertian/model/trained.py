@@ -17,6 +17,7 @@ class View:
     plan: ReadPlan
     bins: list[str]
     seen: NDArray[np.bool_]  # the bins that some training sample fills
+    novelty: Novelty | None
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Trained:
     positive: int | None = None  # of two classes
 
     def by_view(self) -> dict[str, View]:
-        return {MAIN: View(self.plan, self.bins, self.seen), **self.views}
+        return {MAIN: View(self.plan, self.bins, self.seen, self.novelty), **self.views}
 
     def codebook(self, view: str = MAIN) -> Any:
         """Of a view of points."""

@@ -13,14 +13,24 @@ def with_view(samples: Samples, name: str, view: Samples, *, insist: bool = True
     check_unique(view.ids, "sample ids", f"The view {name!r}", "Keep one row for each sample.")
     view = view.without_empty()
     place = places_among(samples.ids, view.ids)
+    if insist and view.skipped and not view.ids:
+        first = view.skipped[0]
+        raise InputError(f"The view {name!r} has no usable sample. {first.sample}: {first.reason}.")
     if insist and samples.ids and not place:
         raise InputError(
             f"The view {name!r} shares no id with the main view: it has {listing(view.ids, 3)}, "
             f"and the main view {listing(samples.ids, 3)}. Use the same ids in both, or set the "
             "view's `id` or `orientation`."
         )
-    lacking = [row for row, sample in enumerate(samples.ids) if sample not in place]
-    samples = samples.without(dict.fromkeys(lacking, f"it lacks the view {name!r}"))
+    skipped = places_among(samples.ids, [each.sample for each in view.skipped])
+    reasons = {sample: f" ({view.skipped[at].reason})" for sample, at in skipped.items()}
+    samples = samples.without(
+        {
+            row: f"it lacks the view {name!r}{reasons.get(sample, '')}"
+            for row, sample in enumerate(samples.ids)
+            if sample not in place
+        }
+    )
     joined = replace(view[[place[sample] for sample in samples.ids]], columns=None, thumbnails=None)
     others = samples.others | {name: replace(joined, notes=(), skipped=())}
     return replace(samples, others=others).noting(*(f"{note} (view {name})" for note in view.notes))

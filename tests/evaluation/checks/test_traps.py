@@ -71,6 +71,14 @@ def test_a_column_that_equals_the_label_blocks_unless_it_names_it(tmp_path, colu
     assert (answers(results, compare(results))[0].answer == YES) == is_yes
 
 
+def test_a_year_that_gives_a_numeric_label_blocks(tmp_path):
+    X, ages = community(60), np.random.default_rng(0).lognormal(3, 0.6, 60).round()
+    X[:, 30] = 3 * ages
+    keys = study(tmp_path, X, ages, birth_year=2020 - ages)
+    results = run(keys | {"task": "regression", "layout": "plain", "depth": "keep"})
+    assert [each.blocks for each in compare(results).confounders] == [True]
+
+
 @pytest.mark.parametrize("as_shares", [False, True])
 def test_the_estimator_thins_and_answers_each_sample_alike_in_any_company(as_shares):
     y = np.arange(400) % 2

@@ -40,7 +40,7 @@ class Confounder:
     column: str
     levels: Codes  # of each sample; a number's are its quantiles
     names: list[str]  # of the levels
-    trend: Floats | None  # a number's ranks, as one term
+    trend: Floats | None  # a number's ranks and its values, as two terms
     association: float  # with the label: Cramér's V, or the correlation ratio
     p_value: float
     explained: float  # the share of the label's variance, less what chance gives
@@ -74,7 +74,7 @@ def confounders(dataset: Samples, scored: Scored, exempt: Collection[str] = ()) 
         # A column cannot lend a model more of the label than it has itself.
         could = each.p_value < LEVEL and each.explained >= overall**2 / 3 and not each.restates
         within = _auc_within(scored, each.levels) if scored.classes else added.correlation
-        blocks = could and added.p_value >= LEVEL
+        blocks = could and (added.p_value >= LEVEL or not each.is_mixed)
         if blocks or each.p_value < LISTED or each.fixes_label_in:
             found.append(replace(each, within=within, p_within=added.p_value, blocks=blocks))
     return found
@@ -105,7 +105,9 @@ def _association(dataset: Samples, task: Task, column: str) -> Confounder | None
     p_value, trend = special.chdtrc(degrees, units * shared), None
     explained = (shared - degrees / units) / (targets.shape[1] - 1)
     if values is not None:
-        trend = np.sort(values[given]).searchsorted(np.nan_to_num(values))[:, None] / n
+        ranks = np.sort(values[given]).searchsorted(np.nan_to_num(values)) / n
+        scaled = np.nan_to_num(values - values[given].mean()) / (values[given].std() or 1)
+        trend = np.column_stack([ranks, scaled])
         z = (trend[given, 0] - trend[given].mean()) / (trend[given].std() or 1)
         linear = float(((targets.T @ z) ** 2).sum()) / n
         p_value = min(2 * min(p_value, special.chdtrc(targets.shape[1] - 1, units * linear)), 1)

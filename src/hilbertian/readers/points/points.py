@@ -122,9 +122,13 @@ def _aligned(
             if is_whole.any() and (file or name):
                 sets[file or name] = values[is_whole].astype(np.float32)
             else:
+                blank = listing(np.array(channels)[~np.isfinite(values).any(axis=0)].tolist())
                 reason = (
-                    "empty: it has no points" if file or name else "these points name no sample"
+                    f"each point lacks {blank or 'a value'}"
+                    if len(values)
+                    else "empty: it has no points"
                 )
+                reason = reason if file or name else "these points name no sample"
                 skipped.append(Skipped(file or name or "(no id)", reason))
     about = _about(found[""]) if "" in found else {}
     cells = {place: [values[name] for name in sets] for place, values in enumerate(about.values())}
@@ -168,6 +172,7 @@ def _channels(found: list[Points], source: Source) -> tuple[list[str], tuple[str
     others = [
         n for n in uses if _NO_MEASUREMENT.fullmatch(n) and (is_mass or n not in _OF_MASS_ONLY)
     ]
+    others += [name for name in uses if name not in others and _counts_up(found, name)]
     constant = [name for name in uses if name not in others and _describes_samples(found, name)]
     rare = [name for name in uses if 2 * uses[name] <= len(found) and name not in others]
     channels = [spelt[name] for name in uses if name not in {*others, *constant, *rare}]
@@ -186,15 +191,21 @@ def _channels(found: list[Points], source: Source) -> tuple[list[str], tuple[str
     )
 
 
+def _columns(found: list[Points], name: str) -> Iterator[np.ndarray]:
+    """Its values in each set of several points."""
+    for points in found:
+        for place in matches(points.channels, name)[:1]:
+            yield from (values[:, place] for values in points.sets.values() if len(values) > 1)
+
+
+def _counts_up(found: list[Points], name: str) -> bool:
+    """Whether it numbers the points, under any name."""
+    rises = ((np.diff(each) > 0).all() and not (each % 1).any() for each in _columns(found, name))
+    return bool(next(rises, False)) and all(rises)
+
+
 def _describes_samples(found: list[Points], name: str) -> bool:
     """Whether it is one value for each sample, as an age or a coded label is."""
-    columns = (
-        values[:, place]
-        for points in found
-        for place in matches(points.channels, name)[:1]
-        for values in points.sets.values()
-        if len(values) > 1
-    )
-    given = (column[np.isfinite(column)] for column in columns)
+    given = (column[np.isfinite(column)] for column in _columns(found, name))
     spreads = (np.ptp(column) for column in given if len(column))
     return next(spreads, 1) == 0 and not any(spreads)

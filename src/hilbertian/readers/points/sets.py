@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from hilbertian.encoders.points import PointSets
-from hilbertian.errors import InputError
+from hilbertian.errors import InputError, listing
 
 MOST_CHANNELS = 2000
 
@@ -19,12 +19,15 @@ def are_sets(X: Any) -> bool:
 
 
 def as_sets(X: Any, channels: int | None, names: Sequence[str] = ()) -> PointSets:
-    """DataFrames are put in the order of `names`, or else of the first."""
+    """DataFrames are put in the order of `names`. Their default columns, 0, 1, 2…, are no names."""
     if not are_sets(X):
         raise InputError("X must be a list with a 2-D array for each sample: points × channels.")
-    sets, names = [], names or list(getattr(next(iter(X)), "columns", ()))
+    sets = []
     for place, each in enumerate(X):
-        if names and set(getattr(each, "columns", ())) >= set(names):
+        own = list(getattr(each, "columns", ()))
+        if names and own != [*range(len(own))]:
+            if lacking := [name for name in names if name not in own]:
+                raise InputError(f"In X, sample {place} lacks the channels {listing(lacking)}.")
             each = each[list(names)]
         try:
             points = np.asarray(each, np.float32)

@@ -159,7 +159,8 @@ def _of_files(entries: Iterable[Entry], plan: ReadPlan) -> Samples:
     for name, totals in merged.items():
         *counts, letters = np.split(totals[None], ends, axis=1)
         parts.append(_samples([name], [*map(csr_array, counts)], plan, *letters.T))
-    return _together(parts, skipped, plan)
+    paired = "Files that differ only in a last _1 and _2 were read as one sample's paired reads."
+    return _together(parts, skipped, plan).noting(*[paired] * (len(merged) < len(found)))
 
 
 def _samples(
