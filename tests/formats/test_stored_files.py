@@ -38,6 +38,21 @@ def test_the_models_predict_as_they_did(table):
         np.testing.assert_allclose(now.novelty, then["novelty"], atol=1e-5)
 
 
+@pytest.mark.parametrize("path", sorted(HERE.glob("v3/*.csv")), ids=lambda path: path.stem)
+def test_the_models_of_version_3_predict_as_they_did(path):
+    inputs, then = HERE / "v3/inputs", pd.read_csv(path)
+    views = {name: inputs / f"{name}.csv" for name in ("numbers", "points")}
+    (now,) = load_model(path.with_suffix(".h5")).predict_batches(
+        inputs / ("sequences.fasta" if path.stem == "sequences" else "counts.csv"),
+        views=views if path.stem == "views" else None,
+        metadata=inputs / "metadata.csv",
+    )
+    assert now.predicted.tolist() == then["predicted"].tolist()
+    assert now.unlike.tolist() == then["unlike"].tolist()
+    np.testing.assert_allclose(now.probabilities, then[["p_case", "p_control"]], atol=1e-4)
+    np.testing.assert_allclose(now.novelty, then["novelty"], atol=1e-4)
+
+
 @pytest.mark.parametrize("folder", [HERE / "v1", HERE / "v2"])
 def test_no_entry_of_an_older_cache_is_taken_for_a_current_one(folder, tmp_path):
     config = parse_config(read_config(folder / "config.yaml"), folder)
