@@ -19,6 +19,7 @@ from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.points.files import Points, read_points
 from hilbertian.readers.samples import Samples, Skipped
 from hilbertian.readers.source import Source
+from hilbertian.readers.tables.binning import PLAIN_TOTALS
 from hilbertian.readers.tables.columns import Columns, left_out, matches, roles
 
 _NO_MEASUREMENT = re.compile(
@@ -119,7 +120,9 @@ def _aligned(
             values = values[:, [place[folded(channel)] for channel in channels]]
             is_whole = np.isfinite(values).all(axis=1)
             dropped += int(np.sum(~is_whole))
-            if is_whole.any() and (file or name):
+            if folded(name) in PLAIN_TOTALS and len(values) == 1:
+                notes += left_out("rows", [name], "they sum up the others")
+            elif is_whole.any() and (file or name):
                 sets[file or name] = values[is_whole].astype(np.float32)
             else:
                 blank = listing(np.array(channels)[~np.isfinite(values).any(axis=0)].tolist())

@@ -44,7 +44,7 @@ _TOTAL = re.compile(
     r"(grand |sub ?|row ?|col(umn)? ?)?(totals?|sums?)\b.*|.*[ .](sub)?total|lib(rary)?[ .]?size"
     r"|(read |sequencing )?depth|(n|num)[ .]?reads|read[ .]?counts?|ncount .*"
 )
-_PLAIN_TOTALS = {"total", "totals", "sum", "grand total"}
+PLAIN_TOTALS = {"total", "totals", "sum", "grand total"}
 _AVERAGE = re.compile(r"mean|average|median")
 _SPREAD = re.compile(r"sd|st\.? ?dev|std|sem?|%?cv|min(imum)?|max(imum)?")
 _SMALLEST_SUBTOTAL = 0.01  # of all counts, so that at most 100 columns are tried
@@ -78,7 +78,7 @@ def new_bins(samples: Samples, plan: ReadPlan, bins: Sequence[str]) -> Samples:
     """New input under the names of a model's bins. No sample's counts depend on another's."""
     known, layout = model_names(plan, bins), plan.layout
     sums = {samples.ids[row] for row in _summaries(samples) if layout != PLAIN}
-    sums |= {name for name in samples.ids if folded(name) in _PLAIN_TOTALS}
+    sums |= {name for name in samples.ids if folded(name) in PLAIN_TOTALS}
     if sums := sums | set(plan.not_samples).intersection(samples.ids):
         samples = samples[[row for row, name in enumerate(samples.ids) if name not in sums]]
         samples = samples.noting(*left_out("rows", sorted(sums), "they sum up other samples"))
@@ -177,7 +177,7 @@ def _totals(counts: csr_array, names: Sequence[str], layout: str | None) -> list
     named = [place for place, name in enumerate(names) if _TOTAL.fullmatch(folded(name))]
     whole = counts.sum(axis=1)
     if layout == PLAIN:
-        named = [place for place in named if folded(names[place]) in _PLAIN_TOTALS]
+        named = [place for place in named if folded(names[place]) in PLAIN_TOTALS]
         return [place for place in named if np.allclose(2 * column(place), whole, rtol=1e-3)]
     rest = whole - counts[:, named].sum(axis=1)
     least = 0.99 * rest if rest.any() else np.full_like(rest, np.inf)
