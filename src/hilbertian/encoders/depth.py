@@ -46,12 +46,18 @@ class Thinning(Encoder):
         counts, labels = counts[rows], labels[rows]
         sparse = is_sparse(counts)
         units = read_sizes(counts, sparse)
-        if not (depth := common_depth(_depths(counts, units), labels)):
+        if not (depth := common_depth(depths := _depths(counts, units), labels)):
             return self
         smallest = np.rint(_minima(counts)[units > 0] / units[units > 0]).min()
         fitted = replace(self, depth=depth, least=int(smallest) if sparse else 1, sparse=sparse)
-        is_content = self.lenient and differ(Roots().transform(fitted.transform(counts)), labels)
-        return self if is_content else fitted
+        tenth = np.quantile(depths, 0.1, method="lower")
+        is_costly = 2 * depth < tenth < np.inf
+        if (self.lenient or is_costly) and differ(
+            Roots().transform(fitted.transform(counts)), labels
+        ):
+            # The signal is real, so a few very shallow samples need not decide for all.
+            return self if self.lenient else replace(fitted, depth=int(tenth))
+        return fitted
 
     def transform(self, counts: csr_array) -> csr_array:
         if self.is_idle:

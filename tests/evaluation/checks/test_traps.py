@@ -3,14 +3,17 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.sparse import csr_array
 from sklearn.metrics import roc_auc_score
 
 from benchmarks import traps
 from benchmarks.studies import configured, run
 from hilbertian import HilbertianClassifier, InputError
+from hilbertian.encoders.depth import Thinning
 from hilbertian.evaluation.checks.independence import kept_apart
 from hilbertian.evaluation.comparison import SELECTED, compare
 from hilbertian.learning.method import Method
+from hilbertian.learning.tasks import Classification
 from hilbertian.readers.formats import read_dataset
 from hilbertian.report.verdict import YES, answers
 
@@ -88,6 +91,14 @@ def test_the_estimator_thins_and_answers_each_sample_alike_in_any_company(as_sha
     assert roc_auc_score(y[100:], kept.predict_proba(X[100:])[:, 1]) > 0.95
     assert roc_auc_score(y[100:], guarded.predict_proba(X[100:])[:, 1]) < 0.6
     np.testing.assert_allclose(guarded.predict_proba(X[7:8]), guarded.predict_proba(X)[7:8])
+
+
+def test_a_few_very_shallow_samples_set_the_depth_only_where_nothing_else_differs():
+    y = 1 * (np.arange(200) % 16 == 0)
+    X = community(200, depths=np.where(y, 200, 5000) + np.arange(200))
+    assert Thinning().fit(csr_array(1.0 * X), Classification.of(y)).depth < 500
+    X[y == 1] = X[y == 1, ::-1]
+    assert Thinning().fit(csr_array(1.0 * X), Classification.of(y)).depth > 5000
 
 
 def test_the_estimator_refuses_a_column_that_recodes_the_label():
