@@ -11,6 +11,8 @@ import pytest
 import yaml
 from sklearn.metrics import roc_auc_score
 
+pytestmark = pytest.mark.slow
+
 MARKER = "Fusobacterium_nucleatum_subsp_animalis [ref_mOTU_v2_0776], as binned in the year 2019"
 TAXA = [*(f"taxon_{i}" for i in range(29)), MARKER]
 QUICK = {"protocol": "recommended", "baselines": ["majority"], "split": {"outer_folds": 3}}

@@ -3,6 +3,10 @@ import os
 import sys
 from importlib import metadata
 
+import pytest
+
+pytestmark = pytest.mark.slow
+
 
 def test_each_entry_keeps_the_versions_that_computed_it(finished, tmp_path):
     upgrade = tmp_path / "colormath-99.0.dist-info"

@@ -34,6 +34,7 @@ def study(folder, X, y, **columns):
     return keys | {"label": "status", "baselines": [], "association": False}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "off"),
     [

@@ -164,6 +164,7 @@ def steps(monkeypatch):
     return taken
 
 
+@pytest.mark.slow
 def test_an_ill_conditioned_fit_gains_by_overshooting(svc_decisions, steps, monkeypatch):
     squared, truth = noise(1200)
     splits = folds(truth, 10)[:2]
