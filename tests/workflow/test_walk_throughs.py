@@ -91,8 +91,9 @@ def test_views(unpacked):
         model.predict(new, views={"metabolites": other.add_prefix("x", axis=0)})
     (foreign,) = model.predict_batches(new, views={"metabolites": 1000 + other})
     assert foreign.unlike.all()
+    renamed = other.set_axis([f"peak at {n} s" for n in range(other.shape[1])], axis=1)
     with pytest.raises(InputError, match="Its view 'metabolites' has bins such as"):
-        model.predict(new, views={"metabolites": other.add_prefix("new name of ")})
+        model.predict(new, views={"metabolites": renamed})
 
 
 def test_points(unpacked):
@@ -125,7 +126,7 @@ def test_documents_with_an_embedding(unpacked):
             few.add(path, path.relative_to(corpus.parent))
     shutil.copy(corpus / "sport/100.txt", folder / "new-articles")
     printed = follow(from_the_embedding_on("documents.md"), folder)
-    assert "logistic regression on the embedding" in printed
+    assert "linear model of the embedding" in printed
     assert pd.read_csv(folder / "predictions.csv")["predicted"].tolist() == ["sport"]
 
 
