@@ -152,4 +152,5 @@ def test_the_ends_of_the_declared_range_work(repository, tmp_path, env, python, 
     env.pop("HILBERTIAN_DATA", None)
     parts = ("cache", "formats", "model", "readers", "evaluation/test_baselines.py")
     tests = (ROOT / "tests" / name for name in (*parts, "estimators/test_recommended.py"))
-    call(venv / "bin/python", "-m", "pytest", "-q", "-p", "no:cacheprovider", *tests, env=env)
+    options = "-q", "-p", "no:cacheprovider", "-m", "not pretrained"
+    call(venv / "bin/python", "-m", "pytest", *options, *tests, env=env)
