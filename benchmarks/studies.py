@@ -28,7 +28,7 @@ def configured(keys: dict[str, Any], folder: Path) -> DatasetConfig:
 
 
 def protocol_of(config: DatasetConfig, dataset: Samples) -> Protocol:
-    views = [view for name, view in dataset.by_view().items() if "/" not in name]
+    views = list(dataset.given_views().values())
     facts = {"samples": len(dataset.ids), "cohorts": len(set(dataset.cohorts or ()))}
     return config.protocol_for(facts | {"kinds": [[*RECIPES].index(v.kind) for v in views]})
 

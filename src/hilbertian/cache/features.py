@@ -13,7 +13,7 @@ from hilbertian.readers.samples import Samples
 
 
 def save_dataset(path: Path, dataset: Samples, parameters: Mapping[str, Any]) -> None:
-    views = [view for name, view in dataset.by_view().items() if "/" not in name]
+    views = list(dataset.given_views().values())
     facts: dict[str, Any] = {
         "samples": len(dataset.ids),
         "bins": len(dataset.bins),

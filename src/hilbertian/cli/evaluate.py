@@ -8,6 +8,7 @@ import numpy as np
 from hilbertian.cli.predict import answered
 from hilbertian.errors import InputError, listing
 from hilbertian.evaluation.checks.independence import with_subjects
+from hilbertian.evaluation.interpretation.exchange import codes_of
 from hilbertian.evaluation.results import positive_class
 from hilbertian.evaluation.scored import Scored
 from hilbertian.learning.tasks import Classification
@@ -57,7 +58,7 @@ def evaluate(
         ids=dataset.ids,
         classes=classes,
         positive=(positive or (1,))[0] if trained.positive is None else trained.positive,
-        groups=np.unique_inverse(dataset.groups)[1] if dataset.groups else None,
+        groups=codes_of(dataset.groups) if dataset.groups else None,
     )
     name, doubts = input_path.resolve().name.partition(".")[0], list(model.doubts(batches))
     with publishing(out, "evaluate") as folder:

@@ -45,6 +45,10 @@ class PointSets:
     def nnz(self) -> int:
         return int(self.sizes.sum()) * self.points.shape[1]
 
+    def moments(self) -> csr_array:
+        """A row for each set: its channels' means, then their spreads."""
+        return csr_array(np.array([np.append(x.mean(axis=0), x.std(axis=0)) for x in self], float))
+
     def __getitem__(self, rows: Any) -> "PointSets":
         return PointSets(self.points, self.starts[rows], self.sizes[rows])
 
@@ -76,8 +80,7 @@ class EqualSizes(Encoder):
         if not 0 < fitted.depth < _FEW:
             return fitted
         # To cut a small set loses most of it, so not where the sets differ at that size anyway.
-        moments = [np.append(x.mean(axis=0), x.std(axis=0)) for x in fitted.transform(sets)]
-        return self if differ(csr_array(np.array(moments, float)), labels) else fitted
+        return self if differ(fitted.transform(sets).moments(), labels) else fitted
 
     def transform(self, sets: PointSets) -> PointSets:
         if self.is_idle:

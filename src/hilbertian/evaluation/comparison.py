@@ -9,6 +9,7 @@ import numpy as np
 from hilbertian.evaluation import ranking
 from hilbertian.evaluation.checks.added import Added, added_signal
 from hilbertian.evaluation.checks.confounders import Confounder, confounders
+from hilbertian.evaluation.interpretation.exchange import codes_of
 from hilbertian.evaluation.measures import MEASURES, QUOTED
 from hilbertian.evaluation.results import TEST, DatasetResults, Evaluation, Method, Selected
 from hilbertian.evaluation.scored import Scored
@@ -153,7 +154,7 @@ def signal(model: Scored, guess: Scored, scoring: str) -> tuple[str, Difference]
 
 
 def _cohorts(dataset: Samples) -> Any:
-    return None if dataset.cohorts is None else np.unique_inverse(dataset.cohorts)[1]
+    return None if dataset.cohorts is None else codes_of(dataset.cohorts)
 
 
 def scored(results: DatasetResults, runs: Sequence[Evaluation | Selected] = ()) -> Scored:
@@ -170,7 +171,7 @@ def scored(results: DatasetResults, runs: Sequence[Evaluation | Selected] = ()) 
         ids=dataset.ids,
         classes=classes,
         positive=positive[0] if positive else 1,
-        groups=None if dataset.groups is None else np.unique_inverse(dataset.groups)[1],
+        groups=None if dataset.groups is None else codes_of(dataset.groups),
         cohorts=[dataset.cohorts[tested.argmax()] for tested in is_test] if dataset.cohorts else (),
     )
 

@@ -24,7 +24,7 @@ def trained(
     members = settings_of(selected, runs)
     one = members[0] if len(members) == 1 else dict.fromkeys(members[0]) | {"metric": "ensemble"}
     predictor = replace(assemble(selected, runs), preparation=preparation)
-    views = {name: _view(own, part) for name, own in part.by_view().items() if "/" not in name}
+    views = {name: _view(own, part) for name, own in part.given_views().items()}
     model = Trained(
         task=dataset.task,
         classes=task.classes.tolist(),

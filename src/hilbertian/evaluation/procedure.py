@@ -54,7 +54,7 @@ class Procedure:
     @cached_property
     def _depths(self) -> Any:
         """The logarithm of each view's, as text. None unless some vary."""
-        views = [view for name, view in self.dataset.by_view().items() if "/" not in name]
+        views = list(self.dataset.given_views().values())
         logs = [np.log(depths_of(view.values)) for view in views if view.kind != "numbers"]
         logs = [each for each in logs if len(set(each[np.isfinite(each)])) > 1]
         return np.where(np.isfinite(logs), np.round(logs, 4).astype(str), "").T if logs else None

@@ -239,10 +239,9 @@ class DatasetResults:
     def bins(self) -> list[str]:
         """Those of `importance`, view after view. Sets of points have the model's populations."""
         names = []
-        for name, view in self.dataset.by_view().items():
-            if "/" not in name:
-                own = self.models[""].populations(name) if view.kind == "points" else view.bins
-                names += own if name == MAIN else [f"{name}: {each}" for each in own]
+        for name, view in self.dataset.given_views().items():
+            own = self.models[""].populations(name) if view.kind == "points" else view.bins
+            names += own if name == MAIN else [f"{name}: {each}" for each in own]
         return names
 
     @property

@@ -44,8 +44,7 @@ def is_exact(predictor: Predictor) -> bool:
 def explained(model: "Trained", batch: "Samples", is_answered: Any) -> Iterator[Row]:
     names: dict[str, Sequence[Any]] = {
         name: model.populations(name) if view.plan.kind == "points" else view.bins
-        for name, view in batch.by_view().items()
-        if "/" not in name
+        for name, view in batch.given_views().items()
     }
     if covariates := model.roles.get("covariates"):
         design: Any = model.predictor.members[-1].distance.encoders[0]

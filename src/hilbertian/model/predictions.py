@@ -94,14 +94,15 @@ class Model:
         self, X: Any, views: Mapping[str, Any] | None, metadata: Any, threads: int
     ) -> Iterator[tuple[Samples, Predictions]]:
         """Each batch with its answers. It ends in an error if the model could answer for none."""
-        unmatched, is_usable = None, False
+        unmatched, is_usable = "", False
         for part in read_input(self._trained, X, views or {}, metadata, threads):
             for start in range(0, max(len(part.ids), 1), _BATCH):
                 batch = part[range(start, min(start + _BATCH, len(part.ids)))]
                 batch = self._placed(replace(batch, skipped=()) if start else batch)
                 answers = self._answer(batch, threads)
                 is_usable |= bool(answers.is_answered.any())
-                unmatched = unmatched or (batch.ids and self._unmatched(batch))
+                if batch.ids and not is_usable and not unmatched:
+                    unmatched = self._unmatched(batch)
                 yield batch, answers
         if unmatched and not is_usable:
             raise InputError(

@@ -33,7 +33,6 @@ _SIDE_FILE = re.compile(
     r"((?<!\.tax)\.summary|\.(log|err|html?|ya?ml|xml|pdf|png|svg|ba[mi]|md5|sh|json))$"
     r"|(^|/)logs?/|rel-abundance-threshold"
 )
-_RECORDS = {".jsonl", ".ndjson", ".json", ".parquet", ".pq"}
 
 
 def in_batches(items: Iterator[T]) -> Iterator[list[T]]:

@@ -76,6 +76,10 @@ class Samples:
             found |= other.by_view(name + own if own.startswith("/") else own)
         return found
 
+    def given_views(self) -> dict[str, "Samples"]:
+        """Those that were read as views of their own, without the derived ones."""
+        return {name: view for name, view in self.by_view().items() if "/" not in name}
+
     def with_views(self, changes: Views, name: str = MAIN) -> Self:
         """With other values for some views, which may be new ones that are derived from them."""
         others = {

@@ -98,6 +98,6 @@ def important_bins(entry: Selected, runs: Runs, divided: Divided) -> Importance:
     scores = select(runs, training, divided.folds, entry.ensemble).held_out
     part, task = divided.dataset[divided.train], training.task[divided.train]
     folds = divided.folds[divided.train]
-    views = [view for name, view in part.by_view().items() if "/" not in name]
+    views = list(part.given_views().values())
     tables = [(view.values, view.plan.signed) for view in views]
     return bin_importance(tables, task, scores, folds, part.groups, part.cohorts)

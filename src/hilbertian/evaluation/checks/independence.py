@@ -50,7 +50,7 @@ def kept_apart(dataset: Samples, source: Source) -> Samples:
 def with_subjects(dataset: Samples) -> Samples:
     """Grouped by all that any view shows."""
     own = dataset
-    for view in (view for name, view in own.by_view().items() if "/" not in name):
+    for view in own.given_views().values():
         seen = replace(dataset, values=view.values, plan=view.plan, others=view.others)
         dataset = replace(_grouped(seen), values=own.values, plan=own.plan, others=own.others)
     return dataset

@@ -25,7 +25,10 @@ def alike(dataset: Samples) -> Codes | None:
         return None
     products = cosines(points_of(dataset, np.arange(n)))
     centred, _ = centre(products)  # without what all samples have in common
-    found = [*_clumps(_angles(centred)), *_near_twins(_angles(products), dataset.plan.kind)]
+    found = list(_clumps(_angles(centred)))
+    # Two samples of taxa may be as close by nature, but hardly two texts or photos.
+    if dataset.plan.kind in ("texts", "images"):
+        found += _near_twins(_angles(products))
     return next((each for each in found if can_divide(dataset, each)), None)
 
 
@@ -37,10 +40,9 @@ def _angles(products: np.ndarray) -> np.ndarray:
     return distances
 
 
-def _near_twins(distances: np.ndarray, kind: str) -> Iterator[Codes]:
-    """Two samples of taxa may be as close by nature, but hardly two texts or photos."""
+def _near_twins(distances: np.ndarray) -> Iterator[Codes]:
     is_twin = distances <= _TWIN * np.median(np.partition(distances, 1, axis=1)[:, 1])
-    if kind in ("texts", "images") and (distances[is_twin] > _SAME).any():
+    if (distances[is_twin] > _SAME).any():
         yield connected_components(is_twin, directed=False)[1]
 
 

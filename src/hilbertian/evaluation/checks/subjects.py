@@ -85,9 +85,7 @@ def points_of(dataset: Samples, rows: Codes) -> csr_array:
     """Rows of length 1, whose products say how alike those samples are."""
     values = dataset.values[rows]
     if dataset.plan.kind == "points":
-        values = csr_array(
-            np.array([np.append(each.mean(0), each.std(0)) for each in values], float)
-        )
+        values = values.moments()
     elif not dataset.plan.signed:
         return directions(values)
     return Standardised().fit(values).transform(values)

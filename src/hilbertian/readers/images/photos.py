@@ -72,7 +72,7 @@ class Colours:
 
     def __init__(self, plan: ReadPlan, *, thumbnails: bool = True) -> None:
         self.space, self.bins, self.texture = plan.space, plan.bins, plan.texture
-        self.plan, self.bit_depth, self.thumbnails = plan, plan.bit_depth, thumbnails
+        self.plan, self.thumbnails = plan, thumbnails
         # 1 + the bin of each 24-bit colour, or 0 if not yet met. Threads that race write the same.
         self._slot = np.zeros(2**24, np.min_scalar_type(self.bins**3))
 
@@ -121,7 +121,7 @@ class Colours:
             photos += [replace(photo, image=None) for photo in own]
         bins = [*_bin_names(self.space, self.bins), *(TEXTURE_BINS if self.texture else ())]
         filled = max((p.bits_filled for p in photos if p.bits_filled is not None), default=16)
-        likely = max(8, filled + filled % 2) if filled <= 14 and not self.bit_depth else None
+        likely = max(8, filled + filled % 2) if filled <= 14 and not self.plan.bit_depth else None
         return Samples(
             values=stack_rows([(photo.bins, photo.counts) for photo in photos], len(bins)),
             ids=[photo.name for photo in photos],
