@@ -61,3 +61,30 @@ use rule * from hilbertian as hilbertian_*
     assert {row["repeat"] for row in project.rows("splits.csv")} == {"0", "1", "2"}
     (record,) = project.cache.glob("projects/*.json")
     assert set(json.loads(record.read_text())["files"]) >= project.cache_files().keys()
+
+
+# One data set's splits are written, but their job has not ended, just as the other is planned.
+HELD = """
+import threading, time
+from hilbertian.workflow.launch import patches
+from hilbertian.workflow.run import Run
+execute, extend = patches._run_script, Run.extend
+written, planned = threading.Event(), threading.Event()
+def held(script, *words, **fields):
+    job = script.params.job
+    if (job.dataset, job.stage) == ("toy", "features"):
+        written.wait()
+    execute(script, *words, **fields)
+    if (job.dataset, job.stage) == ("fixed", "splits"):
+        written.set()
+        planned.wait()
+patches._run_script, Run.extend = held, lambda *given: (extend(*given), planned.set())
+"""
+
+
+def test_a_job_that_ends_while_a_data_set_is_planned_does_not_end_the_run(project):
+    project.make_adaptive().write_toy("fixed.npz", seed=1)
+    fixed = {"fixed": {"format": "npz", "path": "fixed.npz"}}
+    project.configure(datasets=project.values["datasets"] | fixed).prelude = HELD
+    project.run()
+    assert {row["dataset"] for row in project.rows("summary.csv")} == {"toy", "fixed"}

@@ -15,8 +15,12 @@ def job(wildcards):
 
 
 def output_of(job):
-    """Entries are content-addressed, so modification times are ignored unless it is forced."""
-    return str(WORK / job.name) if job.forced else ancient(str(WORK / job.name))
+    """Entries are content-addressed, so the age of a finished job's output is ignored.
+
+    Not so of one that is to do. If its output came just before a checkpoint, Snakemake would drop
+    all that waits for it, and end as if the run were complete.
+    """
+    return str(WORK / job.name) if job.to_do else ancient(str(WORK / job.name))
 
 
 def inputs(wildcards):
@@ -74,4 +78,4 @@ def memory_mb(wildcards, attempt):
 def minutes(wildcards, attempt):
     seconds = sum(needs(wildcards, estimates.seconds))
     seconds -= sum(needs(wildcards, estimates.share, of="pieces"))
-    return (10 + math.ceil(3 * seconds / 60)) * 3 ** (attempt - 1)
+    return (10 + math.ceil(3 * max(seconds, 0) / 60)) * 3 ** (attempt - 1)
