@@ -10,6 +10,7 @@ from hilbertian.config.methods import encoders_of
 from hilbertian.learning.additive import ridge
 from hilbertian.learning.additive.machine import as_additive
 from hilbertian.learning.distance import Distance
+from hilbertian.learning.linear.conjugate_gradients import shifted_solutions
 from hilbertian.learning.method import MethodSpec
 from hilbertian.learning.settings import Grid, Learner
 from hilbertian.learning.tasks import Classification, Regression
@@ -46,11 +47,28 @@ def test_both_solvers_and_the_table_give_one_function(counts, monkeypatch, names
         np.testing.assert_allclose(terms.sum(0) + member.machine.baseline, member.decide(new)[70])
 
 
+@pytest.mark.parametrize("classes", [2, 3])
+def test_threads_change_no_bit_and_tasks_only_the_last(monkeypatch, classes):
+    y = np.arange(2000) % classes
+    X = np.random.default_rng(0).poisson(3 + np.eye(6)[y])
+    training = Training({"main": csr_array(1.0 * X)}, Classification.of(y))
+    distance = Distance("tv", encoders=encoders_of("quantile"))
+    spec = MethodSpec(distance, Learner("ridge", "additive", "mean", "squared"), Grid([3.0]))
+    monkeypatch.setattr(ridge, "_TOLERANCE", 1e-9)
+    whole = spec.backend(training, 1).fit(3.0, None).machine.curves
+    monkeypatch.setattr(ridge, "_TASK", 1)
+    one, two = (spec.backend(training, n).fit(3.0, None).machine.curves for n in (1, 2))
+    np.testing.assert_array_equal(one, two)
+    np.testing.assert_allclose(one, whole, atol=1e-6)
+
+
 @given(st.integers(0, 1000), st.lists(st.floats(0.1, 100), min_size=1, max_size=4))
 def test_one_run_of_conjugate_gradients_solves_every_shift(seed, shifts):
     rng = np.random.default_rng(seed)
     root, sides = rng.normal(size=(20, 12)), rng.normal(size=(20, 3)) * [1, 1e6, 0]
     A = root @ root.T
-    for x, shift in zip(ridge.shifted_solutions(A.__matmul__, sides, shifts), shifts, strict=True):
+    solutions, converged = shifted_solutions(A.__matmul__, sides, shifts, 1e-3)
+    assert converged
+    for x, shift in zip(solutions, shifts, strict=True):
         left = np.linalg.norm(A @ x + shift * x - sides, axis=0)
         assert (left <= 1.1e-3 * np.linalg.norm(sides, axis=0)).all()

@@ -12,6 +12,7 @@ from hilbertian.config.methods import encoders_of
 from hilbertian.learning import ridge
 from hilbertian.learning.backends import Problem, make_backend
 from hilbertian.learning.distance import Distance
+from hilbertian.learning.kernel_machine import kernel_values
 from hilbertian.learning.settings import Learner
 from hilbertian.learning.tasks import Classification, Regression
 from hilbertian.learning.training import Training
@@ -68,6 +69,20 @@ def test_ridge_solves_its_equations(documents, solver, gamma, task):
         np.testing.assert_allclose(found, slow, atol=1e-3)
     found = backend.fit(3, gamma).decide({"main": training.counts})
     np.testing.assert_allclose(found, expected(everyone, 3), atol=1e-3)
+
+
+@pytest.mark.parametrize("gamma", [None, 0.7])
+@pytest.mark.parametrize(("metric", "most"), [("js", 30), ("js", 1e4), ("geodesic", 300)])
+def test_ridge_on_many_samples_solves_them_too(gamma, metric, most):
+    """By conjugate gradients, unless the system is ill-conditioned or they fail."""
+    rng = np.random.default_rng(0)
+    squared = squared_distances(X := rng.dirichlet([0.5] * 4, 800), metric=metric)
+    kernel = kernel_values(np.float32(squared), gamma, 1 / squared.mean())
+    targets, weights = X[:, :2] + rng.normal(5, 0.1, (800, 2)), rng.uniform(0.5, 2, 800)
+    path = ridge.dual_path(kernel, targets, weights, [1, most])
+    for penalty, (beta, intercepts) in zip([1, most], path, strict=True):
+        expected = slow_ridge(kernel, targets, weights, np.arange(800), penalty)
+        np.testing.assert_allclose(kernel @ beta + intercepts, expected, atol=1e-3)
 
 
 def test_direct_ridge_on_hellinger_is_scikit_learns_on_roots(documents):

@@ -9,8 +9,8 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import special
 from scipy.sparse import csr_array
 
 from hilbertian.encoders.base import Encoder, Labels
@@ -106,7 +106,8 @@ def common_depth(depths: Floats, labels: Labels) -> int:
         return float(((targets.T @ (scores - scores.mean())) ** 2).sum())
 
     for scores, level in ((ranks, 0.04), (abs(ranks - 0.5), 0.01)):
-        if scores.var() > 1e-9 and special.chdtrc(degrees, between(scores) / scores.var()) < level:
+        spread = scores.var()
+        if spread > 1e-9 and scipy.special.chdtrc(degrees, between(scores) / spread) < level:
             break
     else:
         return 0

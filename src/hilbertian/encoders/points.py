@@ -19,7 +19,7 @@ MOST_POINTS = 10_000
 
 CENTRES, CLUSTERS = 256, 50
 QUANTILES = (0, 0.1, 0.25, 0.5, 0.75, 0.9, 1)
-_POOL, _NEAREST, _BLOCK, _FEW = 10_000, 5, 1024, 100
+_POOL, _BLOCK, _FEW = 10_000, 512, 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +98,7 @@ class Codebook(Encoder):
     """
 
     learns = True
-    cost = 2e-7
+    cost = 1e-7
 
     means: Any = None
     spreads: Any = None
@@ -132,21 +132,21 @@ class Codebook(Encoder):
         return {k: csr_array(v, dtype=float) for k, v in (views | {"summaries": summaries}).items()}
 
     def _described(self, points: Points) -> tuple[NDArray, ...]:
+        from hilbertian.engines.centres import FAR, share_out  # which loads numba
+
         z = ((points - self.means) / self.spreads).clip(-1e6, 1e6).astype(np.float32)
-        shares, means, nearest = np.zeros((3, len(self.centres)))
-        nearest += np.inf
+        shares, means = np.zeros((2, len(self.centres)))
+        nearest = np.full(len(shares), FAR)
+        doubled, norms = -2 * self.centres.T, (self.centres**2).sum(axis=1)
         for block in np.split(z, range(_BLOCK, len(z), _BLOCK)):
-            squared = _squared(block, self.centres)
-            means += np.exp(squared / np.float32(-self.width)).sum(axis=0)
-            np.minimum(nearest, squared.min(axis=0), out=nearest)
-            last = np.partition(squared, place := min(_NEAREST, len(shares)) - 1)[:, place, None]
-            rows, near = np.divmod(np.flatnonzero(squared <= last), len(shares))
-            gaps = squared[rows, near] - squared.min(axis=1)[rows]
-            weights = np.exp(-2 * gaps / (last[rows, 0] - squared[rows, near] + gaps).clip(1e-6))
-            shares += np.bincount(near, weights / np.bincount(rows, weights)[rows], len(shares))
-        clusters = np.bincount(_squared(z, self.clusters).argmin(axis=1), None, len(self.clusters))
-        ordered = np.sort(z.T)[:, np.rint(np.multiply(QUANTILES, len(z) - 1)).astype(int)]
-        summaries = np.column_stack([z.mean(axis=0), z.std(axis=0), ordered]).ravel()
+            share_out(squared := block @ doubled, (block**2).sum(axis=1), norms, shares, nearest)
+            squared *= np.float32(-1 / self.width)
+            means += np.ones(len(block), np.float32) @ np.exp(squared, out=squared)
+        scores = z @ self.clusters.T - (self.clusters**2).sum(axis=1) / 2
+        clusters = np.bincount(scores.argmax(axis=1), None, len(self.clusters))
+        (channels := z.T.copy()).sort()
+        ordered = channels[:, np.rint(np.multiply(QUANTILES, len(z) - 1)).astype(int)]
+        summaries = np.column_stack([channels.mean(axis=1), channels.std(axis=1), ordered]).ravel()
         return shares / len(z), means / len(z), np.sqrt(nearest), clusters / len(z), summaries
 
 

@@ -19,6 +19,7 @@ from hilbertian.errors import InputError
 
 STEPS = 16
 _CELLS, _CELL = 32, 0.15  # of the grid, and the width of one in standard deviations
+_CHUNK = 2**14  # values at a time, which stay in the processor's cache
 _FEWEST = 5  # a bin that fewer samples fill is only present or absent
 
 
@@ -66,13 +67,16 @@ class Steps(Encoder):
         return replace(grid, table=table)
 
     def _cells(self, scaled: csr_array) -> NDArray[np.intp]:
-        rows = np.append(self.rows, 0).take(scaled.indices, mode="clip")
-        # Off centre by a little, so that rounding never decides for a value that is the mean.
-        places = (scaled.data - self.centres[rows]) * self.densities[rows] + _CELLS / 2 + 0.013
-        return rows * _CELLS + places.clip(0, _CELLS - 1).astype(np.intp)
+        cells, known = np.empty(scaled.nnz, np.intp), np.append(self.rows, 0).astype(np.intp)
+        for part in (slice(start, start + _CHUNK) for start in range(0, len(cells), _CHUNK)):
+            rows = known.take(scaled.indices[part], mode="clip")
+            places = (scaled.data[part] - self.centres[rows]) * self.densities[rows] + _CELLS / 2
+            # Off centre by a little, so that rounding never decides for a value that is the mean.
+            cells[part] = rows * _CELLS + (places + 0.013).clip(0, _CELLS - 1).astype(np.intp)
+        return cells
 
     def _looked_up(self, scaled: csr_array) -> csr_array:
-        return with_values(scaled, self.table.ravel()[self._cells(scaled)] / STEPS)
+        return with_values(scaled, self.table.take(self._cells(scaled)) / STEPS)
 
 
 class Ranks(Steps):

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from hilbertian.encoders.base import Encoder, Labels
+from hilbertian.engines.layout import with_values
 
 Weights = NDArray[np.float64]
 
@@ -104,8 +105,8 @@ def class_divergence(measures: csr_array, classes: NDArray[np.intp]) -> Weights:
     One imaginary sample with the overall shares smooths them.
     """
     filled, priors = frequencies(measures), np.bincount(classes) / len(classes)
-    cells = classes.repeat(np.diff(measures.indptr)), measures.indices
-    own = csr_array((np.ones(measures.nnz), cells), (len(priors), len(filled))).tocoo()
+    members = csr_array((np.ones(len(classes)), (classes, np.arange(len(classes)))))
+    own = (members @ with_values(measures, np.ones(measures.nnz))).tocoo()
     # A class that never fills a bin adds its prior times this, so only the others are visited.
     absent = -np.log1p(filled) / (filled + 1)
     prior, bins = priors[own.row], own.col

@@ -93,9 +93,7 @@ def without_empty_bins(P: csr_array, Q: csr_array) -> tuple[csr_array, csr_array
         return P, Q, bins
 
     def narrowed(matrix: csr_array) -> csr_array:
-        indices = np.empty_like(matrix.indices)
-        for _, entries in row_chunks(matrix):
-            indices[entries] = np.searchsorted(bins, matrix.indices[entries])
+        indices = _places(matrix, bins)
         return csr_array((matrix.data, indices, matrix.indptr), (matrix.shape[0], len(bins)))
 
     narrow = narrowed(P)
@@ -103,11 +101,25 @@ def without_empty_bins(P: csr_array, Q: csr_array) -> tuple[csr_array, csr_array
 
 
 def in_bins(matrix: csr_array, bins: NDArray[np.intp]) -> csr_array:
-    """`matrix[:, bins]` for ascending bins, without SciPy's array as long as a row."""
-    places = np.searchsorted(bins, matrix.indices)
-    kept = bins.take(places, mode="clip") == matrix.indices
+    """`matrix[:, bins]` for ascending bins, without SciPy's array as long as a row.
+
+    It may share the values' memory.
+    """
+    places = _places(matrix, bins)
+    if (kept := bins.take(places, mode="clip") == matrix.indices).all():
+        return csr_array((matrix.data, places, matrix.indptr), (matrix.shape[0], len(bins)))
     starts = np.append(0, kept.cumsum())[matrix.indptr]
     return csr_array((matrix.data[kept], places[kept], starts), (matrix.shape[0], len(bins)))
+
+
+def _places(matrix: csr_array, bins: NDArray[np.intp]) -> NDArray:
+    """Where each entry's bin is among `bins`, or would be."""
+    places, is_wide = np.empty_like(matrix.indices), matrix.shape[1] > matrix.nnz
+    table = None if is_wide else np.searchsorted(bins, np.arange(matrix.shape[1]))
+    for _, entries in row_chunks(matrix):
+        indices = matrix.indices[entries]
+        places[entries] = np.searchsorted(bins, indices) if table is None else table[indices]
+    return places
 
 
 def with_values(matrix: csr_array, values: NDArray[np.float64]) -> csr_array:

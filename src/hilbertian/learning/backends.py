@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pkgutil import resolve_name
 from tempfile import SpooledTemporaryFile
 from typing import Any
@@ -18,7 +18,6 @@ from hilbertian.encoders.proportions import Proportions
 from hilbertian.learning import ridge
 from hilbertian.learning.additive.features import Features
 from hilbertian.learning.additive.machine import AdditiveMachine, typical
-from hilbertian.learning.additive.ridge import ridge_path
 from hilbertian.learning.distance import Distance
 from hilbertian.learning.kernel_machine import KernelMachine, kernel_values
 from hilbertian.learning.predictor import Machine, Member
@@ -114,36 +113,47 @@ class Exact(Backend):
         self._input = self._squared = gram.squared
 
 
-class ExactRidge(Exact):
+class Ridge(Backend):
+    """Of two classes it fits one: the other's decisions are the same, negated."""
+
+    @cached_property
+    def _targets(self) -> NDArray[np.float64]:
+        targets = self.training.task.targets()
+        return targets[:, 1:] if targets.shape[1] == 2 else targets
+
+    def _outputs(self, fitted: NDArray[np.float64]) -> NDArray[np.float64]:
+        return fitted * [-1, 1] if len(self.training.task.classes) == 2 else fitted
+
+
+class ExactRidge(Ridge, Exact):
     def cross_validate(
         self, splits: Sequence[Split], penalties: Sequence[float], gammas: Gammas
     ) -> Iterator[HeldOut]:
+        def validate(gamma: float | None, split: Split) -> NDArray[np.float64]:
+            support, path = self._path(split[0], penalties, gamma)
+            across = self._kernel(split[1], support, gamma).astype(np.float64)
+            return np.array([across @ beta + intercepts for beta, intercepts in path])
+
         for gamma in gammas:
-            kernel, _ = ridge.centre(kernel_values(self._squared, gamma, self.scale))
-
-            def validate(split: Split, kernel: NDArray = kernel) -> NDArray[np.float64]:
-                train, held_out = split
-                weights = self.training.penalty_factors(train)
-                train = np.flatnonzero(weights)
-                targets, across = self.training.task[train].targets(), kernel[held_out][:, train]
-                path = ridge.dual_path(kernel[train][:, train], targets, weights[train], penalties)
-                return np.array([across @ beta + intercepts for beta, intercepts in path])
-
             with one_blas_thread(), Pool(self.problem.threads) as pool:
-                decisions = np.concatenate(list(pool.map(validate, splits)), axis=1)
-            yield HeldOut(decisions, 0)
+                parts = list(pool.map(partial(validate, gamma), splits))
+            yield HeldOut(self._outputs(np.concatenate(parts, axis=1)), 0)
 
     def fit(self, penalty: float, gamma: float | None) -> Member:
-        weights = self.training.penalty_factors(np.arange(len(self._squared)))
-        support = np.flatnonzero(weights)
-        squared = self._squared[support][:, support]
-        kernel, means = ridge.centre(kernel_values(squared, gamma, self.scale))
-        targets = self.training.task[support].targets()
-        path = ridge.dual_path(kernel, targets, weights[support], [penalty])
         with one_blas_thread(), Pool(1) as pool:
-            beta, intercepts = result(pool.submit(next, path))
-            intercepts -= means @ beta
+            everyone = np.arange(len(self._squared))
+            support, (solution,) = result(pool.submit(self._path, everyone, [penalty], gamma))
+        beta, intercepts = map(self._outputs, solution)
         return self._member(KernelMachine(support, beta.T.copy(), intercepts, gamma, self.scale, 0))
+
+    def _path(self, train: Indices, penalties: Sequence[float], gamma: float | None) -> Any:
+        weights = self.training.penalty_factors(train)
+        support = np.flatnonzero(weights)
+        kernel = self._kernel(support, support, gamma)
+        return support, ridge.dual_path(kernel, self._targets[support], weights[support], penalties)
+
+    def _kernel(self, rows: Indices, columns: Indices, gamma: float | None) -> NDArray[np.float32]:
+        return kernel_values(self._squared[rows].take(columns, axis=1), gamma, self.scale)
 
 
 class Approximate(Backend):
@@ -220,7 +230,7 @@ class ApproximateRidge(Approximate):
         return self._embedding.project(gamma, self.scale, self.problem.threads)
 
 
-class AdditiveRidge(Backend):
+class AdditiveRidge(Ridge):
     def __init__(self, problem: Problem) -> None:
         self._features = features = Features.of(problem.distance, problem.measures)
         self._cells = cells = features.cells(problem.measures)
@@ -232,25 +242,25 @@ class AdditiveRidge(Backend):
     def cross_validate(
         self, splits: Sequence[Split], penalties: Sequence[float], gammas: Gammas
     ) -> Iterator[HeldOut]:
-        def validate(split: Split) -> NDArray[np.float64]:
-            path, cells = self._path(split[0], penalties), self._cells[split[1]]
-            return np.array([cells @ curves + intercepts for curves, intercepts in path])
-
-        with one_blas_thread(), Pool(self.problem.threads) as pool:
-            decisions = np.concatenate(list(pool.map(validate, splits)), axis=1)
-        yield HeldOut(decisions, 0)
+        parts = []
+        for train, held_out in counted(splits, "folds"):
+            path, cells = self._path(train, penalties), self._cells[held_out]
+            parts.append([cells @ curves + intercepts for curves, intercepts in path])
+        yield HeldOut(np.concatenate(parts, axis=1), 0)
 
     def fit(self, penalty: float, gamma: float | None) -> Member:
-        with one_blas_thread():
-            (solution,) = self._path(np.arange(len(self.training.y)), [penalty])
+        ((curves, intercepts),) = self._path(np.arange(len(self.training.y)), [penalty])
         usual = typical(self._features, self._cells)
-        return self._member(AdditiveMachine(self._features, *solution, usual))
+        return self._member(AdditiveMachine(self._features, curves, intercepts, usual))
 
-    def _path(self, train: Indices, penalties: Sequence[float]) -> Iterator[tuple[Any, Any]]:
-        weights, targets = self.training.penalty_factors(train)[train], self.training.task[train]
-        cells = self._cells if len(train) == len(self.training.y) else self._cells[train]
+    def _path(self, train: Indices, penalties: Sequence[float]) -> list[tuple[Any, Any]]:
+        from hilbertian.learning.additive.ridge import ridge_path  # which loads numba
+
+        weights, threads = self.training.penalty_factors(train), self.problem.threads
         ridges = 1 / (2 * self.scale * np.array(penalties))  # as the kernel −scale·d² has them
-        return ridge_path(self._features, cells, targets.targets(), weights, ridges)
+        with one_blas_thread():
+            path = ridge_path(self._features, self._cells, self._targets, weights, ridges, threads)
+            return [(self._outputs(curves), self._outputs(b)) for curves, b in path]
 
 
 class Refitted(Backend):

@@ -46,6 +46,7 @@ def fit_logistic(decisions: NDArray, indicators: NDArray, weights: NDArray) -> C
     when no sample is misclassified.
     """
     samples, classes = decisions.shape
+    decisions, indicators = map(np.asfortranarray, (decisions, indicators))  # for sums along rows
     shares, doubt = weights / weights.sum(), 2 / (samples + 2)
     targets = (1 - doubt) * indicators + doubt / classes
     means = shares @ decisions

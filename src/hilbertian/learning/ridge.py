@@ -1,7 +1,7 @@
 """Kernel ridge regression with an intercept: minimise ½‖f‖² + ½·C·Σ weight·(target − f − b)².
 
-A Cholesky factorisation costs a fifteenth of an eigendecomposition, and serves all outputs, so
-each C gets its own.
+A Cholesky factorisation serves all outputs, and each C gets its own. With many samples and few
+outputs, conjugate gradients are quicker: they take time n², and serve all C at once.
 """
 
 from collections.abc import Iterator, Sequence
@@ -10,30 +10,63 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg
 
+from hilbertian.learning.linear.conjugate_gradients import shifted_solutions
 from hilbertian.threads import checkpoint
 
 Doubles = NDArray[np.float64]
 
 _BLOCK = 256
+_LEAST_TO_ITERATE, _MORE_FOR_AN_OUTPUT = 600, 60  # samples
+# Products in float32 serve up to this condition number, which C·Σweight·|K| bounds.
+_MOST_CONDITION, _TOLERANCE = 1e6, 1e-6
 
 
-def centre(kernel: NDArray[np.float32]) -> tuple[Doubles, Doubles]:
-    """The kernel about the samples' centroid, which is definite, and its rows' former means."""
+def centre(kernel: NDArray[np.float32]) -> Doubles:
+    """The kernel about the samples' centroid, which is definite and gives the same β."""
     means = kernel.mean(axis=0, dtype=np.float64)
     centred = kernel - means
     centred -= (means - means.mean())[:, None]
-    return centred, means
+    return centred
 
 
 def dual_path(
-    kernel: Doubles, targets: Doubles, weights: Doubles, penalties: Sequence[float]
-) -> Iterator[tuple[Doubles, Doubles]]:
+    kernel: NDArray[np.float32], targets: Doubles, weights: Doubles, penalties: Sequence[float]
+) -> list[tuple[Doubles, Doubles]]:
     """β and b with (K + 1/(C·weights))·β + b = targets and Σβ = 0, for each C."""
-    sides = np.column_stack([np.ones(len(targets)), targets])
-    for penalty in penalties:
-        solved = _solve(kernel, 1 / (penalty * weights), sides)
-        intercepts = solved[:, 1:].sum(axis=0) / solved[:, 0].sum()
-        yield solved[:, 1:] - solved[:, :1] * intercepts, intercepts
+    shares = weights / weights.sum()
+    means = np.einsum("i,ij->j", shares, kernel)
+    is_large = len(kernel) >= _LEAST_TO_ITERATE + _MORE_FOR_AN_OUTPUT * targets.shape[1]
+    betas = None
+    if is_large and max(penalties) * abs(weights @ means) <= _MOST_CONDITION:
+        betas = _iterated(kernel, targets, weights, penalties)
+    if betas is None:
+        betas = _factorised(kernel, targets, weights, penalties)
+    return [(beta, shares @ targets - means @ beta) for beta in betas]
+
+
+def _iterated(
+    kernel: NDArray[np.float32], targets: Doubles, weights: Doubles, penalties: Sequence[float]
+) -> list[Doubles] | None:
+    """For β/√weight, among the vectors with Σβ = 0. None if it does not converge."""
+    roots, shares = np.sqrt(weights)[:, None], weights / weights.sum()
+
+    def projected(values: NDArray) -> Doubles:
+        return roots * (values - shares @ values)
+
+    def product(scaled: Doubles) -> Doubles:
+        return projected(kernel @ (roots * scaled).astype(np.float32))
+
+    ridges = 1 / np.array(penalties)
+    found, converged = shifted_solutions(product, projected(targets), ridges, _TOLERANCE)
+    return [roots * each for each in found] if converged and np.isfinite(found).all() else None
+
+
+def _factorised(
+    kernel: NDArray[np.float32], targets: Doubles, weights: Doubles, penalties: Sequence[float]
+) -> list[Doubles]:
+    centred, sides = centre(kernel), np.column_stack([np.ones(len(targets)), targets])
+    solved = (_solve(centred, 1 / (penalty * weights), sides) for penalty in penalties)
+    return [x[:, 1:] - x[:, :1] * x[:, 1:].sum(axis=0) / x[:, 0].sum() for x in solved]
 
 
 def primal_path(

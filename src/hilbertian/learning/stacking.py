@@ -38,13 +38,14 @@ class Stack:
         means = held_out.mean(axis=0)
         spread = float((held_out - means).std()) or 1.0
         x, outputs = (held_out - means) / spread, targets.shape[1]
-        penalty = (
-            2.0 if outputs == 2 else 1.0
-        )  # scikit-learn's default, which has one column for two
+        x, targets = map(np.asfortranarray, (x, targets))  # for sums along rows
+        # scikit-learn's default, which has one column for two classes
+        penalty = 2.0 if outputs == 2 else 1.0
 
         def loss(point: Doubles) -> tuple[float, Doubles]:
             table = point[1:].reshape(-1, outputs)
-            fitted = point[0] * x + table[0] + terms @ table[1:]
+            fitted = point[0] * x + table[0]
+            fitted += terms @ table[1:]
             if (chances := task.probabilities(fitted)) is None:
                 losses, errors = (fitted - targets) ** 2 / 2, fitted - targets
             else:

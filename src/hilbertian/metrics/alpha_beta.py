@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import exprel
+import scipy
 
 from hilbertian.engines.formula import Masses
 from hilbertian.metrics.homogeneous import INFINITE_LOG_RATIO, HomogeneousMetric
@@ -54,7 +54,7 @@ class AlphaBeta(HomogeneousMetric):
             # The means lie on either side of √(xy), since M_β·M_−β = xy: nothing cancels.
             spread = _above_geometric(alpha, t) + _above_geometric(-beta, t)
             return np.exp(_log_mean(alpha, t)) * -np.expm1(-spread) / gap
-        # With S = log(M_α/M_β) / (1/β − 1/α), d² = M_β · S · exprel(S·(1/β − 1/α)).
+        # With S = log(M_α/M_β) / (1/β − 1/α), d² = M_β · S · scipy.special.exprel(S·(1/β − 1/α)).
         with np.errstate(over="ignore"):
             if alpha < 1.05 * beta:
                 # S is the mean of −d log M_α / d(1/α) over the gap: a sum with no subtraction.
@@ -71,7 +71,7 @@ class AlphaBeta(HomogeneousMetric):
                     _log_mean(alpha, t) - _log_mean(beta, t),
                 )
                 slope /= gap
-            return np.exp(_log_mean(beta, t)) * slope * exprel(slope * gap)
+            return np.exp(_log_mean(beta, t)) * slope * scipy.special.exprel(slope * gap)
 
 
 def _log_mean(order: float, t: Masses) -> Masses:

@@ -13,7 +13,6 @@ from numbers import Integral
 from typing import TypeVar
 
 import numpy as np
-import scipy.linalg  # noqa: F401  (loads the BLAS that numba calls, so that the limit reaches it)
 from threadpoolctl import ThreadpoolController
 
 from hilbertian.engines.layout import Engine, Pairs, Strip
@@ -24,7 +23,12 @@ from hilbertian.threads import Pool, result
 
 T = TypeVar("T")
 
-_controller = cache(ThreadpoolController)
+
+@cache
+def _controller() -> ThreadpoolController:
+    import scipy.linalg  # noqa: F401  (loads the BLAS that numba calls, so that the limit reaches it)
+
+    return ThreadpoolController()
 
 
 def thread_count(n_jobs: int | None) -> int:

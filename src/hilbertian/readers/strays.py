@@ -7,9 +7,9 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, hstack
-from scipy.special import gammaln
 
 from hilbertian.errors import InputError, listing
 from hilbertian.readers.names import folded, respelt
@@ -203,7 +203,7 @@ def _follows(counts: csr_array, y: NDArray, numeric: bool) -> NDArray[np.bool_]:
 def _log_orders(values: NDArray) -> float:
     """log(n! / ∏ mₖ!): in how many ways these values can be lined up."""
     sizes = np.unique(values, return_counts=True)[1]
-    return float(gammaln(len(values) + 1) - gammaln(sizes + 1).sum())
+    return float(scipy.special.gammaln(len(values) + 1) - scipy.special.gammaln(sizes + 1).sum())
 
 
 def _share_a_pattern(bins: Sequence[str]) -> NDArray[np.bool_]:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import linalg, sparse
-from scipy.sparse.linalg import eigsh
+from scipy import sparse
 
 from hilbertian.errors import InputError
 from hilbertian.similarities.limits import require_dense_size
@@ -98,22 +98,26 @@ def _eigenvalue_below(floor: float, matrix: Similarity, bound: float) -> float |
         # Its answer is never too low: a negative one is a proof.
         flipped = bound * sparse.eye_array(bins) - matrix
         start = np.random.default_rng(0).standard_normal(bins)
-        top = eigsh(flipped, 1, which="LA", v0=start, ncv=40, tol=1e-4, return_eigenvectors=False)
+        top = sparse.linalg.eigsh(
+            flipped, 1, which="LA", v0=start, ncv=40, tol=1e-4, return_eigenvectors=False
+        )
         least = bound - top[0]
     else:
         shifted = _dense_copy(matrix)
         shifted[np.diag_indices(bins)] -= floor
-        if linalg.lapack.dpotrf(shifted, overwrite_a=True, clean=False)[1] == 0:
+        if scipy.linalg.lapack.dpotrf(shifted, overwrite_a=True, clean=False)[1] == 0:
             return None
         del shifted
-        least = linalg.eigvalsh(_dense_copy(matrix), subset_by_index=(0, 0), overwrite_a=True)[0]
+        least = scipy.linalg.eigvalsh(
+            _dense_copy(matrix), subset_by_index=(0, 0), overwrite_a=True
+        )[0]
     return float(least) if least < floor else None
 
 
 def _clipped(matrix: Similarity) -> NDArray[np.float64]:
     """Negative eigenvalues set to 0: the nearest semidefinite matrix in Frobenius norm."""
     require_dense_size(matrix.shape[0], "`repair: clip`", "Give a positive definite similarity.")
-    values, vectors = linalg.eigh(_dense_copy(matrix), overwrite_a=True, driver="evd")
+    values, vectors = scipy.linalg.eigh(_dense_copy(matrix), overwrite_a=True, driver="evd")
     lift = vectors[:, values < 0] * np.sqrt(-values[values < 0])
     return matrix + lift @ lift.T
 

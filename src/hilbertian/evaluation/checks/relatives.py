@@ -24,7 +24,7 @@ def alike(dataset: Samples) -> Codes | None:
     if not 2 * LEAST_VALUES <= n <= _MOST_SAMPLES or dataset.values.nnz < 15 * n:
         return None
     products = cosines(points_of(dataset, np.arange(n)))
-    centred, _ = centre(products)  # without what all samples have in common
+    centred = centre(products)  # without what all samples have in common
     found = list(_clumps(_angles(centred)))
     # Two samples of taxa may be as close by nature, but hardly two texts or photos.
     if dataset.plan.kind in ("texts", "images"):

@@ -40,7 +40,8 @@ class Features:
         return STEPS if self.metric == "tv" else 1
 
     def cells(self, measures: csr_array) -> csr_array:
-        known = measures if measures.shape[1] == len(self.bins) else in_bins(measures, self.bins)
+        are_all = measures.shape[1] == len(self.bins) == self.bins[-1] + 1
+        known = measures if are_all else in_bins(measures, self.bins)
         values, columns = known.data, known.indices
         if self.metric == "tv":
             steps = np.rint(values / self.sizes[columns]).astype(columns.dtype)
