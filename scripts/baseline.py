@@ -4,19 +4,13 @@ from hilbertian.workflow.task import running
 
 with running(snakemake) as entries:
     from hilbertian.cache.hdf5 import save
-    from hilbertian.evaluation.baselines import evaluate_baseline
-    from hilbertian.workflow.candidates import Divided
+    from hilbertian.shares import joining
+    from hilbertian.workflow.candidates import run_baseline
+    from hilbertian.workflow.pieces import account_of, done_by, pieces_of
 
     for entry in entries:
-        divided = Divided.load(entry.splits)
-        result = evaluate_baseline(
-            divided.dataset,
-            divided.folds,
-            baseline=entry.baseline,
-            scoring=entry.scoring,
-            class_weight=entry.class_weight,
-            seed=entry.seed,
-            min_prevalence=entry.min_prevalence,
-            threads=snakemake.threads,
-        )
-        save(entry.path, "cv", entry.parameters, vars(result))
+        pieces = pieces_of(entry, snakemake.params.job.pieces)
+        with joining(done_by(pieces)):
+            found = run_baseline(entry, snakemake.threads)
+        values = vars(found) | {"seconds": found.seconds + account_of(pieces)[0]}
+        save(entry.path, "cv", entry.parameters, values)

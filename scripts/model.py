@@ -3,33 +3,24 @@
 from hilbertian.workflow.task import running
 
 with running(snakemake) as entries:
-    from dataclasses import replace
-
     from hilbertian.cache.hdf5 import save
     from hilbertian.evaluation.final import on_its_panel, trained
     from hilbertian.evaluation.procedure import Procedure
-    from hilbertian.evaluation.selection import evaluate
     from hilbertian.learning.method import PANEL
-    from hilbertian.workflow.candidates import (
-        Divided,
-        choose,
-        features_of,
-        load_evaluation,
-        spec_of,
-    )
+    from hilbertian.shares import joining
+    from hilbertian.workflow.candidates import Divided, Search, choose, load_evaluation
+    from hilbertian.workflow.pieces import done_by, pieces_of
 
     for entry in entries:
-        runs, best, point = choose(entry)
+        runs, best, _ = choose(entry)
         if entry.ensemble:
             divided = Divided.load(entry.splits)
         else:
-            divided = Divided.make(replace(entry.splits, repeat=None), features_of(entry))
+            search = Search.of(entry, pieces := pieces_of(entry, snakemake.params.job.pieces))
+            with joining(done_by(pieces)):
+                runs, divided = dict.fromkeys(runs, search.run(snakemake.threads)), search.divided
         choices = entry.ensemble, best.class_weight, entry.threshold, entry.positive
         procedure = Procedure(divided.dataset, *choices)
-        if not entry.ensemble:
-            spec = spec_of(best) if entry.search_again else spec_of(best).at(point)
-            samples = divided.gram(best), procedure.training, divided.folds
-            runs = dict.fromkeys(runs, evaluate(spec, *samples, best.scoring, snakemake.threads))
         settings = {
             "class_weight": best.class_weight,
             "approximate": best.spec.learner.solver == "features",

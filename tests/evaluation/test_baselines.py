@@ -9,6 +9,7 @@ from sklearn.model_selection import GridSearchCV, PredefinedSplit
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
+from hilbertian.evaluation import baselines
 from hilbertian.evaluation.baselines import evaluate_baseline
 from hilbertian.evaluation.results import TEST
 from hilbertian.readers.plan import ReadPlan
@@ -29,7 +30,9 @@ def test_majority_always_says_the_largest_class():
 
 
 @pytest.mark.parametrize("mean", [3, 0.03])
-def test_the_forest_is_scikit_learns_on_the_histograms(mean):
+@pytest.mark.parametrize("grove", [1000, 6], ids=["whole", "in parts"])
+def test_the_forest_is_scikit_learns_on_the_histograms(monkeypatch, mean, grove):
+    monkeypatch.setattr(baselines, "_SAMPLES_FOR_A_GROVE", grove)
     counts = np.random.default_rng(0).poisson(mean, (60, 40)) + np.eye(40)[TRUTH]
     P = counts / counts.sum(axis=1, keepdims=True)
     forest = RandomForestClassifier(500, random_state=3).fit(P[:40], TRUTH[:40])

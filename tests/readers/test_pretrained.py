@@ -1,8 +1,11 @@
 """`embedding`, against the models' own libraries."""
 
 import os
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
+from functools import partial
 
 import numpy as np
 import pytest
@@ -12,6 +15,8 @@ from hilbertian.errors import InputError
 from hilbertian.readers.formats import read_dataset, read_new
 from hilbertian.readers.pretrained import hub, vectors
 from hilbertian.readers.source import Source
+from hilbertian.readers.text import words
+from hilbertian.shares import joining, share_of
 
 TEXT, PHOTO = "sentence-transformers/all-MiniLM-L6-v2", "facebook/dinov2-small"
 TEXTS = ["I want my money back", "Please refund me", "The card has not arrived"]
@@ -43,6 +48,34 @@ def test_a_text_has_its_librarys_vector_and_is_embedded_once(write, tmp_path, mo
     monkeypatch.delattr(vectors, "_model")
     (new,) = read_new(dataset.plan, dataset.bins, tmp_path / "1/a.txt")
     np.testing.assert_allclose(new.views["main/embedding"].toarray(), expected[1:2], atol=1e-5)
+
+
+@pytest.mark.parametrize("format", ["texts", "images"])
+def test_shares_embed_each_input_once_and_only_the_whole_stores_them(
+    write, tmp_path, monkeypatch, format
+):
+    seen, stored = [], vectors.user_cache_path() / "embeddings.sqlite"
+
+    def network(inputs):
+        seen.extend(inputs)
+        return np.array([[len(x) if format == "texts" else x.width, 1] for x in inputs])
+
+    monkeypatch.setattr(hub, "fetch", lambda name: (None, "revision"))
+    monkeypatch.setattr(vectors, "_model", lambda *_: network)
+    monkeypatch.setattr(words, "_EMBEDDED", 2)
+    for n in range(2, 9):
+        path = write(f"{n % 2}/{n}", "a" * n)
+        if format == "images":
+            Image.new("RGB", (n, 1)).save(path, "PNG")
+    read = partial(read_dataset, Source(format, tmp_path, embedding="some/model"))
+    shares = [share_of(read, lambda loop: [], 0, number, 3) for number in range(3)]
+    with closing(sqlite3.connect(stored)) as store:
+        assert not store.execute("SELECT * FROM vectors").fetchall()
+    with joining(lambda loop: shares):
+        joined = read()
+    for dataset in (joined, read()):
+        assert dataset.views["main/embedding"].toarray()[:, 0].tolist() == [2, 4, 6, 8, 3, 5, 7]
+    assert len(seen) == 7
 
 
 @pytest.mark.pretrained

@@ -13,6 +13,8 @@ from scipy.sparse import csr_array
 from hilbertian.encoders.gapped import Gapped
 from hilbertian.learning.distance import Distance
 from hilbertian.readers.formats import read_dataset
+from hilbertian.readers.sequences import kmers as counting
+from hilbertian.readers.sequences import records
 from hilbertian.readers.sequences.kmers import DNA, PROTEIN, counts_by_sequence, spelt
 from hilbertian.readers.source import Source
 
@@ -28,7 +30,8 @@ def kmers(sequence, k, letters=DNA):
 
 
 def counted(sequences, k, letters=DNA):
-    return counts_by_sequence(spelt(sequences, letters), [*map(len, sequences)], len(letters), k)
+    text = spelt("".join(f"{each}\n" for each in sequences), letters)
+    return counts_by_sequence(text, np.array([*map(len, sequences)]), len(letters), k)
 
 
 def drawn(count, length, letters=DNA, seed=0):
@@ -95,6 +98,19 @@ def test_any_way_of_saving_gives_the_same_counts(write, tmp_path):
     for number, row in enumerate(dataset.counts.toarray()):
         found = {dataset.bins[c]: row[c] for c in np.flatnonzero(row)}
         assert found == kmers(sequences[number % 3], 6)
+
+
+@pytest.mark.parametrize("size", [1, 7, 50])
+def test_a_file_is_counted_alike_wherever_its_parts_end(write, tmp_path, monkeypatch, size):
+    sequences = [*drawn(2, 70), "ACGTNNACGGTCATTGC"]
+    lines = ["\r\n".join(f"{each[at : at + 9]}-" for at in range(0, 70, 9)) for each in sequences]
+    write("a/genome.fa", fasta(lines, "ACGTACGTACGT"))
+    monkeypatch.setattr(records, "_BATCH", size)
+    monkeypatch.setattr(counting, "_CHUNK", 5)
+    dataset = read_dataset(Source("sequences", tmp_path, sample="file"))
+    found = {dataset.bins[c]: dataset.counts[0, c] for c in dataset.counts.indices}
+    assert found == sum((kmers(each, 6) for each in sequences), Counter())
+    assert dataset.views["main/8-mers"].sum() == 63 + 63 + 4
 
 
 def test_faulty_records_and_files_are_listed_and_the_rest_go_on(write, tmp_path, reasons):

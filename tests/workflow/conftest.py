@@ -22,11 +22,11 @@ SMALL = {
     "split": {"folds": 3},
 }
 
-# Everything counts as large, and is cut into two blocks, and into single folds.
+# Everything counts as large, and is cut in two wherever it can be.
 CUT = """
 from hilbertian.workflow import resources, schedule
-resources.PIECE_SECONDS = resources.LOCAL_PIECE_SECONDS = 1e-9
-schedule._MOST_BLOCKS, schedule._GROUP_SECONDS = 2, 0
+resources.piece_seconds = lambda whole, local: 1e-9
+schedule._MOST_PIECES, schedule._GROUP_SECONDS = 2, 0
 """
 
 

@@ -215,7 +215,7 @@ def test_a_job_killed_for_its_memory_is_tried_again_with_more(slurm, project):
     sitecustomize = project.folder / "sitecustomize.py"
     sitecustomize.write_text(
         "import sys, time\n"
-        "if any(word.endswith('features.py') for word in sys.orig_argv):\n"
+        "if any(word.endswith('forks.py') for word in sys.orig_argv):\n"
         "    ballast = b'x' * 1_500_000_000\n"
         "    time.sleep(4)  # SLURM looks once a second\n"
     )

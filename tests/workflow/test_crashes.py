@@ -44,10 +44,7 @@ def caught_at(project, stage):
 def find_job(run, stage):
     for child in psutil.Process(run.pid).children(recursive=True):
         with suppress(psutil.Error):
-            if (
-                any(word.endswith(f".{stage}.py") for word in child.cmdline())
-                and child.name() != "bash"
-            ):
+            if child.name() == stage:
                 return child
     return None
 

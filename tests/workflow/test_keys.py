@@ -14,7 +14,7 @@ from hilbertian.installation import ROOT
 from hilbertian.readers.source import PATH_KEYS
 from hilbertian.workflow import stages
 from hilbertian.workflow.plan import Plan, plan_dataset
-from hilbertian.workflow.stages import Block, Entry, Fold
+from hilbertian.workflow.stages import Block, Entry, Fold, Share
 
 TABLE = {"format": "table", "path": "t.csv", "metadata": "t.csv"}
 STUDY = TABLE | {
@@ -39,7 +39,7 @@ OUTSIDE_THE_KEY = {
     r"(Features\.files\.\*|Similarity\.file)\.(size|checked)": "the fingerprint implies them",
     r"(Features\.files\.\*|Similarity\.file|Similarity\.settings)\.path": "its content counts",
     rf"Features\.source(\.views\.\*\.\*)?\.({'|'.join(PATH_KEYS)})": "its content counts",
-    r"Fold\.blocks\.\*": "distances that the job would otherwise work out itself",
+    r"(Block|Fold|Share)\.earlier\.\*": "results that the job would otherwise work out itself",
 }
 
 
@@ -81,8 +81,8 @@ def entries(tmp_path_factory):
         source = plan.sources[dataset.name]
         found += [*source.fetches, *plan_dataset(dataset, dataset.protocol, source).entries]
     search = next(entry for entry in found if entry.stage == "cv")
-    block = Block(folder, "", search, 0, 2)
-    return [*found, block, Fold(folder, "", search, 0, 2, (block,))]
+    shared = folder, "", search, 0, 2, (Block(folder, "", search, 1, 2, ()),)
+    return [*found, Block(*shared), Fold(*shared), Share(*shared, 0)]
 
 
 def test_every_field_of_every_entry_is_in_its_key(entries):

@@ -1,15 +1,18 @@
-"""A large entry is cut into blocks and folds, and comes out as one job would write it."""
+"""A large entry is cut into pieces, and comes out as one job would write it."""
 
 import shutil
 from collections import Counter
+from itertools import product
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
 from hilbertian.cache import registry
+from hilbertian.cache.features import load_dataset
 from hilbertian.pairwise.strips import strips
 from hilbertian.workflow.pieces import rows_of
 
@@ -57,7 +60,7 @@ def test_a_run_goes_on_from_its_sound_blocks_and_ends_as_one_job_would(new_proje
     whole, cut = pair(new_project, PAPER)
     whole.run()
     cut.run("--omit-from", "gram")
-    assert "Unfinished work: 2 blocks" in cut.call("cache", cut.config).stdout
+    assert "Unfinished work: 2 pieces" in cut.call("cache", cut.config).stdout
     kept, damaged = cut.pieces()
     content = bytearray(damaged.read_bytes())
     content[len(content) // 2] ^= 1
@@ -71,7 +74,8 @@ def test_a_run_goes_on_from_its_sound_blocks_and_ends_as_one_job_would(new_proje
     cut.run()
 
     assert not log.exists()
-    assert (jobs_run(cut)["block"], jobs_run(cut)["fold"]) == (1, 2)
+    # The search and the model each have two folds, and two shares of their classes.
+    assert [jobs_run(cut)[stage] for stage in ("block", "fold", "share")] == [1, 4, 4]
     assert cut.arrays("gram", "cv", "model") == whole.arrays("gram", "cv", "model")
     assert cut.tables() == whole.tables()
     assert not cut.pieces()
@@ -87,6 +91,62 @@ def test_distances_that_are_fitted_on_a_split_or_a_fold_are_cut_too(new_project)
     assert (jobs_run(cut)["block"], jobs_run(cut)["fold"]) == (8, 8)
     assert cut.arrays("cv", "model") == whole.arrays("cv", "model")
     assert not cut.pieces()
+
+
+def test_baselines_are_cut_by_their_trees_or_their_folds(new_project):
+    settings = {"baselines": ["random_forest", "lasso"], "split": {"folds": 3}}
+    whole, cut = (new_project().configure(**settings) for _ in range(2))
+    for project in (whole, cut.make_large()):
+        project.write_toy("toy.npz", samples=2600)
+        project.run("--until", "baseline")
+
+    assert jobs_run(cut)["share"] == 4
+    assert cut.arrays("baseline") == whole.arrays("baseline") != {}
+    assert not cut.pieces()
+
+
+def write_points(path, rng):
+    np.save(path.with_suffix(".npy"), rng.normal(size=(30, 3)))
+
+
+def write_reads(path, rng):
+    reads = ("".join(rng.choice(list("ACGT"), 50)) for _ in range(3))
+    path.with_suffix(".fa").write_text("".join(f">{path.name}.{r[:9]}\n{r}\n" for r in reads))
+
+
+def write_photo(path, rng):
+    Image.fromarray(rng.integers(256, size=(8, 8, 3), dtype=np.uint8)).save(f"{path}.png")
+
+
+@pytest.mark.parametrize(
+    ("keys", "write"),
+    [
+        ({"format": "points"}, write_points),
+        ({"format": "sequences", "sample": "file"}, write_reads),
+        ({"format": "sequences", "sample": "record"}, write_reads),
+        ({"format": "images"}, write_photo),
+    ],
+)
+def test_files_are_read_in_shares(project, keys, write):
+    rng = np.random.default_rng(0)
+    for side, label, number in product(("one", "other"), "ab", range(4)):
+        (folder := project.folder / side / label).mkdir(parents=True, exist_ok=True)
+        write(folder / f"{side}{label}{number}", rng)
+    broken = next(project.folder.glob("one/a/*"))
+    broken.write_bytes(b"")
+    project.configure(datasets={"toy": keys | {"path": "one", "test_path": "other"}})
+    project.run("--until", "features")
+    (path,) = project.cache.glob("features/*.h5")
+    whole, arrays = load_dataset(path), project.arrays("features")
+
+    project.make_large().run("--until", "features", "-R", "features")
+
+    assert jobs_run(project)["share"] == 4
+    cut = load_dataset(path)
+    assert project.arrays("features") == arrays
+    assert (cut.ids, cut.labels, cut.notes) == (whole.ids, whole.labels, whole.notes)
+    assert cut.skipped == whole.skipped != ()
+    assert not project.pieces()
 
 
 def test_pruning_keeps_only_the_pieces_that_a_project_may_go_on_from(tmp_path):

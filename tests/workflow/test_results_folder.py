@@ -96,16 +96,18 @@ def test_a_users_file_in_the_place_of_a_folder_is_kept(finished):
 
 # The user saves files once the run has started, and again while the job `tables` is failing.
 SAVING = """
-from snakemake.script import PythonScript
-execute = PythonScript._execute_cmd
+from hilbertian.workflow.launch import patches
+execute = patches._run_script
 def saving(script, *words, **fields):
     from pathlib import Path
     stage = script.params.job.stage
     for name in {names} if stage == {stage!r} else ():
         Path("results", name).parent.mkdir(exist_ok=True)
         Path("results", name).write_text("mine")
-    return execute(script, *(["exit 1"] if stage == {stage!r} == "tables" else words), **fields)
-PythonScript._execute_cmd = saving
+    if stage == {stage!r} == "tables":
+        Path(fields["fname"]).write_text("import os; os._exit(1)")
+    return execute(script, *words, **fields)
+patches._run_script = saving
 """
 
 

@@ -80,11 +80,14 @@ def test_a_job_that_fails_leaves_the_file_that_another_project_made_meanwhile(pr
     # Holds the first project's job as it starts, and fails it when told to.
     held, told = project.folder / "held", project.folder / "told"
     (project.folder / "sitecustomize.py").write_text(
-        "import os, sys, time\n"
-        "if any(word.endswith('features.py') for word in sys.orig_argv):\n"
-        "    open('held', 'w')\n"
-        "    while not os.path.exists('told'): time.sleep(0.05)\n"
-        "    os._exit(1)\n"
+        "import os, runpy, time\n"
+        "def hold(script, **options):\n"
+        "    if script.endswith('features.py'):\n"
+        "        open('held', 'w')\n"
+        "        while not os.path.exists('told'): time.sleep(0.05)\n"
+        "        os._exit(1)\n"
+        "    run(script, **options)\n"
+        "run, runpy.run_path = runpy.run_path, hold\n"
     )
     project.env["PYTHONPATH"] = str(project.folder)
     with start(project, start_new_session=True) as run:

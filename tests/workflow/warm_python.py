@@ -48,6 +48,8 @@ class Server(socketserver.ForkingMixIn, socketserver.UnixStreamServer):
 
 
 def run(first, *words):
+    if first == "-P":
+        return run(*words)
     sys.argv = list(words) if first in ("-m", "-c") else [first, *words]
     try:
         if first == "-m":

@@ -113,3 +113,9 @@ use rule features as block with:
 use rule features as fold with:
     output:
         WORK / "{dataset}/{stage,fold}/{name}",
+
+
+# Only for large data: some files or texts to read, classes to refit, or trees or folds of a baseline.
+use rule features as share with:
+    output:
+        WORK / "{dataset}/{stage,share}/{name}",

@@ -7,6 +7,8 @@ TYPES = ENCODERS | {
     "read_plan": "hilbertian.readers.plan:ReadPlan",
     "samples": "hilbertian.readers.samples:Samples",
     "skipped": "hilbertian.readers.samples:Skipped",
+    "photo": "hilbertian.readers.images.photos:Photo",
+    "points": "hilbertian.readers.points.files:Points",
     "importance": "hilbertian.evaluation.results:Importance",
     "novelty": "hilbertian.model.novelty:Novelty",
     "predictor": "hilbertian.learning.predictor:Predictor",

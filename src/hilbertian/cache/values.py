@@ -32,6 +32,8 @@ def write_values(file: h5py.Group, values: Mapping[str, Any]) -> None:
             packing = "gzip" if 4 * np.count_nonzero(value) + 1000 < value.size else None
             file.create_dataset(path, data=value, fletcher32=value.size > 0, compression=packing)
             return {"@type": "array", "path": path}
+        if isinstance(value, bytes):
+            return {"@type": "bytes", "hex": value.hex()}
         if issparse(value):
             return typed("sparse", csr_array(value), ["data", "indices", "indptr", "shape"], path)
         if is_dataclass(value):
@@ -58,6 +60,8 @@ def read_values(file: h5py.Group) -> dict[str, Any]:
                 return parts
             case "array":
                 return file[parts["path"]][()]
+            case "bytes":
+                return bytes.fromhex(parts["hex"])
             case "sparse":
                 return csr_array((parts["data"], parts["indices"], parts["indptr"]), parts["shape"])
             case "dict":

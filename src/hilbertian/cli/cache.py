@@ -33,7 +33,7 @@ def cache(path: Path, prune: bool, forget_missing: bool) -> None:
     others = [p for p in registry.projects(config.cache) if p.results != config.results.resolve()]
     _print_sizes(config.cache, ours, {file for p in others for file in p.files})
     if pieces := [path.stat().st_size for path in registry.stored_pieces(config.cache)]:
-        print(f"Unfinished work: {len(pieces)} blocks and folds, {size_text(sum(pieces))}.")
+        print(f"Unfinished work: {len(pieces)} pieces, {size_text(sum(pieces))}.")
     for project in others:
         gone = " (not found; --prune --forget-missing drops it)" if project.is_missing else ""
         print(f"Shared with {project.results}{gone}")

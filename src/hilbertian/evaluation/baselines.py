@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial, reduce
 from time import perf_counter
 from typing import Any
 
@@ -16,9 +17,13 @@ from hilbertian.encoders.weights import frequencies
 from hilbertian.evaluation.results import TEST, Evaluation, fold_indices, task_of
 from hilbertian.learning.scoring import held_out_loss
 from hilbertian.learning.training import MAIN, Indices, held_out_samples
+from hilbertian.progress import counted
 from hilbertian.readers.samples import Samples
+from hilbertian.shares import shared
+from hilbertian.threads import Pool
 
 TREES = 500
+_MOST_GROVES, _SAMPLES_FOR_A_GROVE = 50, 1000
 
 # Above this share of filled bins, scikit-learn is quicker on a dense array.
 _DENSE = 0.1
@@ -29,7 +34,6 @@ class Settings:
     classify: bool
     class_weight: str | None
     seed: int
-    threads: int
 
 
 @dataclass(frozen=True)
@@ -52,10 +56,9 @@ def _majority(settings: Settings, _: float) -> Any:
 def _forest(settings: Settings, _: float) -> Any:
     from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
-    shared = {"random_state": settings.seed, "n_jobs": settings.threads}
     if settings.classify:
-        return RandomForestClassifier(TREES, class_weight=settings.class_weight, **shared)
-    return RandomForestRegressor(TREES, max_features=1 / 3, **shared)
+        return RandomForestClassifier(class_weight=settings.class_weight)
+    return RandomForestRegressor(max_features=1 / 3)
 
 
 def _lasso(settings: Settings, penalty: float) -> Any:
@@ -76,10 +79,10 @@ def _lasso(settings: Settings, penalty: float) -> Any:
 def _linear_svm(settings: Settings, penalty: float) -> Any:
     from sklearn.svm import LinearSVC, LinearSVR
 
-    shared = {"C": penalty, "random_state": settings.seed}
+    options = {"C": penalty, "random_state": settings.seed}
     if settings.classify:
-        return LinearSVC(class_weight=settings.class_weight, **shared)
-    return LinearSVR(loss="squared_epsilon_insensitive", intercept_scaling=10, **shared)
+        return LinearSVC(class_weight=settings.class_weight, **options)
+    return LinearSVR(loss="squared_epsilon_insensitive", intercept_scaling=10, **options)
 
 
 def _linear_model(settings: Settings, penalty: float) -> Any:
@@ -144,7 +147,7 @@ def evaluate_baseline(
 ) -> Evaluation:
     """A baseline is cross-validated only if there is a penalty to choose."""
     started, task, tool = perf_counter(), task_of(dataset), BASELINES[baseline]
-    settings = Settings(len(task.classes) > 0, class_weight, seed, threads)
+    settings = Settings(len(task.classes) > 0, class_weight, seed)
     gives_probabilities = hasattr(tool.estimator(settings, 1.0), "predict_proba")
 
     def decide(train: Indices, new: Indices, penalties: Sequence[float]) -> NDArray[np.float64]:
@@ -156,6 +159,8 @@ def evaluate_baseline(
         if tool.linear and not isinstance(X, np.ndarray) and X[train].nnz:
             X = X[:, np.flatnonzero(frequencies(X[train]))]
         X = _dense_or_sparse(X, train)
+        if tool.estimator is _forest:
+            return _votes(settings, X[train], task.y[train], X[new], threads)[None]
         fitted = (tool.estimator(settings, C).fit(X[train], task.y[train]) for C in penalties)
         return np.array([_decisions(estimator, X[new]) for estimator in fitted])
 
@@ -163,7 +168,8 @@ def evaluate_baseline(
     if len(tool.penalties) > 1:
         splits = fold_indices(folds)
         held_out, sizes = task[held_out_samples(splits)], [len(part) for _, part in splits]
-        paths = np.concatenate([decide(*split, tool.penalties) for split in splits], axis=1)
+        parts = shared(lambda some: (decide(*split, tool.penalties) for split in some), splits)
+        paths = np.concatenate(list(parts), axis=1)
         errors = [held_out_loss(scoring, held_out.y, p, np.ones(sum(sizes)), sizes) for p in paths]
         # Few samples give many ties in the error, which would go to a model of nothing.
         briers = ((2 * paths - 1 - held_out.targets()) ** 2).mean(axis=(1, 2))
@@ -184,6 +190,22 @@ def evaluate_baseline(
     )
 
 
+def _votes(settings: Settings, X: Any, y: NDArray, new: Any, threads: int) -> NDArray[np.float64]:
+    """Those of scikit-learn's forest of `TREES`. A large one is grown in parts."""
+    X = X.astype(np.float32) if isinstance(X, np.ndarray) else X.astype(np.float32).tocsc()
+
+    def grow(trees: Indices) -> NDArray[np.float64]:
+        random = np.random.RandomState(settings.seed)
+        random.randint(np.iinfo(np.int32).max, size=trees[0])  # the earlier trees' seeds
+        grove = _forest(settings, 1).set_params(n_estimators=len(trees), random_state=random)
+        return _decisions(grove.fit(X, y), new) * (len(trees) / TREES)
+
+    groves = np.array_split(range(TREES), np.clip(len(y) // _SAMPLES_FOR_A_GROVE, 1, _MOST_GROVES))
+    with Pool(threads) as pool:
+        votes = counted(shared(partial(pool.map, grow), groves), "parts of the forest", len(groves))
+        return reduce(np.add, votes)
+
+
 def _dense_or_sparse(X: Any, train: Indices) -> Any:
     if isinstance(X, np.ndarray):
         return X
@@ -194,8 +216,6 @@ def _dense_or_sparse(X: Any, train: Indices) -> Any:
 
 def _decisions(estimator: Any, X: Any) -> NDArray[np.float64]:
     """Samples × outputs."""
-    if hasattr(estimator, "n_jobs"):
-        estimator.n_jobs = 1  # threads would add up the trees' votes in no fixed order
     if hasattr(estimator, "predict_proba"):
         return estimator.predict_proba(X)
     if not hasattr(estimator, "decision_function"):

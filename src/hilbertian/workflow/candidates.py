@@ -10,18 +10,31 @@ import numpy as np
 
 from hilbertian.cache.features import load_dataset
 from hilbertian.cache.hdf5 import load, save
+from hilbertian.evaluation.baselines import evaluate_baseline
 from hilbertian.evaluation.interpretation.importance import bin_importance
 from hilbertian.evaluation.ranking import Runs, select, winner
 from hilbertian.evaluation.results import TEST, Evaluation, Importance, training_of
+from hilbertian.evaluation.selection import evaluate
 from hilbertian.evaluation.splits import split
+from hilbertian.hardware import require_memory
 from hilbertian.learning.distance import Distance
 from hilbertian.learning.method import MethodSpec
 from hilbertian.learning.preparation import Preparation
 from hilbertian.learning.scoring import best_point
-from hilbertian.learning.training import Indices
+from hilbertian.learning.training import Indices, Training
 from hilbertian.readers.samples import Samples
 from hilbertian.workflow.pieces import InPieces
-from hilbertian.workflow.stages import CV, Entry, Piece, Selected, Similarity, Splits, path_of
+from hilbertian.workflow.stages import (
+    CV,
+    Baseline,
+    Entry,
+    Model,
+    Piece,
+    Selected,
+    Similarity,
+    Splits,
+    path_of,
+)
 
 
 @dataclass(frozen=True)
@@ -79,6 +92,41 @@ def with_structure(distance: Distance, entry: Similarity | None) -> Distance:
 def spec_of(entry: CV, pieces: Sequence[Piece] = ()) -> MethodSpec:
     spec = replace(entry.spec, distance=with_structure(entry.distance, entry.similarity))
     return InPieces(**vars(spec), pieces=pieces) if pieces else spec
+
+
+@dataclass(frozen=True)
+class Search:
+    """That of a CV entry or, for the model of a single winner, the winner's on all the samples."""
+
+    entry: CV
+    spec: MethodSpec
+    divided: Divided
+
+    @classmethod
+    def of(cls, whole: CV | Model, pieces: Sequence[Piece]) -> "Search":
+        if isinstance(whole, CV):
+            return cls(whole, spec_of(whole, pieces), Divided.load(whole.splits))
+        _, best, point = choose(whole)
+        spec = spec_of(best, pieces)
+        divided = Divided.make(replace(whole.splits, repeat=None), features_of(whole))
+        return cls(best, spec if whole.search_again else spec.at(point), divided)
+
+    @property
+    def training(self) -> Training:
+        return training_of(self.divided.dataset, self.entry.class_weight)
+
+    def run(self, threads: int) -> Evaluation:
+        if (learner := self.spec.learner).solver == "exact":
+            remedy = "Set `solver: features`, which needs no n × n matrix."
+            require_memory(len(self.divided.train), learner.name == "ridge", remedy)
+        gram, folds = self.divided.gram(self.entry), self.divided.folds
+        return evaluate(self.spec, gram, self.training, folds, self.entry.scoring, threads)
+
+
+def run_baseline(entry: Baseline, threads: int) -> Evaluation:
+    keys = "baseline", "scoring", "class_weight", "seed", "min_prevalence"
+    divided, settings = Divided.load(entry.splits), {key: getattr(entry, key) for key in keys}
+    return evaluate_baseline(divided.dataset, divided.folds, threads=threads, **settings)
 
 
 def choose(entry: Selected) -> tuple[Runs, CV, tuple[int, int]]:

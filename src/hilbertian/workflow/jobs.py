@@ -15,7 +15,7 @@ from hilbertian.workflow.stages import Entry, Piece
 # What it takes to start Python, import the libraries and load their compiled code.
 _START_SECONDS = 1.5
 
-PIECE_STAGES = ("block", "fold")
+PIECE_STAGES = ("block", "fold", "share")
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,8 @@
-"""The blocks and folds of a large entry: writing them, and putting them together."""
+"""The blocks, folds and shares of a large entry: writing them, and putting them together."""
 
 import json
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from time import perf_counter
@@ -11,13 +11,15 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from hilbertian.cache.hdf5 import create, opened
+from hilbertian.cache.hdf5 import create, load, opened
 from hilbertian.cache.notes import noting
+from hilbertian.cache.values import write_values
 from hilbertian.learning.backends import Backend, Gammas, Gram
 from hilbertian.learning.method import MethodSpec
 from hilbertian.learning.predictor import Member
 from hilbertian.learning.training import HeldOut, Split, Training
-from hilbertian.workflow.stages import Block, Entry, Fold, Piece
+from hilbertian.shares import Done, share_of
+from hilbertian.workflow.stages import Block, Entry, Fold, Piece, Share
 
 Strips = Iterable[tuple[int, NDArray[np.float64]]]
 
@@ -44,6 +46,23 @@ def write_fold(fold: Fold, paths: Iterable[HeldOut]) -> None:
         for column, path in enumerate(paths):
             file[str(column)] = path.decisions
             file[str(column)].attrs["unconverged"] = path.unconverged
+
+
+@contextmanager
+def writing_share(share: Share, whole: Callable[[], object]) -> Iterator[None]:
+    """The block runs once the work is done, and may still refuse it."""
+    with _creating(share) as file:
+        results = share_of(whole, done_by(share.earlier), share.loop, share.number, share.count)
+        write_values(file, {"results": results})
+        yield
+
+
+def done_by(pieces: Sequence[Piece]) -> Done:
+    def results(loop: int) -> list[list]:
+        shares = (each for each in pieces if isinstance(each, Share) and each.loop == loop)
+        return [load(share.path, "share")["results"] for share in shares]
+
+    return results
 
 
 def read_strips(blocks: Iterable[Piece]) -> Strips:

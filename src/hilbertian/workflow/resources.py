@@ -5,14 +5,12 @@ PCAWG and count tables. A cluster job that outgrows them is tried again with mor
 """
 
 import math
-import re
 import shutil
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile, ZipFile
 
 from hilbertian.cache.atomic import drafts
 from hilbertian.cache.seal import read_seal
@@ -21,6 +19,7 @@ from hilbertian.hardware import exact_solver_bytes, memory_limit
 from hilbertian.learning.distance import Distance
 from hilbertian.learning.settings import Learner
 from hilbertian.metrics.parameters import traits
+from hilbertian.workflow import raw_costs
 from hilbertian.workflow.stages import (
     CV,
     Association,
@@ -34,19 +33,18 @@ from hilbertian.workflow.stages import (
     Model,
     Piece,
     Selected,
+    Share,
     Similarity,
     Splits,
 )
 
-# Work that would take one core longer than this is cut into pieces. On one machine they gain no
-# speed, and only limit what a killed run loses.
-PIECE_SECONDS, LOCAL_PIECE_SECONDS = 300, 3600
+# Work that would take one core longer than this is cut into pieces. On one machine they only limit
+# what a killed run loses, unless the work has no threads of its own.
+PIECE_SECONDS, LOCAL_PIECE_SECONDS, UNTHREADED_SECONDS = 300, 3600, 30
 
 _INTERPRETER_MB = 500
 _LANDMARKS = 1024
 _ASSOCIATION_SAMPLES = 1000  # it works on a subsample
-_PHOTOS = ("images", "corel1000")
-_BYTES_PER_SAMPLE = {"npz": 100, **dict.fromkeys(_PHOTOS, 20_000)}
 
 
 @dataclass(frozen=True)
@@ -69,44 +67,16 @@ def size_of(entry: Entry) -> Size:
     features: Any = getattr(entry, "features", entry)
     if facts := read_seal(features.path):
         return Size(*(facts[field.name] for field in fields(Size)))
-    samples = max(_guess_samples(features), 1)
+    samples = max(raw_costs.guess_samples(features), 1)
     return Size(samples, bins=1000, entries=100 * samples, classes=2)
 
 
 def may_be_cut(methods: Sequence[CV]) -> bool:
     """Before their features exist, and so with room for many more classes and filled bins."""
-    samples = _guess_samples(methods[0].features)
+    samples = raw_costs.guess_samples(methods[0].features)
     size = Size(samples, bins=1000, entries=1000 * samples, classes=20)
     costs = (block_seconds(m.gram or m, size) + fold_seconds(m, size) for m in methods)
-    return max(costs) > PIECE_SECONDS
-
-
-def _guess_samples(features: Features) -> int:
-    source = features.source
-    file = features.files.get("metadata") or features.files.get("path")
-    if file is None or file.size is None:
-        return 2000 if file is None else 5000
-    if file.path.is_file() and (source.metadata or source.format in ("table", "svmlight")):
-        with file.path.open("rb") as lines:
-            start = lines.read(2**20)
-        return start.count(b"\n") * file.size // max(len(start), 1)
-    return _raw_bytes(features) // _BYTES_PER_SAMPLE.get(source.format, 1500)
-
-
-def _raw_bytes(features: Features) -> int:
-    files = features.files.values()
-    return sum(f.size or (f.path.stat().st_size if f.path.is_file() else 0) for f in files)
-
-
-def _cells(features: Features) -> float:
-    """About how many numbers its files hold. An npz file says so, however well it is packed."""
-    cells = 0.0
-    for path in (file.path for file in features.files.values() if file.path.suffix == ".npz"):
-        with suppress(OSError, BadZipFile), ZipFile(path) as archive:
-            for member in archive.infolist():
-                width = re.search(rb"'descr': '.[a-z](\d+)'", archive.open(member).read(128))
-                cells += member.file_size / int(width[1]) if width else 0
-    return cells or _raw_bytes(features) / 2
+    return max(costs) > piece_seconds(methods[0], local=False)
 
 
 def gram_bytes(samples: int) -> int:
@@ -119,23 +89,32 @@ def exact_solver_mb(samples: int, task: str) -> int:
 
 def threads(entry: Entry, size: Size) -> int:
     """As many as it can put to good use."""
-    if isinstance(entry, Features):
-        return 4 if entry.source.format in _PHOTOS or entry.source.embedding else 1
     if isinstance(entry, Piece):
         return threads(entry.whole, size)
-    if not isinstance(entry, Gram | CV | Baseline | Selected) or _only_combines(entry):
+    if not _has_threads(entry):
         return 1
+    if isinstance(entry, Features):
+        return 4
     structural = isinstance(entry, Gram) and entry.similarity
     return min(max(size.samples * (8 if structural else 1) // 2000, 1), 8)
+
+
+def _has_threads(entry: Entry) -> bool:
+    match entry:
+        case Features():
+            return entry.source.format in raw_costs.PHOTOS or bool(entry.source.embedding)
+        case Baseline():
+            return entry.baseline.endswith("forest")
+    return isinstance(entry, Gram | CV | Selected) and not _only_combines(entry)
 
 
 def memory_mb(entry: Entry, size: Size) -> int:
     if isinstance(entry, Features):
         base = _INTERPRETER_MB * (6 if entry.source.embedding else 2)
-        if entry.source.format in (*_PHOTOS, "points", "sequences"):  # reduced one by one
-            return base + min(_raw_bytes(entry) // 10**6, 4000)
-        return base + math.ceil(36 * _cells(entry) / 1e6)
-    if isinstance(entry, Fold):
+        if entry.source.format in raw_costs.BY_FILE:
+            return base + min(raw_costs.raw_bytes(entry) // 10**6, 4000)
+        return base + math.ceil(36 * raw_costs.cells(entry) / 1e6)
+    if isinstance(entry, Fold | Share):
         return memory_mb(entry.whole, size)
     total = 120 * size.entries + 200 * size.bins
     if any(isinstance(each, Similarity) for each in (entry, *entry.inputs)):
@@ -180,10 +159,7 @@ def seconds(entry: Entry, size: Size) -> float:
     work = 0.0
     match entry:
         case Features():
-            work = _cells(entry) * (1.5e-7 if entry.source.format == "npz" else 6e-7)
-            work += (
-                0.2 * size.samples * sum(bool(v.embedding) for v in entry.source.by_view().values())
-            )
+            work = raw_costs.reading_seconds(entry)
         case Splits():
             work = size.entries * sum(
                 e.cost for chain in entry.preparation.encoders.values() for e in chain
@@ -194,11 +170,13 @@ def seconds(entry: Entry, size: Size) -> float:
             work = fold_seconds(entry, size) + _refit_seconds(entry, size)
         case Block():
             work = _distance_seconds(entry.whole, size) / entry.count
-        case Fold(whole=CV() as method):
-            work = share(entry, size) + _refit_seconds(method, size)
-            if method.spec.learner.solver == "exact":  # each job makes the kernel of every λ
-                work += 1e-8 * size.samples**2 * len(method.spec.grid.lambda_factors or [0])
-            work -= sum(share(block, size) for block in entry.blocks)
+        case Fold():
+            searches = _searches(entry.whole)
+            work = share(entry, size) - sum(share(block, size) for block in entry.earlier)
+            work += max(_refit_seconds(cv, size) + _kernel_seconds(cv, size) for cv in searches)
+        case Share():
+            work = share(entry, size)
+            work += max((_distance_seconds(cv, size) for cv in _searches(entry.whole)), default=0)
         case Baseline() if entry.baseline.endswith("forest"):
             tried = math.sqrt(size.bins) if size.classes else size.bins / 3  # for each node
             tried *= math.sqrt(size.entries / (size.samples * size.bins))
@@ -224,23 +202,66 @@ def seconds(entry: Entry, size: Size) -> float:
     return 0.01 + work
 
 
-def block_seconds(method: Gram | CV, size: Size) -> float:
+def piece_seconds(whole: Entry, local: bool) -> float:
+    if not local:
+        return PIECE_SECONDS
+    return LOCAL_PIECE_SECONDS if _has_threads(whole) else UNTHREADED_SECONDS
+
+
+def block_seconds(whole: Entry, size: Size) -> float:
     """What blocks can take over: computing the distances, though not storing them."""
-    own = isinstance(method, Gram) or (method.spec.learner.solver == "exact" and not method.gram)
-    return size.samples * _row_seconds(method.distance, method.similarity, size) if own else 0
+    match whole:
+        case CV() if whole.gram or whole.spec.learner.solver != "exact":
+            return 0
+        case Gram() | CV():
+            return size.samples * _row_seconds(whole.distance, whole.similarity, size)
+    return 0
 
 
-def fold_seconds(method: CV, size: Size) -> float:
+def fold_seconds(whole: Entry, size: Size) -> float:
     """What folds can take over: all of a search but its refit."""
-    fits = _fit_seconds(method, size) * len(method.spec.grid.lambda_factors or [0])
-    distances = _distance_seconds(method, size) if method.distance.uses_labels else 0
-    return method.splits.folds * (fits + distances)
+    costs = []
+    for cv in _searches(whole):
+        whole_grid = not isinstance(whole, Model) or whole.search_again
+        columns = len(cv.spec.grid.lambda_factors or [0]) if whole_grid else 1
+        distances = _distance_seconds(cv, size) if cv.distance.uses_labels else 0
+        costs.append(cv.splits.folds * (columns * _fit_seconds(cv, size) + distances))
+    return sum(costs) / max(len(costs), 1)
+
+
+def loops(whole: Entry, size: Size) -> list[tuple[float, int]]:
+    """What shares can take over: the seconds and the tasks of each loop, in the order they run."""
+    match whole:
+        case Features():
+            return list(raw_costs.reading_loops(whole))
+        case Baseline() if whole.baseline.endswith("forest"):
+            return [(seconds(whole, size), min(size.samples // 1250, 50))]
+        case Baseline() if whole.baseline not in ("majority", "covariates"):
+            return [(0.9 * seconds(whole, size), whole.splits.folds)]
+    machines = size.classes if size.classes > 2 else 1
+    svms = [cv for cv in _searches(whole) if cv.spec.learner.name == "svm"]
+    return [(max(_fit_seconds(cv, size) for cv in svms) / 2, machines)] if svms else []
 
 
 def share(piece: Piece, size: Size) -> float:
     """The seconds that it takes off its whole."""
-    work: Any = block_seconds if isinstance(piece, Block) else fold_seconds
+    if isinstance(piece, Share):
+        return loops(piece.whole, size)[piece.loop][0] / piece.count
+    work = block_seconds if isinstance(piece, Block) else fold_seconds
     return work(piece.whole, size) / piece.count
+
+
+def _searches(whole: Entry) -> list[CV]:
+    """Its own, or those of which the model may run one again."""
+    if isinstance(whole, Model) and not whole.ensemble:
+        return whole.searches
+    return [whole] if isinstance(whole, CV) else []
+
+
+def _kernel_seconds(entry: CV, size: Size) -> float:
+    """Each job of a search makes the kernel of every λ."""
+    columns = len(entry.spec.grid.lambda_factors or [0])
+    return 1e-8 * size.samples**2 * columns if entry.spec.learner.solver == "exact" else 0
 
 
 def _refit_seconds(entry: CV, size: Size) -> float:

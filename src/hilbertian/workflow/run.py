@@ -27,7 +27,7 @@ from hilbertian.config.settings import Config, DatasetConfig, parse_config
 from hilbertian.errors import InputError
 from hilbertian.installation import PACKAGE, PRESETS, ROOT
 from hilbertian.workflow.jobs import Folders, Job
-from hilbertian.workflow.launch import guarded, mend_launches
+from hilbertian.workflow.launch.patches import guarded, mend_launches
 from hilbertian.workflow.plan import Plan
 from hilbertian.workflow.results_folder import LOGS, REPORT, TABLES, Claim
 from hilbertian.workflow.schedule import Schedule

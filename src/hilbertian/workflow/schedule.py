@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from hilbertian.cache.atomic import atomically
 from hilbertian.cache.keys import CACHE_STAGES, digest
@@ -15,7 +16,7 @@ from hilbertian.workflow import resources
 from hilbertian.workflow.jobs import Folders, Job, batches
 from hilbertian.workflow.plan import Plan
 from hilbertian.workflow.resources import Size
-from hilbertian.workflow.stages import CV, Block, Entry, Fold, Gram, Piece
+from hilbertian.workflow.stages import Block, Entry, Features, Fold, Piece, Share
 
 # A data set whose distances and CV take less than this would wait longer in a cluster's queue.
 # Its group needs two cores at most.
@@ -23,7 +24,7 @@ _GROUP_SECONDS = 6
 _GROUP_SAMPLES = 1000
 _GROUPED = ("splits", "similarity", "gram", "cv", "model", "insight")
 _ALWAYS_CHECKED_BYTES = 20_000_000
-_MOST_BLOCKS = 500
+_MOST_PIECES = 500
 
 
 class Schedule:
@@ -79,20 +80,29 @@ class Schedule:
         writers = (self._writers[entry.key] for entry in entries)
         return list({job.key: job for job in writers}.values())
 
-    def _cut(self, whole: Entry, size: Size | None) -> list[Piece]:
-        """The pieces of an entry that is to be written, if it is large. A guess cuts nothing."""
+    def _cut(self, whole: Any, size: Size | None) -> list[Piece]:
+        """The pieces of an entry that is to be written, if it is large.
+
+        `size` is None until the features exist, which go by their raw files.
+        """
         anew = whole.key in self._forced or whole.key in self._damaged
-        if not isinstance(whole, Gram | CV) or size is None or (whole.is_stored() and not anew):
+        if (size is None and not isinstance(whole, Features)) or (whole.is_stored() and not anew):
             return []
-        limit = resources.LOCAL_PIECE_SECONDS if self._local else resources.PIECE_SECONDS
-        shared = self._folders.pieces, whole.label, whole
-        count = min(math.ceil(resources.block_seconds(whole, size) / limit), _MOST_BLOCKS)
-        blocks = tuple(Block(*shared, n, count) for n in range(count) if count > 1)
-        pieces: list[Piece] = [*blocks]
-        if isinstance(whole, CV):
-            count = min(math.ceil(resources.fold_seconds(whole, size) / limit), whole.splits.folds)
-            read = () if whole.distance.uses_labels else blocks  # then each fold fits its own
-            pieces += [Fold(*shared, n, count, read) for n in range(count) if count > 1]
+        size, own = size or resources.size_of(whole), (self._folders.pieces, whole.label, whole)
+        limit = resources.piece_seconds(whole, self._local)
+
+        def cut(kind: type[Piece], seconds: float, most: int, *rest: Any) -> list[Piece]:
+            count = min(math.ceil(seconds / limit), most, _MOST_PIECES)
+            return [kind(*own, number, count, *rest) for number in range(count) if count > 1]
+
+        pieces, folds = cut(Block, resources.block_seconds(whole, size), _MOST_PIECES, ()), []
+        if seconds := resources.fold_seconds(whole, size):
+            # With weights from the labels, each fold fits a distance of its own.
+            read = () if pieces and whole.distance.uses_labels else tuple(pieces)
+            pieces += (folds := cut(Fold, seconds, whole.splits.folds, read))
+        if folds or not seconds:  # else each share of the refit would repeat the search
+            for loop, (seconds, tasks) in enumerate(resources.loops(whole, size)):
+                pieces += cut(Share, seconds, tasks, tuple(pieces), loop)
         self._damaged |= {piece.key for piece in pieces if anew or _is_altered(piece.path)}
         return pieces
 

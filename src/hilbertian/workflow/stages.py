@@ -225,18 +225,19 @@ class Association(Entry):
 
 
 class Piece(Entry):
-    """A share of the work for an entry that would take one job too long.
+    """Part of the work for an entry that would take one job too long.
 
     It lies in its project's own folder of the cache, and only until that entry is written.
     """
 
-    whole: Gram | CV
+    whole: Any  # an entry
     number: int
     count: int
+    earlier: tuple["Piece", ...]  # the pieces of the same whole that it reads
 
     @cached_property
     def inputs(self) -> list[Entry]:
-        return self.whole.inputs
+        return [*self.whole.inputs, *self.earlier]
 
     @cached_property
     def key(self) -> str:
@@ -261,11 +262,15 @@ class Block(Piece):
 class Fold(Piece):
     """The held-out decisions of one or more folds, over the whole grid."""
 
-    blocks: tuple[Block, ...]
+
+class Share(Piece):
+    """Some tasks of a loop that `shares.shared` runs: files, texts, classes, trees or folds."""
+
+    loop: int
 
     @cached_property
-    def inputs(self) -> list[Entry]:
-        return [*self.whole.inputs, *self.blocks]
+    def key(self) -> str:
+        return digest([self.stage, self.whole.key, self.loop, self.number, self.count])
 
 
 def entries_in(value: object) -> Iterator[Entry]:

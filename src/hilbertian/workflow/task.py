@@ -23,6 +23,7 @@ from hilbertian.cache.fingerprints import Fingerprints
 from hilbertian.errors import InputError
 from hilbertian.progress import LOGGER
 from hilbertian.workflow.jobs import Folders, Job
+from hilbertian.workflow.launch.forks import ONE_THREAD
 from hilbertian.workflow.stages import InputFile
 
 PARENT_VARIABLE = "HILBERTIAN_SNAKEMAKE_PID"
@@ -31,10 +32,6 @@ PARENT_VARIABLE = "HILBERTIAN_SNAKEMAKE_PID"
 DONE = "Done: "
 FAILED = "Failed: "
 SO_FAR = "So far: "  # while it runs; the progress bar shows the rest of the line
-
-# Threads come from the engines' own pools. A threaded BLAS would add to them, and would make
-# the last bits of a result depend on the number of cores.
-_BLAS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 
 @contextmanager
@@ -46,7 +43,7 @@ def running(snakemake: Any) -> Iterator[Iterator[Any]]:
     """
     job, started = snakemake.params.job, time.time()
     _exit_when_stopped(int(os.environ[PARENT_VARIABLE]))
-    os.environ.update(dict.fromkeys(_BLAS, "1"))
+    os.environ.update(ONE_THREAD)
     threadpool_limits(1)  # NumPy's, which came with the job
     # At its default of 700, the collector would walk the heap of modules hundreds of times.
     gc.set_threshold(100_000)

@@ -1,5 +1,6 @@
 """The final fit of a one-vs-all SVM."""
 
+from collections.abc import Iterable, Iterator
 from functools import partial
 
 import numpy as np
@@ -11,6 +12,7 @@ from hilbertian.learning.svm.memory import Scratch, spare_bytes
 from hilbertian.learning.svm.one_vs_all import by_class, class_signs
 from hilbertian.learning.svm.solver import solve
 from hilbertian.learning.training import ClassWeight, training_weights
+from hilbertian.shares import shared
 from hilbertian.threads import Pool
 
 # This fit is made once and kept, so it goes on past the usual tolerance. Not at any price: with a
@@ -35,21 +37,24 @@ def fit_machine(
     weights = training_weights(y, np.arange(len(y)), class_weight, sample_weight)
     scratch = Scratch(len(y), threads)
     signs = class_signs(y, classes)
-    beta, intercepts = np.zeros_like(signs), np.empty(len(signs))
 
-    def fit(kernel: Kernel, problem: int) -> int:
-        one = slice(problem, problem + 1)
-        state = beta[one], signs[one].copy(), penalty * weights * signs[one]
-        intercepts[one], unconverged = solve(kernel, scratch, *state)
+    def fit(kernel: Kernel, problem: int) -> tuple[NDArray[np.float64], float, int]:
+        own = signs[problem, None]
+        state = np.zeros_like(own), own.copy(), penalty * weights * own
+        intercept, unconverged = solve(kernel, scratch, *state)
         if not unconverged:
-            intercepts[one], _ = solve(kernel, scratch, *state, _POLISH_TOLERANCE, _POLISH_EFFORT)
-        return unconverged
+            intercept, _ = solve(kernel, scratch, *state, _POLISH_TOLERANCE, _POLISH_EFFORT)
+        return state[0][0], intercept.item(), unconverged
 
-    with Pool(threads) as pool:
-        (kernel,) = kernels(squared, [gamma], scale, spare_bytes(len(y)), pool)
-        unconverged = sum(pool.map(partial(fit, kernel), range(len(signs))))
+    def fits(problems: Iterable[int]) -> Iterator[tuple[NDArray[np.float64], float, int]]:
+        with Pool(threads) as pool:
+            (kernel,) = kernels(squared, [gamma], scale, spare_bytes(len(y)), pool)
+            yield from pool.map(partial(fit, kernel), problems)
+
+    beta, intercepts, given_up = map(np.array, zip(*shared(fits, range(len(signs))), strict=True))
     support = np.flatnonzero(beta.any(axis=0))
     coefficients = by_class(beta[:, support], axis=0)
+    unconverged = int(given_up.sum())
     return KernelMachine(
         support, coefficients, by_class(intercepts, axis=0), gamma, scale, unconverged
     )

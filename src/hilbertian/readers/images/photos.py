@@ -11,6 +11,7 @@ from functools import cache
 from io import BytesIO
 from itertools import islice
 from pathlib import PurePosixPath
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,9 +24,10 @@ from hilbertian.readers.images.pixels import MAX_PIXELS, decoded
 from hilbertian.readers.images.texture import TEXTURE_BINS, texture_shares
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.pretrained.hub import with_embedding
-from hilbertian.readers.pretrained.vectors import as_view, embedded
+from hilbertian.readers.pretrained.vectors import Embedded, as_view, embedded, remembered
 from hilbertian.readers.samples import Samples, Skipped, stack_rows
 from hilbertian.readers.source import Source
+from hilbertian.shares import shared
 
 THUMBNAIL_SIDE = 64
 SUFFIXES = {
@@ -59,6 +61,7 @@ class Photo:
     thumbnail: bytes
     bits_filled: int | None = None  # if it states 16
     image: Image.Image | None = None  # until it is embedded
+    embedding: Embedded | None = None
 
 
 def photo_plan(source: Source) -> ReadPlan:
@@ -95,30 +98,26 @@ class Colours:
 
     def measure_files(self, files: Iterable[Entry], threads: int) -> Iterator[Photo | Skipped]:
         """In the files' order, holding only a few in memory at a time."""
-        pending: deque[Future[Photo | Skipped]] = deque()
-        with _our_pixel_limit(), ThreadPoolExecutor(threads) as pool:
-            for entry in files:
-                if PurePosixPath(entry.name).suffix.lower() not in {"", *SUFFIXES}:
-                    yield Skipped(entry.name, "not a photo of a known type, such as JPEG or PNG")
-                    continue
-                try:
-                    pending.append(pool.submit(self._decode, entry.name, entry.read()))
-                except OSError as error:
-                    yield Skipped(entry.name, f"unreadable: {error.strerror}")
-                if len(pending) > 4 * threads:
-                    yield pending.popleft().result()
-            yield from (future.result() for future in pending)
+        return shared(lambda some: self.with_vectors(self._decoded(some, threads)), files)
+
+    def with_vectors(self, results: Iterable[Photo | Skipped]) -> Iterator[Photo | Skipped]:
+        """If the plan has an embedding."""
+        for batch in _batches(results):
+            images = [each.image for each in batch if isinstance(each, Photo) and each.image]
+            vectors = zip(*embedded(images, self.plan), strict=True) if images else iter(())
+            for each in batch:
+                if isinstance(each, Photo) and each.image:
+                    key, vector = next(vectors)
+                    each = replace(each, image=None, embedding=([key], vector[None]))
+                yield each
 
     def samples(self, results: Iterable[Photo | Skipped]) -> Samples:
         photos, skipped, vectors = [], [], []
-        found = iter(counted(results, "photos"))
-        while batch := list(islice(found, _EMBEDDED)):
+        for batch in _batches(counted(results, "photos")):
             skipped += [result for result in batch if isinstance(result, Skipped)]
             own = [result for result in batch if isinstance(result, Photo)]
-            vectors += (
-                [embedded([photo.image for photo in own], self.plan)] if self.plan.embedding else []
-            )
-            photos += [replace(photo, image=None) for photo in own]
+            vectors += remembered(photo.embedding for photo in own if photo.embedding)
+            photos += own
         bins = [*_bin_names(self.space, self.bins), *(TEXTURE_BINS if self.texture else ())]
         filled = max((p.bits_filled for p in photos if p.bits_filled is not None), default=16)
         likely = max(8, filled + filled % 2) if filled <= 14 and not self.plan.bit_depth else None
@@ -131,6 +130,24 @@ class Colours:
             thumbnails=[photo.thumbnail for photo in photos],
             skipped=tuple(skipped),
         )
+
+    def _decoded(self, files: Iterable[Entry], threads: int) -> Iterator[Photo | Skipped]:
+        pending: deque[Future[Photo | Skipped]] = deque()
+        with _our_pixel_limit(), ThreadPoolExecutor(threads) as pool:
+            for entry in files:
+                pending.append(pool.submit(*self._task(entry)))
+                if len(pending) > 4 * threads:
+                    yield pending.popleft().result()
+            yield from (future.result() for future in pending)
+
+    def _task(self, entry: Entry) -> tuple[Any, ...]:
+        """A function and its arguments. An archive's file can be read only now."""
+        if PurePosixPath(entry.name).suffix.lower() not in {"", *SUFFIXES}:
+            return Skipped, entry.name, "not a photo of a known type, such as JPEG or PNG"
+        try:
+            return self._decode, entry.name, entry.read()
+        except OSError as error:
+            return Skipped, entry.name, f"unreadable: {error.strerror}"
 
     def _decode(self, name: str, data: bytes) -> Photo | Skipped:
         try:
@@ -160,6 +177,11 @@ class Colours:
         from skimage.color import rgb2lab
 
         return rgb2lab(rgb, illuminant="D65")
+
+
+def _batches(results: Iterable[Photo | Skipped]) -> Iterator[list[Photo | Skipped]]:
+    results = iter(results)
+    return iter(lambda: list(islice(results, _EMBEDDED)), [])
 
 
 def _visible_colours(image: Image.Image) -> NDArray[np.uint32]:

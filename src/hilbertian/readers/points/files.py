@@ -34,17 +34,17 @@ class Points:
     about: dict[str, dict[str, str]] = field(default_factory=dict)  # each column's value, by id
     mixed: list[str] = field(default_factory=list)  # columns that vary within a sample
     aliases: dict[str, str] = field(default_factory=dict)  # a channel, by its detector's name
-    cofactor: float | None = None
+    cofactor: float | None = None  # of the arcsinh scale that suits it, where it needs one
 
 
-def read_points(entry: Entry, source: Source, cofactor: float | None) -> Points:
+def read_points(entry: Entry, source: Source) -> Points:
     """With the key `id`, the file holds several samples."""
     if entry.name.lower().endswith(".h5ad"):
         return _annotated(entry, source)
     if not (data := contents(entry)).strip():
         raise InputError("the file is empty")
     if data.startswith(b"FCS") or entry.name.lower().endswith((".fcs", ".lmd")):
-        return _cytometry(data, cofactor)
+        return _cytometry(data)
     if data.startswith(b"\x93NUMPY"):
         with opened(BytesIO(data), entry.name, "numpy.save") as arrays:
             if (X := arrays["X"]).ndim != 2 or X.dtype.kind not in "buif":
@@ -65,8 +65,8 @@ def points_sheet(place: str, data: bytes, source: Source) -> Sheet:
     return sheet
 
 
-def _cytometry(data: bytes, cofactor: float | None) -> Points:
-    """Compensated by the file's own spillover matrix, and then on an arcsinh scale."""
+def _cytometry(data: bytes) -> Points:
+    """Compensated by the file's own spillover matrix."""
     from flowio import FlowData
     from flowio.exceptions import FlowIOException
 
@@ -89,12 +89,12 @@ def _cytometry(data: bytes, cofactor: float | None) -> Points:
     names = [
         m if m and markers.count(m) == 1 else d for m, d in zip(markers, detectors, strict=True)
     ]
-    if cofactor is None:  # the field's: 5 for mass cytometry, and 150 on a scale up to 2¹⁸
-        tops = [10 ** c["pne"][0] if c["pne"][0] else c["pnr"] for c in file.channels.values()]
-        is_mass = any(map(_MASS_CHANNEL.fullmatch, detectors))
-        cofactor = 5.0 if is_mass else max(150 * float(np.median(tops)) / 2**18, 5.0)
+    # The field's: 5 for mass cytometry, and 150 on a scale up to 2¹⁸
+    tops = [10 ** c["pne"][0] if c["pne"][0] else c["pnr"] for c in file.channels.values()]
+    is_mass = any(map(_MASS_CHANNEL.fullmatch, detectors))
+    cofactor = 5.0 if is_mass else max(150 * float(np.median(tops)) / 2**18, 5.0)
     aliases = dict(zip(detectors, names, strict=True))
-    return Points(names, {"": np.arcsinh(events / cofactor)}, aliases=aliases, cofactor=cofactor)
+    return Points(names, {"": events}, aliases=aliases, cofactor=cofactor)
 
 
 def _tabled(sheet: Sheet, source: Source) -> Points:

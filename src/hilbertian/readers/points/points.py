@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -21,6 +22,7 @@ from hilbertian.readers.samples import Samples, Skipped
 from hilbertian.readers.source import Source
 from hilbertian.readers.tables.binning import PLAIN_TOTALS
 from hilbertian.readers.tables.columns import Columns, left_out, matches, roles
+from hilbertian.shares import shared
 
 _NO_MEASUREMENT = re.compile(
     r"|(hdr-)?time( ?\(?m?s\)?)?"
@@ -42,8 +44,10 @@ def read(source: Source, threads: int) -> Samples:
             f"{source.path} is one file. Name the column that says whose point each row is with "
             "`id`, or give a folder with a file for each sample."
         )
-    for entry in _data_files(source.path, source):
-        points = read_points(entry, source, None)
+    (points,) = shared(
+        partial(map, partial(read_points, source=source)), _data_files(source.path, source)
+    )
+    points = _scaled(points, points.cofactor)
     for key, column in roles(source) if source.metadata is None else ():
         if matches(points.mixed, column) and isinstance(column, str):
             raise InputError(
@@ -67,7 +71,7 @@ def _new_file(entry: Entry, source: Source, plan: ReadPlan, bins: list[str]) -> 
     if plan.id is not None:
         try:
             keys = replace(source, id=plan.id, covariates=tuple(plan.not_bins))
-            points = read_points(entry, keys, plan.cofactor)
+            points = _scaled(read_points(entry, keys), plan.cofactor)
             if "" not in points.sets or len(points.sets) > 1:
                 return _aligned({"": points}, source, plan, bins, [])
         except InputError as error:
@@ -81,18 +85,30 @@ def _data_files(path: Path, source: Source) -> Iterator[Entry]:
 
 
 def _of_files(entries: Iterable[Entry], source: Source, plan: ReadPlan, bins: list[str]) -> Samples:
-    found, skipped = {}, []
-    for entry in counted(entries, "files"):
-        if is_beside_the_data(entry.name, source):
-            continue
+    def read_file(entry: Entry) -> tuple[str, Points] | Skipped:
         try:
-            found[entry.name] = read_points(entry, source, plan.cofactor)
-            plan = replace(plan, cofactor=plan.cofactor or found[entry.name].cofactor)
+            return entry.name, read_points(entry, source)
         except InputError as error:
-            if "pip install" in str(error):
+            if isinstance(error.__cause__, ImportError):
                 raise
-            skipped.append(Skipped(entry.name, f"unreadable: {str(error).rstrip('.')}"))
+            return Skipped(entry.name, f"unreadable: {str(error).rstrip('.')}")
+
+    found, skipped = {}, []
+    own = (entry for entry in entries if not is_beside_the_data(entry.name, source))
+    for result in counted(shared(partial(map, read_file), own), "files"):
+        if isinstance(result, Skipped):
+            skipped.append(result)
+        else:
+            plan = replace(plan, cofactor=plan.cofactor or result[1].cofactor)
+            found[result[0]] = _scaled(result[1], plan.cofactor)
     return _aligned(found, source, replace(plan, one_per_file=True), bins, skipped)
+
+
+def _scaled(points: Points, cofactor: float | None) -> Points:
+    """Cytometry on an arcsinh scale, which is the same for all the files."""
+    if points.cofactor is None:
+        return points
+    return replace(points, sets={"": np.arcsinh(points.sets[""] / (cofactor or points.cofactor))})
 
 
 def _aligned(

@@ -2,8 +2,8 @@
 
 import hashlib
 import sqlite3
-from collections.abc import Callable, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from functools import cache
 from typing import Any
 
@@ -19,9 +19,12 @@ from hilbertian.readers.samples import Samples
 
 VIEW = "/embedding"
 
+Embedded = tuple[list[str], np.ndarray]
+"""Each input's key in the store, and its vector."""
 
-def embedded(inputs: Sequence[Any], plan: ReadPlan) -> np.ndarray:
-    """A row of length 1 for each text or image."""
+
+def embedded(inputs: Sequence[Any], plan: ReadPlan) -> Embedded:
+    """A row of length 1 for each text or image. It only reads the store, as many nodes may."""
     assert plan.embedding
     contents = (
         each.encode(errors="replace")
@@ -30,22 +33,31 @@ def embedded(inputs: Sequence[Any], plan: ReadPlan) -> np.ndarray:
         for each in inputs
     )
     keys = [hashlib.sha256(f"{plan.revision}".encode() + content).digest() for content in contents]
+    with _store() as store:
+        found = (store.execute("SELECT * FROM vectors WHERE key = ?", [k]).fetchone() for k in keys)
+        known = {key: np.frombuffer(vector, "<f4") for key, vector in filter(None, found)}
+    if new := {key: each for key, each in zip(keys, inputs, strict=True) if key not in known}:
+        vectors = _model(plan.embedding, plan.revision, plan.kind)(list(new.values()))
+        known.update(zip(new, vectors, strict=True))
+    return [key.hex() for key in keys], np.array([known[key] for key in keys], "<f4")
+
+
+def remembered(parts: Iterable[Embedded]) -> list[np.ndarray]:
+    """Their vectors, once the store has them."""
+    parts = list(parts)
+    if pairs := [pair for part in parts for pair in zip(*part, strict=True)]:
+        with _store() as store:
+            rows = ((bytes.fromhex(key), vector.tobytes()) for key, vector in pairs)
+            store.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", rows)
+    return [vectors for _, vectors in parts]
+
+
+@contextmanager
+def _store() -> Iterator[sqlite3.Connection]:
     path = user_cache_path("hilbertian", ensure_exists=True) / "embeddings.sqlite"
     with closing(sqlite3.connect(path, timeout=600)) as store, store:
         store.execute("CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB)")
-        stored = (
-            store.execute("SELECT * FROM vectors WHERE key = ?", [key]).fetchone() for key in keys
-        )
-        known = dict(filter(None, stored))
-        if new := {key: each for key, each in zip(keys, inputs, strict=True) if key not in known}:
-            vectors = _model(plan.embedding, plan.revision, plan.kind)(list(new.values()))
-            known |= {
-                key: row.astype("<f4").tobytes() for key, row in zip(new, vectors, strict=True)
-            }
-            store.executemany(
-                "INSERT OR IGNORE INTO vectors VALUES (?, ?)", [(k, known[k]) for k in new]
-            )
-    return np.array([np.frombuffer(known[key], "<f4") for key in keys])
+        yield store
 
 
 def as_view(parts: Sequence[np.ndarray], ids: list[str], plan: ReadPlan) -> dict[str, Samples]:

@@ -3,7 +3,6 @@
 Both strands of DNA count as one, under the lesser of their two numbers.
 """
 
-from collections.abc import Iterable, Sequence
 from functools import cache
 from itertools import product
 
@@ -17,12 +16,12 @@ from hilbertian.metrics.mismatch import reverse_complements
 
 DNA, PROTEIN = "ACGT", "ACDEFGHIKLMNPQRSTVWY"
 OTHER = 255
+_CHUNK = 2**16  # letters at a time, whose columns stay in the processor's cache
 
 
-def spelt(sequences: Iterable[str], letters: str) -> NDArray[np.uint8]:
-    """Each letter's number, or `OTHER`, which also follows each sequence."""
-    text = "\n".join([*sequences, ""]).encode("ascii", "replace")
-    return np.frombuffer(text.translate(_numbers(letters)), np.uint8)
+def spelt(text: str, letters: str) -> NDArray[np.uint8]:
+    """Each letter's number, or `OTHER`."""
+    return np.frombuffer(text.encode("ascii", "replace").translate(_numbers(letters)), np.uint8)
 
 
 @cache
@@ -53,17 +52,27 @@ def kmer_columns(text: NDArray[np.uint8], base: int, k: int) -> NDArray[np.int32
     return columns
 
 
-def total_counts(text: NDArray[np.uint8], base: int, k: int) -> NDArray[np.intp]:
-    return np.bincount(kmer_columns(text, base, k), minlength=base**k + 1)[:-1]
+def total_counts(text: NDArray[np.uint8], base: int, k: int, start: int = 0) -> NDArray[np.intp]:
+    """Of the k-mers that end at `start` or later."""
+    totals = np.zeros(base**k + 1, np.intp)
+    for first in range(start, len(text), _CHUNK):
+        lead = min(first, k - 1)
+        _add(kmer_columns(text[first - lead : first + _CHUNK], base, k)[lead:], totals)
+    return totals[:-1]
+
+
+@njit("void(int32[::1], intp[::1])", cache=KEEP_COMPILED, nogil=True)
+def _add(columns: NDArray[np.int32], totals: NDArray[np.intp]) -> None:
+    for column in columns:
+        totals[np.uint32(column)] += 1
 
 
 def counts_by_sequence(
-    text: NDArray[np.uint8], lengths: Sequence[int], base: int, k: int
+    text: NDArray[np.uint8], lengths: NDArray[np.intp], base: int, k: int
 ) -> csr_array:
-    ends = np.append(0, np.cumsum(np.add(lengths, 1)))
-    if (
-        len(text) > len(lengths) * base**k / 4
-    ):  # long ones, for which a table is quicker than sorting
+    """In `text`, one `OTHER` follows each of them."""
+    ends = np.append(0, np.cumsum(lengths + 1))
+    if len(text) > len(lengths) * base**k / 4:  # then a table is quicker than sorting
         return csr_array(
             np.array([total_counts(part, base, k) for part in np.split(text, ends[1:-1])], float)
         )

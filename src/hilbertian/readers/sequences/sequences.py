@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -26,8 +27,9 @@ from hilbertian.readers.sequences.kmers import (
     spelt,
     total_counts,
 )
-from hilbertian.readers.sequences.records import ENDING, batches, records
+from hilbertian.readers.sequences.records import ENDING, batches, stretches
 from hilbertian.readers.source import Source
+from hilbertian.shares import shared
 
 _LONGEST_FOR_12_MERS = 20_000  # beyond which a sequence would have nearly a bin for each letter
 _MATE = re.compile(r"[._]R?[12](?=(_001)?\.f(ast)?q)", re.IGNORECASE)
@@ -94,7 +96,7 @@ def _plan(source: Source) -> ReadPlan:
     first: list[str] = []
     for entry in islice(_own(files(source.path), source), 10):
         with suppress(InputError):
-            first += [sequence for _, sequence in islice(records(entry), 20)]
+            first += [*filter(None, next(stretches(entry), "").split("\n", 21)[:21])][:20]
     text = "".join(sequence[:1000] for sequence in first).upper()
     by_file = (source.sample or what_is_a_sample(source)) == "file"
     plan = ReadPlan("sequences", one_per_file=by_file, other_files=source.metadata_names())
@@ -107,49 +109,56 @@ def _plan(source: Source) -> ReadPlan:
 
 def _of_records(entries: Iterable[Entry], plan: ReadPlan, names: list[str]) -> Samples:
     """Ids are `FILE/NUMBER`, so that a file's name counts as a folder's. `names` gets their own."""
-    parts, skipped, base = [], [], len(plan.letters)
-    for entry in entries:
-        stem, own = ENDING.sub("", entry.name), []
-        try:
-            for batch in counted(batches(entry), "batches of sequences"):
-                ids = [f"{stem}/{len(names) + row:09}" for row in range(len(batch))]
-                names += [name for name, _ in batch]
-                text = spelt((sequence for _, sequence in batch), plan.letters)
-                lengths = [len(sequence) for _, sequence in batch]
-                counts = [counts_by_sequence(text, lengths, base, k) for k in plan.lengths]
-                odd = (
-                    np.add.reduceat(
-                        text == OTHER,
-                        np.cumsum([0, *lengths[:-1]]) + np.arange(len(ids)),
-                        dtype=int,
-                    )
-                    - 1
-                )
-                own.append(_samples(ids, counts, plan, np.array(lengths), odd))
-        except InputError as error:
-            skipped.append(
-                Skipped(entry.name, f"unreadable{' after its first records' * bool(own)}: {error}")
-            )
-        parts += own
+    parts, skipped = [], []
+    for file, found, fault in shared(partial(map, partial(_count_records, plan)), entries):
+        stem = ENDING.sub("", file)
+        for own, *counts in found:
+            ids = [f"{stem}/{len(names) + row:09}" for row in range(len(own))]
+            names += own
+            parts.append(_samples(ids, plan, *counts))
+        if fault:
+            where = " after its first records" * bool(found)
+            skipped.append(Skipped(file, f"unreadable{where}: {fault}"))
     return _together(parts, skipped, plan)
+
+
+def _count_records(plan: ReadPlan, entry: Entry) -> tuple[str, list[tuple], str]:
+    """Its name; each batch's names, counts, lengths and odd letters; and what ended it early."""
+    found = []
+    try:
+        for batch in counted(batches(entry), "batches of sequences"):
+            text = spelt("".join([f"{sequence}\n" for _, sequence in batch]), plan.letters)
+            lengths = np.array([len(sequence) for _, sequence in batch])
+            counts = [counts_by_sequence(text, lengths, len(plan.letters), k) for k in plan.lengths]
+            odd = np.add.reduceat(text == OTHER, np.cumsum(lengths + 1) - lengths - 1, dtype=int)
+            found.append(([name for name, _ in batch], counts, lengths, odd - 1))
+    except InputError as error:
+        return entry.name, found, str(error)
+    return entry.name, found, ""
+
+
+def _count_file(plan: ReadPlan, entry: Entry) -> tuple[str, np.ndarray] | Skipped:
+    """Its name, and its counts for each k, followed by its length and its odd letters."""
+    base, before = len(plan.letters), ""
+    totals = np.zeros(sum(base**k for k in plan.lengths) + 2)
+    try:
+        for stretch in counted(stretches(entry), "parts of a file"):
+            text, start = spelt(before + stretch, plan.letters), len(before)
+            sizes = np.array([len(stretch), np.count_nonzero(text[start:] == OTHER)])
+            counts = (total_counts(text, base, k, start) for k in plan.lengths)
+            totals += np.concatenate([*counts, sizes - stretch.count("\n")])
+            before = (before + stretch)[-max(plan.lengths) :]
+    except InputError as error:
+        return Skipped(entry.name, f"unreadable: {error}")
+    return entry.name, totals
 
 
 def _of_files(entries: Iterable[Entry], plan: ReadPlan) -> Samples:
     """The two files of paired reads are one sample."""
-    found: dict[str, np.ndarray] = {}
-    skipped, base = [], len(plan.letters)
-    for entry in counted(entries, "files"):
-        totals = np.zeros(sum(base**k for k in plan.lengths) + 2)
-        try:
-            for batch in batches(entry):
-                text = spelt((sequence for _, sequence in batch), plan.letters)
-                sizes = len(text) - len(batch), np.count_nonzero(text == OTHER) - len(batch)
-                totals += np.concatenate(
-                    [*(total_counts(text, base, k) for k in plan.lengths), sizes]
-                )
-            found[entry.name] = totals
-        except InputError as error:
-            skipped.append(Skipped(entry.name, f"unreadable: {error}"))
+    results = list(counted(shared(partial(map, partial(_count_file, plan)), entries), "files"))
+    skipped = [each for each in results if isinstance(each, Skipped)]
+    found = dict(each for each in results if not isinstance(each, Skipped))
+    base = len(plan.letters)
     mates = Counter(_MATE.sub("", name) for name in found)
     merged: dict[str, np.ndarray] = {}
     for name, totals in found.items():
@@ -158,13 +167,13 @@ def _of_files(entries: Iterable[Entry], plan: ReadPlan) -> Samples:
     ends, parts = np.cumsum([base**k for k in plan.lengths]), []
     for name, totals in merged.items():
         *counts, letters = np.split(totals[None], ends, axis=1)
-        parts.append(_samples([name], [*map(csr_array, counts)], plan, *letters.T))
+        parts.append(_samples([name], plan, [*map(csr_array, counts)], *letters.T))
     paired = "Files that differ only in a last _1 and _2 were read as one sample's paired reads."
     return _together(parts, skipped, plan).noting(*[paired] * (len(merged) < len(found)))
 
 
 def _samples(
-    ids: list[str], counts: list[csr_array], plan: ReadPlan, lengths: np.ndarray, odd: np.ndarray
+    ids: list[str], plan: ReadPlan, counts: list[csr_array], lengths: np.ndarray, odd: np.ndarray
 ) -> Samples:
     """`odd` counts each one's letters outside the alphabet."""
     columns, bins = named_kmers(plan.letters, plan.lengths[0])
@@ -187,7 +196,7 @@ def _samples(
 
 def _together(parts: list[Samples], skipped: list[Skipped], plan: ReadPlan) -> Samples:
     nothing = [csr_array((0, len(plan.letters) ** k)) for k in plan.lengths]
-    samples = concatenated(parts or [_samples([], nothing, plan, np.zeros(0), np.zeros(0))])
+    samples = concatenated(parts or [_samples([], plan, nothing, np.zeros(0), np.zeros(0))])
     kind = "DNA, with both strands as one" if plan.letters == DNA else "protein"
     note = f"Each {'file' if plan.one_per_file else 'record'} is a sample of {kind}."
     return replace(samples, skipped=(*samples.skipped, *skipped), notes=(note, *samples.notes))

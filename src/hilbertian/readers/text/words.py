@@ -5,9 +5,9 @@ import re
 import string
 import unicodedata
 from array import array
-from collections import defaultdict
-from collections.abc import Callable, Iterable
-from itertools import count, pairwise
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator
+from itertools import count, islice, pairwise
 
 import numpy as np
 import regex
@@ -17,9 +17,10 @@ from hilbertian.errors import InputError
 from hilbertian.progress import counted
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.pretrained.hub import with_embedding
-from hilbertian.readers.pretrained.vectors import as_view, embedded
+from hilbertian.readers.pretrained.vectors import as_view, embedded, remembered
 from hilbertian.readers.samples import Samples, Skipped
 from hilbertian.readers.source import Source
+from hilbertian.shares import shared
 from hilbertian.similarities.spelling import INVISIBLE
 
 Document = tuple[str, str]
@@ -28,7 +29,7 @@ Document = tuple[str, str]
 # Marks count as letters after the first: they are the vowels of Hindi, Thai and many more.
 _WORD = r"\p{L}[\p{L}\p{M}]+"
 _ASCII_LETTERS = "".join(c.lower() if c.isalpha() else " " for c in map(chr, range(128)))
-_BATCH, _EMBEDDED = 2**20, 512  # words that are counted, and documents embedded, at a time
+_BATCH, _EMBEDDED = 2**20, 4096  # words that are counted, and documents embedded, at a time
 _SPACELESS = regex.compile(
     r"(?:[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]\p{M}*)+"
 )
@@ -65,7 +66,6 @@ def count_words(documents: Iterable[Document | Skipped], plan: ReadPlan) -> Samp
         dropped.update(string.ascii_lowercase)
     numbers: defaultdict[str, int] = defaultdict(count().__next__)
     ids, skipped, batches, vectors = [], [], [], []
-    texts: list[str] = []
     columns, starts = array("i"), array("i", [0])
 
     def count_batch() -> None:
@@ -75,20 +75,26 @@ def count_words(documents: Iterable[Document | Skipped], plan: ReadPlan) -> Samp
         batches.append(batch.copy())  # without the room that the duplicates took
         del columns[:], starts[1:]
 
-    for document in counted(documents, "documents"):
-        if isinstance(document, Skipped):
-            skipped.append(document)
-            continue
-        ids.append(document[0])
-        if plan.embedding:
-            texts.append(" ".join(document[1].split()))
-        if len(texts) == _EMBEDDED:
-            vectors.append(embedded(texts, plan))
-            texts.clear()
-        columns.extend(map(numbers.__getitem__, words_in(document[1])))
-        starts.append(len(columns))
-        if len(columns) >= _BATCH:
-            count_batch()
+    def texts() -> Iterator[str]:
+        """Each is counted as it passes."""
+        for document in counted(documents, "documents"):
+            if isinstance(document, Skipped):
+                skipped.append(document)
+                continue
+            ids.append(document[0])
+            columns.extend(map(numbers.__getitem__, words_in(document[1])))
+            starts.append(len(columns))
+            if len(columns) >= _BATCH:
+                count_batch()
+            yield document[1]
+
+    if plan.embedding:
+        spaced = (" ".join(text.split()) for text in texts())
+        tasks = iter(lambda: list(islice(spaced, _EMBEDDED)), [])
+        for part in shared(lambda some: (embedded(each, plan) for each in some), tasks):
+            vectors += remembered([part])
+    else:
+        deque(texts(), maxlen=0)
     count_batch()
     bins = sorted(numbers.keys() - dropped)
     order = np.array([numbers[b] for b in bins], np.intp)
@@ -96,7 +102,7 @@ def count_words(documents: Iterable[Document | Skipped], plan: ReadPlan) -> Samp
         batch.resize((batch.shape[0], len(numbers)))
         batches[place] = batch[:, order].sorted_indices()
     counts = vstack(batches, format="csr")
-    others = as_view([*vectors, embedded(texts, plan)] if texts else vectors, ids, plan)
+    others = as_view(vectors, ids, plan)
     return Samples(counts, ids, bins, plan, skipped=tuple(skipped), others=others)
 
 

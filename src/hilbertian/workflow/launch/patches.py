@@ -1,8 +1,9 @@
-"""Three gaps in how Snakemake 9 runs a job, which it has no setting or hook for.
+"""Four gaps in how Snakemake 9 runs a job, which it has no setting or hook for.
 
-It puts Python's path into shell commands unquoted, so a space in that path fails every job. It
-tells how a job's process ended only in a traceback, which a cluster does not pass on. And it
-deletes whatever has an output's name, before the job and after a failure, whoever wrote it.
+It starts a new Python for each script, which takes longer than most jobs of a small study. It puts
+Python's path into shell commands unquoted, so a space in that path fails every job. It tells how a
+job's process ended only in a traceback, which a cluster does not pass on. And it deletes whatever
+has an output's name, before the job and after a failure, whoever wrote it.
 """
 
 import shlex
@@ -18,11 +19,13 @@ from snakemake.script import PythonScript
 from snakemake_interface_executor_plugins.executors.real import RealExecutor
 
 from hilbertian.installation import ROOT
+from hilbertian.workflow.launch.forks import Forks
 from hilbertian.workflow.results_folder import keep_if_foreign
 from hilbertian.workflow.task import FAILED
 
 _execute_cmd, _format_job_exec = PythonScript._execute_cmd, RealExecutor.format_job_exec
 _remove = _IOFile.remove
+_forks = Forks()
 
 guarded: dict[Path, tuple[Path, str]] = {}
 """The outputs that have fixed names: each one's results folder, and its name there."""
@@ -47,10 +50,17 @@ def _job_command(executor: RealExecutor, job: Any) -> str:
 
 
 def _run_script(script: PythonScript, command: str, **fields: Any) -> Any:
+    path = Path(script.path.get_path_or_uri(secret_free=True))
+    is_ours = path.resolve().parent == ROOT / "scripts"
+    has_own_software = script.conda_env or script.container_img or script.env_modules
     try:
-        return _execute_cmd(script, command.replace("{py_exec} ", "{py_exec:q} "), **fields)
+        if has_own_software or not is_ours or sys.platform != "linux":
+            return _execute_cmd(script, command.replace("{py_exec} ", "{py_exec:q} "), **fields)
+        environment = {"TMPDIR": str(script.resources.tmpdir)}
+        if status := _forks.run(str(fields["fname"]), path.stem, environment):
+            raise CalledProcessError(status, path)
     except CalledProcessError as error:
-        if Path(script.path.get_path_or_uri(secret_free=True)).resolve().parent == ROOT / "scripts":
+        if is_ours:
             _record_end(Path(script.log[0]), error.returncode)
         raise
 
