@@ -8,8 +8,11 @@ from importlib import import_module
 
 from benchmarks.measure import Row
 
-PARTS = ("distances", "structural", "solver", "memory", "workflow", "pieces", "scale")
-ON_REQUEST = ("million",)
+PARTS = (
+    *("distances", "structural", "solver", "memory", "small", "workflow"),
+    *("recommended", "formats", "pieces", "scale"),
+)
+ON_REQUEST = ("million", "embedding")
 
 
 def line(row: Row) -> str:

@@ -3,8 +3,11 @@
 import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
+from multiprocessing import get_context
 from typing import Generic, TypeVar
 
 import psutil
@@ -63,6 +66,12 @@ def measure(work: Callable[[], T], runs: int = 1) -> Measured[T]:
         done.set()
         watcher.join()
     return Measured(value, best, peak / 1e6)
+
+
+def alone(work: Callable[..., T], *arguments: object) -> Measured[T]:
+    """In a process of its own, so that the peak is its own."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(measure, partial(work, *arguments)).result()
 
 
 def memory_bound_mb(samples: int) -> float:

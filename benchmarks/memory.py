@@ -1,15 +1,13 @@
 """Peak memory of the exact solver and of wide tables, each in a process of its own."""
 
-from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Iterator
 from functools import partial
-from multiprocessing import get_context
 
 import numpy as np
 from scipy.spatial.distance import pdist, squareform
 
 from benchmarks.data import drawn_documents, hashed_documents
-from benchmarks.measure import Measured, Row, measure, solver_bound_mb
+from benchmarks.measure import Row, alone, measure, solver_bound_mb
 from hilbertian import HilbertianSVCCV, squared_distances
 
 SLICE = 12
@@ -18,14 +16,14 @@ SLICE = 12
 def rows() -> Iterator[Row]:
     gaussian = partial(HilbertianSVCCV, "chi2", gaussian=True, cv=3, n_jobs=2)
     model = gaussian(Cs=[1, 10], lambda_factors=[1, 2])
-    _alone(_fit, model, *drawn_documents(2000))  # compiles
+    alone(_fit, model, *drawn_documents(2000))  # compiles
     for samples in (2000, 20_000):
-        done = _alone(_fit, model, *drawn_documents(samples))
+        done = alone(_fit, model, *drawn_documents(samples))
         work = f"HilbertianSVCCV, {samples:,} documents, 2 C × 2 λ × 3 folds, two cores"
         yield Row(work, done.seconds, peak_mb=done.peak_mb, limit_mb=solver_bound_mb(samples))
 
     documents = hashed_documents(3000, 2**16, 500)
-    one, ten = (_alone(_fit, gaussian(lambda_factors=each), *documents) for each in ([1], None))
+    one, ten = (alone(_fit, gaussian(lambda_factors=each), *documents) for each in ([1], None))
     work = "HilbertianSVCCV, 3,000 samples in 500 classes, 7 C × {} λ × 3 folds, two cores"
     yield Row(work.format(1), one.seconds, peak_mb=one.peak_mb)
     yield Row(
@@ -37,7 +35,7 @@ def rows() -> Iterator[Row]:
     )
 
     squared_distances(_wide_table(2))  # compiles
-    ours, corner = _alone(_wide_distances), _wide_table(SLICE)
+    ours, corner = alone(_wide_distances), _wide_table(SLICE)
     theirs = measure(partial(pdist, corner, "jensenshannon"))
     gap = abs(ours.value[:SLICE, :SLICE] - squareform(theirs.value) ** 2).max()
     yield Row(
@@ -50,11 +48,6 @@ def rows() -> Iterator[Row]:
         note=f"peer timed on {SLICE} of 200 samples; answers differ by at most {gap:.0e}",
         agrees=gap < 1e-10,
     )
-
-
-def _alone(work: Callable, *arguments: object) -> Measured:
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        return pool.submit(measure, partial(work, *arguments)).result()
 
 
 def _fit(model: HilbertianSVCCV, X: object, y: np.ndarray) -> None:

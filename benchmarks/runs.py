@@ -7,11 +7,17 @@ import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import mkdtemp
+from typing import Any
 
 import h5py
+import yaml
 
 from benchmarks.measure import measure
 from hilbertian.cache.hdf5 import load
+from hilbertian.cache.keys import CACHE_STAGES
+from hilbertian.installation import ROOT
+from hilbertian.workflow.jobs import PIECE_STAGES
 
 _DONE = re.compile(r"^Done: ([\d.]+) CPU seconds", re.MULTILINE)
 
@@ -39,24 +45,55 @@ class Run:
                 total += gram.attrs["seconds"]
         return total
 
-    def summary(self) -> list[dict[str, str]]:
-        with (self.results / "summary.csv").open(encoding="utf-8-sig", newline="") as file:
+    def by_stage(self) -> str:
+        stages = (stage for stage in (*CACHE_STAGES, *PIECE_STAGES) if self.job_seconds(stage))
+        parts = ", ".join(f"{stage} {self.job_seconds(stage):.1f}" for stage in stages)
+        return f"{self.cpu_seconds:.1f} CPU seconds: {parts}"
+
+    def errors(self, metric: str | None = None) -> list[float]:
+        """On the test parts, of one method or of all."""
+        rows = self.summary("comparisons.csv")
+        return [float(row["test_error"]) for row in rows if metric in (None, row["metric"])]
+
+    def summary(self, name: str = "summary.csv") -> list[dict[str, str]]:
+        with (self.results / name).open(encoding="utf-8-sig", newline="") as file:
             return list(csv.DictReader(file))
 
 
 def run(config: Path, *options: str, runs: int = 1, **environment: str) -> Run:
-    command = [sys.executable, "-m", "hilbertian", "run", str(config), *options]
     before = _children_seconds()
-    done = measure(
-        lambda: subprocess.run(
-            command, env=os.environ | environment, capture_output=True, text=True
-        ),
-        runs,
-    )
-    if done.value.returncode:
-        raise SystemExit(done.value.stderr)
+    done = measure(lambda: hilbertian("run", config, *options, **environment), runs)
     cpu_seconds = (_children_seconds() - before) / runs
     return Run(config.parent / "results", done.seconds, done.peak_mb, cpu_seconds)
+
+
+def hilbertian(*words: object, **environment: str) -> str:
+    command = [sys.executable, "-m", "hilbertian", *map(str, words)]
+    done = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
+    if done.returncode:
+        raise SystemExit(done.stderr)
+    return done.stdout
+
+
+def configured(parent: Path, **values: Any) -> Path:
+    """The config of a new project."""
+    config = Path(mkdtemp(dir=parent), "config.yaml")
+    config.write_text(yaml.safe_dump(values))
+    return config
+
+
+def release(commit: str, parent: Path) -> dict[str, str]:
+    """The environment in which the commands are those of an earlier commit."""
+    (folder := parent / commit).mkdir()
+    packed = subprocess.check_output(["git", "-C", ROOT, "archive", commit])
+    subprocess.run(["tar", "-x", "-C", folder], input=packed, check=True)
+    subprocess.run([sys.executable, "-m", "compileall", "-q", folder / "src"], check=True)
+    return {"PYTHONPATH": str(folder / "src")}
+
+
+def growth(before: Run, after: Run) -> str:
+    time, memory = after.cpu_seconds / before.cpu_seconds, after.peak_mb / before.peak_mb
+    return f"{time:.1f}× the CPU time and {memory:.1f}× the memory of the run above"
 
 
 def _children_seconds() -> float:

@@ -8,7 +8,6 @@ from tempfile import TemporaryDirectory, mkdtemp
 from typing import Any
 
 import numpy as np
-import yaml
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from sklearn.datasets import dump_svmlight_file
@@ -19,7 +18,7 @@ from sklearn.svm import LinearSVC
 
 from benchmarks.data import archive, drawn_documents, hashed_documents, write_documents
 from benchmarks.measure import Row, measure, solver_bound_mb
-from benchmarks.runs import Run, run
+from benchmarks.runs import Run, configured, growth, run
 from hilbertian.learning.distance import Distance
 from hilbertian.learning.method import MethodSpec
 from hilbertian.learning.search import search
@@ -121,7 +120,7 @@ def _samples(folder: Path) -> Iterator[Row]:
             target,
             peak_mb=tenfold.peak_mb,
             limit_mb=limit,
-            note=_growth(once, tenfold),
+            note=growth(once, tenfold),
         )
 
 
@@ -131,20 +130,15 @@ def _bins_and_classes(folder: Path) -> Iterator[Row]:
         for bins, classes in ((2**20 // 10, 20), (2**20, 20), (2**20, 200)):
             done = _counts_run(folder, *hashed_documents(2000, bins, classes), solver)
             largest = max(file.stat().st_size for file in done.results.glob("cache/*/*.h5"))
-            growth = f"{_growth(last, done)}; " if last else ""
+            grown = f"{growth(last, done)}; " if last else ""
             yield Row(
                 f"{solver}, 2,000 documents, {bins:,} bins, {classes} classes",
                 done.seconds,
                 peak_mb=done.peak_mb,
                 limit_mb=_MOST_WIDE_MB,
-                note=f"{growth}largest cache file {largest / 1e6:.0f} MB",
+                note=f"{grown}largest cache file {largest / 1e6:.0f} MB",
             )
             last = done
-
-
-def _growth(before: Run, after: Run) -> str:
-    time, memory = after.cpu_seconds / before.cpu_seconds, after.peak_mb / before.peak_mb
-    return f"{time:.1f}× the CPU time and {memory:.1f}× the memory of the run above"
 
 
 def text_run(folder: Path, samples: int, **keys: Any) -> Run:
@@ -162,6 +156,4 @@ def _counts_run(folder: Path, counts: csr_array, y: NDArray[np.intp], solver: st
 
 
 def _run(folder: Path, datasets: dict[str, Any], **keys: Any) -> Run:
-    config = Path(mkdtemp(dir=folder), "config.yaml")
-    config.write_text(yaml.safe_dump({"datasets": datasets, **keys}))
-    return run(config)
+    return run(configured(folder, datasets=datasets, **keys))
