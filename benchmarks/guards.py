@@ -1,5 +1,7 @@
 """`python -m benchmarks.guards`: what the checks do to real studies, from their raw files."""
 
+import re
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -33,6 +35,10 @@ def studies(folder: Path) -> Iterator[tuple[str, dict[str, Any]]]:
         keys = {"path": str(task.with_name("taxatable.txt")), "metadata": str(task), "label": "Var"}
         keys |= {"task": "regression"} if any(word in task.name for word in NUMERIC) else {}
         yield task.parent.name + task.stem.removeprefix("task"), keys
+    for name in ("kostic-otutable.txt", "ravel-otutable.txt", "sokol.biom"):
+        path, study = archive(f"microbiome/{name}"), re.split("[-.]", name)[0]
+        keys = {"path": str(path), "metadata": str(path.with_name(f"{study}-labels.txt"))}
+        yield name, keys | {"label": "Var", "format": "biom" if "biom" in name else "table"}
     for suite in ("panel", "views", "points", "sequences"):
         for name, keys in whole_runs.SUITES[suite].studies(folder):
             yield name, {key: value for key, value in keys.items() if key != "group"}
@@ -54,6 +60,7 @@ def done_to(keys: dict[str, Any], folder: Path) -> dict[str, Any]:
         "samples": len(read.ids),
         "dropped": len(read.ids) - len(dataset.ids),
         "groups": len(set(dataset.groups or ())),
+        "largest": max(Counter(dataset.groups or ()).values(), default=0),
         "by": dataset.grouped_by,
         "depth": protocol_of(config, dataset).preparation.fit(training).depths.get("main", 0),
         "stripped": sum("as metadata" in note for note in dataset.notes),

@@ -1,3 +1,4 @@
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -5,9 +6,12 @@ import pandas as pd
 import pytest
 from scipy.sparse import csr_array
 
+from hilbertian.evaluation.checks.independence import with_subjects
 from hilbertian.evaluation.checks.subjects import find_subjects
+from hilbertian.readers.formats import read_dataset
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.samples import Samples
+from hilbertian.readers.source import Source
 
 BINS = 80
 
@@ -90,6 +94,25 @@ def test_the_patients_of_a_paired_study(real_data):
     shuffled = patients.sample(frac=1, random_state=0)
     assert column_of(dataset(counts, labels["Var"], a=shuffled, b=patients)) == "b"
     assert column_of(dataset(counts, labels["Var"], a=shuffled)) is None
+
+
+@pytest.mark.parametrize("has_column", [True, False])
+def test_a_tissues_code_in_some_of_the_ids_joins_no_patients(real_data, has_column):
+    table, labels = (real_data / f"microbiome/kostic-{name}.txt" for name in ("otutable", "labels"))
+    data = read_dataset(Source("table", table, metadata=labels, label="Var"))
+    groups = with_subjects(data if has_column else replace(data, obs={})).groups
+    assert max(Counter(groups).values()) <= 4
+    assert len(set(zip(groups, data.obs["ControlVar"], strict=True))) < 100  # of 86 pairs
+
+
+def test_runs_that_cross_the_subjects_do_not_chain_them():
+    data, random = study(0), np.random.default_rng(0)
+    runs = random.permutation(np.arange(120) % 12)
+    counts = data.counts.toarray() * np.exp(random.normal(0, 1, (12, BINS)))[runs]
+    data = dataset(counts.round(), data.labels, run=runs)
+    assert column_of(data) == "run"
+    assert column_of(replace(data, groups=study(0).obs["c7"])) is None
+    assert column_of(replace(study(0), groups=text(runs))) == "c7"  # which would leak the label
 
 
 def test_a_subject_that_is_only_in_the_ids_is_found():

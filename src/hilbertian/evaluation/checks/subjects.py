@@ -13,6 +13,7 @@ from hilbertian.encoders.joined import Standardised
 from hilbertian.engines.layout import without_empty_bins
 from hilbertian.evaluation.interpretation.exchange import Codes, codes_of
 from hilbertian.evaluation.results import task_of
+from hilbertian.evaluation.splits import units_of
 from hilbertian.model.novelty import directions
 from hilbertian.pairwise.strips import one_blas_thread
 from hilbertian.readers.names import folded
@@ -63,7 +64,8 @@ def find_subjects(dataset: Samples) -> Subjects | None:
         is_nested = _distinct(values, codes_of(dataset.labels)) <= 1.1 * count
         # Cohorts and body sites are also close within, but they are few, large and mixed.
         is_many = count >= LEAST_VALUES and (is_nested or given.sum() <= count**2)
-        rank = _rank_of_mates(values, samples) if is_many and can_divide(dataset, values) else 1
+        is_many = is_many and _stay_apart(values, samples, is_nested)
+        rank = _rank_of_mates(values, samples) if is_many else 1
         is_named = _SUBJECT.fullmatch(folded(each.column or "")) and not dataset.groups
         # Each cohort may number its own subjects from 1.
         if is_named and (is_nested or count >= LEAST_VALUES) and _distinct(values, sides) == count:
@@ -71,6 +73,20 @@ def find_subjects(dataset: Samples) -> Subjects | None:
         if rank <= (_CLOSER if is_nested and not dataset.groups else _FAR_CLOSER):
             found.append((round(rank, 1), each.column is None, count, each))
     return min(found, key=lambda entry: entry[:3])[3] if found else None
+
+
+def _stay_apart(values: Codes, samples: _Samples, is_nested: bool) -> bool:
+    """Whether they would make many groups, once joined with those that there are.
+
+    A tissue's code in some of the ids makes two large ones, and runs that cross subjects a chain.
+    """
+    own = np.where(values < 0, values.max() + 1 + np.arange(len(values)), values)
+    units = units_of([codes_of(own), samples.groups], len(values))
+    first = np.unique(samples.groups, return_index=True)[1]
+    largest = np.bincount(units)[np.bincount(units[first]) > 1].max()
+    ties = np.sum(np.bincount(np.unique(own * len(own) + samples.groups) // len(own)) > 1)
+    must_join = is_nested and ties >= LEAST_VALUES  # whatever they chain, or the label would leak
+    return bool(must_join or 4 * largest <= len(own)) and can_divide(samples.dataset, values)
 
 
 def can_divide(dataset: Samples, values: Codes) -> bool:
