@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import numpy as np
 import yaml
 
 from benchmarks.data import archive
@@ -24,7 +23,9 @@ def rows() -> Iterator[Row]:
         sides = {"ours": {}, "theirs": release(_EARLIER, folder)}
         runs = [[_study(folder / f"{s}-{n}", sides[s]) for s in sides] for n in range(_RUNS)]
         ours, theirs = (min(side, key=lambda r: r.cpu_seconds) for side in zip(*runs, strict=True))
-        error, before = (np.mean(each.errors("selected")) for each in (ours, theirs))
+        (error,), (before,) = ours.errors("selected"), theirs.errors("selected")
+        table = theirs.summary("comparisons.csv")
+        (limits,) = ((r["ci_low"], r["ci_high"]) for r in table if r["metric"] == "selected")
         yield Row(
             "kostic from `init`, warm (CPU seconds)",
             ours.cpu_seconds,
@@ -34,7 +35,8 @@ def rows() -> Iterator[Row]:
             peak_mb=ours.peak_mb,
             note=f"{ours.seconds:.1f} s on the clock against {theirs.seconds:.1f}; "
             f"{ours.by_stage()}; test error {error:.3f} against {before:.3f}",
-            agrees=abs(error - before) < 0.05,  # the members have changed, and the depth is even
+            # Within its interval: the members have changed since, and the samples are thinned.
+            agrees=float(limits[0]) < error < float(limits[1]),
         )
         yield _prediction(folder, ours, theirs, sides["theirs"])
 

@@ -106,7 +106,7 @@ def test_a_tissues_code_in_some_of_the_ids_joins_no_patients(real_data, has_colu
 
 
 def test_runs_that_cross_the_subjects_do_not_chain_them():
-    data, random = study(0), np.random.default_rng(0)
+    data, random = study(0), np.random.default_rng(1)
     runs = random.permutation(np.arange(120) % 12)
     counts = data.counts.toarray() * np.exp(random.normal(0, 1, (12, BINS)))[runs]
     data = dataset(counts.round(), data.labels, run=runs)
