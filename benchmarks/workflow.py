@@ -8,12 +8,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-import yaml
 
 from benchmarks.data import archive
 from benchmarks.measure import Row, measure, memory_bound_mb
-from benchmarks.runs import run
-from hilbertian.installation import PRESETS, ROOT
+from benchmarks.runs import Run, configured, release, run
+from hilbertian.installation import PRESETS
 
 _FIRST_RELEASE = "e0e2950"
 _REUTERS_SAMPLES = 8085
@@ -22,23 +21,14 @@ _REUTERS_SAMPLES = 8085
 def rows() -> Iterator[Row]:
     with TemporaryDirectory() as name:
         folder = Path(name)
-        yield _ordinary_study(folder)
-        yield _dry_run(folder / "many")
-        yield from _paper(folder / "paper")
+        first = release(_FIRST_RELEASE, folder)
+        yield _ordinary_study(folder, first)
+        yield _dry_run(folder)
+        yield from _paper(folder, first)
 
 
-def _configure(folder: Path, **values: object) -> Path:
-    folder.mkdir(exist_ok=True)
-    (folder / "config.yaml").write_text(yaml.safe_dump(values))
-    return folder / "config.yaml"
-
-
-def _ordinary_study(folder: Path) -> Row:
+def _ordinary_study(folder: Path, first: dict[str, str]) -> Row:
     """Each side first runs one repeat elsewhere, so that neither pays for compiling."""
-    release = folder / "release"
-    release.mkdir()
-    packed = subprocess.check_output(["git", "-C", ROOT, "archive", _FIRST_RELEASE])
-    subprocess.run(["tar", "-x", "-C", release], input=packed, check=True)
     kostic = {
         "format": "table",
         "path": str(archive("microbiome/kostic-otutable.txt")),
@@ -47,11 +37,10 @@ def _ordinary_study(folder: Path) -> Row:
         "group": "ControlVar",
     }
     runs = []
-    for side, root in (("ours", ROOT), ("theirs", release)):
+    for environment in ({}, first):
         for repeats in (1, 10):
-            settings = {"datasets": {"kostic": kostic}, "split": {"repeats": repeats}}
-            config = _configure(folder / f"{side}-{repeats}", **settings)
-            done = run(config, PYTHONPATH=str(root / "src"))
+            config = configured(folder, datasets={"kostic": kostic}, split={"repeats": repeats})
+            done = run(config, **environment)
         runs.append(done)
     ours, theirs = runs
     errors = ([(row["cv_error"], row["test_error"]) for row in each.summary()] for each in runs)
@@ -69,20 +58,24 @@ def _ordinary_study(folder: Path) -> Row:
 
 def _dry_run(folder: Path) -> Row:
     datasets = {f"d{seed}": {"format": "npz", "path": f"{seed}.npz"} for seed in range(30)}
-    config = _configure(folder, datasets=datasets, split={"repeats": 20})
+    config = configured(folder, datasets=datasets, split={"repeats": 20})
     for seed in range(30):
         counts = np.random.default_rng(seed).integers(1, 9, (200, 50))
-        np.savez(folder / f"{seed}.npz", X=counts, y=np.arange(200) % 3)
+        np.savez(config.parent / f"{seed}.npz", X=counts, y=np.arange(200) % 3)
     seconds = run(config, "-n").seconds
     note = f"the target of 10 s is {'met' if seconds < 10 else 'MISSED'}"
     return Row("a dry run of 30 data sets × 20 repeats", seconds, note=note)
 
 
-def _paper(folder: Path) -> Iterator[Row]:
+def _cold_run(preset: Path, folder: Path, **environment: str) -> Run:
+    config = Path(shutil.copy(preset, configured(folder)))
+    return run(config, NUMBA_CACHE_DIR=str(config.parent / "numba"), **environment)
+
+
+def _paper(folder: Path, first: dict[str, str]) -> Iterator[Row]:
     archive("reuters21578.tar.gz")
-    folder.mkdir()
-    config = Path(shutil.copy(PRESETS["paper"], folder / "config.yaml"))
-    cold = run(config, NUMBA_CACHE_DIR=str(folder / "numba"))
+    cold = _cold_run(PRESETS["paper"], folder)
+    config = cold.results.with_name("config.yaml")
     yield Row(
         "paper preset from cold",
         cold.seconds,
@@ -105,6 +98,20 @@ def _paper(folder: Path) -> Iterator[Row]:
         rest,
         note=f"{share:.0%}; the target of 15% is {'met' if share <= 0.15 else 'MISSED'}; "
         f"{1 - jobs / cold.cpu_seconds:.0%} is outside those stages' jobs",
+    )
+
+    old = _cold_run(folder / _FIRST_RELEASE / "workflow/presets/paper.yaml", folder, **first)
+    errors = ([float(row["test_error"]) for row in each.summary()] for each in (cold, old))
+    gap = np.abs(np.subtract(*errors)).max()
+    yield Row(
+        "… the jobs of its cross-validation (CPU seconds)",
+        cold.job_seconds("cv"),
+        "the first release",
+        old.job_seconds("cv"),
+        target=1,
+        note=f"whole runs: {cold.cpu_seconds:.0f} against {old.cpu_seconds:.0f} CPU seconds; "
+        f"test errors differ by at most {gap:.2g}",
+        agrees=gap < 0.011,  # two of Corel's 200 test photos
     )
 
     (folder / "empty").mkdir()

@@ -88,6 +88,8 @@ def parser() -> ArgumentParser:
 def main() -> int:
     # At its default of 700, the collector would walk the heap of modules hundreds of times.
     gc.set_threshold(100_000)
+    # The work has threads of its own, and BLAS's would spin on every core while they wait.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if isinstance(sys.stdout, TextIOWrapper):  # the result files' encoding, whatever the locale
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:

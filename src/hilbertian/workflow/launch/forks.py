@@ -13,6 +13,7 @@ import runpy
 import signal
 import socket
 import sys
+import tempfile
 import threading
 import traceback
 from contextlib import suppress
@@ -40,6 +41,7 @@ _FOR_STAGE = {
     **dict.fromkeys(("gram", "cv", "block", "fold", "insight", "association"), _COMPILED),
     "baseline": ("sklearn.ensemble", "sklearn.linear_model"),
 }
+_STOPS = (signal.SIGINT, signal.SIGTERM)
 
 
 class Forks:
@@ -50,15 +52,15 @@ class Forks:
         self._lock = threading.Lock()
         atexit.register(self._stop)
 
-    def run(self, script: str, stage: str, environment: dict[str, str]) -> int:
+    def run(self, script: str, stage: str, scratch: str) -> int:
         """The job's exit status or, negated, the signal that ended it."""
-        request = json.dumps([script, stage, str(Path.cwd()), environment]).encode()
+        request = {"script": script, "stage": stage, "folder": str(Path.cwd()), "scratch": scratch}
         reading, writing = os.pipe()
         with os.fdopen(reading, "rb") as reply:
             with self._lock, os.fdopen(writing, "wb"), suppress(ConnectionError):
                 if self._server is None or self._server.poll() is not None:
                     self._start()
-                socket.send_fds(self._requests, [request], [writing])
+                socket.send_fds(self._requests, [json.dumps(request).encode()], [writing])
             return int(reply.read() or -signal.SIGTERM)  # nothing, if the server was stopped
 
     def _start(self) -> None:
@@ -76,51 +78,61 @@ class Forks:
                 self._server.wait(2)
 
 
-def _serve() -> NoReturn:
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    gc.set_threshold(100_000)
-    requests = socket.socket(fileno=os.dup(0))
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    while (request := socket.recv_fds(requests, 2**16, 1))[0]:
-        (script, stage, folder, environment), (reply,) = json.loads(request[0]), request[1]
-        for name in (*_FOR_ALL, *_FOR_STAGE.get(stage, ())):
-            with suppress(Exception):  # the job reports it, if it needs that library
-                if callable(found := resolve_name(name)):
-                    found()
+class _Server:
+    def __init__(self) -> None:
+        self._requests = socket.socket(fileno=os.dup(0))
+        self._replies: dict[int, int] = {}  # the pipe that waits for each job
+        self._stopped = False
+
+    def serve(self) -> None:
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        gc.set_threshold(100_000)
+        signal.signal(signal.SIGCHLD, lambda *_: self._report(os.WNOHANG))
+        for number in _STOPS:  # the jobs get them too, and their ends are still to be told
+            signal.signal(number, lambda *_: setattr(self, "_stopped", True))
+        while (received := socket.recv_fds(self._requests, 2**16, 1))[0]:
+            request, (reply,) = json.loads(received[0]), received[1]
+            for name in (*_FOR_ALL, *_FOR_STAGE.get(request["stage"], ())):
+                with suppress(Exception):  # the job reports it, if it needs that library
+                    if not self._stopped and callable(found := resolve_name(name)):
+                        found()
+            if self._stopped:
+                os.close(reply)
+            else:
+                self._fork(reply, request)
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        self._report(0)
+
+    def _fork(self, reply: int, request: dict[str, str]) -> None:
         gc.freeze()  # a collection would copy every page that holds an object
-        if not os.fork():
-            requests.close()
-            _supervise(reply, script, stage, folder, environment)
-        os.close(reply)
-        _reap(os.WNOHANG)
-    _reap(0)
-    os._exit(0)
-
-
-def _reap(options: int) -> None:
-    with suppress(ChildProcessError):
-        while os.waitpid(-1, options)[0]:
-            pass
-
-
-def _supervise(
-    reply: int, script: str, stage: str, folder: str, environment: dict[str, str]
-) -> NoReturn:
-    """Fork the job, and tell how it ended."""
-    try:
+        signal.pthread_sigmask(signal.SIG_BLOCK, handled := (signal.SIGCHLD, *_STOPS))
         if job := os.fork():
-            for number in (signal.SIGINT, signal.SIGTERM):  # the job gets them too
-                signal.signal(number, signal.SIG_IGN)
-            status = os.waitstatus_to_exitcode(os.waitpid(job, 0)[1])
-            with suppress(BrokenPipeError):
-                os.write(reply, str(status).encode())
+            self._replies[job] = reply
         else:
-            with suppress(OSError):
-                Path("/proc/self/comm").write_text(stage)  # its name in `top`
-            os.chdir(folder)
-            os.environ.update(environment)
-            sys.argv = [script]
-            runpy.run_path(script, run_name="__main__")
+            for descriptor in (self._requests.detach(), *self._replies.values()):
+                os.close(descriptor)
+            for number in handled:
+                signal.signal(number, signal.SIG_DFL)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, handled)
+        if not job:
+            _become(**request)
+
+    def _report(self, options: int) -> None:
+        for job in list(self._replies):
+            with suppress(ChildProcessError):  # a later signal has dealt with it
+                ended, status = os.waitpid(job, options)
+                if ended:
+                    with suppress(BrokenPipeError), os.fdopen(self._replies.pop(job), "w") as reply:
+                        reply.write(str(os.waitstatus_to_exitcode(status)))
+
+
+def _become(script: str, stage: str, folder: str, scratch: str) -> NoReturn:
+    try:
+        with suppress(OSError):
+            Path("/proc/self/comm").write_text(stage)  # its name in `top`
+        os.chdir(folder)
+        os.environ["TMPDIR"] = tempfile.tempdir = scratch
+        runpy.run_path(script, run_name="__main__")
     except BaseException:
         traceback.print_exc()
         os._exit(1)
@@ -128,4 +140,5 @@ def _supervise(
 
 
 if __name__ == "__main__":
-    _serve()
+    _Server().serve()
+    os._exit(0)  # without taking every module down

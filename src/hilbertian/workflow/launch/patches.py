@@ -56,8 +56,7 @@ def _run_script(script: PythonScript, command: str, **fields: Any) -> Any:
     try:
         if has_own_software or not is_ours or sys.platform != "linux":
             return _execute_cmd(script, command.replace("{py_exec} ", "{py_exec:q} "), **fields)
-        environment = {"TMPDIR": str(script.resources.tmpdir)}
-        if status := _forks.run(str(fields["fname"]), path.stem, environment):
+        if status := _forks.run(str(fields["fname"]), path.stem, str(script.resources.tmpdir)):
             raise CalledProcessError(status, path)
     except CalledProcessError as error:
         if is_ours:
