@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hilbertian.cache.hdf5 import opened
+from hilbertian.engines.layout import HEIGHT
 
-_CHUNK = 256
+_CHUNK = HEIGHT  # a strip that filled half a chunk would have to read it back
 
 
 def write_gram(

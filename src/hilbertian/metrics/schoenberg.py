@@ -94,8 +94,8 @@ def _ritz_values(d2: NDArray) -> NDArray[np.float64]:
         for _ in range(3):
             block = np.linalg.qr(block - known @ (known.T @ block)).Q
         basis[:, start:stop] = block
-        block = _centred(block)
+        block = _centred(block).astype(np.result_type(d2, np.float32))
         strips = [d2[first : first + _STRIP] @ block for first in range(0, len(d2), _STRIP)]
-        block = -0.5 * _centred(np.vstack(strips))
+        block = -0.5 * _centred(np.vstack(strips, dtype=np.float64))
         projected[:stop, start:stop] = basis[:, :stop].T @ block
     return linalg.eigvalsh(projected, lower=False)
