@@ -13,9 +13,8 @@ from PIL import Image
 
 from hilbertian.errors import InputError
 from hilbertian.readers.formats import read_dataset, read_new
-from hilbertian.readers.pretrained import hub, vectors
+from hilbertian.readers.pretrained import hub, tasks, vectors
 from hilbertian.readers.source import Source
-from hilbertian.readers.text import words
 from hilbertian.shares import joining, share_of
 
 TEXT, PHOTO = "sentence-transformers/all-MiniLM-L6-v2", "facebook/dinov2-small"
@@ -62,7 +61,7 @@ def test_shares_embed_each_input_once_and_only_the_whole_stores_them(
 
     monkeypatch.setattr(hub, "fetch", lambda name: (None, "revision"))
     monkeypatch.setattr(vectors, "_model", lambda *_: network)
-    monkeypatch.setattr(words, "_EMBEDDED", 2)
+    monkeypatch.setattr(tasks, "LETTERS_IN_A_TASK", 7)
     for n in range(2, 9):
         path = write(f"{n % 2}/{n}", "a" * n)
         if format == "images":

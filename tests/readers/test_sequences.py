@@ -113,6 +113,18 @@ def test_a_file_is_counted_alike_wherever_its_parts_end(write, tmp_path, monkeyp
     assert dataset.views["main/8-mers"].sum() == 63 + 63 + 4
 
 
+@pytest.mark.parametrize("size", [3, 1000])
+def test_files_that_were_joined_without_a_newline_keep_their_records(
+    write, tmp_path, monkeypatch, size
+):
+    sequences = drawn(4, 30)
+    monkeypatch.setattr(records, "_BATCH", size)
+    write("a.fa", fasta(sequences[:2]).rstrip() + fasta(sequences[2:], "c.35G>A"))
+    dataset = read_dataset(Source("sequences", tmp_path, sample="record"))
+    assert dataset.ids == ["s0", "s1", "c.35G>A0", "c.35G>A1"]
+    assert dataset.counts.sum(axis=1).tolist() == [25] * 4
+
+
 def test_faulty_records_and_files_are_listed_and_the_rest_go_on(write, tmp_path, reasons):
     write("a.fasta", fasta(drawn(3, 90)) + ">short\nACGTA\n>odd\n" + "N" * 12 + "\n")
     write("b.fasta", fasta(drawn(3, 90, seed=1), "t"))

@@ -8,6 +8,7 @@ import pytest
 from hilbertian.cache.fingerprints import Fingerprints
 from hilbertian.config.settings import parse_config
 from hilbertian.errors import InputError
+from hilbertian.readers.pretrained.tasks import in_tasks
 from hilbertian.workflow import resources
 from hilbertian.workflow.plan import Plan, plan_dataset
 from hilbertian.workflow.resources import Size, memory_mb, seconds, size_of
@@ -94,3 +95,30 @@ def test_exact_regression_is_refused_by_its_own_memory(monkeypatch, tmp_path):
     resources.require_room(2000, "classification", [tmp_path / "gram.h5"], local=True)
     with pytest.raises(InputError, match=r"660\.0 MB of memory"):
         resources.require_room(2000, "regression", [tmp_path / "gram.h5"], local=True)
+
+
+def with_sizes(folder, sizes, **keys):
+    """The features of these folders, each as (files, bytes)."""
+    for name, (count, _) in sizes.items():
+        (folder / name).mkdir()
+        for number in range(count):
+            (folder / name / str(number)).touch()
+    (folder / "x.npz").touch()
+    (features,) = entries(folder, "features", **keys)
+    files = features.files.items()
+    grown = {k: replace(f, size=sizes.get(f.path.name, (0, f.size))[1]) for k, f in files}
+    return replace(features, files=grown)
+
+
+def test_a_view_of_many_reads_is_shared_and_needs_no_more_memory_than_they_would_alone(tmp_path):
+    view = {"reads": {"format": "sequences", "path": "reads"}}
+    features = with_sizes(tmp_path, {"reads": (40, 20 * 10**9)}, views=view)
+    assert resources.loops(features, PCAWG) == [(pytest.approx(400), 40)]
+    assert memory_mb(features, PCAWG) == 5000
+
+
+def test_long_documents_cost_only_what_a_model_reads_of_them(tmp_path):
+    keys = {"format": "texts", "path": "texts", "embedding": "some/model"}
+    features = with_sizes(tmp_path, {"texts": (400, 200 * 10**6)}, **keys)
+    assert resources.loops(features, PCAWG) == [(pytest.approx(80), 2)]
+    assert len(list(in_tasks(["a" * 500_000] * 400))) == 2

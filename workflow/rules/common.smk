@@ -77,5 +77,5 @@ def memory_mb(wildcards, attempt):
 
 def minutes(wildcards, attempt):
     seconds = sum(needs(wildcards, estimates.seconds))
-    seconds -= sum(needs(wildcards, estimates.share, of="pieces"))
+    seconds -= sum(needs(wildcards, estimates.taken_over, of="pieces"))
     return (10 + math.ceil(3 * max(seconds, 0) / 60)) * 3 ** (attempt - 1)

@@ -1,5 +1,6 @@
 """What can be told of a data set from the sizes of its raw files, before they are read."""
 
+import math
 import os
 import re
 from collections.abc import Iterator
@@ -8,6 +9,8 @@ from functools import cache
 from pathlib import Path
 from zipfile import BadZipFile, ZipFile
 
+from hilbertian.readers.archives import is_archive
+from hilbertian.readers.pretrained.tasks import LETTERS_IN_A_TASK, LETTERS_READ
 from hilbertian.readers.source import Source
 from hilbertian.workflow.stages import Features, InputFile
 
@@ -18,8 +21,8 @@ BY_FILE = (*PHOTOS, "points", "sequences")
 _BYTES_PER_SAMPLE = {"npz": 100, **dict.fromkeys(PHOTOS, 20_000)}
 # Seconds for each byte. Points are quicker as FCS, and sequences slower where they are compressed.
 _READING = {"points": 2e-8, "sequences": 2e-8, **dict.fromkeys(PHOTOS, 1e-7)}
+_LINES = (".csv", ".tsv", ".txt", ".jsonl")
 _EMBEDDING_A_BYTE, _EMBEDDING_A_PHOTO = 1e-4, 0.2
-_BYTES_EMBEDDED_AT_ONCE = 400_000
 
 
 def guess_samples(features: Features) -> int:
@@ -28,53 +31,65 @@ def guess_samples(features: Features) -> int:
     if file is None or file.size is None:
         return 2000 if file is None else 5000
     if file.path.is_file() and (source.metadata or source.format in ("table", "svmlight")):
-        with file.path.open("rb") as lines:
-            start = lines.read(2**20)
-        return start.count(b"\n") * file.size // max(len(start), 1)
-    return raw_bytes(features) // _BYTES_PER_SAMPLE.get(source.format, 1500)
+        return _count_lines(file)
+    return sum(map(_bytes, features.files.values())) // _BYTES_PER_SAMPLE.get(source.format, 1500)
 
 
-def raw_bytes(features: Features) -> int:
-    return sum(map(_bytes, features.files.values()))
+def reading_mb(features: Features) -> int:
+    """Beside the libraries'. What is read file by file is reduced as it comes."""
+    reduced = sum(_bytes(file) for source, file in _parts(features) if source.format in BY_FILE)
+    return min(reduced // 10**6, 4000) + math.ceil(36 * _cells(features) / 1e6)
 
 
-def cells(features: Features) -> float:
-    """About how many numbers its files hold. An npz file says so, however well it is packed."""
+def reading_seconds(features: Features) -> float:
+    for_a_cell = 1.5e-7 if features.source.format == "npz" else 6e-7
+    return sum(seconds for seconds, _ in reading_loops(features)) + for_a_cell * _cells(features)
+
+
+def reading_loops(features: Features) -> Iterator[tuple[float, int]]:
+    """The seconds and the tasks of each loop that jobs can share, in the order of reading.
+
+    An archive is one task: nothing tells how many files it has, and each job would unpack it all.
+    """
+    for source, file in _parts(features):
+        size, is_folder, is_packed = _bytes(file), file.path.is_dir(), is_archive(file.path)
+        count = size // _BYTES_PER_SAMPLE.get(source.format, 1500)
+        if source.format in BY_FILE:
+            count = _count_files(file.path) if is_folder else count
+            embedding = bool(source.embedding) * count * _EMBEDDING_A_PHOTO
+            yield size * _READING[source.format] + embedding, count if is_folder else 1
+        elif source.embedding:
+            if is_folder or (size and file.path.suffix.lower() in _LINES):
+                count = _count_files(file.path) if is_folder else _count_lines(file)
+            letters = min(size, count * LETTERS_READ)
+            yield letters * _EMBEDDING_A_BYTE, 1 if is_packed else letters // LETTERS_IN_A_TASK
+
+
+def _parts(features: Features) -> Iterator[tuple[Source, InputFile]]:
+    """The training and test parts of each view."""
+    for name, source in features.source.by_view().items():
+        prefix = "" if source is features.source else f"views.{name}."
+        for key in ("path", "test_path"):
+            if file := features.files.get(prefix + key):
+                yield source, file
+
+
+def _cells(features: Features) -> float:
+    """About how many numbers are read whole. An npz file says so, however well it is packed."""
+    files = [file for source, file in _parts(features) if source.format not in BY_FILE]
     found = 0.0
-    for path in (file.path for file in features.files.values() if file.path.suffix == ".npz"):
+    for path in (file.path for file in files if file.path.suffix == ".npz"):
         with suppress(OSError, BadZipFile), ZipFile(path) as archive:
             for member in archive.infolist():
                 width = re.search(rb"'descr': '.[a-z](\d+)'", archive.open(member).read(128))
                 found += member.file_size / int(width[1]) if width else 0
-    return found or raw_bytes(features) / 2
+    return found or sum(map(_bytes, files)) / 2
 
 
-def reading_seconds(features: Features) -> float:
-    seconds = sum(seconds for seconds, _ in reading_loops(features))
-    if (format := features.source.format) not in BY_FILE:
-        seconds += cells(features) * (1.5e-7 if format == "npz" else 6e-7)
-    return seconds
-
-
-def reading_loops(features: Features) -> Iterator[tuple[float, int]]:
-    """The seconds and the tasks of each loop that jobs can share, in the order of reading."""
-    for name, source in features.source.by_view().items():
-        prefix = "" if source is features.source else f"views.{name}."
-        for file in filter(None, (features.files.get(prefix + k) for k in ("path", "test_path"))):
-            if source.format in BY_FILE:
-                yield _by_file(source, file)
-            elif source.embedding:
-                yield _bytes(file) * _EMBEDDING_A_BYTE, _bytes(file) // _BYTES_EMBEDDED_AT_ONCE
-
-
-def _by_file(source: Source, file: InputFile) -> tuple[float, int]:
-    """Each job would unpack a whole archive, which only an embedding makes worth while."""
-    seconds, files = _bytes(file) * _READING[source.format], 1
-    if file.path.is_dir():
-        files = _count_files(file.path)
-    elif source.embedding:
-        files = _bytes(file) // _BYTES_PER_SAMPLE[source.format]
-    return seconds + bool(source.embedding) * files * _EMBEDDING_A_PHOTO, files
+def _count_lines(file: InputFile) -> int:
+    with file.path.open("rb") as lines:
+        start = lines.read(2**20)
+    return start.count(b"\n") * _bytes(file) // max(len(start), 1)
 
 
 def _bytes(file: InputFile) -> int:

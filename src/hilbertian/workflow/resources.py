@@ -110,10 +110,8 @@ def _has_threads(entry: Entry) -> bool:
 
 def memory_mb(entry: Entry, size: Size) -> int:
     if isinstance(entry, Features):
-        base = _INTERPRETER_MB * (6 if entry.source.embedding else 2)
-        if entry.source.format in raw_costs.BY_FILE:
-            return base + min(raw_costs.raw_bytes(entry) // 10**6, 4000)
-        return base + math.ceil(36 * raw_costs.cells(entry) / 1e6)
+        embeds = any(view.embedding for view in entry.source.by_view().values())
+        return _INTERPRETER_MB * (6 if embeds else 2) + raw_costs.reading_mb(entry)
     if isinstance(entry, Fold | Share):
         return memory_mb(entry.whole, size)
     total = 120 * size.entries + 200 * size.bins
@@ -172,10 +170,10 @@ def seconds(entry: Entry, size: Size) -> float:
             work = _distance_seconds(entry.whole, size) / entry.count
         case Fold():
             searches = _searches(entry.whole)
-            work = share(entry, size) - sum(share(block, size) for block in entry.earlier)
+            work = taken_over(entry, size) - sum(taken_over(block, size) for block in entry.earlier)
             work += max(_refit_seconds(cv, size) + _kernel_seconds(cv, size) for cv in searches)
         case Share():
-            work = share(entry, size)
+            work = taken_over(entry, size)
             work += max((_distance_seconds(cv, size) for cv in _searches(entry.whole)), default=0)
         case Baseline() if entry.baseline.endswith("forest"):
             tried = math.sqrt(size.bins) if size.classes else size.bins / 3  # for each node
@@ -243,7 +241,7 @@ def loops(whole: Entry, size: Size) -> list[tuple[float, int]]:
     return [(max(_fit_seconds(cv, size) for cv in svms) / 2, machines)] if svms else []
 
 
-def share(piece: Piece, size: Size) -> float:
+def taken_over(piece: Piece, size: Size) -> float:
     """The seconds that it takes off its whole."""
     if isinstance(piece, Share):
         return loops(piece.whole, size)[piece.loop][0] / piece.count

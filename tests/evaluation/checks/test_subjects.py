@@ -105,6 +105,17 @@ def test_a_tissues_code_in_some_of_the_ids_joins_no_patients(real_data, has_colu
     assert len(set(zip(groups, data.obs["ControlVar"], strict=True))) < 100  # of 86 pairs
 
 
+def test_one_subject_may_have_many_of_the_samples():
+    random, subject = (
+        np.random.default_rng(0),
+        np.repeat(range(25), [30, 12, 12, 12, 12] + [1] * 20),
+    )
+    logs = random.normal(size=(25, BINS))[subject] + random.normal(0, 0.5, (98, BINS))
+    data = dataset(random.poisson(5 * np.exp(logs)), np.isin(subject, [0, 1, *range(5, 15)]))
+    ids = [f"P{each:02}_T{row}" for row, each in enumerate(subject)]
+    assert len(set(find_subjects(replace(data, ids=ids)).values)) == 25
+
+
 def test_runs_that_cross_the_subjects_do_not_chain_them():
     data, random = study(0), np.random.default_rng(1)
     runs = random.permutation(np.arange(120) % 12)

@@ -1,7 +1,7 @@
 """Which column of the metadata, or which part of the ids, names the samples' subjects."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -64,8 +64,8 @@ def find_subjects(dataset: Samples) -> Subjects | None:
         is_nested = _distinct(values, codes_of(dataset.labels)) <= 1.1 * count
         # Cohorts and body sites are also close within, but they are few, large and mixed.
         is_many = count >= LEAST_VALUES and (is_nested or given.sum() <= count**2)
-        is_many = is_many and _stay_apart(values, samples, is_nested)
-        rank = _rank_of_mates(values, samples) if is_many else 1
+        is_usable = is_many and can_divide(dataset, values) and not _chains(values, samples.groups)
+        rank = _rank_of_mates(values, samples) if is_usable else 1
         is_named = _SUBJECT.fullmatch(folded(each.column or "")) and not dataset.groups
         # Each cohort may number its own subjects from 1.
         if is_named and (is_nested or count >= LEAST_VALUES) and _distinct(values, sides) == count:
@@ -75,18 +75,13 @@ def find_subjects(dataset: Samples) -> Subjects | None:
     return min(found, key=lambda entry: entry[:3])[3] if found else None
 
 
-def _stay_apart(values: Codes, samples: _Samples, is_nested: bool) -> bool:
-    """Whether they would make many groups, once joined with those that there are.
-
-    A tissue's code in some of the ids makes two large ones, and runs that cross subjects a chain.
-    """
+def _chains(values: Codes, groups: Codes) -> bool:
+    """Whether a few values cross many groups, as runs cross subjects, and so join most of them."""
     own = np.where(values < 0, values.max() + 1 + np.arange(len(values)), values)
-    units = units_of([codes_of(own), samples.groups], len(values))
-    first = np.unique(samples.groups, return_index=True)[1]
-    largest = np.bincount(units)[np.bincount(units[first]) > 1].max()
-    ties = np.sum(np.bincount(np.unique(own * len(own) + samples.groups) // len(own)) > 1)
-    must_join = is_nested and ties >= LEAST_VALUES  # whatever they chain, or the label would leak
-    return bool(must_join or 4 * largest <= len(own)) and can_divide(samples.dataset, values)
+    joined, *apart = (
+        np.bincount(c).max() for c in (units_of([own, groups], len(own)), own, groups)
+    )
+    return bool(values.max() < groups.max() and joined > max(len(own) / 4, *apart))
 
 
 def can_divide(dataset: Samples, values: Codes) -> bool:
@@ -126,6 +121,9 @@ def _candidates(dataset: Samples) -> Iterator[Subjects]:
     for part in (*starts, slice(1, 2), slice(2, 3), slice(-1, None), slice(-2, -1)):
         spans = (each[part] for each in tokens)
         values = [s[0].string[s[0].start() : s[-1].end()] if s else "" for s in spans]
+        # A word that many share, such as T for a tumour, says what a sample is and not whose.
+        codes = {v for v, uses in Counter(values).items() if 4 * uses > len(values) and v.isalpha()}
+        values = ["" if value in codes else value for value in values]
         if (key := hash(tuple(values))) not in seen:
             seen.add(key)
             yield Subjects(None, values)

@@ -13,7 +13,7 @@ ENDING = re.compile(
     r"\.(fasta|fastq|fa|fq|fna|faa|ffn|fas|fsa|mfa|pep|seq|txt)(\.(gz|bz2|xz))?$", re.I
 )
 _NO_LETTERS = str.maketrans("", "", "-.* \t\r\n")
-_TITLE = re.compile(">.*")
+_TITLE = re.compile(">(.*)")
 _BATCH = 2**21  # letters
 
 Record = tuple[str, str]
@@ -23,19 +23,17 @@ Record = tuple[str, str]
 def records(entry: Entry) -> Iterator[Record]:
     """Gaps of an alignment are taken out."""
     with _opened(entry) as (file, is_fasta):
-        yield from _parsed(file, is_fasta)
+        for title, sequence in _fasta(file) if is_fasta else _fastq(file):
+            yield (title.split(maxsplit=1) or [""])[0], sequence
 
 
 def stretches(entry: Entry) -> Iterator[str]:
     """All its letters, with a newline between records, in parts that may end within a record."""
     with _opened(entry) as (file, is_fasta):
-        if not is_fasta:
-            for batch in _batched(_parsed(file, is_fasta)):
-                yield "".join([f"{sequence}\n" for _, sequence in batch])
-        while is_fasta and (block := file.read(_BATCH)):
-            if block.rfind(">") > block.rfind("\n"):
-                block += file.readline()
-            yield "\n".join(part.translate(_NO_LETTERS) for part in _TITLE.split(block))
+        if is_fasta:
+            yield from ("\n".join(letters) for letters, _ in _blocks(file))
+        else:
+            yield from ("".join([f"{s}\n" for _, s in batch]) for batch in _batched(_fastq(file)))
 
 
 @contextmanager
@@ -56,14 +54,35 @@ def _opened(entry: Entry) -> Iterator[tuple[TextIO, bool]]:
         raise InputError(f"it is cut off or damaged ({str(error).rstrip('.')})") from error
 
 
-def _parsed(file: TextIO, is_fasta: bool) -> Iterator[Record]:
-    from Bio.SeqIO.FastaIO import SimpleFastaParser
+def _blocks(file: TextIO) -> Iterator[tuple[list[str], list[str]]]:
+    """Of FASTA: runs of letters, and the titles between them. Biopython would hold whole records.
+
+    A title may start within a line, as it does where `cat` joined files with no last newline.
+    """
+    while block := file.read(_BATCH):
+        if block.rfind(">") > block.rfind("\n"):
+            block += file.readline()
+        parts = _TITLE.split(block)
+        yield [part.translate(_NO_LETTERS) for part in parts[::2]], parts[1::2]
+
+
+def _fasta(file: TextIO) -> Iterator[Record]:
+    title, parts = None, []
+    for (first, *letters), titles in _blocks(file):
+        parts.append(first)
+        for following, start in zip(titles, letters, strict=True):
+            if title is not None:
+                yield title, "".join(parts)
+            title, parts = following, [start]
+    yield title or "", "".join(parts)
+
+
+def _fastq(file: TextIO) -> Iterator[Record]:
     from Bio.SeqIO.QualityIO import FastqGeneralIterator
 
-    parser: Any = SimpleFastaParser if is_fasta else FastqGeneralIterator
-    for title, sequence, *_ in parser(file):
-        name = title.split(maxsplit=1)[0] if title.strip() else ""
-        yield name, sequence if sequence.isalpha() else sequence.translate(_NO_LETTERS)
+    parser: Any = FastqGeneralIterator
+    for title, sequence, _ in parser(file):
+        yield title, sequence if sequence.isalpha() else sequence.translate(_NO_LETTERS)
 
 
 def batches(entry: Entry) -> Iterator[list[Record]]:

@@ -7,7 +7,7 @@ import unicodedata
 from array import array
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
-from itertools import count, islice, pairwise
+from itertools import count, pairwise
 
 import numpy as np
 import regex
@@ -17,6 +17,7 @@ from hilbertian.errors import InputError
 from hilbertian.progress import counted
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.pretrained.hub import with_embedding
+from hilbertian.readers.pretrained.tasks import in_tasks
 from hilbertian.readers.pretrained.vectors import as_view, embedded, remembered
 from hilbertian.readers.samples import Samples, Skipped
 from hilbertian.readers.source import Source
@@ -29,7 +30,7 @@ Document = tuple[str, str]
 # Marks count as letters after the first: they are the vowels of Hindi, Thai and many more.
 _WORD = r"\p{L}[\p{L}\p{M}]+"
 _ASCII_LETTERS = "".join(c.lower() if c.isalpha() else " " for c in map(chr, range(128)))
-_BATCH, _EMBEDDED = 2**20, 4096  # words that are counted, and documents embedded, at a time
+_BATCH = 2**20  # words that are counted at a time
 _SPACELESS = regex.compile(
     r"(?:[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]\p{M}*)+"
 )
@@ -89,8 +90,7 @@ def count_words(documents: Iterable[Document | Skipped], plan: ReadPlan) -> Samp
             yield document[1]
 
     if plan.embedding:
-        spaced = (" ".join(text.split()) for text in texts())
-        tasks = iter(lambda: list(islice(spaced, _EMBEDDED)), [])
+        tasks = in_tasks(" ".join(text.split()) for text in texts())
         for part in shared(lambda some: (embedded(each, plan) for each in some), tasks):
             vectors += remembered([part])
     else:

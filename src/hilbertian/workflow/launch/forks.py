@@ -106,9 +106,16 @@ class _Server:
     def _fork(self, reply: int, request: dict[str, str]) -> None:
         gc.freeze()  # a collection would copy every page that holds an object
         signal.pthread_sigmask(signal.SIG_BLOCK, handled := (signal.SIGCHLD, *_STOPS))
-        if job := os.fork():
+        try:
+            job = os.fork()
+        except OSError as error:  # the other jobs go on
+            print(f"Cannot start a job: {error.strerror}.", file=sys.stderr)
+            os.write(reply, b"1")
+            os.close(reply)
+            job = -1
+        if job > 0:
             self._replies[job] = reply
-        else:
+        elif not job:
             for descriptor in (self._requests.detach(), *self._replies.values()):
                 os.close(descriptor)
             for number in handled:
