@@ -57,8 +57,8 @@ def _fit(counts: csr_array, y: NDArray[np.intp]) -> None:
 def _beside_lightgbm() -> Iterator[Row]:
     work = f"the additive members, {_MANY:,} samples × {_BINS:,} bins, a tenth filled"
     ours, two, theirs = alone(_additive, 1), alone(_additive, 2), alone(_boosted)
-    (seconds, scores), y = ours.value, np.arange(_MANY) % 2
-    area, peer_area = roc_auc_score(y, scores), roc_auc_score(y, theirs.value[1])
+    (seconds, scores), first = ours.value, np.arange(0, _MANY, 3)
+    area, peer_area = (roc_auc_score(first % 2, each) for each in (scores[first], theirs.value[1]))
     yield Row(
         work,
         seconds,
@@ -67,7 +67,8 @@ def _beside_lightgbm() -> Iterator[Row]:
         target=1,
         peak_mb=ours.peak_mb,
         limit_mb=_MOST_MB,
-        note=f"three folds and a refit each; held-out AUC {area:.3f} against {peer_area:.3f}",
+        note="three folds and a refit; peer timed on the first fold, where the AUC is "
+        f"{area:.3f} against {peer_area:.3f}",
         agrees=area > peer_area - _MOST_AUC_GAP,
     )
     same = np.array_equal(scores, two.value[1])
@@ -95,9 +96,8 @@ def _additive(threads: int) -> tuple[float, NDArray[np.float64]]:
 
 def _boosted() -> tuple[float, NDArray[np.float64]]:
     (counts, y), started = taxa(_MANY, _BINS, 0.1), perf_counter()
-    shares, scores = csr_matrix(counts / counts.sum(axis=1)[:, None]), np.empty(_MANY)
-    trees = LGBMClassifier(n_estimators=200, n_jobs=1, verbose=-1)
-    for train, held_out in fold_indices(np.arange(_MANY) % 3):
-        scores[held_out] = trees.fit(shares[train], y[train]).predict_proba(shares[held_out])[:, 1]
-    trees.fit(shares, y)
-    return perf_counter() - started, scores
+    shares = csr_matrix(counts / counts.sum(axis=1)[:, None])
+    train, held_out = fold_indices(np.arange(_MANY) % 3)[0]
+    trees = LGBMClassifier(n_estimators=200, n_jobs=1, verbose=-1).fit(shares[train], y[train])
+    scores = trees.predict_proba(shares[held_out])[:, 1]
+    return (3 + _MANY / len(train)) * (perf_counter() - started), scores

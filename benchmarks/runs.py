@@ -14,8 +14,8 @@ import h5py
 import yaml
 
 from benchmarks.measure import measure
-from hilbertian.cache.hdf5 import load
 from hilbertian.cache.keys import CACHE_STAGES
+from hilbertian.cache.values import read_values
 from hilbertian.installation import ROOT
 from hilbertian.workflow.jobs import PIECE_STAGES
 
@@ -36,13 +36,10 @@ class Run:
 
     def computing_seconds(self, stage: str) -> float:
         """Of `gram` or `cv`, by their own clocks: no start of Python, and no reading of inputs."""
-        files = list((self.results / "cache" / stage).glob("*.h5"))
-        if stage == "cv":
-            return sum(load(file, "cv")["seconds"] for file in files)
         total = 0.0
-        for file in files:
-            with h5py.File(file) as gram:
-                total += gram.attrs["seconds"]
+        for path in (self.results / "cache" / stage).glob("*.h5"):
+            with h5py.File(path) as file:
+                total += (file.attrs if "seconds" in file.attrs else read_values(file))["seconds"]
         return total
 
     def by_stage(self) -> str:

@@ -104,14 +104,25 @@ def _paper(folder: Path, first: dict[str, str]) -> Iterator[Row]:
     errors = ([float(row["test_error"]) for row in each.summary()] for each in (cold, old))
     gap = np.abs(np.subtract(*errors)).max()
     yield Row(
-        "… the jobs of its cross-validation (CPU seconds)",
-        cold.job_seconds("cv"),
+        "… its cross-validation again",
+        cold.computing_seconds("cv"),
         "the first release",
-        old.job_seconds("cv"),
+        old.computing_seconds("cv"),
         target=1,
         note=f"whole runs: {cold.cpu_seconds:.0f} against {old.cpu_seconds:.0f} CPU seconds; "
         f"test errors differ by at most {gap:.2g}",
         agrees=gap < 0.011,  # two of Corel's 200 test photos
+    )
+
+    compiled = {"NUMBA_CACHE_DIR": str(config.parent / "numba")}
+    warm = run(Path(shutil.copy(PRESETS["paper"], configured(folder))), **compiled)
+    work = sum(map(warm.job_seconds, ("features", "similarity")))
+    work += sum(map(warm.computing_seconds, ("gram", "cv")))
+    yield Row(
+        "paper preset, once the code is compiled",
+        warm.seconds,
+        note=f"{warm.cpu_seconds:.0f} CPU seconds, of which {warm.computing_seconds('cv'):.0f} are "
+        f"cross-validation; the rest is {1 - work / warm.cpu_seconds:.0%}",
     )
 
     (folder / "empty").mkdir()

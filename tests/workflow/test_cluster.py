@@ -261,7 +261,7 @@ def test_a_large_data_set_is_cut_and_a_killed_run_keeps_its_blocks(slurm, projec
     project.call(*words)
 
     rules = Counter(job["rule"] for job in slurm.new_jobs())
-    assert rules == {"block": 1, "gram": 1, "fold": 2, "cv": 1, "model": 1, "insight": 1}
+    assert rules == Counter(["block", "gram", "cv", "model", "insight"], fold=4, share=4)
     assert project.arrays("gram", "cv") == local.arrays("gram", "cv")
     assert project.tables() == local.tables()
     assert not project.pieces()
