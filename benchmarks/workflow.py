@@ -37,9 +37,9 @@ def _ordinary_study(folder: Path, first: dict[str, str]) -> Row:
         "group": "ControlVar",
     }
     runs = []
-    for environment in ({}, first):
+    for environment, entry in (({}, kostic | {"depth": "keep"}), (first, kostic)):
         for repeats in (1, 10):
-            config = configured(folder, datasets={"kostic": kostic}, split={"repeats": repeats})
+            config = configured(folder, datasets={"kostic": entry}, split={"repeats": repeats})
             done = run(config, **environment)
         runs.append(done)
     ours, theirs = runs
