@@ -24,6 +24,8 @@ _TEXTS, _PHOTOS = 4000, 32  # of the latter, in each class
 def rows() -> Iterator[Row]:
     with unpacked("short-texts.tar.gz", "trashnet.tar.gz") as folder:
         texts = pd.read_csv(folder / "short-texts/mr.csv").drop_duplicates("text")[:_TEXTS]
+        # The model's tokeniser drops the line break U+0085, and we read it as a space.
+        texts["text"] = texts["text"].str.replace("\x85", " ")
         texts.to_csv(table := folder / "texts.csv", index=False)
         for kind in (folder / "trashnet").glob("*/"):
             for path in sorted(kind.iterdir())[_PHOTOS:]:

@@ -37,12 +37,7 @@ def rows() -> Iterator[Row]:
     n = counts.shape[0]
     chosen = np.linspace(0, n - 1, SLICE).astype(int)
     histograms = csr_array(normalize(counts[chosen], "l1"))
-
-    def distances(metric: str, n_jobs: int = 1) -> np.ndarray:
-        """As in a run, which checks the similarity's definiteness once for all metrics."""
-        P = as_histograms(counts)
-        return measure_distances(P, None, resolve(metric), similarity=similarity, threads=n_jobs)
-
+    distances = partial(_distances, counts, similarity)
     for metric, (alone, kernel) in TEXTBOOK.items():
         work = f"Corel structural {metric}"
         ours = measure(partial(distances, metric=metric), runs=2)
@@ -61,6 +56,14 @@ def rows() -> Iterator[Row]:
             note=f"peer timed on {SLICE} of {n} samples; neither checks definiteness; {same}",
         )
     yield two_cores("Corel structural js", partial(distances, metric="js"))
+
+
+def _distances(
+    counts: csr_array, similarity: csr_array, metric: str, n_jobs: int = 1
+) -> np.ndarray:
+    """As in a run, which checks the similarity's definiteness once for all metrics."""
+    P = as_histograms(counts)
+    return measure_distances(P, None, resolve(metric), similarity=similarity, threads=n_jobs)
 
 
 def _pair_by_pair(k: csr_array, alone: Callable, kernel: Callable, P: csr_array) -> np.ndarray:

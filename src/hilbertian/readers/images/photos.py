@@ -35,7 +35,8 @@ SUFFIXES = {
     *(".webp", ".avif", ".jp2", ".ppm", ".pgm", ".pbm", ".pnm"),
 }
 _STRIP_PIXELS = 2**20
-_EMBEDDED, _EMBEDDED_SIDE = 16, 512  # photos at a time; the most pixels along the shorter side
+_EMBEDDED = 4  # photos at a time: the layers of a larger batch fall out of the processor's cache
+_EMBEDDED_SIDE = 512  # the most pixels along the shorter side
 # What Pillow's decoders raise, between them, on a damaged file.
 _CORRUPTION = (
     *(OSError, ValueError, SyntaxError, EOFError, RuntimeError),
