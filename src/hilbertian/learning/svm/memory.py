@@ -7,7 +7,7 @@ import numpy as np
 from hilbertian.hardware import BYTES_PER_PAIR
 
 _ALLOWANCE = 230e6  # Python, the libraries and compiled code take the rest of the 0.5 GB
-_HELD_BYTES_PER_SAMPLE = 8000  # the input, and strips of distances that the allocator keeps
+_HELD_BYTES_PER_SAMPLE = 9000  # the input, and strips of distances that the allocator keeps
 _SCRATCH_BYTES, _SCRATCH_BYTES_PER_PAIR = 60e6, 0.6  # of all threads together
 
 
