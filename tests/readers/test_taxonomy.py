@@ -102,3 +102,8 @@ def test_a_taxonomy_of_other_bins(table, write):
 @given(st.sets(st.lists(st.sampled_from(["k__A", "g__A", "s__a", "g__", "A" * 70])).map(";".join)))
 def test_short_names_are_unique(names):
     assert len(set(shortened(sorted(names)))) == len(names)
+
+
+def test_a_long_name_is_clipped_unless_it_would_then_be_another_bin_s():
+    names = ["a" * 70 + "1", "a" * 70 + "2", "b" * 70, "c"]
+    assert shortened(names) == [*names[:2], "b" * 59 + "…", "c"]

@@ -20,6 +20,7 @@ _SEPARATOR = re.compile(r"[;|]|\.+(?=[dkpcofgst]__)|,(?=[dkpcofgst]:)")
 _BARE = re.compile(r"[^;]*;[^;]*;|[A-Z][a-z]+\|[^|]*\|")
 # KrakenTools' prefix for a taxon between two ranks, such as a species group.
 _UNRANKED = re.compile(r"x__", re.IGNORECASE)
+_LINEAGE = re.compile(f"(?i:{_PREFIX.pattern}|{_UNRANKED.pattern})|{_BARE.pattern}")
 _RANK_COLUMN = re.compile(r"(tax(on|onomy|onomic)? ?)?(rank|level|lvl)( code)?|lvl type")
 _CONFIDENCE = re.compile(r"\([\d.]+\)$")
 _UNNAMED = {"", "na", "nan", "unassigned", "unclassified", "unknown", "other"}
@@ -37,8 +38,7 @@ def truncated(text: str, level: int) -> str:
 
 
 def are_lineages(names: Sequence[str]) -> bool:
-    found = sum(any(p.match(name) for p in (_PREFIX, _BARE, _UNRANKED)) for name in names)
-    return 2 * found > len(names)
+    return 2 * sum(map(bool, map(_LINEAGE.match, names))) > len(names)
 
 
 def rank_of(text: str) -> float:
@@ -97,9 +97,10 @@ def _ranked_names(columns: Mapping[str, Sequence[str]]) -> list[str] | None:
 
 def shortened(bins: Sequence[str], lineages: Sequence[str] | None = None) -> list[str]:
     """Each bin takes the first of its possible names that no other bin has."""
-    if lineages is None:
-        lineages = bins if are_lineages(bins) else [""] * len(bins)
-    choices = [_choices(name, text) for name, text in zip(bins, lineages, strict=True)]
+    if lineages is None and not are_lineages(bins):
+        uses = Counter(_clipped(name) for name in bins if len(name) >= _LONGEST_NAME)
+        return [name if uses[short := _clipped(name)] > 1 else short for name in bins]
+    choices = [_choices(name, text) for name, text in zip(bins, lineages or bins, strict=True)]
     while True:
         names = [options[0] for options in choices]
         uses = Counter(names)
