@@ -101,6 +101,12 @@ def test_a_view_says_why_it_lacks_a_sample(write, tmp_path, reasons):
     assert "lacks the view 'cells' (its channels differ" in reasons(dataset)["s0"]
 
 
+def test_a_table_without_numbers_is_refused(write):
+    path = write("a.csv", "donor,label,CD4\np1,a,(1.5)\np2,b,(2.5)\n")
+    with pytest.raises(InputError, match="no column of plain numbers"):
+        read_dataset(Source("points", path, id="donor", label="label"))
+
+
 def test_a_label_that_varies_within_a_sample_is_refused(tmp_path):
     as_rows().assign(label=np.arange(240) % 2).to_csv(path := tmp_path / "a.csv", index=False)
     with pytest.raises(InputError, match="differ in 'label'"):

@@ -195,6 +195,8 @@ def _channels(found: list[Points], source: Source) -> tuple[list[str], tuple[str
     constant = [name for name in uses if name not in others and _describes_samples(found, name)]
     rare = [name for name in uses if 2 * uses[name] <= len(found) and name not in others]
     channels = [spelt[name] for name in uses if name not in {*others, *constant, *rare}]
+    if found and not spelt:
+        raise InputError(f"{source.path} has no column of plain numbers, such as -1.5.")
     if found and not channels:
         raise InputError(
             f"{source.path} has no measurement that most of its samples share. Its columns are "
