@@ -73,8 +73,9 @@ def test_ridge_solves_its_equations(documents, solver, gamma, task):
 
 @pytest.mark.parametrize("gamma", [None, 0.7])
 @pytest.mark.parametrize(("metric", "most"), [("js", 30), ("js", 1e4), ("geodesic", 300)])
-def test_ridge_on_many_samples_solves_them_too(gamma, metric, most):
+def test_ridge_on_many_samples_solves_them_too(monkeypatch, gamma, metric, most):
     """By conjugate gradients, unless the system is ill-conditioned or they fail."""
+    monkeypatch.setattr(ridge, "_LEAST_TO_ITERATE", 0)
     rng = np.random.default_rng(0)
     squared = squared_distances(X := rng.dirichlet([0.5] * 4, 800), metric=metric)
     kernel = kernel_values(np.float32(squared), gamma, 1 / squared.mean())

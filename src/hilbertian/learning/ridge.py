@@ -16,7 +16,8 @@ from hilbertian.threads import checkpoint
 Doubles = NDArray[np.float64]
 
 _BLOCK = 256
-_LEAST_TO_ITERATE, _MORE_FOR_AN_OUTPUT = 600, 60  # samples
+# Iterating is quicker from this many samples × penalties, times the root of the number of outputs.
+_LEAST_TO_ITERATE = 2500
 # Products in float32 serve up to this condition number, which C·Σweight·|K| bounds.
 _MOST_CONDITION, _TOLERANCE = 1e6, 1e-6
 
@@ -35,7 +36,7 @@ def dual_path(
     """β and b with (K + 1/(C·weights))·β + b = targets and Σβ = 0, for each C."""
     shares = weights / weights.sum()
     means = np.einsum("i,ij->j", shares, kernel)
-    is_large = len(kernel) >= _LEAST_TO_ITERATE + _MORE_FOR_AN_OUTPUT * targets.shape[1]
+    is_large = len(kernel) * len(penalties) >= _LEAST_TO_ITERATE * np.sqrt(targets.shape[1])
     betas = None
     if is_large and max(penalties) * abs(weights @ means) <= _MOST_CONDITION:
         betas = _iterated(kernel, targets, weights, penalties)
