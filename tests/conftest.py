@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, settings
 from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 from sklearn.svm import SVC
+from threadpoolctl import threadpool_limits
 
 # No deadline: the first example may have to wait for numba to compile.
 settings.register_profile(
@@ -19,6 +20,12 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    """Parallel workers have a core each, where BLAS's threads would wait on each other."""
+    if hasattr(config, "workerinput"):
+        threadpool_limits(1)
 
 
 def pytest_collection_modifyitems(items):
