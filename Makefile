@@ -53,11 +53,12 @@ docs/rulegraph.svg: Snakefile $(wildcard workflow/rules/*.smk) $(READY)
 	$(BIN)/snakemake --configfile workflow/presets/paper.yaml --config "baselines=[majority]" \
 		importance=true association=true --rulegraph | dot -Tsvg > $@
 
-# Bytecode is compiled on all cores, where pip would use one.
+# Bytecode is compiled on all cores, where pip would use one. Like pip, it passes over files for
+# another version of Python, as PyTorch has.
 $(READY): envs/requirements.txt pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
 		"hilbertian needs Python 3.11 or later. Name one with: make PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --no-deps --no-compile -r envs/requirements.txt --editable .
-	$(BIN)/python -m compileall -q -j 0 -x /tests/ .venv/lib src
+	$(BIN)/python -m compileall -qq -j 0 -x /tests/ .venv/lib src || true
 	touch $@
