@@ -9,6 +9,8 @@ import signal
 import subprocess
 import time
 from contextlib import contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import h5py
 import psutil
@@ -18,23 +20,50 @@ from hilbertian import load_model
 
 pytestmark = pytest.mark.slow
 
+# A forked job on toy data can end between two looks for it, so it waits until it has been found.
+WAITING = """
+import runpy, time
+from pathlib import Path
+
+def run_path(*args, run=runpy.run_path, **keys):
+    while Path(__file__).with_name(Path("/proc/self/comm").read_text().strip()).exists():
+        time.sleep(0.01)
+    return run(*args, **keys)
+
+runpy.run_path = run_path
+"""
+
+
+@contextmanager
+def holding(stage, env):
+    """An environment in which that stage's jobs wait, and the file to remove to let them go."""
+    with TemporaryDirectory() as folder:
+        Path(folder, "sitecustomize.py").write_text(WAITING)
+        (hold := Path(folder, stage)).touch()
+        path = os.pathsep.join(filter(None, [folder, env.get("PYTHONPATH")]))
+        yield env | {"PYTHONPATH": path}, hold
+
 
 @contextmanager
 def caught_at(project, stage):
     """A run in a process group of its own, and its job of that stage, suspended as it starts."""
-    with subprocess.Popen(
-        project.command("run", project.config, "--cores", 2),
-        env=project.env,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        start_new_session=True,
-    ) as run:
+    with (
+        holding(stage, project.env) as (env, hold),
+        subprocess.Popen(
+            project.command("run", project.config, "--cores", 2),
+            env=env,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            start_new_session=True,
+        ) as run,
+    ):
         try:
             while not (job := find_job(run, stage)):
                 assert run.poll() is None, run.stdout.read()
                 time.sleep(0.05)
             job.suspend()
+            hold.unlink()
             yield run, job
         finally:
             with suppress(ProcessLookupError):
