@@ -8,11 +8,9 @@ import gzip
 import hashlib
 import sys
 from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from importlib.util import find_spec
-from multiprocessing import get_context
 
 import numpy as np
 import pandas as pd
@@ -23,7 +21,7 @@ from sklearn.preprocessing import normalize
 from threadpoolctl import threadpool_limits
 
 from benchmarks import data
-from benchmarks.measure import Row, measure, memory_bound_mb
+from benchmarks.measure import Row, alone, measure, memory_bound_mb
 from hilbertian import AlphaBeta, UniFrac, squared_distances
 from hilbertian.similarities.tree import branch_matrix, parse_newick
 
@@ -70,8 +68,7 @@ def two_cores(work: str, distances: Callable) -> Row:
 
 def peak_mb(work: Callable) -> float:
     """The peak memory of `work` in a process of its own, free of what the peers left behind."""
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        return pool.submit(_peak_mb, work).result()
+    return alone(_peak_mb, work).value  # and not the matrix, which would be sent back
 
 
 def _peak_mb(work: Callable) -> float:
