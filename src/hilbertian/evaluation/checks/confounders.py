@@ -108,7 +108,7 @@ def _association(dataset: Samples, task: Task, column: str) -> Confounder | None
         ranks = np.sort(values[given]).searchsorted(np.nan_to_num(values)) / n
         scaled = np.nan_to_num(values - values[given].mean()) / (values[given].std() or 1)
         trend = np.column_stack([ranks, scaled])
-        z = (trend[given, 0] - trend[given].mean()) / (trend[given].std() or 1)
+        z = (ranks[given] - ranks[given].mean()) / (ranks[given].std() or 1)
         linear = float(((targets.T @ z) ** 2).sum()) / n
         p_value = min(2 * min(p_value, special.chdtrc(targets.shape[1] - 1, units * linear)), 1)
         explained = max(explained, linear / (targets.shape[1] - 1))
