@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from hilbertian.config.protocol import Protocol
-from hilbertian.config.recipes import RECIPES
 from hilbertian.config.settings import DatasetConfig, parse_config
 from hilbertian.evaluation.baselines import evaluate_baseline
 from hilbertian.evaluation.checks.independence import kept_apart
@@ -30,7 +29,7 @@ def configured(keys: dict[str, Any], folder: Path) -> DatasetConfig:
 def protocol_of(config: DatasetConfig, dataset: Samples) -> Protocol:
     views = list(dataset.given_views().values())
     facts = {"samples": len(dataset.ids), "cohorts": len(set(dataset.cohorts or ()))}
-    return config.protocol_for(facts | {"kinds": [[*RECIPES].index(v.kind) for v in views]})
+    return config.protocol_for(facts | {"kinds": [v.kind for v in views]})
 
 
 def run(

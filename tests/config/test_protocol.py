@@ -2,7 +2,6 @@ import pytest
 
 from hilbertian.config.defaults import Data, View
 from hilbertian.config.protocol import make_protocol
-from hilbertian.config.recipes import RECIPES
 from hilbertian.config.settings import parse_config
 from hilbertian.errors import InputError
 from hilbertian.learning.threshold import Threshold
@@ -17,7 +16,7 @@ def recommended(kind="counts", samples=100, task="classification", **keys):
 
 
 def facts(kind="counts", **others):
-    return {"kinds": [[*RECIPES].index(kind)], **others}
+    return {"kinds": [kind], **others}
 
 
 def learner(protocol):

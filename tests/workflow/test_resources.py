@@ -29,7 +29,7 @@ def recommended(folder, stage, **keys):
     keys |= {"protocol": "recommended", "split": {"test_fraction": 0.2}}
     config = parse_config({"datasets": {"x": {"format": "npz", "path": "x.npz"} | keys}}, folder)
     (dataset,), plan = config.datasets, Plan(config, Fingerprints(folder / "memory"))
-    protocol = dataset.protocol_for(vars(PCAWG) | {"kinds": "0"})
+    protocol = dataset.protocol_for(vars(PCAWG) | {"kinds": ["counts"]})
     planned = plan_dataset(dataset, protocol, plan.sources["x"])
     return [entry for entry in planned.entries if entry.stage == stage]
 

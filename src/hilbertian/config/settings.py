@@ -12,7 +12,7 @@ from typing import Any
 from hilbertian.config.defaults import PROTOCOLS, TEXTURED, Data, View
 from hilbertian.config.file import checked
 from hilbertian.config.protocol import Protocol, make_protocol
-from hilbertian.config.recipes import RECIPES, SEQUENCES
+from hilbertian.config.recipes import SEQUENCES
 from hilbertian.errors import InputError
 from hilbertian.learning.training import ALL, MAIN
 from hilbertian.readers.source import PATH_KEYS, Source, check_keys
@@ -61,7 +61,7 @@ class DatasetConfig:
         depth = own.get("depth", top.get("depth", "keep" if source.is_benchmark else "auto"))
         views = {}
         for place, (name, each) in enumerate(source.by_view().items()):
-            kind = [*RECIPES][int(facts["kinds"][place])] if facts else _kind(each)
+            kind = facts["kinds"][place] if facts else _kind(each)
             keeps = own.get("views", {}).get(name, {}).get("depth", depth) == "keep"
             is_content = kind in ("words", "photos") or (
                 kind in SEQUENCES and each.sample != "file"

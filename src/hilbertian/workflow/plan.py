@@ -10,6 +10,7 @@ from hilbertian.cache.fingerprints import Fingerprints
 from hilbertian.cache.keys import ALGORITHM_VERSIONS, stage_key
 from hilbertian.cache.seal import read_seal
 from hilbertian.config.protocol import Protocol
+from hilbertian.config.recipes import RECIPES
 from hilbertian.config.settings import Config, DatasetConfig
 from hilbertian.encoders.weights import Idf
 from hilbertian.learning.method import Method
@@ -94,6 +95,8 @@ class Plan:
         if fixed and (facts or not may_be_cut(fixed.model.searches)):
             self._planned[dataset.name] = fixed
         elif facts is not None:
+            if facts:
+                facts = {**facts, "kinds": [[*RECIPES][int(place)] for place in facts["kinds"]]}
             self._planned[dataset.name] = plan_dataset(dataset, dataset.protocol_for(facts), source)
 
     @property
