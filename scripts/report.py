@@ -5,6 +5,7 @@ import json
 from hilbertian.workflow.task import running
 
 with running(snakemake):
+    from hilbertian.evaluation.comparison import compare_all
     from hilbertian.report.page import write_report
     from hilbertian.workflow.finished import load_results
     from hilbertian.workflow.provenance import provenance
@@ -15,4 +16,4 @@ with running(snakemake):
     origin = provenance(plan)
     with publishing(snakemake.params.job.folders.results, "report") as folder:
         (folder / "provenance.json").write_text(json.dumps(origin, indent=2) + "\n")
-        write_report(results, origin, folder)
+        write_report(compare_all(results), origin, folder)

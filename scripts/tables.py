@@ -3,6 +3,7 @@
 from hilbertian.workflow.task import running
 
 with running(snakemake):
+    from hilbertian.evaluation.comparison import compare_all
     from hilbertian.report.tables import write_tables
     from hilbertian.workflow.finished import load_results
     from hilbertian.workflow.results_folder import publishing
@@ -10,4 +11,4 @@ with running(snakemake):
     plan = snakemake.params.plan
     results = [load_results(each) for each in plan.datasets.values()]
     with publishing(snakemake.params.job.folders.results, "tables") as folder:
-        write_tables(results, folder)
+        write_tables(compare_all(results), folder)

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from hilbertian.evaluation.comparison import SELECTED, compare, scored
+from hilbertian.evaluation.comparison import SELECTED, compare
 from hilbertian.evaluation.measures import MEASURES
 from hilbertian.evaluation.results import TEST, DatasetResults, Evaluation, Method, Selected
 from hilbertian.evaluation.statistics import wilson
@@ -160,7 +160,7 @@ def study(rng, task, setting):
 
 def plain_width(results, measure, value):
     """That of Wilson's interval, or of the t interval of independent samples or groups."""
-    tested = scored(results)
+    tested = results.table()
     units, count = tested.units, len(set(tested.units))
     if tested.groups is None and measure == "error":
         return np.ptp(wilson(value, count))

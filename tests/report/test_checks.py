@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from hilbertian.evaluation.comparison import compare
+from hilbertian.cache.hdf5 import load, save
+from hilbertian.evaluation.comparison import compare, compare_all
 from hilbertian.evaluation.results import TEST
 from hilbertian.report import checks, verdict
-from hilbertian.report.tables import write_tables
+from hilbertian.report.tables import verdict_text, write_tables
 
 
 def with_columns(results, **columns):
@@ -29,7 +30,7 @@ def batched(make_recommended):
 
 
 def test_a_batch_that_explains_the_signal_is_named_and_the_answer_is_not_yes(batched, tmp_path):
-    write_tables([batched], tmp_path)
+    write_tables(compare_all([batched]), tmp_path)
     (line,) = (s for s in (tmp_path / "verdict.txt").read_text().splitlines() if "signal? " in s)
     assert line.startswith("  Is there signal? Not clearly.")
     assert "the label goes with “Study”" in line
@@ -94,3 +95,12 @@ def test_the_check_of_depth_says_what_depth_scores_and_what_was_done(
     text = checks.checks(results, compare(results))["Depth"]
     assert text.startswith("A sample’s total count alone scores an AUC of 0.500. ")
     assert words in text
+
+
+def test_a_comparison_from_the_cache_gives_the_same_verdict(batched, tmp_path):
+    comparison = compare(batched)
+    save(tmp_path / "file.h5", "splits", {}, {"all": comparison, "split": batched.selected[0]})
+    stored = load(tmp_path / "file.h5", "splits")
+    assert stored["split"].weights == batched.selected[0].weights
+    assert stored["all"].estimates == comparison.estimates
+    assert verdict_text([(batched, stored["all"])]) == verdict_text([(batched, comparison)])

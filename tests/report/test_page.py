@@ -11,7 +11,7 @@ from PIL import Image
 from scipy.sparse import csr_array
 from sklearn.calibration import calibration_curve
 
-from hilbertian.evaluation.comparison import compare, scored
+from hilbertian.evaluation.comparison import compare, compare_all
 from hilbertian.evaluation.results import TEST, Importance, Insight, Method
 from hilbertian.evaluation.scored import Scored
 from hilbertian.report import escape, findings
@@ -24,7 +24,7 @@ JS = Method("plain", "js", "direct")
 
 
 def opened(visit, datasets, folder):
-    write_report(datasets, PROVENANCE, folder)
+    write_report(compare_all(datasets), PROVENANCE, folder)
     page = visit(folder)
     assert page.locator("figure img").count() == len(list(folder.glob("figures/*.svg")))
     return page
@@ -64,7 +64,7 @@ def datasets(make_results, make_recommended):
 
 @pytest.fixture(scope="module")
 def mixed_page(visit, datasets, folder):
-    write_tables(datasets, folder)
+    write_tables(compare_all(datasets), folder)
     return opened(visit, datasets, folder)
 
 
@@ -232,7 +232,7 @@ def test_the_calibration_points_are_scikit_learns(datasets):
     is_cancer = results.y[np.nonzero(results.folds == TEST)[1]] == 0
     stated = np.concatenate([selected.probabilities[:, 0] for selected in results.selected])
     expected = calibration_curve(is_cancer, stated, n_bins=7, strategy="quantile")
-    np.testing.assert_allclose(calibration_points(scored(results)), expected[::-1])
+    np.testing.assert_allclose(calibration_points(results.table()), expected[::-1])
 
 
 def test_photos_get_thumbnails_swatches_and_the_papers_figures(show, make_results):
@@ -240,7 +240,7 @@ def test_photos_get_thumbnails_swatches_and_the_papers_figures(show, make_result
     page, comparison = show(results), compare(results)
     assert page.inner_text(".quote") == f"{comparison.selected.value:.3f}"
     assert page.locator("figure").count() == 6
-    mistakes = findings.worst_mistakes(scored(results))
+    mistakes = findings.worst_mistakes(results.table())
     assert page.locator(".mistakes img").count() == len(mistakes) > 0
     assert page.locator(".swatch").count() == 3 * 8
     assert page.locator(".paper").first.inner_text() == "(0.282)"
@@ -313,14 +313,14 @@ def test_findings_equal_a_count_by_hand(make_results):
         for sample, label, values in zip(tested, truth, run.decision, strict=True)
         if values.argmax() != label
     }
-    worst = [mistake.sample for mistake in findings.worst_mistakes(scored(results))]
+    worst = [mistake.sample for mistake in findings.worst_mistakes(results.table())]
     assert worst == sorted(margins, key=margins.get, reverse=True)
     lone = [i for i in range(30) if i % 4]
-    twins = findings.near_twins(results, scored(results))
+    twins = findings.near_twins(results, results.table())
     assert (twins.count, twins.losses[1]) == pytest.approx(
         (8, np.mean(run.decision.argmax(axis=1)[lone] != truth[lone]))
     )
-    assert findings.confusion(scored(results)).sum(axis=1).tolist() == [10, 10, 10]
+    assert findings.confusion(results.table()).sum(axis=1).tolist() == [10, 10, 10]
     top = results.dataset.bins[results.importance.importance.toarray()[1].argmax()]
     assert findings.top_bins(results, 1)["b"][0].name == top
 

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from sklearn import metrics
 
+from hilbertian.evaluation.comparison import compare_all
 from hilbertian.report.page import write_report
 from hilbertian.report.tables import write_tables
 
@@ -33,7 +34,7 @@ def datasets(make_results):
 @pytest.fixture(scope="module")
 def folder(datasets, tmp_path_factory):
     folder = tmp_path_factory.mktemp("tables")
-    write_tables(datasets, folder)
+    write_tables(compare_all(datasets), folder)
     return folder
 
 
@@ -52,7 +53,7 @@ def mixed(make_results, make_recommended, tmp_path_factory):
         make_recommended("age", classes=()),
         make_results("old", metrics=["js"]),
     ]
-    write_tables(datasets, folder)
+    write_tables(compare_all(datasets), folder)
     return folder
 
 
@@ -212,7 +213,7 @@ def test_times_do_not_reach_the_tables(datasets, folder, tmp_path):
         runs = {m: [replace(r, seconds=99) for r in rs] for m, rs in results.evaluations.items()}
         return replace(results, evaluations=runs, distance_seconds={})
 
-    write_tables([slowed(results) for results in datasets], tmp_path)
+    write_tables(compare_all([slowed(results) for results in datasets]), tmp_path)
     assert {p.name: p.read_bytes() for p in tmp_path.iterdir()} == {
         p.name: p.read_bytes() for p in folder.iterdir()
     }
@@ -227,7 +228,9 @@ def test_tables_need_no_heavy_library():
 def test_the_papers_figures_stand_beside_ours_only_for_its_data(make_results, folder, tmp_path):
     assert not (folder / "paper.md").exists()
     corel = make_results(photos=True, format="corel1000", similarities=["plain", "cie94"])
-    write_tables([corel, make_results("news", format="reuters"), make_results("mine")], tmp_path)
+    write_tables(
+        compare_all([corel, make_results("news", format="reuters"), make_results("mine")]), tmp_path
+    )
     text = (tmp_path / "paper.md").read_text()
     rows = [line for line in text.splitlines() if line.startswith("|")][2:]
     js = [row.split("|")[7].split()[1] for row in rows]
@@ -236,7 +239,9 @@ def test_the_papers_figures_stand_beside_ours_only_for_its_data(make_results, fo
 
 
 def test_awkward_names_stay_text(make_results, awkward_names, tmp_path):
-    write_tables([make_results("=name", classes=awkward_names, prefix="@\r")], tmp_path)
+    write_tables(
+        compare_all([make_results("=name", classes=awkward_names, prefix="@\r")]), tmp_path
+    )
     splits = read(tmp_path / "splits.csv")
     assert set(splits.dataset) == {"'=name"}
     assert splits["sample"][0] == "'@\rsample0"
@@ -258,8 +263,8 @@ def test_degenerate_test_sets_give_no_number_that_they_cannot(make_recommended, 
         with_labels(replace(numbers, name="one"), numbers.dataset.labels, groups=["g"] * 150),
     ]
     with warnings.catch_warnings(action="error"):
-        write_tables(datasets, tmp_path)
-        write_report(datasets, {}, tmp_path)
+        write_tables(compare_all(datasets), tmp_path)
+        write_report(compare_all(datasets), {}, tmp_path)
     rows = read(tmp_path / "estimates.csv").query("method == 'selected'")
     measures = rows.groupby("dataset").measure.agg(set)
     assert measures["flat"] == {"mae", "rmse"}

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from hilbertian.evaluation.comparison import compare_all
 from hilbertian.report import escape
 from hilbertian.report.tables import write_tables
 
@@ -27,7 +28,7 @@ def test_markdown_shows_any_name_as_it_is(parser, name):
 
 def test_the_markdown_table_has_a_cell_for_each_method(parser, make_results, tmp_path):
     datasets = [make_results("a|b"), make_results(metrics=["alpha2_beta1"], transforms=["direct"])]
-    write_tables(datasets, tmp_path)
+    write_tables(compare_all(datasets), tmp_path)
     page = parser.render((tmp_path / "table.md").read_text())
     assert (page.count("<tr>"), page.count("<strong>"), page.count("<td>a|b</td>")) == (4, 2, 2)
     assert (page.count(" (10)</td>"), page.count(" (10, 2/5)</td>")) == (6, 5)
@@ -51,7 +52,7 @@ def test_the_latex_table_compiles_with_awkward_names(
     datasets = [make_results(name, metrics=["js"], baselines=["majority"]) for name in names]
     datasets.append(make_results(metrics=awkward_names[2:4], similarities=["a_b&c"]))
     datasets.append(make_recommended("5% & age", classes=()))
-    write_tables(datasets, tmp_path)
+    write_tables(compare_all(datasets), tmp_path)
     _, text = typeset(tmp_path, "table")
     for shown in ("=SUM(A1)", "50% & $x", "\\input{b}", "<b>bold</b>", "[U+65E5]", "{{ 7 * 7 }}"):
         assert shown in text
@@ -64,14 +65,14 @@ def test_a_large_latex_table_fits_its_pages(make_results, tmp_path):
         make_results(f"data set {i}", metrics=metrics, similarities=["plain", "cie94"])
         for i in range(20)
     ]
-    write_tables(datasets, tmp_path)
+    write_tables(compare_all(datasets), tmp_path)
     log, text = typeset(tmp_path, "table")
     assert "Overfull" not in log
     assert text.count("data set 19 + cie94") == 2
 
 
 def test_the_latex_table_can_be_input_by_a_paper(make_results, tmp_path):
-    write_tables([make_results()], tmp_path)
+    write_tables(compare_all([make_results()]), tmp_path)
     (tmp_path / "paper.tex").write_text(
         r"\documentclass{article}\begin{document}Before"
         r"\begin{table}[h]\input{table}\caption{Errors}\end{table} After\end{document}"

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from hilbertian.evaluation.comparison import MAJORITY
+from hilbertian.evaluation.comparison import MAJORITY, compare_all
 from hilbertian.evaluation.results import Method
 from hilbertian.report.caveats import falling_edges
 from hilbertian.report.tables import write_tables
@@ -16,7 +16,7 @@ JS = Method("plain", "js", "direct")
 @pytest.fixture
 def verdict(tmp_path):
     def verdict(results):
-        write_tables([results], tmp_path)
+        write_tables(compare_all([results]), tmp_path)
         return (tmp_path / "verdict.txt").read_text()
 
     return verdict

@@ -22,5 +22,14 @@ TYPES = ENCODERS | {
     "additive_machine": "hilbertian.learning.additive.machine:AdditiveMachine",
     "kernel_machine": "hilbertian.learning.kernel_machine:KernelMachine",
     "linear_machine": "hilbertian.learning.linear.machine:LinearMachine",
+    "method": "hilbertian.learning.method:Method",
+    "selected": "hilbertian.evaluation.results:Selected",
+    "comparison": "hilbertian.evaluation.comparison:Comparison",
+    "method_result": "hilbertian.evaluation.comparison:MethodResult",
+    "cohort": "hilbertian.evaluation.comparison:Cohort",
+    "estimate": "hilbertian.evaluation.statistics:Estimate",
+    "difference": "hilbertian.evaluation.statistics:Difference",
+    "confounder": "hilbertian.evaluation.checks.confounders:Confounder",
+    "added_signal": "hilbertian.evaluation.checks.added:Added",
 }
 NAMES = {place: name for name, place in TYPES.items()}

@@ -11,7 +11,7 @@ from hilbertian.evaluation.checks.added import Added, added_signal
 from hilbertian.evaluation.checks.confounders import Confounder, confounders
 from hilbertian.evaluation.interpretation.exchange import codes_of
 from hilbertian.evaluation.measures import MEASURES, QUOTED
-from hilbertian.evaluation.results import TEST, DatasetResults, Evaluation, Method, Selected
+from hilbertian.evaluation.results import SELECTED, DatasetResults, Method
 from hilbertian.evaluation.scored import Scored
 from hilbertian.evaluation.statistics import (
     Difference,
@@ -23,9 +23,6 @@ from hilbertian.evaluation.statistics import (
     interval,
 )
 from hilbertian.readers.samples import Samples
-
-SELECTED = Method("plain", "selected", "none")
-"""Stands for the saved model's procedure: the ensemble, or each repeat's own winner."""
 
 MAJORITY = Method("plain", "majority", "none")
 ALONE, BOTH = Method("plain", "covariates", "none"), Method("plain", "selected+covariates", "none")
@@ -42,6 +39,7 @@ class MethodResult:
     cv_loss: float
     test: Estimate  # the loss that `scoring` names
     difference: Difference  # from the reference, whose own p-values are NaN
+    splits: list[tuple[float, ...]]  # as `split_figures` gives them
 
 
 @dataclass(frozen=True)
@@ -53,9 +51,8 @@ class Cohort:
 
 @dataclass(frozen=True)
 class Comparison:
-    """The statistics of one data set."""
+    """The statistics of one data set. It is small and can be cached: it holds no scores."""
 
-    tables: dict[Method, Scored]  # for SELECTED and each method
     winner: Method  # the lowest mean CV loss
     reference: Method  # what `methods` are tested against: the winner, or SELECTED
     methods: dict[Method, MethodResult]  # in the config's order
@@ -87,9 +84,19 @@ class Comparison:
         return not is_better or any(each.blocks for each in self.confounders)
 
 
+Compared = Sequence[tuple[DatasetResults, Comparison]]
+"""Each data set of a run, with its statistics."""
+
+
+def compare_all(datasets: Sequence[DatasetResults]) -> Compared:
+    """Pair each data set's results with its statistics."""
+    return [(results, compare(results)) for results in datasets]
+
+
 def compare(results: DatasetResults) -> Comparison:
-    runs, scoring, selected = results.evaluations, results.scoring, scored(results)
-    tables = {method: scored(results, runs[method]) for method in runs}
+    """Compute all the statistics of a data set, and judge them."""
+    runs, scoring, selected = results.evaluations, results.scoring, results.table()
+    tables = {method: results.table(method) for method in runs}
     cv_losses = {method: float(np.mean([run.cv_loss for run in runs[method]])) for method in runs}
     winner = ranking.winner(cv_losses)
     against_selected = {method: difference(tables[method], selected, scoring) for method in runs}
@@ -102,11 +109,10 @@ def compare(results: DatasetResults) -> Comparison:
 
     tables[SELECTED], measure = selected, QUOTED.get(scoring, scoring)
     losses = {m: interval(table, MEASURES[scoring].loss(table)) for m, table in tables.items()}
-    named = {Method("plain", name, "none"): own for name, own in results.others.items()}
-    further = {method: scored(results, own) for method, own in named.items() if method not in runs}
+    named = [Method("plain", name, "none") for name in results.others]
+    further = {method: results.table(method) for method in named if method not in runs}
     tables, dataset = tables | further, results.dataset
     return Comparison(
-        tables=tables,
         winner=winner,
         reference=SELECTED if results.ensemble else winner,
         methods={
@@ -115,6 +121,7 @@ def compare(results: DatasetResults) -> Comparison:
                 cv_loss=cv_losses[method],
                 test=losses[method],
                 difference=differences[method],
+                splits=[split_figures(split, scoring) for split in tables[method].splits],
             )
             for method in runs
         },
@@ -131,7 +138,7 @@ def compare(results: DatasetResults) -> Comparison:
         ],
         signal=signal(selected, tables[MAJORITY], scoring) if MAJORITY in tables else None,
         others={method: difference(table, selected, scoring) for method, table in further.items()},
-        panels={size: estimates(scored(results, own)) for size, own in results.panels.items()},
+        panels={size: estimates(results.table_of(runs)) for size, runs in results.panels.items()},
         confounders=confounders(dataset, selected, results.not_confounders),
         added=added_signal(selected, _cohorts(dataset), dataset.terms())
         if BOTH in tables
@@ -157,25 +164,6 @@ def _cohorts(dataset: Samples) -> Any:
     return None if dataset.cohorts is None else codes_of(dataset.cohorts)
 
 
-def scored(results: DatasetResults, runs: Sequence[Evaluation | Selected] = ()) -> Scored:
-    """The table of a method's answers in each repeat: by default, those of SELECTED."""
-    runs, dataset, classes = runs or results.selected, results.dataset, results.classes.tolist()
-    is_test, positive = results.folds == TEST, results.sought
-    probabilities = [run.probabilities for run in runs if run.probabilities is not None]
-    return Scored.of(
-        results.y,
-        is_test,
-        np.concatenate([run.decision for run in runs]),
-        probabilities=np.concatenate(probabilities) if len(probabilities) == len(runs) else None,
-        offsets=np.concatenate([0 * run.decision + run.offsets for run in runs]),
-        ids=dataset.ids,
-        classes=classes,
-        positive=positive[0] if positive else 1,
-        groups=None if dataset.groups is None else codes_of(dataset.groups),
-        cohorts=[dataset.cohorts[tested.argmax()] for tested in is_test] if dataset.cohorts else (),
-    )
-
-
 def _adjusted(family: Mapping[Method, Difference]) -> dict[Method, Difference]:
     adjusted = holm([test.p_adjusted for test in family.values()]).tolist()
     return {m: replace(family[m], p_adjusted=p) for m, p in zip(family, adjusted, strict=True)}
@@ -196,3 +184,16 @@ def _against_winner(
         for method, test in tests.items()
     }
     return {winner: Difference(0.0, np.nan, np.nan)} | _adjusted(guarded)
+
+
+def split_figures(split: Scored, scoring: str) -> tuple[float, ...]:
+    """Return one split's error (in regression, squared), balanced error, macro F1 and AUC."""
+    if not split.classes:
+        return MEASURES["mse"].loss(split).value, np.nan, np.nan, np.nan
+    error, balanced = (MEASURES[name].loss(split).value for name in ("error", "balanced_error"))
+    has_auc = len(split.classes) == 2 or scoring == "roc_auc"
+    # Macro F1 is over the classes that occur, as a label or as a prediction.
+    occurrences = np.bincount(np.concatenate([split.y, split.predicted]))
+    hits = np.bincount(split.y[split.y == split.predicted], minlength=len(occurrences))
+    f1 = float(np.mean(2 * hits[occurrences > 0] / occurrences[occurrences > 0]))
+    return error, balanced, f1, 1 - MEASURES["roc_auc"].loss(split).value if has_auc else np.nan

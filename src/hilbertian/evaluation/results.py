@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from hilbertian.errors import InputError, listing, suggestion
+from hilbertian.evaluation.interpretation.exchange import codes_of
+from hilbertian.evaluation.scored import Scored
 from hilbertian.learning.ensemble import Ensemble
 from hilbertian.learning.method import Method
 from hilbertian.learning.predictor import Predictor
@@ -23,6 +25,9 @@ from hilbertian.readers.samples import Samples
 
 TEST = -1
 """The fold number of a test sample."""
+
+SELECTED = Method("plain", "selected", "none")
+"""Stands for the saved model's procedure: the ensemble, or each repeat's own winner."""
 
 _CONTROL = re.compile(
     r"(?<![a-z])(controls?|ctrl?|healthy|normal|benign|negative|neg|unaffected|untreated|placebo"
@@ -253,3 +258,28 @@ class DatasetResults:
     def y(self) -> NDArray:
         """The class number of each sample or, in regression, its value."""
         return self.task.y
+
+    def table(self, method: Method = SELECTED) -> Scored:
+        """Return a method's answers on the test samples of every repeat."""
+        if method == SELECTED:
+            return self.table_of(self.selected)
+        return self.table_of(self.evaluations.get(method) or self.others[method.metric])
+
+    def table_of(self, runs: Sequence[Evaluation | Selected]) -> Scored:
+        """Join the answers of one run for each repeat into a table."""
+        dataset, is_test = self.dataset, self.folds == TEST
+        probabilities = [run.probabilities for run in runs if run.probabilities is not None]
+        has_probabilities = len(probabilities) == len(runs)
+        cohorts = dataset.cohorts
+        return Scored.of(
+            self.y,
+            is_test,
+            np.concatenate([run.decision for run in runs]),
+            probabilities=np.concatenate(probabilities) if has_probabilities else None,
+            offsets=np.concatenate([0 * run.decision + run.offsets for run in runs]),
+            ids=dataset.ids,
+            classes=self.classes.tolist(),
+            positive=self.sought[0] if self.sought else 1,
+            groups=None if dataset.groups is None else codes_of(dataset.groups),
+            cohorts=[cohorts[tested.argmax()] for tested in is_test] if cohorts else (),
+        )

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from hilbertian.errors import listing
-from hilbertian.evaluation.comparison import SELECTED, Comparison
+from hilbertian.evaluation.comparison import Comparison
 from hilbertian.evaluation.results import DatasetResults, Evaluation
 from hilbertian.report import findings, wording
 from hilbertian.report.spreadsheet import is_formula
@@ -51,7 +51,7 @@ def falling_edges(run: Evaluation) -> list[tuple[str, str]]:
 
 
 def _doubts_of_the_estimate(results: DatasetResults, comparison: Comparison) -> Iterator[str]:
-    twins = findings.near_twins(results, comparison.tables[SELECTED])
+    twins = findings.near_twins(results, results.table())
     if twins and twins.lower_the_loss:
         among, rest = (wording.number(loss, twins.measure) for loss in twins.losses)
         yield (

@@ -6,8 +6,7 @@ from itertools import product
 
 import numpy as np
 
-from hilbertian.evaluation.comparison import SELECTED, Comparison
-from hilbertian.evaluation.measures import MEASURES
+from hilbertian.evaluation.comparison import SELECTED, Compared, Comparison
 from hilbertian.evaluation.results import TEST, DatasetResults, Method
 from hilbertian.evaluation.scored import Scored
 
@@ -26,9 +25,32 @@ class CsvFile:
     applies_to: Callable[[DatasetResults], object] = lambda results: True
 
 
-def csv_files(datasets: Sequence[DatasetResults]) -> list[CsvFile]:
-    """The files that a run of these data sets writes."""
-    return [file for file in _FILES if any(map(file.applies_to, datasets))]
+@dataclass(frozen=True)
+class Sheet:
+    """The content of one CSV file. Its rows can be read once."""
+
+    name: str
+    columns: list[str]
+    rows: Rows
+
+
+def csv_files(compared: Compared) -> list[CsvFile]:
+    """Return the files that a run of these data sets writes."""
+    return [file for file in _FILES if any(file.applies_to(results) for results, _ in compared)]
+
+
+def sheets(compared: Compared) -> list[Sheet]:
+    """Return each CSV file's name, columns and rows. A row is made only when it is read."""
+    return [
+        Sheet(file.name, ["dataset", *file.columns.split(",")], _rows(file, compared))
+        for file in csv_files(compared)
+    ]
+
+
+def _rows(file: CsvFile, compared: Compared) -> Rows:
+    for results, comparison in compared:
+        if file.applies_to(results):
+            yield from ((results.name, *row) for row in file.rows(results, comparison))
 
 
 def _method(method: Method) -> tuple[str, ...]:
@@ -47,19 +69,6 @@ def _tested(table: Scored, labels: Sequence[str]) -> list[tuple[int, str, str]]:
     """The repeat, id and label of each row."""
     rows = zip(table.repeat.tolist(), table.sample.tolist(), strict=True)
     return [(repeat, table.ids[sample], labels[sample]) for repeat, sample in rows]
-
-
-def _test_figures(split: Scored, scoring: str) -> tuple[float, ...]:
-    """summary.csv's test_error, balanced_error, macro_f1 and roc_auc."""
-    if not split.classes:
-        return MEASURES["mse"].loss(split).value, np.nan, np.nan, np.nan
-    error, balanced = (MEASURES[name].loss(split).value for name in ("error", "balanced_error"))
-    has_auc = len(split.classes) == 2 or scoring == "roc_auc"
-    # Macro F1 is over the classes that occur, as a label or as a prediction.
-    occurrences = np.bincount(np.concatenate([split.y, split.predicted]))
-    hits = np.bincount(split.y[split.y == split.predicted], minlength=len(occurrences))
-    f1 = float(np.mean(2 * hits[occurrences > 0] / occurrences[occurrences > 0]))
-    return error, balanced, f1, 1 - MEASURES["roc_auc"].loss(split).value if has_auc else np.nan
 
 
 def _estimates(results: DatasetResults, comparison: Comparison) -> Rows:
@@ -95,10 +104,8 @@ def _comparisons(results: DatasetResults, comparison: Comparison) -> Rows:
 
 def _summary(results: DatasetResults, comparison: Comparison) -> Rows:
     for method, runs in results.evaluations.items():
-        for repeat, (run, split) in enumerate(
-            zip(runs, comparison.tables[method].splits, strict=True)
-        ):
-            test_error, *other_measures = _test_figures(split, results.scoring)
+        for repeat, run in enumerate(runs):
+            test_error, *other_measures = comparison.methods[method].splits[repeat]
             yield (
                 *_method(method),
                 repeat,
@@ -109,8 +116,8 @@ def _summary(results: DatasetResults, comparison: Comparison) -> Rows:
                 results.scoring,
                 run.cv_error,
                 test_error,
-                results.folds.shape[1] - len(split.y),
-                len(split.y),
+                results.folds.shape[1] - len(run.decision),
+                len(run.decision),
                 *other_measures,
                 results.approximate and not method.is_baseline,
                 run.unconverged,
@@ -139,10 +146,10 @@ def _splits(results: DatasetResults, comparison: Comparison) -> Rows:
 
 
 def _predictions(results: DatasetResults, comparison: Comparison) -> Rows:
-    tested = _tested(comparison.tables[SELECTED], results.dataset.labels)
+    tested = _tested(results.table(), results.dataset.labels)
     # An ensemble's answers are none of its members'.
     for method in [*results.evaluations, *[SELECTED] * results.ensemble]:
-        name, variant, table = _method(method), _variant(method), comparison.tables[method]
+        name, variant, table = _method(method), _variant(method), results.table(method)
         for row, predicted in zip(tested, table.named(table.predicted), strict=True):
             yield *name, *row, predicted, *variant, _view(method)
 
@@ -223,7 +230,7 @@ _FILES = (
         "scores.csv",
         "the held-out scores behind the curves",
         SCORES,
-        lambda results, each: score_rows(each.tables[SELECTED], results.dataset.labels),
+        lambda results, each: score_rows(results.table(), results.dataset.labels),
     ),
     CsvFile(
         "confounders.csv",

@@ -5,7 +5,7 @@ import html
 import json
 import re
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ from markupsafe import Markup
 
 from hilbertian import __version__
 from hilbertian.evaluation.baselines import TREES
-from hilbertian.evaluation.comparison import SELECTED, Comparison, compare
+from hilbertian.evaluation.comparison import SELECTED, Compared, Comparison
 from hilbertian.evaluation.interpretation.importance import SHUFFLES
 from hilbertian.evaluation.interpretation.permanova import PERMUTATIONS
 from hilbertian.evaluation.measures import CALIBRATION, RATES
@@ -27,34 +27,48 @@ from hilbertian.report.published import CITATION
 from hilbertian.report.table_one import table_one
 
 
-def write_report(
-    datasets: Sequence[DatasetResults], provenance: Mapping[str, Any], folder: Path
-) -> None:
+def write_report(compared: Compared, provenance: Mapping[str, Any], folder: Path) -> None:
     """Write report.html and each figure's own files."""
-    compared = [(results, compare(results)) for results in datasets]
-    sections = []
+    write_page(*render_report(compared, provenance), folder)
+
+
+def render_report(
+    compared: Compared, provenance: Mapping[str, Any]
+) -> tuple[str, dict[str, bytes]]:
+    """Return the page, which embeds its figures, and the files of `figures/` by name."""
+    sections, files = [], {}
     for number, (results, comparison) in enumerate(compared, 1):
         # The number tells apart names that differ only in case, or in what is replaced here.
         slug = "-".join([str(number), *re.findall("[a-z0-9_]+", results.name.lower()[:40])])
         figures = draw_figures(results, comparison)
-        write_figures(figures, slug, folder)
+        files |= figure_files(figures, slug)
         sections.append((slug, results, comparison, figures))
 
     template = environment().get_template("report.html")
     page = template.render(
         sections=sections,
         table=table_one(compared),
-        csv_files=csv_files(datasets),
+        csv_files=csv_files(compared),
         provenance=provenance,
     )
-    (folder / "report.html").write_text(page, encoding="utf-8")
+    return page, files
 
 
-def write_figures(figures: Mapping[str, Mapping[str, bytes]], slug: str, folder: Path) -> None:
+def figure_files(figures: Mapping[str, Mapping[str, bytes]], slug: str) -> dict[str, bytes]:
+    """Name the file of each figure in each of its formats."""
+    return {
+        f"{slug}-{name}.{ending}": content
+        for name, formats in figures.items()
+        for ending, content in formats.items()
+    }
+
+
+def write_page(page: str, figures: Mapping[str, bytes], folder: Path) -> None:
+    """Write a page as report.html, and the files of its figures under `figures/`."""
     (folder / "figures").mkdir(exist_ok=True)
-    for name, files in figures.items():
-        for ending, content in files.items():
-            (folder / "figures" / f"{slug}-{name}.{ending}").write_bytes(content)
+    for name, content in figures.items():
+        (folder / "figures" / name).write_bytes(content)
+    (folder / "report.html").write_text(page, encoding="utf-8")
 
 
 def methods_paragraph(results: DatasetResults, comparison: Comparison) -> str:

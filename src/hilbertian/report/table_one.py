@@ -2,15 +2,13 @@
 metrics across. Otherwise it lists the saved model, the baselines and the methods."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from hilbertian.evaluation.comparison import SELECTED, Comparison
+from hilbertian.evaluation.comparison import SELECTED, Compared, Comparison
 from hilbertian.evaluation.results import DatasetResults, Method
 from hilbertian.report import findings, wording
 from hilbertian.report.published import COREL_CAVEAT, published_error
-
-Compared = Sequence[tuple[DatasetResults, Comparison]]
 
 
 @dataclass(frozen=True)

@@ -1,38 +1,37 @@
 """The result files other than the page. The same results always give the same bytes."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
-from hilbertian.evaluation.comparison import Comparison, compare
+from hilbertian.evaluation.comparison import Compared, Comparison
 from hilbertian.evaluation.results import DatasetResults
 from hilbertian.report import caveats, escape, typeset, verdict
 from hilbertian.report.checks import checks
-from hilbertian.report.csv_files import csv_files
+from hilbertian.report.csv_files import sheets
 from hilbertian.report.spreadsheet import write_csv
 from hilbertian.report.table_one import table_one
 
 
-def write_tables(datasets: Sequence[DatasetResults], folder: Path) -> None:
+def write_tables(compared: Compared, folder: Path) -> None:
     """Write the CSV files, table.md, table.tex, verdict.txt and, for the paper's data, paper.md."""
-    compared = [(results, compare(results)) for results in datasets]
-    for sheet in csv_files(datasets):
-        applies = (pair for pair in compared if sheet.applies_to(pair[0]))
-        rows = (
-            (results.name, *row) for results, each in applies for row in sheet.rows(results, each)
-        )
-        write_csv(folder / sheet.name, ["dataset", *sheet.columns.split(",")], rows)
+    for sheet in sheets(compared):
+        write_csv(folder / sheet.name, sheet.columns, sheet.rows)
 
     table = table_one(compared)
-    verdicts = [_verdict(results, comparison) for results, comparison in compared]
     texts = {
         "table.md": typeset.markdown(table),
         "table.tex": typeset.latex(table),
-        "verdict.txt": "\n".join([*verdicts, typeset.plain_text(table)]),
+        "verdict.txt": verdict_text(compared),
     }
     if table.has_published:
         texts["paper.md"] = typeset.markdown_beside_paper(table)
     for name, text in texts.items():
         (folder / name).write_text(text, encoding="utf-8")
+
+
+def verdict_text(compared: Compared) -> str:
+    """Return the text of verdict.txt: each data set's verdict, and then the table of methods."""
+    verdicts = [_verdict(results, comparison) for results, comparison in compared]
+    return "\n".join([*verdicts, typeset.plain_text(table_one(compared))])
 
 
 def _verdict(results: DatasetResults, comparison: Comparison) -> str:

@@ -13,7 +13,7 @@ from hilbertian.readers.samples import Samples
 from hilbertian.report import checks, escape, verdict, wording
 from hilbertian.report.csv_files import ESTIMATES, SCORES, score_rows
 from hilbertian.report.figures import answers, canvas, saved
-from hilbertian.report.page import environment, write_figures
+from hilbertian.report.page import environment, figure_files, write_page
 from hilbertian.report.spreadsheet import write_csv
 from hilbertian.report.wording import counted, number
 
@@ -67,7 +67,6 @@ def write_validation(
     (folder / "verdict.txt").write_text(text, encoding="utf-8")
     with canvas.style():
         drawn = saved(answers.figures(table))
-    write_figures(drawn, "1", folder)
     facts = {"name": name, "model": model, "measure": measure, "estimates": ours, "scored": table}
     page = (
         environment()
@@ -76,7 +75,7 @@ def write_validation(
             facts, sentences=sentences, figures=drawn, files=list(sheets), data=dataset, slug="1"
         )
     )
-    (folder / "report.html").write_text(page, encoding="utf-8")
+    write_page(page, figure_files(drawn, "1"), folder)
     return text
 
 

@@ -92,7 +92,7 @@ def answers(results: DatasetResults, comparison: Comparison) -> list[Answer]:
         *found,
         *_covariates(results, comparison),
         *_views(comparison),
-        *_panel(comparison),
+        *_panel(results, comparison),
         *_across_cohorts(comparison),
         *_association(results),
     ]
@@ -129,7 +129,7 @@ def rates(
 def operating_point(results: DatasetResults, comparison: Comparison) -> str | None:
     if results.sought is None:
         return None
-    figures = rates(comparison.tables[SELECTED], comparison.estimates[SELECTED])
+    figures = rates(results.table(), comparison.estimates[SELECTED])
     return f"{figures} {threshold(results)}"
 
 
@@ -251,7 +251,7 @@ def _views(comparison: Comparison) -> Iterator[Answer]:
         )
 
 
-def _panel(comparison: Comparison) -> Iterator[Answer]:
+def _panel(results: DatasetResults, comparison: Comparison) -> Iterator[Answer]:
     if comparison.panels and comparison.is_defined:
         size, method = max(comparison.panels), Method("plain", "panel", "none")
         own, test = comparison.estimates[method], comparison.others[method]
@@ -264,7 +264,7 @@ def _panel(comparison: Comparison) -> Iterator[Answer]:
         yield Answer(
             f"How well does a panel of {counted(size, 'bin')} do?",
             f"{wording.sentence_case(title(measure))} {number(own[measure].value)}.",
-            " ".join(filter(None, [evidence, rates(comparison.tables[method], own, RATES[:2])])),
+            " ".join(filter(None, [evidence, rates(results.table(method), own, RATES[:2])])),
         )
 
 
