@@ -6,6 +6,6 @@ imported on first use, so that a workflow job pays only for the libraries that i
 
 import lazy_loader
 
-__version__ = "0.1.0"
+__version__ = "0.4.0"
 
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
