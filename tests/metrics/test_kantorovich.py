@@ -75,7 +75,7 @@ def test_a_run_of_days_is_refused_before_its_first_strip():
 
 def test_without_pot_the_message_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "ot", None)
-    with pytest.raises(InputError, match=r"hilbertian\[kantorovich\]"):
+    with pytest.raises(InputError, match=r"pip install 'pot>="):
         squared_distances(histograms(2, 6), metric=Kantorovich(LINE))
 
 

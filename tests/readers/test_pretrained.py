@@ -30,7 +30,7 @@ def own_cache(tmp_path_factory, monkeypatch):
 def test_without_the_extra_the_message_names_it(write, tmp_path, monkeypatch):
     monkeypatch.setattr(hub, "find_spec", lambda name: None)
     write("a/1.txt", "words")
-    with pytest.raises(InputError, match=r"hilbertian\[pretrained\]"):
+    with pytest.raises(InputError, match=r"pip install 'sentence-transformers>="):
         read_dataset(Source("texts", tmp_path, embedding="some/model"))
 
 

@@ -135,7 +135,7 @@ def _describe(dataset: "Samples", source: "Source") -> list[str]:
     if model := _EMBEDDINGS.get(dataset.plan.kind):
         print("A pretrained `embedding` often helps: see the comment in the config.")
         lines += [
-            "# A pretrained model often helps. It needs: pip install 'hilbertian[pretrained]'",
+            "# A pretrained model often helps. It needs the sentence-transformers package.",
             f"# embedding: {model}",
         ]
     return lines

@@ -25,7 +25,7 @@ from hilbertian.cli.progress import Progress
 from hilbertian.config.file import read_config
 from hilbertian.config.settings import parse_config
 from hilbertian.errors import InputError
-from hilbertian.installation import ROOT
+from hilbertian.installation import ROOT, install_command
 from hilbertian.workflow import ending
 from hilbertian.workflow.jobs import Folders
 from hilbertian.workflow.plan import Plan
@@ -153,7 +153,7 @@ def _with_bundled_profiles(options: list[str]) -> list[str]:
         if words[place - 1] == "--profile" and bundled:
             words[place] = str(_PROFILES / word)
             if word in _PLUGINS and not find_spec(_PLUGINS[word].replace("-", "_")):
-                raise InputError(f"--profile {word} needs a plugin: pip install {_PLUGINS[word]}")
+                raise InputError(f"--profile {word} needs a plugin: {install_command(word)}")
             if word == "slurm" and not shutil.which("sbatch"):
                 raise InputError(
                     "--profile slurm needs sbatch. Run this on the cluster's login node."

@@ -11,6 +11,7 @@ from scipy.sparse import csr_array
 
 from hilbertian.engines.layout import Engine, Pairs, Strip
 from hilbertian.errors import InputError
+from hilbertian.installation import install_command
 from hilbertian.threads import checkpoint
 
 MAX_HOURS = 24
@@ -54,7 +55,7 @@ def _exact_transport(cost: NDArray[np.float64]) -> _Transport:
         from ot import emd2
     except ImportError as error:
         raise InputError(
-            "Kantorovich needs the POT library. Install it: pip install 'hilbertian[kantorovich]'"
+            f"Kantorovich needs the POT library: {install_command('kantorovich')}"
         ) from error
     farthest = cost.max() or 1.0
 

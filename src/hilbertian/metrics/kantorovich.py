@@ -20,7 +20,7 @@ class Kantorovich(Metric):
 
     The transport cost itself is d². That is Hilbertian where `cost` is the distance along a
     line or a tree, and not in general: `check_hilbertian` tells. It is exact, and needs POT
-    (the extra `hilbertian[kantorovich]`).
+    (the extra `kantorovich`).
 
     Parameters
     ----------

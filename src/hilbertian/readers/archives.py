@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from hilbertian.errors import InputError, listing
+from hilbertian.installation import install_command
 from hilbertian.readers.decoding import decode
 from hilbertian.similarities.spelling import visible
 
@@ -130,7 +131,7 @@ def needing(place: object, package: str, extra: str) -> Iterator[None]:
         yield
     except ImportError as error:
         raise InputError(
-            f"Reading {place} needs the {package} package: pip install 'hilbertian[{extra}]'."
+            f"Reading {place} needs the {package} package: {install_command(extra)}"
         ) from error
 
 

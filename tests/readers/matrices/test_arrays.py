@@ -129,7 +129,7 @@ def test_damaged_biom(biom_file):
 
 def test_biom_names_its_extra(write, monkeypatch):
     monkeypatch.setitem(sys.modules, "biom.exception", None)
-    with pytest.raises(InputError, match=r"hilbertian\[biom\]"):
+    with pytest.raises(InputError, match=r"pip install 'biom-format>="):
         read_dataset(Source("biom", write("a.biom", "{}"), label="site"))
 
 

@@ -11,6 +11,7 @@ import pytest
 from scipy.sparse import csc_matrix, csr_matrix
 
 from hilbertian.errors import InputError
+from hilbertian.installation import EXTRAS
 from hilbertian.readers.formats import read_dataset, read_new
 from hilbertian.readers.source import Source
 
@@ -139,5 +140,5 @@ def test_a_missing_library_is_named(frame, annotated, tmp_path, init, monkeypatc
     monkeypatch.setitem(sys.modules, "anndata.io", None)
     monkeypatch.setitem(sys.modules, "pyarrow", None)
     for name, extra in ("a.h5ad", "anndata"), ("a.parquet", "parquet"):
-        with pytest.raises(InputError, match=rf"hilbertian\[{extra}\]"):
+        with pytest.raises(InputError, match=f"pip install '{EXTRAS[extra]}'"):
             init(tmp_path / name)

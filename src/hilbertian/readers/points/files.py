@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from hilbertian.encoders.points import MOST_POINTS, at_most
 from hilbertian.errors import InputError, listing, suggestion
+from hilbertian.installation import install_command
 from hilbertian.readers.archives import Entry, contents
 from hilbertian.readers.matrices.npz import opened
 from hilbertian.readers.points.sets import MOST_CHANNELS
@@ -126,7 +127,7 @@ def open_annotated(entry: Entry) -> Any:
         from anndata import read_h5ad
     except ImportError as error:
         raise InputError(
-            f"Reading {entry.name} needs anndata: pip install 'hilbertian[anndata]'."
+            f"Reading {entry.name} needs anndata: {install_command('anndata')}"
         ) from error
     try:
         with warnings.catch_warnings(action="ignore"):

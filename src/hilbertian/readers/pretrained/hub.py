@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from hilbertian.errors import InputError
+from hilbertian.installation import install_command
 from hilbertian.readers.plan import ReadPlan
 
 _FILES = ["*.json", "*.txt", "*.model", "*.safetensors"]  # no pickles, and no code
@@ -22,7 +23,7 @@ def with_embedding(plan: ReadPlan, name: str | None) -> ReadPlan:
 def fetch(name: str, revision: str | None = None) -> tuple[Path, str]:
     """The model's folder and revision. The hub is asked only for what is not on this machine."""
     if not all(map(find_spec, ("sentence_transformers", "torch"))):
-        raise InputError("`embedding` needs an extra: pip install 'hilbertian[pretrained]'.")
+        raise InputError(f"`embedding` needs an extra: {install_command('pretrained')}")
     if Path(name).is_absolute():
         digest = hashlib.sha256()
         for path in sorted(path for pattern in _FILES for path in Path(name).rglob(pattern)):
