@@ -1,7 +1,7 @@
 """How unlike the training data new samples are, whatever metric the model uses.
 
 A sample's distance from the nearest cluster of training samples is set against the same distance
-of held-out training samples. docs/association.md gives the method.
+of held-out training samples. docs/models.md gives the method.
 """
 
 from dataclasses import dataclass, replace
