@@ -52,8 +52,8 @@ def test_words_are_spelt_alike_but_codes_are_not(table):
     content = "site,n\n" + "".join(f"{label},1\n" for label in labels)
     dataset = table(content)
     assert dataset.labels == ["soil", "soil", "soil", "AA", "Aa"]
-    assert "'soil', 'Soil'" in dataset.notes[-2]
-    assert "'AA', 'Aa'" in dataset.notes[-1]
+    assert "'soil', 'Soil'" in dataset.notes[-1]
+    assert "'AA', 'Aa'" in dataset.warnings[-1]
     assert table(content, classes=("soil", "Soil")).labels == labels[:3]
 
 
@@ -84,7 +84,7 @@ def test_the_two_parts_are_spelt_alike(table, write):
     assert dataset.bins == ["E. coli", "b"]
     assert dataset.counts.toarray()[2].tolist() == [6, 5]
     assert (dataset.labels[2], dataset.groups[2]) == ("soil", "Pat0")
-    assert not any("known_mass" in note for note in dataset.notes)
+    assert not dataset.warnings
 
 
 def test_a_bin_that_could_be_either_of_two_is_neither(table, write):
@@ -94,7 +94,7 @@ def test_a_bin_that_could_be_either_of_two_is_neither(table, write):
 
 def test_a_test_part_that_shares_little_gets_a_warning(table, write):
     test = write("test.csv", "sample,site,Escherichia,b\ns3,soil,6,5\ns4,gut,1,5\n")
-    warning = table(TRAIN, test_path=test).notes[-1]
+    warning = table(TRAIN, test_path=test).warnings[-1]
     assert "1 of 2 test samples have a known_mass below 0.5" in warning
     assert "'Escherichia'" in warning
 

@@ -224,7 +224,7 @@ def test_a_spreadsheets_error_is_a_missing_label_or_covariate(table, reasons):
 
 def test_a_word_among_a_covariates_numbers_gets_a_warning(table):
     dataset = table(with_column("age", [">89", *range(21, 28)]), covariates=("age",))
-    assert "'age' has '>89' among its numbers" in "".join(dataset.notes)
+    assert "'age' has '>89' among its numbers" in "".join(dataset.warnings)
 
 
 def test_1_and_1_point_0_are_one_class(table):
@@ -254,7 +254,7 @@ def test_splits_under_other_names(write, tmp_path, init, sides):
 def test_a_split_that_became_classes_gets_a_warning(write, tmp_path):
     for side in ("train", "test", "unsupervised"):
         write(f"all/{side}/a/1.txt", "some words")
-    notes = read_dataset(Source("texts", tmp_path / "all")).notes
+    notes = read_dataset(Source("texts", tmp_path / "all")).warnings
     assert "'test', 'train' became classes" in "".join(notes)
 
 

@@ -52,7 +52,8 @@ def datasets(make_results, make_recommended):
         old,
         dataset=replace(
             old.dataset,
-            notes=("The rows of rank species are bins.", "Warning: a bin equals the label."),
+            notes=("The rows of rank species are bins.",),
+            warnings=("a bin equals the label.",),
         ),
     )
     return [
@@ -254,7 +255,7 @@ def test_a_photos_bins_are_explained_and_its_equal_totals_left_out(show, make_re
     bins = [*results.dataset.bins[:-1], "texture 1/2 01111111"]
     dataset = replace(results.dataset, values=csr_array(1.0 * pixels), bins=bins)
     found = Importance(*[csr_array(np.eye(30)[-3:])] * 3)
-    page = show(replace(results, dataset=dataset.planning(texture=True), importance=found))
+    page = show(replace(results, dataset=dataset.with_plan(texture=True), importance=found))
     assert "texture 1/2 01111111" in page.locator(".bins li").last.inner_text()
     for words in ("pixel’s eight neighbours", "its hex code", "no totals that differ"):
         assert words in page.inner_text("main")

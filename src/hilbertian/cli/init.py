@@ -128,6 +128,8 @@ def _describe(dataset: "Samples", source: "Source") -> list[str]:
         print(f"{sum(dataset.is_test)} of the samples are the test part.")
     for note in dataset.notes:
         print(note)
+    for warning in dataset.warnings:
+        print(f"Warning: {warning}")
     for reason, count in Counter(skipped.reason for skipped in dataset.skipped).most_common(5):
         names = (skipped.sample for skipped in dataset.skipped if skipped.reason == reason)
         print(f"Skipped {count} sample{'s' * (count > 1)} ({listing(names, 2)}): {reason}.")

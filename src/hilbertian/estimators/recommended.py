@@ -30,10 +30,10 @@ from hilbertian.learning.tasks import Regression
 from hilbertian.learning.training import MAIN, Indices, Training
 from hilbertian.model.explanations import as_frame, rows
 from hilbertian.pairwise.strips import thread_count
+from hilbertian.readers.metadata_columns import find_strays
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.points.sets import are_sets, as_sets
 from hilbertian.readers.samples import Samples
-from hilbertian.readers.strays import find_strays
 
 if TYPE_CHECKING:
     from pandas import DataFrame

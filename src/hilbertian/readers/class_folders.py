@@ -76,9 +76,9 @@ def as_folders(samples: Samples, others: list[str], source: Source) -> Samples:
         others = others + [each.sample for each in samples.skipped if each not in failed]
         ids = [file.rpartition("/")[0] for file in samples.ids]
         skipped = tuple(replace(each, sample=each.sample.rpartition("/")[0]) for each in failed)
-        samples = replace(samples, ids=ids, skipped=skipped).planning(file_name=name)
+        samples = replace(samples, ids=ids, skipped=skipped).with_plan(file_name=name)
     others = sorted(name for name in others if not is_beside_the_data(name, source))
-    return samples.noting(*left_out("files", others, "they are no sample's table of counts"))
+    return samples.with_notes(*left_out("files", others, "they are no sample's table of counts"))
 
 
 def sample_id(name: str, path: Path, plan: ReadPlan) -> str:
@@ -127,12 +127,12 @@ def read_class_folders(source: Source, measure: Callable[[Iterator[Entry]], Samp
         folders = set()
     found = {class_of(name) for name in folders | {entry.sample for entry in samples.skipped}}
     if by_folder and (empty := sorted(found - {"", *labels})):
-        samples = samples.noting(
-            f"Warning: left out the empty class folders {listing(empty)}: no usable file is there."
+        samples = samples.with_warnings(
+            f"left out the empty class folders {listing(empty)}: no usable file is there."
         )
     if by_folder and len(like_sides := sorted(filter(_SIDE.fullmatch, set(labels)))) > 1:
-        samples = samples.noting(
-            f"Warning: the folders {listing(like_sides)} became classes. If they are a split, "
+        samples = samples.with_warnings(
+            f"the folders {listing(like_sides)} became classes. If they are a split, "
             "move the other folders away from them, or give them as `path` and `test_path`."
         )
     skipped = sorted((s.sample, s.reason) for s in samples.skipped if is_sample(s.sample))
@@ -168,7 +168,7 @@ def with_split(samples: Samples, sides: list[str], source: Source) -> Samples:
     note = (
         "The data come split. `holdout: split` keeps their test part; without it they are pooled."
     )
-    return replace(samples, columns=own).noting(*([note] if source.holdout is None else []))
+    return replace(samples, columns=own).with_notes(*([note] if source.holdout is None else []))
 
 
 def _class_folder(name: str, sides: Collection[str]) -> str:

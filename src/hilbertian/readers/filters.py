@@ -34,6 +34,7 @@ def with_test_part(train: Samples, test: Samples) -> Samples:
         is_test=[True] * len(test.ids),
         skipped=tuple(Skipped(prefix + each.sample, each.reason) for each in test.skipped),
         notes=tuple(f"Test part: {note}" for note in notes),
+        warnings=tuple(f"Test part: {w}" for w in test.warnings if w not in train.warnings),
     )
     return concatenated([replace(train, is_test=[False] * len(train.ids)), test])
 
@@ -41,7 +42,7 @@ def with_test_part(train: Samples, test: Samples) -> Samples:
 def _with_names_of(bins: list[str], test: Samples) -> Samples:
     names = respelt(test.bins, bins)
     if changed := [(old, new) for old, new in zip(test.bins, names, strict=True) if old != new]:
-        test = test.noting(
+        test = test.with_notes(
             f"{len(changed)} bins are spelt differently in the training part, and were matched "
             f"all the same: {changed[0][0]!r} is {changed[0][1]!r} there."
         )
@@ -67,7 +68,7 @@ def filtered(samples: Samples, source: Source) -> Samples:
     if is_text:
         samples = samples.with_bins(np.unique(samples.counts.indices))
     _check_some_are_left(samples, source)
-    return samples.noting(*_unfamiliar_test_part(samples))
+    return samples.with_warnings(*_unfamiliar_test_part(samples))
 
 
 def _unfamiliar_test_part(samples: Samples) -> list[str]:
@@ -82,7 +83,7 @@ def _unfamiliar_test_part(samples: Samples) -> list[str]:
     unseen = np.where(seen, 0, test.sum(axis=0))
     heaviest = [samples.bins[b] for b in np.argsort(-unseen, kind="stable")[:3] if unseen[b]]
     return [
-        f"Warning: {low} of {test.shape[0]} test samples have a known_mass below {LOW_KNOWN_MASS}: "
+        f"{low} of {test.shape[0]} test samples have a known_mass below {LOW_KNOWN_MASS}: "
         f"most of their mass is in bins that no training sample fills, such as {listing(heaviest)}"
         ". The test error then means little. Check that both parts name their bins alike."
     ]
@@ -126,7 +127,7 @@ def without_rare_words(samples: Samples, min_df: int) -> Samples:
     documents = np.bincount(training.indices, minlength=len(samples.bins))
     rare = (documents > 0) & (documents < min_df)
     rare_words = [samples.bins[column] for column in np.flatnonzero(rare)]
-    return samples.with_bins(np.flatnonzero(~rare)).planning(rare_words=rare_words)
+    return samples.with_bins(np.flatnonzero(~rare)).with_plan(rare_words=rare_words)
 
 
 def _check_some_are_left(samples: Samples, source: Source) -> None:

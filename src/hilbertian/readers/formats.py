@@ -17,11 +17,11 @@ from hilbertian.errors import InputError, listing
 from hilbertian.readers.archives import entries
 from hilbertian.readers.filters import filtered, with_test_part, without_rare_words
 from hilbertian.readers.labelling import labelled, spelt_alike
+from hilbertian.readers.metadata_columns import check_label_is_no_bin, without_strays
 from hilbertian.readers.names import cleaned
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.samples import Samples, Skipped
 from hilbertian.readers.source import Source, check_keys
-from hilbertian.readers.strays import check_label_is_no_bin, without_strays
 from hilbertian.readers.tables.binning import training_bins
 from hilbertian.readers.tables.columns import check_unique
 from hilbertian.readers.tables.metadata import joined
@@ -69,8 +69,8 @@ def read_new(
     found = 0
     for samples in _reader(plan.kind).read_new(plan, list(bins), Path(path), threads):
         found += len(samples.ids) + len(samples.skipped)
-        samples = _tidy(samples).planning(signed=plan.signed, keeps_empty=plan.keeps_empty)
-        yield samples.without_empty().over(bins)
+        samples = _tidy(samples).with_plan(signed=plan.signed, keeps_empty=plan.keeps_empty)
+        yield samples.without_empty().reindex_bins(bins)
     if not found:
         raise InputError(f"{path} holds no samples. Give input of the kind {plan.kind!r}.")
 
@@ -137,7 +137,7 @@ def read_unlabelled(source: Source, threads: int = 1, trained: ReadPlan | None =
     if samples.plan.kind == "table":
         samples = training_bins(samples, source, trained)
     elif source.format in ("npz", "svmlight"):
-        samples = without_strays(samples.planning(layout=source.layout), trained)
+        samples = without_strays(samples.with_plan(layout=source.layout), trained)
     remedy = "Give each sample an id of its own; to keep related samples together, use `group`."
     if source.format == "table" and source.text is None:
         remedy += " If each row is one count, set `id`, `bin_columns` and `value`."

@@ -87,7 +87,7 @@ def labelled(samples: Samples, metadata: Columns | None, source: Source) -> Samp
     marks = _placeholders(set(labels)) - classes
     require(labels, "label", marks.__contains__)
     if worded := sorted(mark for mark in marks if not is_missing(mark)):
-        samples = samples.noting(
+        samples = samples.with_notes(
             f"The labels {listing(worded)} were read as missing. To keep one as a class, list all "
             "the classes under `classes`."
         )
@@ -120,12 +120,12 @@ def labelled(samples: Samples, metadata: Columns | None, source: Source) -> Samp
     samples = replace(samples, labels=labels, groups=groups, is_test=is_test, cohorts=cohorts)
     samples = replace(samples, task=source.task, obs=obs, roles=dict(roles), columns=None)
     samples = samples.without(reasons)
-    samples = samples.noting(*_words_among_numbers(samples))
+    samples = samples.with_warnings(*_words_among_numbers(samples))
     if source.task == "regression":
         samples = replace(samples, labels=_numeric_labels(samples, source))
     elif source.label is not None and source.classes is None:
         _check_one_label_each(samples, source)
-        samples = samples.noting(*_continuous(samples.labels, source))
+        samples = samples.with_warnings(*_continuous(samples.labels, source))
     return samples
 
 
@@ -214,7 +214,7 @@ def _words_among_numbers(samples: Samples) -> Iterator[str]:
         words = [cell for cell in cells if cell and not is_numeral(cell)]
         if 0 < 2 * len(words) < sum(map(bool, cells)) and name not in samples.categorical:
             yield (
-                f"Warning: the covariate {name!r} has {listing(dict.fromkeys(words), 3)} among its "
+                f"the covariate {name!r} has {listing(dict.fromkeys(words), 3)} among its "
                 "numbers, so each value is a category. If it is a measurement, correct or empty "
                 "those cells."
             )
@@ -235,7 +235,7 @@ def _continuous(labels: list[str], source: Source) -> list[str]:
         return []
     if min(sizes.values()) == 1 and source.min_class_size == 1 and source.test_path is None:
         raise InputError(f"The label {finding} If they are classes, set `min_class_size`.")
-    return [f"Warning: the label {finding}"]
+    return [f"the label {finding}"]
 
 
 def _numeric_labels(samples: Samples, source: Source) -> list[str]:
@@ -257,17 +257,21 @@ def spelt_alike(samples: Samples, source: Source) -> Samples:
     if source.label is None:  # two folders of one part are two classes, whatever their names
         sides = samples.is_test if source.test_path and samples.is_test else [False] * len(labels)
         distinct |= {label for label, is_test in zip(labels, sides, strict=True) if not is_test}
-    labels, notes = _spelt_alike(labels, "class", distinct)
-    groups, group_notes = _spelt_alike(samples.groups or [], "group", ())
-    cohorts, cohort_notes = _spelt_alike(samples.cohorts or [], "cohort", ())
+    labels, notes, warnings = _spelt_alike(labels, "class", distinct)
+    groups, group_notes, group_warnings = _spelt_alike(samples.groups or [], "group", ())
+    cohorts, cohort_notes, cohort_warnings = _spelt_alike(samples.cohorts or [], "cohort", ())
     samples = replace(samples, labels=labels, groups=groups or None, cohorts=cohorts or None)
-    return samples.noting(*notes, *group_notes, *cohort_notes)
+    samples = samples.with_notes(*notes, *group_notes, *cohort_notes)
+    return samples.with_warnings(*warnings, *group_warnings, *cohort_warnings)
 
 
 def _spelt_alike(
     names: list[str], what: str, distinct: Collection[str]
-) -> tuple[list[str], list[str]]:
-    """`Soil` and `SOIL` become the commoner `soil`. Codes such as `AA` and `Aa` stay apart."""
+) -> tuple[list[str], list[str], list[str]]:
+    """Return the names in one spelling each, with the notes and the warnings about that.
+
+    `Soil` and `SOIL` become the commoner `soil`. Codes such as `AA` and `Aa` stay apart.
+    """
     spellings = defaultdict(list)
     for name, _ in Counter(name for name in names if not is_missing(name)).most_common():
         spellings[re.sub(r"(?<=\d)\.0$|\.+$", "", folded(name))].append(name)
@@ -283,12 +287,12 @@ def _spelt_alike(
             merged += alike
         else:
             apart += alike
-    notes = []
+    notes, warnings = [], []
     if merged:
         notes.append(f"Spellings of one word were read as one {what}: {listing(merged)}.")
     if apart:
-        notes.append(
-            f"Warning: {listing(apart)} differ only in case or spacing, and each is a {what} of "
+        warnings.append(
+            f"{listing(apart)} differ only in case or spacing, and each is a {what} of "
             "its own. If some are the same, spell them alike."
         )
-    return [usual.get(name, name) for name in names], notes
+    return [usual.get(name, name) for name in names], notes, warnings

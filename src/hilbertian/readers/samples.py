@@ -47,7 +47,8 @@ class Samples:
     lineages: list[str] | None = None  # of the bins, where their names are not the lineages
     thumbnails: list[bytes] | None = None  # a small JPEG of each photo
     skipped: tuple[Skipped, ...] = ()
-    notes: tuple[str, ...] = ()  # warnings and findings, printed by the run
+    notes: tuple[str, ...] = ()  # what reading found and did
+    warnings: tuple[str, ...] = ()  # reasons to doubt that the data were read as they were meant
     others: dict[str, "Samples"] = field(default_factory=dict)  # further views, row for row
     shared: int = 0  # how many of a model's bins new input names
 
@@ -158,10 +159,13 @@ class Samples:
         empty = np.flatnonzero(filled == 0).tolist()
         return self.without(dict.fromkeys(empty, f"empty: it has no {lacking}"))
 
-    def noting(self, *notes: str) -> Self:
+    def with_notes(self, *notes: str) -> Self:
         return replace(self, notes=self.notes + notes)
 
-    def planning(self, **settled: Any) -> Self:
+    def with_warnings(self, *warnings: str) -> Self:
+        return replace(self, warnings=self.warnings + warnings)
+
+    def with_plan(self, **settled: Any) -> Self:
         return replace(self, plan=replace(self.plan, **settled))
 
     def with_bins(self, columns: Sequence[int] | NDArray) -> Self:
@@ -170,13 +174,13 @@ class Samples:
         lineages = self.lineages and [self.lineages[column] for column in columns]
         return replace(self, values=counts, bins=[self.bins[c] for c in columns], lineages=lineages)
 
-    def added_up(self, names: Sequence[str]) -> Self:
+    def merge_bins(self, names: Sequence[str]) -> Self:
         """Give each bin a new name, and add those that share one."""
         place = {name: column for column, name in enumerate(dict.fromkeys(names))}
         counts = self._moved([place[name] for name in names], len(place))
         return replace(self, values=counts, bins=list(place), lineages=None)
 
-    def over(self, bins: Sequence[str]) -> Self:
+    def reindex_bins(self, bins: Sequence[str]) -> Self:
         """With these bins first, in their order. Any others follow, and so keep their mass."""
         if self.bins == bins:
             return replace(self, lineages=None, shared=len(bins))
@@ -231,6 +235,7 @@ def concatenated(parts: Iterable[Samples]) -> Samples:
         lineages=[lineage_of.get(name, "") for name in place] if lineage_of else None,
         skipped=tuple(chained(part.skipped for part in held)),
         notes=tuple(dict.fromkeys(chained(part.notes for part in held))),
+        warnings=tuple(dict.fromkeys(chained(part.warnings for part in held))),
         others={name: concatenated(part.others[name] for part in held) for name in first.others},
         obs={name: chained(part.obs[name] for part in held) for name in shared},
         **{name: items for name, items in lists.items() if items},

@@ -32,8 +32,10 @@ def with_view(samples: Samples, name: str, view: Samples, *, insist: bool = True
         }
     )
     joined = replace(view[[place[sample] for sample in samples.ids]], columns=None, thumbnails=None)
-    others = samples.others | {name: replace(joined, notes=(), skipped=())}
-    return replace(samples, others=others).noting(*(f"{note} (view {name})" for note in view.notes))
+    others = samples.others | {name: replace(joined, notes=(), warnings=(), skipped=())}
+    samples = samples.with_notes(*(f"{note} (view {name})" for note in view.notes))
+    samples = samples.with_warnings(*(f"{warning} (view {name})" for warning in view.warnings))
+    return replace(samples, others=others)
 
 
 def only_in(samples: Samples, name: str, view: Samples) -> list[Skipped]:

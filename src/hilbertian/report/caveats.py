@@ -11,9 +11,6 @@ from hilbertian.report import findings, wording
 from hilbertian.report.spreadsheet import is_formula
 from hilbertian.report.wording import counted, method_name, series
 
-WARNING = "Warning: "
-"""Starts those of a reader's notes that are warnings."""
-
 
 @dataclass(frozen=True)
 class Caveat:
@@ -25,7 +22,7 @@ def caveats(results: DatasetResults, comparison: Comparison) -> list[Caveat]:
     """Those that concern the saved model come first."""
     found = [
         *(Caveat(text, True) for text in _doubts_of_the_estimate(results, comparison)),
-        *(Caveat(text, True) for text in _input_warnings(results)),
+        *(Caveat(text, True) for text in results.dataset.warnings),
         *(Caveat(text, True) for text in _changed_names(results)),
         *_grid_edges(results, comparison),
         *_solver_trouble(results),
@@ -62,12 +59,6 @@ def _doubts_of_the_estimate(results: DatasetResults, comparison: Comparison) -> 
         )
     if results.approximate:
         yield "These results are approximate, since they come from `solver: features`."
-
-
-def _input_warnings(results: DatasetResults) -> Iterator[str]:
-    for note in results.dataset.notes:
-        if note.startswith(WARNING):
-            yield note.removeprefix(WARNING)
 
 
 def _changed_names(results: DatasetResults) -> Iterator[str]:

@@ -42,7 +42,7 @@ def _verdict(results: DatasetResults, comparison: Comparison) -> str:
         *(f"  {name}: {text}" for name, text in checks(results, comparison).items()),
         f"  It predicts {verdict.predicts(results)}. {verdict.methods(results, comparison)}",
         *(f"  {text}" for text in [verdict.sharing(results)] if text),
-        *(f"  {caveats.WARNING}{caveat.text}" for caveat in caveats.caveats(results, comparison)),
+        *(f"  Warning: {caveat.text}" for caveat in caveats.caveats(results, comparison)),
         *(f"  Input: {note}" for note in verdict.notes(results)),
     ]
     return "".join(f"{escape.printable(paragraph)}\n" for paragraph in paragraphs)

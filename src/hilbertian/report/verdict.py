@@ -11,7 +11,6 @@ from hilbertian.evaluation.scored import Scored
 from hilbertian.evaluation.statistics import LEVEL, Difference, Estimate
 from hilbertian.model.explanations import is_exact
 from hilbertian.report import findings, wording
-from hilbertian.report.caveats import WARNING
 from hilbertian.report.wording import counted, method_name, number, p_clause, series, title
 
 YES, NO, UNCLEAR = "Yes.", "No.", "Not clearly."
@@ -178,7 +177,7 @@ def methods(results: DatasetResults, comparison: Comparison) -> str:
 
 def notes(results: DatasetResults) -> list[str]:
     """What the reader found, and what it left out."""
-    found = [note for note in results.dataset.notes if not note.startswith(WARNING)]
+    found = list(results.dataset.notes)
     if results.dataset.skipped:
         skipped = counted(len(results.dataset.skipped), "sample")
         found.append(f"Skipped {skipped}; skipped.csv gives the reasons.")

@@ -153,7 +153,7 @@ def test_an_empty_class_folder_gets_a_warning(photos):
     (photos / "green").mkdir()
     dataset = read_dataset(Source("images", photos))
     assert set(dataset.labels) == {"red", "blue"}
-    assert "empty class folders 'green'" in dataset.notes[0]
+    assert "empty class folders 'green'" in dataset.warnings[0]
 
 
 def test_thumbnails_are_small_and_upright(write, tmp_path):

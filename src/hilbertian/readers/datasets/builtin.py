@@ -57,7 +57,7 @@ def _photo_tiles(source: Source) -> Samples:
                 tile = photo.crop((left, top, left + _TILE_PIXELS, top + _TILE_PIXELS))
                 tiles.append(colours.measure(f"{label}/{row}-{column}", tile.convert("RGB")))
     samples = colours.samples(colours.with_vectors(tiles))
-    return replace(samples, labels=[name.partition("/")[0] for name in samples.ids]).noting(
+    return replace(samples, labels=[name.partition("/")[0] for name in samples.ids]).with_notes(
         "photo_tiles is a demo: each class is one photo, and tiles of one photo are alike, "
         "so its errors say little about real collections."
     )

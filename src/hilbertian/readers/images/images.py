@@ -20,7 +20,7 @@ def read(source: Source, threads: int) -> Samples:
     )
     if (depth := samples.plan.likely_depth) is None:
         return samples
-    return read(replace(source, bit_depth=depth), threads).noting(
+    return read(replace(source, bit_depth=depth), threads).with_notes(
         f"The photos that state 16 bits fill only {depth}, and were read as having {depth}. If the "
         "camera has another depth, set `bit_depth`."
     )

@@ -10,11 +10,11 @@ from scipy.sparse import csr_array
 
 from hilbertian.errors import InputError
 from hilbertian.pairwise.histograms import as_sparse
+from hilbertian.readers.metadata_columns import bin_places
 from hilbertian.readers.names import folded, respelt
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.points.sets import as_sets
 from hilbertian.readers.samples import Samples, checked_counts
-from hilbertian.readers.strays import bin_places
 from hilbertian.readers.tables.cells import Row, cell_text
 from hilbertian.readers.tables.identifiers import names_the_bins
 from hilbertian.readers.tables.sheets import Sheet
@@ -42,8 +42,8 @@ def read_new(plan: ReadPlan, bins: list[str], X: Any) -> Samples:
         _check_width(counts.shape[1], bins)
         ids = [str(row) for row in range(counts.shape[0])]
         samples = Samples(checked_counts(counts, ids, bins, "X", plan.signed), ids, bins, plan)
-    samples = samples.planning(signed=plan.signed, keeps_empty=plan.keeps_empty)
-    return samples.without_empty().over(bins)
+    samples = samples.with_plan(signed=plan.signed, keeps_empty=plan.keeps_empty)
+    return samples.without_empty().reindex_bins(bins)
 
 
 def _is_strings(X: Any) -> bool:

@@ -71,7 +71,7 @@ def genes_only(samples: Samples, types: list[str]) -> Samples:
     if _EXPRESSION not in types:
         return samples
     others = sorted(set(types) - {_EXPRESSION})
-    return samples.with_bins([i for i, kind in enumerate(types) if kind == _EXPRESSION]).noting(
+    return samples.with_bins([i for i, kind in enumerate(types) if kind == _EXPRESSION]).with_notes(
         *left_out("features of the types", others, "they come from other libraries than the genes")
     )
 

@@ -15,11 +15,11 @@ from numpy.typing import NDArray
 from hilbertian.errors import InputError, listing
 from hilbertian.readers.archives import MAX_UNPACKED_BYTES, check_size, contents, files
 from hilbertian.readers.decoding import decode
+from hilbertian.readers.metadata_columns import set_aside
 from hilbertian.readers.names import cleaned
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.samples import Samples, checked_counts, in_file
 from hilbertian.readers.source import Source
-from hilbertian.readers.strays import set_aside
 
 _WRITER = "numpy.savez(path, X=X, y=numpy.asarray(y, dtype=str))"
 

@@ -17,10 +17,10 @@ from hilbertian.readers.archives import contents, files
 from hilbertian.readers.class_folders import is_about_the_data
 from hilbertian.readers.decoding import decode
 from hilbertian.readers.matrices.npz import label_text, numbered
+from hilbertian.readers.metadata_columns import set_aside
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.samples import Samples, in_file
 from hilbertian.readers.source import Source
-from hilbertian.readers.strays import set_aside
 from hilbertian.readers.tables.sheets import load
 
 MAX_INDEX = 2**24

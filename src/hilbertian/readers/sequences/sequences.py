@@ -169,7 +169,7 @@ def _of_files(entries: Iterable[Entry], plan: ReadPlan) -> Samples:
         *counts, letters = np.split(totals[None], ends, axis=1)
         parts.append(_samples([name], plan, [*map(csr_array, counts)], *letters.T))
     paired = "Files that differ only in a last _1 and _2 were read as one sample's paired reads."
-    return _together(parts, skipped, plan).noting(*[paired] * (len(merged) < len(found)))
+    return _together(parts, skipped, plan).with_notes(*[paired] * (len(merged) < len(found)))
 
 
 def _samples(
@@ -191,7 +191,7 @@ def _samples(
     note = (
         f"Some letters are outside the alphabet of {kind}. The k-mers that span them were left out."
     )
-    return samples.without(reasons).noting(*[note] * bool(odd.any()))
+    return samples.without(reasons).with_notes(*[note] * bool(odd.any()))
 
 
 def _together(parts: list[Samples], skipped: list[Skipped], plan: ReadPlan) -> Samples:

@@ -8,11 +8,11 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from hilbertian.errors import InputError, listing
+from hilbertian.readers.metadata_columns import set_aside, without_new_strays, without_strays
 from hilbertian.readers.names import folded, left_over, respelt, unmatched
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.samples import Samples
 from hilbertian.readers.source import Source
-from hilbertian.readers.strays import set_aside, without_new_strays, without_strays
 from hilbertian.readers.tables.columns import left_out
 from hilbertian.readers.tables.layouts import PLAIN, WIDE
 from hilbertian.readers.tables.levels import (
@@ -54,7 +54,7 @@ _FEWEST_VALUES = 6  # different ones, in a subtotal
 def training_bins(samples: Samples, source: Source, trained: ReadPlan | None = None) -> Samples:
     """The bins of a training table, or of the test part of one that was read as `trained`."""
     layout = samples.plan.layout or source.layout
-    samples = samples.planning(layout=layout)
+    samples = samples.with_plan(layout=layout)
     if layout != PLAIN:
         samples = samples.without(dict.fromkeys(_summaries(samples), "it sums up other samples"))
     if not samples.plan.signed:
@@ -81,7 +81,7 @@ def new_bins(samples: Samples, plan: ReadPlan, bins: Sequence[str]) -> Samples:
     sums |= {name for name in samples.ids if folded(name) in PLAIN_TOTALS}
     if sums := sums | set(plan.not_samples).intersection(samples.ids):
         samples = samples[[row for row, name in enumerate(samples.ids) if name not in sums]]
-        samples = samples.noting(*left_out("rows", sorted(sums), "they sum up other samples"))
+        samples = samples.with_notes(*left_out("rows", sorted(sums), "they sum up other samples"))
     samples = without_new_strays(samples, plan, known)
     if not plan.signed:
         if layout != PLAIN:
@@ -92,12 +92,12 @@ def new_bins(samples: Samples, plan: ReadPlan, bins: Sequence[str]) -> Samples:
     if layout != PLAIN and samples.lineages and known.isdisjoint(respelt(samples.bins, bins)):
         # Emu names a sample's taxa by number, and those of its combined table by name.
         pairs = zip(samples.lineages, samples.bins, strict=True)
-        samples = samples.added_up([lineage or name for lineage, name in pairs])
+        samples = samples.merge_bins([lineage or name for lineage, name in pairs])
     names = respelt(samples.bins, bins)
     names = names if layout == PLAIN else respelt_taxa(names, bins)
     samples = replace(samples, bins=names)
     samples = samples if plan.signed else _without_new_totals(samples, bins)
-    return samples.noting(*left_over(samples.bins, bins))
+    return samples.with_notes(*left_over(samples.bins, bins))
 
 
 def model_names(plan: ReadPlan, bins: Sequence[str]) -> set[str]:
@@ -110,7 +110,7 @@ def _without(samples: Samples, names: Collection[str], reason: str) -> Samples:
     if not dropped:
         return samples
     kept = [column for column, name in enumerate(samples.bins) if name not in names]
-    return samples.with_bins(kept).noting(*left_out("counts", dropped, reason))
+    return samples.with_bins(kept).with_notes(*left_out("counts", dropped, reason))
 
 
 def _without_repeats(samples: Samples, known: Collection[str]) -> Samples:
@@ -148,10 +148,10 @@ def _without_totals(samples: Samples, layout: str | None) -> Samples:
         columns += _subtotals(samples.counts, samples.bins)
     totals = sorted({samples.bins[column] for column in columns})
     samples = _without(samples, totals, "they are totals of the other bins")
-    samples = samples.planning(not_bins=[*samples.plan.not_bins, *totals])
+    samples = samples.with_plan(not_bins=[*samples.plan.not_bins, *totals])
     rows = [] if samples.plan.one_per_file else _totals(samples.counts.T, samples.ids, layout)
     named = [samples.ids[row] for row in rows if not samples.ids[row].isdecimal()]
-    samples = samples.planning(not_samples=[*samples.plan.not_samples, *named])
+    samples = samples.with_plan(not_samples=[*samples.plan.not_samples, *named])
     return samples.without(dict.fromkeys(rows, "it is the sum of the other samples"))
 
 

@@ -93,7 +93,7 @@ def read_counts(
             own = Columns(sheet.place, [layout.version], {0: [str(version)] * len(samples.ids)})
             samples = replace(samples, columns=own)
     name = layout.name if layout else source.layout
-    return samples.planning(layout=name, orientation=orientation, version=version)
+    return samples.with_plan(layout=name, orientation=orientation, version=version)
 
 
 def _as_long(
@@ -106,7 +106,7 @@ def _as_long(
         return None
     body = without_extra_headers(sheet)
     keys = long_keys(body, source, known, guess=guess)
-    return samples_in_long(body, keys, known).planning(layout="long") if keys else None
+    return samples_in_long(body, keys, known).with_plan(layout="long") if keys else None
 
 
 def read_one_sample(place: str, data: bytes, source: Source, **how: Any) -> Samples:
@@ -120,7 +120,7 @@ def read_one_sample(place: str, data: bytes, source: Source, **how: Any) -> Samp
         sheet, source = with_layout(sheet, replace(source, value=value), layout)
     samples = one_sample(without_extra_headers(sheet), source, place)
     name = layout.name if layout else source.layout if source.layout in (WIDE, PLAIN) else None
-    return samples.planning(layout=name, one_per_file=True)
+    return samples.with_plan(layout=name, one_per_file=True)
 
 
 def lacks_header(sheet: Sheet) -> bool:

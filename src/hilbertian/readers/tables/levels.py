@@ -46,10 +46,10 @@ def at_one_rank(samples: Samples, source: Source) -> Samples:
     elif (ranks == STRAIN).sum() > (ranks == SPECIES).sum():  # else they rename their species
         strains, species = (samples.counts @ (ranks == rank) for rank in (STRAIN, SPECIES))
         level = STRAIN if (strains >= (1 - _ROUNDING) * species).all() else level
-    kept = _own_counts(samples, level).planning(all_ranks=True)
+    kept = _own_counts(samples, level).with_plan(all_ranks=True)
     if {*ranks[np.isin(samples.bins, kept.bins)]} <= {-1, level}:
-        kept = kept.planning(rank=RANKS[level])
-    return kept.noting(
+        kept = kept.with_plan(rank=RANKS[level])
+    return kept.with_notes(
         f"Left out {len(samples.bins) - len(kept.bins):,} rows of other ranks: they count the "
         f"same reads again. The bins go down to the {RANKS[level]}; `level` chooses another rank."
     )
@@ -94,8 +94,8 @@ def with_taxonomy(samples: Samples, source: Source) -> Samples:
                 f"{listing(lineages, 3)}, and the table {listing(absent, 3)}. Use the same ids."
             )
         if absent:
-            samples = samples.noting(
-                f"Warning: {source.taxonomy.name} lacks {len(absent):,} of the "
+            samples = samples.with_warnings(
+                f"{source.taxonomy.name} lacks {len(absent):,} of the "
                 f"{len(samples.bins):,} bins, which are unassigned: {listing(absent, 3)}."
             )
         samples = replace(samples, lineages=[lineages.get(name, "") for name in samples.bins])
@@ -108,11 +108,11 @@ def with_taxonomy(samples: Samples, source: Source) -> Samples:
     if source.taxonomy is not None or not are_lineages(samples.bins):
         for name, taxon in taxon_of.items():
             members[taxon].append(name)
-    added = samples.added_up([taxon_of[name] for name in samples.bins])
+    added = samples.merge_bins([taxon_of[name] for name in samples.bins])
     if len(added.bins) < len(samples.bins):
-        added = added.noting(f"{len(samples.bins):,} bins were added up by {RANKS[level]}.")
+        added = added.with_notes(f"{len(samples.bins):,} bins were added up by {RANKS[level]}.")
     has_file = source.taxonomy is not None
-    return added.planning(level=RANKS[level], members=dict(members), taxonomy_file=has_file)
+    return added.with_plan(level=RANKS[level], members=dict(members), taxonomy_file=has_file)
 
 
 def at_level(samples: Samples, plan: ReadPlan, bins: Sequence[str]) -> Samples:
@@ -123,7 +123,7 @@ def at_level(samples: Samples, plan: ReadPlan, bins: Sequence[str]) -> Samples:
     stored = {name: taxon for taxon, names in plan.members.items() for name in names}
     # OTU numbers may mean other taxa in another table, so its own lineages go first.
     taxon_of = own | stored if plan.taxonomy_file else stored | own
-    return samples.added_up([taxon_of.get(name, name) for name in samples.bins])
+    return samples.merge_bins([taxon_of.get(name, name) for name in samples.bins])
 
 
 def _clades(samples: Samples) -> tuple[list[str], dict[int, int]]:

@@ -120,7 +120,7 @@ def samples_in_long(sheet: Sheet, source: Source, known: Known) -> Samples:
     unused = [n for c, n in enumerate(sheet.names) if n and c not in (*own, *naming, value)]
     reason = f"the counts are in {sheet.names[value]!r}"
     samples = replace(samples, columns=sheet.holding(own))
-    return samples.noting(*left_out("columns", unused, reason)).planning(
+    return samples.with_notes(*left_out("columns", unused, reason)).with_plan(
         id=sheet.names[sample], not_bins=[sheet.names[c] for c in own if c != sample]
     )
 
@@ -149,7 +149,9 @@ def one_sample(sheet: Sheet, source: Source, name: str) -> Samples:
         bins = column_of_numbers(bins, sheet.place)  # 600.0 in one file is 600 in the next
     samples = _samples(sheet, [name] * len(bins), bins, naming, value)
     unused = [sheet.names[column] for column in numeric if column != value]
-    return samples.noting(*left_out("columns", unused, f"the counts are in {sheet.names[value]!r}"))
+    return samples.with_notes(
+        *left_out("columns", unused, f"the counts are in {sheet.names[value]!r}")
+    )
 
 
 def is_one_row(sheet: Sheet) -> bool:
@@ -194,4 +196,4 @@ def _samples(
     plan = ReadPlan("table", signed=sheet.signed, value=sheet.names[value], width=len(sheet.names))
     notes = sheet.notes + (("Empty cells were read as 0.",) if blanks else ())
     samples = Samples(counts, list(row_of), list(column_of), plan, lineages=lineages, notes=notes)
-    return samples.planning(bin_columns=[sheet.names[column] for column in naming])
+    return samples.with_plan(bin_columns=[sheet.names[column] for column in naming])

@@ -134,7 +134,7 @@ def joined(samples: Samples, source: Source) -> tuple[Samples, Columns, list[str
     absent = [row for row, name in enumerate(samples.ids) if name not in row_of]
     samples = samples.without(dict.fromkeys(absent, "it has no label: it is not in the metadata"))
     if respelt := [name for name in samples.ids if ids[row_of[name]] != name]:
-        samples = samples.noting(
+        samples = samples.with_notes(
             f"{len(respelt)} ids are spelt differently in the metadata, and were matched all the "
             f"same: {respelt[0]!r} is {ids[row_of[respelt[0]]]!r} there."
         )

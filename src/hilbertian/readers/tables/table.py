@@ -132,7 +132,7 @@ def _table(place: str, data: bytes, source: Source) -> Samples:
     # New input may have a label's column, though the training table left that to its metadata.
     named = [column for column in known.roles if isinstance(column, str)]
     not_bins = list(dict.fromkeys([*samples.plan.not_bins, *named]))
-    return samples.planning(not_bins=not_bins, **_dialect(sheet, source))
+    return samples.with_plan(not_bins=not_bins, **_dialect(sheet, source))
 
 
 def _sample_files(source: Source, entries: Iterable[Entry]) -> Samples:
@@ -172,11 +172,11 @@ def _sample_files(source: Source, entries: Iterable[Entry]) -> Samples:
         )
     in_one_file = np.count_nonzero(np.bincount(samples.counts.indices) == 1)
     if 2 * in_one_file > samples.counts.nnz > 50:
-        samples = samples.noting(
-            "Warning: most bins are in one file only. Bins are matched by name, so spectra must "
+        samples = samples.with_warnings(
+            "most bins are in one file only. Bins are matched by name, so spectra must "
             "be on one grid: round or resample them."
         )
-    return samples.planning(other_files=source.metadata_names(), **_dialect_in(source))
+    return samples.with_plan(other_files=source.metadata_names(), **_dialect_in(source))
 
 
 def _new_file(entry: Entry, path: Path, plan: ReadPlan, bins: list[str]) -> Samples:

@@ -97,7 +97,9 @@ def samples_in_rows(sheet: Sheet, source: Source, known: Known) -> Samples:
     )
     bins = [sheet.names[column] for column in columns]
     samples = Samples(numbers.matrix[:, columns], ids, bins, plan, columns=own)
-    return _checked(samples, sheet, numbers, known, _headings(sheet, numbers.text_columns)).noting(
+    return _checked(
+        samples, sheet, numbers, known, _headings(sheet, numbers.text_columns)
+    ).with_notes(
         *left_out("columns", _headings(sheet, numbering[1:]), "they number or name the rows"),
         *left_out("columns", _headings(sheet, shared), _SHARED),
     )
@@ -161,7 +163,7 @@ def samples_in_columns(sheet: Sheet, source: Source, known: Known) -> Samples:
     )
     own, matrix = turned.holding({0: sample_ids} | texts), numbers.matrix[:, columns].T
     samples = Samples(matrix, sample_ids, names, plan, columns=own, lineages=lineages_in(beside))
-    return _checked(samples, sheet, numbers, known, worded).noting(
+    return _checked(samples, sheet, numbers, known, worded).with_notes(
         *left_out("columns", _headings(sheet, sorted(about)), "they are no samples"),
         *left_out("columns", _headings(sheet, numbers.text_columns), "they hold text"),
         *left_out("rows", shared, _SHARED),
@@ -210,4 +212,4 @@ def _checked(
     blanks = (f"{numbers.blanks:,} empty cells were read as 0.",) if numbers.blanks else ()
     axis = "rows" if samples.plan.bin_columns else "columns"
     notes = (*sheet.notes, *blanks, *left_out(axis, worded, "they hold text"))
-    return replace(samples, values=counts, notes=notes).planning(signed=sheet.signed)
+    return replace(samples, values=counts, notes=notes).with_plan(signed=sheet.signed)

@@ -30,8 +30,8 @@ def read(source: Source, threads: int) -> Samples:
     tables = sum(PurePosixPath(name.lower()).suffix in TABLE_SUFFIXES for name in samples.ids)
     if 2 * tables <= len(samples.ids):
         return samples
-    return samples.noting(
-        "Warning: most files are tables, and were read as prose, without their numbers. "
+    return samples.with_warnings(
+        "most files are tables, and were read as prose, without their numbers. "
         "For one table of counts for each sample, set `format: table`."
     )
 

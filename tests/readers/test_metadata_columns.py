@@ -7,8 +7,8 @@ from sklearn.datasets import load_digits, load_iris
 from hilbertian.errors import InputError
 from hilbertian.readers.formats import read_dataset, read_new
 from hilbertian.readers.matrices import memory
+from hilbertian.readers.metadata_columns import find_strays
 from hilbertian.readers.source import Source
-from hilbertian.readers.strays import find_strays
 
 N = 60
 RNG = np.random.default_rng(0)

@@ -86,12 +86,12 @@ def without_strays(samples: Samples, trained: ReadPlan | None = None) -> Samples
     names = [samples.bins[column] for column in found]
     for reason in dict.fromkeys(found.values()):
         shown = listing(samples.bins[column] for column in found if found[column] == reason)
-        samples = samples.noting(
+        samples = samples.with_notes(
             f"Left out {shown} as metadata: {reason}. They can be `covariates`; if they are "
             "counts, set `layout: plain`."
         )
     not_bins = [*samples.plan.not_bins, *names]
-    return set_aside(samples, names).planning(not_bins=not_bins, strays=names)
+    return set_aside(samples, names).with_plan(not_bins=not_bins, strays=names)
 
 
 def without_new_strays(samples: Samples, plan: ReadPlan, known: Collection[str]) -> Samples:
