@@ -137,8 +137,8 @@ def test_another_hdf5_file_is_named(tmp_path, init):
 def test_a_missing_library_is_named(frame, annotated, tmp_path, init, monkeypatch):
     frame.to_parquet(tmp_path / "a.parquet")
     annotated.write_h5ad(tmp_path / "a.h5ad")
-    monkeypatch.setitem(sys.modules, "anndata.io", None)
-    monkeypatch.setitem(sys.modules, "pyarrow", None)
-    for name, extra in ("a.h5ad", "anndata"), ("a.parquet", "parquet"):
+    cases = [("a.h5ad", "anndata.io", "anndata"), ("a.parquet", "pyarrow", "parquet")]
+    for name, module, extra in cases:
+        monkeypatch.setitem(sys.modules, module, None)
         with pytest.raises(InputError, match=f"pip install '{EXTRAS[extra]}'"):
             init(tmp_path / name)
