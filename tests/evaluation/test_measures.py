@@ -8,6 +8,7 @@ from sklearn import metrics
 
 from hilbertian.evaluation.measures import MEASURES
 from hilbertian.evaluation.scored import Scored
+from hilbertian.learning.tasks import Regression
 
 
 def classified(n_classes, seed=0, n=40):
@@ -20,7 +21,7 @@ def classified(n_classes, seed=0, n=40):
 
 def regressed(seed=0, n=40):
     y, noise = np.random.default_rng(seed).normal(size=(2, n))
-    return Scored.of(y, np.ones((1, n)), (y + noise)[:, None])
+    return Scored.of(y, np.ones((1, n)), (y + noise)[:, None], task=Regression)
 
 
 def by_class(score, split, **weights):

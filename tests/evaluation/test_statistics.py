@@ -11,6 +11,7 @@ from statsmodels.stats.multitest import multipletests
 
 from hilbertian.evaluation.scored import Scored
 from hilbertian.evaluation.statistics import difference, estimate, holm
+from hilbertian.learning.tasks import Classification, Regression
 
 
 def folds(n, count=5):
@@ -19,7 +20,8 @@ def folds(n, count=5):
 
 def answers(y, is_test, decision, **study):
     """`decision` has a row for each sample, which every split that tests it gives."""
-    return Scored.of(y, is_test, decision[np.nonzero(is_test)[1]], **study)
+    task = Regression if decision.shape[1] == 1 else Classification
+    return Scored.of(y, is_test, decision[np.nonzero(is_test)[1]], task=task, **study)
 
 
 def errors(is_test, wrong, y=0, **study):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import accuracy_score, balanced_accuracy_score, roc_auc_score
 
-from hilbertian.learning.scoring import best_point, error_rate, held_out_loss
+from hilbertian.learning.scoring import auc_loss, best_point, error_rate
 
 
 @pytest.mark.parametrize(
@@ -30,5 +30,5 @@ def test_the_auc_is_scikit_learns_within_each_split(classes):
         roc_auc_score(y[part], scores[part] if classes > 2 else scores[part, 1], multi_class="ovr")
         for part in (slice(24), slice(24, None))
     ]
-    found = held_out_loss("roc_auc", y, scores, np.ones(60), [24, 36])
+    found = auc_loss(y, scores, [24, 36])
     assert found == pytest.approx(1 - np.mean(areas))

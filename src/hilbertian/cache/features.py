@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from hilbertian.cache.hdf5 import load, save
-from hilbertian.config.recipes import RECIPES
+from hilbertian.kinds import KINDS
 from hilbertian.readers.samples import Samples
 
 
@@ -18,8 +18,8 @@ def save_dataset(path: Path, dataset: Samples, parameters: Mapping[str, Any]) ->
         "samples": len(dataset.ids),
         "bins": len(dataset.bins),
         "entries": sum(int(view.values.nnz) for view in dataset.by_view().values()),
-        "classes": len(set(dataset.labels)) if dataset.task == "classification" else 0,
-        "kinds": "".join(str([*RECIPES].index(view.kind)) for view in views),
+        "classes": len(dataset.target.classes),
+        "kinds": "".join(str([*KINDS].index(view.kind)) for view in views),
         "cohorts": len(set(dataset.cohorts or ())),
     }
     # NumPy pads them with zeros, and no JPEG ends in one.

@@ -11,7 +11,7 @@ from hilbertian.evaluation.checks.independence import with_subjects
 from hilbertian.evaluation.interpretation.exchange import codes_of
 from hilbertian.evaluation.results import positive_class
 from hilbertian.evaluation.scored import Scored
-from hilbertian.learning.tasks import Classification
+from hilbertian.learning.tasks import TASKS
 from hilbertian.model.file import load_model
 from hilbertian.model.trained import Trained
 from hilbertian.readers.labelling import labelled
@@ -45,19 +45,20 @@ def evaluate(
     samples = samples.without(dict.fromkeys(unanswered, "the model has nothing to go on"))
     dataset = with_subjects(_labelled(samples, trained, input_path, metadata, label))
     decisions, classes = decisions[[rows[name] for name in dataset.ids]], trained.classes
-    y = np.array([classes.index(each) if classes else float(each) for each in dataset.labels])
-    positive = positive_class(Classification(np.append(y, [0, 1]), np.array(classes)), None)
+    task = model._task.with_labels(dataset.labels, **dataset.target_columns)
+    positive = trained.positive
+    if positive is None:  # an old model does not say. Either class may be absent here.
+        positive = (positive_class(replace(task, y=np.append(task.y, [0, 1])), None) or (1,))[0]
     table = Scored.of(
-        y,
-        np.ones((1, len(y)), bool),
+        task.y,
+        np.ones((1, len(task.y)), bool),
         decisions,
-        probabilities=Classification.probabilities(decisions, trained.predictor.temperature)
-        if classes
-        else None,
+        task=type(task),
+        probabilities=task.probabilities(decisions, trained.predictor.temperature),
         offsets=0 * decisions + trained.predictor.offsets,
         ids=dataset.ids,
         classes=classes,
-        positive=(positive or (1,))[0] if trained.positive is None else trained.positive,
+        positive=positive,
         groups=codes_of(dataset.groups) if dataset.groups else None,
     )
     name, doubts = input_path.resolve().name.partition(".")[0], list(model.doubts(batches))
@@ -108,7 +109,7 @@ def _labelled(
         raise InputError(
             f"No sample of {path} has a label" + (f" in {column!r}." if column else ".")
         )
-    if not known:
+    if not TASKS[model.task].has_classes:
         return samples
     labels = [
         name if name in model.classes else known.get(folded(comparable(name)), name)

@@ -106,7 +106,9 @@ def _ask_for_label(found: "Inspection") -> list[str]:
     print(f"No column of {source.metadata or source.path} looks like the labels.")
     print("Run `init` with --metadata FILE, a table of each sample's id and label, or name the")
     print("column with --label COLUMN. Or set `metadata` and `label` in the config.")
-    if source.task != "regression":
+    from hilbertian.learning.tasks import TASKS
+
+    if TASKS[source.task].has_classes:
         print("To predict a number, add --task regression.")
     lines = [] if source.metadata else ["# metadata: labels.csv # each sample's id and label"]
     return [*lines, "# label: diagnosis # the column of labels"]
@@ -115,10 +117,10 @@ def _ask_for_label(found: "Inspection") -> list[str]:
 def _describe(dataset: "Samples", source: "Source") -> list[str]:
     """Print what the data hold, and give the keys that they may call for."""
     samples, bins = len(dataset.ids), len(dataset.bins)
-    sizes = Counter(dataset.labels if dataset.task == "classification" else ())
+    sizes = Counter(dataset.labels if dataset.target.has_classes else ())
     span = [extreme(dataset.labels, key=float) for extreme in (min, max) if not sizes]
     labels = f"{len(sizes)} classes" if sizes else f"labels from {' to '.join(span)}"
-    unit = "channels" if source.format == "points" else "bins"
+    unit = f"{dataset.plan.declared_kind.words.column}s"
     print(f"Found {source.format}: {samples} samples, {bins} {unit}, {labels}.")
     for name, size in sorted(sizes.items())[:30]:
         print(f"  {size:>7}  {name}")

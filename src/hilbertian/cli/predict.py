@@ -32,7 +32,9 @@ def predict(
             if old.readline(17) not in (b"", b"sample,class,bin,"):
                 raise InputError(f"{explain} exists, and is no explanation. Give another name.")
     batches = answered(model, input_path, views, metadata, cores)
-    header = ["sample", "predicted", "known_mass", *(f"p_{name}" for name in model.classes_)]
+    task, temperature = model._task, model._trained.predictor.temperature
+    task_columns = task.answer_columns(np.empty((0, len(task.outputs))))
+    header = ["sample", "predicted", "known_mass", *task_columns]
     write = csv_writer(sys.stdout, [*header, *["novelty"] * details, "unlike"])
     with ExitStack() as stack:
         if explain:
@@ -43,9 +45,8 @@ def predict(
             if not explanations.is_exact(model._trained.predictor):
                 print(explanations.APPROXIMATE, file=sys.stderr)
         for samples, batch in batches:
-            numbers = np.column_stack(
-                [batch.known_mass, batch.probabilities, *[batch.novelty] * details]
-            )
+            answers = task.answer_columns(batch.decisions, temperature).values()
+            numbers = np.column_stack([batch.known_mass, *answers, *[batch.novelty] * details])
             columns = batch.predicted.tolist(), *numbers.T.tolist(), batch.unlike.tolist()
             write(zip(batch.samples, *columns, strict=True))
             if explain:

@@ -4,36 +4,45 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from hilbertian.config.recipes import BASELINES, BOTH, RECIPES, Recipe
+from hilbertian.kinds import KINDS, Kind, Recipe
+from hilbertian.kinds.kind import BOTH
 from hilbertian.learning.settings import LAMBDA_FACTORS, PENALTIES, Learner
+from hilbertian.learning.tasks import TASKS, Task
 from hilbertian.learning.training import MAIN
 
-SCORINGS = {"classification": ("error", "balanced_error", "roc_auc"), "regression": ("mse",)}
-
-# Ridge takes time n³, where the SVM takes about n².
+# These are numbers of samples. Ridge takes time n³, where the SVM takes about n².
 _MOST_FOR_RIDGE = 4000
-_MOST_FOR_EXACT = {"classification": 20_000, "regression": 10_000}
 _MOST_FOR_EXACT_ADDITIVE = {"ridge": 1000, "svm": 5000}
 _MOST_FOR_OUTER_FOLDS = 5000
 _MOST_FOR_FULL_SEARCH = 1000
 
 _SMOOTH: dict[str, Any] = {"unit": "mean", "loss": "squared"}
+_PAPER_RECIPES = tuple(
+    Recipe(metric, transforms=BOTH) for metric in ("geodesic", "chi2", "hellinger", "js", "tv")
+)
+_TREE_RECIPES = (Recipe("unifrac"), Recipe("unweighted_unifrac"))
 
 
 @dataclass(frozen=True)
 class View:
-    kind: str  # one of `RECIPES`
+    """This is all that a protocol may know of one view of a data set."""
+
+    kind: str  # a name in `KINDS`
     parts: tuple[int, ...] = ()  # where histograms lie side by side, the first bin of each
     embedded: bool = False
-    depth: str = "auto"  # or keep; or lenient, where a sample's length is part of its content
+    depth: str = "auto"  # as `Kind.depth_guard` gives it
+
+    @property
+    def traits(self) -> Kind:
+        return KINDS[self.kind]
 
 
 @dataclass(frozen=True)
 class Data:
-    """All that a protocol may know of a data set."""
+    """This is all that a protocol may know of a data set."""
 
     views: Mapping[str, View]
-    task: str
+    task: str  # a name in `TASKS`
     samples: int
     cohorts: int = 0
     fixed_test: bool = False
@@ -45,24 +54,34 @@ class Data:
     def main(self) -> View:
         return self.views[MAIN]
 
+    @property
+    def task_type(self) -> type[Task]:
+        return TASKS[self.task]
+
 
 def paper(data: Data, given: Mapping[str, Any]) -> dict[str, Any]:
-    regression, aims = data.task == "regression", given.keys() & {"specificity", "sensitivity"}
-    own = [Recipe(name, transforms=BOTH) for name in ("geodesic", "chi2", "hellinger", "js", "tv")]
-    learner = Learner("ridge", **_SMOOTH) if regression else Learner("svm")
+    """Return the paper's choices: five metrics and an SVM, on one split."""
+    task = data.task_type
+    sets_threshold = task.has_classes and bool(given.keys() & {"specificity", "sensitivity"})
+    learner = Learner("svm") if task.has_classes else Learner("ridge", **_SMOOTH)
+    learner = replace(learner, solver=_solver(data, given, "exact"))
     return {
-        "recipes": RECIPES | dict.fromkeys(("counts", "words", "photos"), own),
+        "recipes": {
+            name: _PAPER_RECIPES if kind.is_one_histogram else kind.recipes
+            for name, kind in KINDS.items()
+        },
+        "tree_recipes": (),
         "min_prevalence": 0.0,
         "grid": {"C": PENALTIES, "lambda_factor": LAMBDA_FACTORS},
-        "learner": lambda kind, additive: replace(learner, solver=_solver(data, given, "exact")),
+        "learner": lambda prefers_hinge_loss, additive: learner,
         "tries_few": False,
         "prefers_additive": False,
-        "search_again": regression,
-        "every_class": not regression,
+        "search_again": not task.has_classes,
+        "every_class": task.has_classes,
         "ensemble": len(data.views) > 1,
         "split": {"test_fraction": 0.2, "folds": 10, "repeats": 1, "seed": 0},
         "duplicates": "together",
-        "scoring": "roc_auc" if aims and not regression else SCORINGS[data.task][0],
+        "scoring": "roc_auc" if sets_threshold else task.scorings[0],
         "class_weight": None,
         "baselines": [],
         "importance": False,
@@ -71,50 +90,63 @@ def paper(data: Data, given: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def recommended(data: Data, given: Mapping[str, Any]) -> dict[str, Any]:
-    values, solver, main = paper(data, given), _solver(data, given, "auto"), data.main
+    """Return the choices that suit the kind and the size of the data."""
+    values, solver = paper(data, given), _solver(data, given, "auto")
     split = values["split"] | {"folds": 5}
     grid: dict[str, Any] = {"C": (1, 3, 10, 30), "lambda_factor": (0.5, 1, 2)}
     if data.samples > _MOST_FOR_FULL_SEARCH:
         split["folds"], grid = 3, {"C": (1, 3, 10), "lambda_factor": (1, 2)}
     if data.samples <= _MOST_FOR_OUTER_FOLDS and not data.fixed_test:
         split["outer_folds"] = 5
-    if main.kind == "words" and not main.embedded:
-        grid = {"C": (1, 3, 10), "lambda_factor": (1,)}
+    if data.main.traits.grid and not data.main.embedded:
+        grid = dict(data.main.traits.grid)
 
-    def learner(kind: str, additive: bool) -> Learner:
-        # With many words and classes that lie apart, the hinge loss does better than squares.
-        squares = kind != "words" and (additive or data.samples <= _MOST_FOR_RIDGE)
-        name = "ridge" if squares or data.task == "regression" else "svm"
+    def learner(prefers_hinge_loss: bool, additive: bool) -> Learner:
+        suits_ridge = not prefers_hinge_loss and (additive or data.samples <= _MOST_FOR_RIDGE)
+        name = "svm" if data.task_type.has_classes and not suits_ridge else "ridge"
         is_large = data.samples > _MOST_FOR_EXACT_ADDITIVE[name] and given.get("solver") != "exact"
-        own = "additive" if additive and (is_large or solver == "features") else solver
-        return Learner(name, own, **_SMOOTH)
+        if additive and (is_large or solver == "features"):
+            return Learner(name, "additive", **_SMOOTH)
+        return Learner(name, solver, **_SMOOTH)
 
-    recipes = dict(RECIPES)
-    if solver == "features":  # whose few landmarks cannot hold a vocabulary
-        recipes["words"] = [each._replace(transforms=("direct",)) for each in recipes["words"]]
-        recipes["short dna"] = recipes["dna"]
-    views = data.views.values()
-    usual = [*BASELINES[main.kind], *["embedding_logistic"] * main.embedded]
-    # Only the forest takes all the views, so no other would be a fair rival.
-    baselines = ["majority", *(["random_forest"] if len(views) > 1 else usual)]
-    baselines += ["covariates"] * data.covariates
+    def recipes(kind: Kind) -> tuple[Recipe, ...]:
+        if solver == "features" and kind.approximate_recipes:
+            return kind.approximate_recipes
+        return kind.recipes
+
     return values | {
-        "recipes": recipes,
-        "tree_recipes": [Recipe("unifrac"), Recipe("unweighted_unifrac")] * data.tree,
+        "recipes": {name: recipes(kind) for name, kind in KINDS.items()},
+        "tree_recipes": _TREE_RECIPES if data.tree else (),
         "grid": grid,
         "learner": learner,
         "tries_few": True,
         # Elsewhere the additive members would be all that there is of some view.
-        "prefers_additive": not any(v.embedded or v.kind in ("points", "photos") for v in views),
+        "prefers_additive": all(
+            view.traits.prefers_additive and not view.embedded for view in data.views.values()
+        ),
         "search_again": True,
         "every_class": False,
         "ensemble": True,
         "split": split,
         "class_weight": "balanced" if given.get("scoring") == "balanced_error" else None,
-        "baselines": baselines,
+        "baselines": _usual_baselines(data),
         "importance": True,
         "association": True,
     }
+
+
+def _usual_baselines(data: Data) -> list[str]:
+    baselines = ["majority"]
+    if len(data.views) > 1:
+        # Only the forest takes all the views, so no other would be a fair rival.
+        baselines.append("random_forest")
+    else:
+        baselines += data.main.traits.baselines
+        if data.main.embedded:
+            baselines.append("embedding_logistic")
+    if data.covariates:
+        baselines.append("covariates")
+    return baselines
 
 
 PROTOCOLS = {"paper": paper, "recommended": recommended}
@@ -123,6 +155,8 @@ TEXTURED = (recommended,)
 
 
 def _solver(data: Data, given: Mapping[str, Any], default: str) -> str:
-    """The data alone choose, so that every machine gives the same results."""
-    own = "exact" if data.samples <= _MOST_FOR_EXACT[data.task] else "features"
-    return own if (asked := given.get("solver", default)) == "auto" else asked
+    """Name the solver. Only the data choose it, so that every machine gives the same results."""
+    asked = given.get("solver", default)
+    if asked != "auto":
+        return asked
+    return "exact" if data.samples <= data.task_type.most_for_exact else "features"

@@ -5,18 +5,17 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import product
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, NamedTuple
 
 from hilbertian.config.defaults import Data, View
-from hilbertian.config.recipes import BOTH, EMBEDDING, MISMATCH, RECIPES, Recipe
 from hilbertian.encoders.base import Encoder
-from hilbertian.encoders.depth import Thinning
 from hilbertian.encoders.joined import Joined
-from hilbertian.encoders.points import Codebook, EqualSizes
 from hilbertian.encoders.registry import ENCODERS, REPRESENTATIONS
-from hilbertian.encoders.steps import Panel, Ranks, Steps
+from hilbertian.encoders.steps import Panel
 from hilbertian.encoders.weights import Balance, Idf, Prevalence, RankRelevance, Relevance
 from hilbertian.errors import InputError, suggestion
+from hilbertian.kinds.kind import BOTH, Recipe
+from hilbertian.kinds.registry import EMBEDDING, MISMATCH
 from hilbertian.learning.distance import Distance
 from hilbertian.learning.method import Method, MethodSpec
 from hilbertian.learning.preparation import Preparation
@@ -36,47 +35,57 @@ _Metric = str | dict[str, Any]
 
 _RESERVED = (*TRAITS, "majority", "random_forest", "selected", "mismatch", "panel")
 
+# Above this many samples, ridge is quicker on a panel's few features than on a Gram matrix.
+_MOST_FOR_EXACT_PANEL = 1000
+
+
+class _Candidate(NamedTuple):
+    """A candidate is a distance that has yet to be given a similarity and a transform."""
+
+    distance: Distance
+    transforms: tuple[str, ...]
+    prefers_hinge_loss: bool = False
+
 
 def methods_of(values: Mapping[str, Any], data: Data) -> dict[Method, MethodSpec]:
-    """Each distance under each similarity that suits it, and each transform."""
-    distances, methods = _distances(values, data), {}
+    """Return each distance under each similarity that suits it, and under each transform."""
+    candidates, methods = _candidates(values, data), {}
     similarities = {"plain": None, **data.similarities}
-    for similarity, (plain, (distance, kind, transforms)) in product(
-        similarities, distances.items()
-    ):
+    for similarity, (plain, candidate) in product(similarities, candidates.items()):
         is_plain = similarity == "plain"
-        if _suits(traits(distance.spec), similarities[similarity]) and (
-            is_plain or plain.view == MAIN
-        ):
-            can_add = is_plain and distance.is_additive
+        if not _suits(traits(candidate.distance.spec), similarities[similarity]):
+            continue
+        if not is_plain and plain.view != MAIN:
+            continue
+        can_add = is_plain and candidate.distance.is_additive
+        transforms = list(candidate.transforms)
+        if values["tries_few"] and not can_add:
             # A direct kernel that is not additive would only repeat the widest Gaussian.
-            own = [t for t in transforms if can_add or t != "direct" or not values["tries_few"]]
-            for transform in values.get("transforms", own or ["gaussian"]):
-                method = replace(plain, similarity=similarity, transform=transform)
-                methods[method] = _spec(values, distance, kind, transform, can_add)
+            transforms = [name for name in transforms if name != "direct"] or ["gaussian"]
+        for transform in values.get("transforms", transforms):
+            method = replace(plain, similarity=similarity, transform=transform)
+            methods[method] = _spec(values, candidate, transform, can_add)
     if values["tries_few"] and values.get("transforms") == ["direct"] and "metrics" not in values:
         # Those that ask for this want a model that holds no sample.
         additive = {m: s for m, s in methods.items() if m.similarity == "plain"}
         methods = {m: s for m, s in additive.items() if s.distance.is_additive} or methods
     if not methods:
         raise InputError(
-            f"{next(iter(distances)).metric}, its only metric, needs a similarity with a ground "
+            f"{next(iter(candidates)).metric}, its only metric, needs a similarity with a ground "
             "distance (cie94, grid, coordinates or tree)."
         )
     return methods
 
 
 def panels_of(values: Mapping[str, Any], data: Data) -> dict[int, MethodSpec]:
-    """A linear model on the quantiles of a few bins, for several sizes up to `panel`."""
+    """Return linear models on the quantiles of a few bins, for several sizes up to `panel`."""
     if (largest := values.get("panel")) is None:
         return {}
-    if data.main.kind not in ("counts", "words"):
+    if not data.main.traits.has_panel:
         raise InputError("`panel` chooses among bins of counts or words, and these data have none.")
     sizes = [*(size for size in (1, 2, 3, 5, 10, 20, 50, 100) if size < largest), largest]
-    grid, solver = (
-        Grid((0.01, 0.03, 0.1, 0.3, 1.0)),
-        "exact" if data.samples <= 1000 else "additive",
-    )
+    grid = Grid((0.01, 0.03, 0.1, 0.3, 1.0))
+    solver = "exact" if data.samples <= _MOST_FOR_EXACT_PANEL else "additive"
     learner = Learner("ridge", solver, "mean", "squared")
     return {
         n: MethodSpec(Distance("euclidean", None, (Panel(size=n),)), learner, grid) for n in sizes
@@ -84,14 +93,10 @@ def panels_of(values: Mapping[str, Any], data: Data) -> dict[int, MethodSpec]:
 
 
 def preparation_of(data: Data) -> Preparation:
+    """Return the encoders that are fitted once for each split, before any method."""
     encoders: dict[str, tuple[Encoder, ...]] = {}
     for name, view in data.views.items():
-        guards = view.depth != "keep"
-        if view.kind == "points":
-            encoders[name] = (EqualSizes(), Codebook()) if guards else (Codebook(),)
-        elif guards and view.kind != "numbers":
-            parts = (_view_name(name, recipe) for recipe in RECIPES[view.kind])
-            encoders |= dict.fromkeys(parts, (Thinning(lenient=view.depth == "lenient"),))
+        encoders |= view.traits.preparation(name, view.depth)
     return Preparation(encoders)
 
 
@@ -101,29 +106,29 @@ def encoders_of(
     min_prevalence: float = 0.0,
     parts: tuple[int, ...] = (),
 ) -> tuple[Encoder, ...]:
+    """Return the encoders that turn a view into the measures that a metric compares."""
     chain = [resolve_name(ENCODERS[representation])()]
     ranks = chain[0].ranks
     if bin_weights != "none":
         weights = Idf() if bin_weights == "idf" else RankRelevance() if ranks else Relevance()
         chain.insert(1 if ranks else 0, weights)
-    first = [Prevalence(least=min_prevalence)] if min_prevalence else []
-    return (*first, *chain, *([Balance(starts=parts)] if parts else []))
+    if min_prevalence:
+        chain.insert(0, Prevalence(least=min_prevalence))
+    if parts:
+        chain.append(Balance(starts=parts))
+    return tuple(chain)
 
 
 def _spec(
-    values: Mapping[str, Any], distance: Distance, kind: str, transform: str, can_add: bool
+    values: Mapping[str, Any], candidate: _Candidate, transform: str, can_add: bool
 ) -> MethodSpec:
     penalties, factors = (
         sorted(set(map(float, values["grid"][k]))) for k in ("C", "lambda_factor")
     )
     additive = can_add and transform == "direct"
     grid = Grid(penalties, factors if transform == "gaussian" else None)
-    learner = values["learner"](kind, additive)
-    return MethodSpec(distance, learner, grid, additive and values["prefers_additive"])
-
-
-def _view_name(view: str, recipe: Recipe) -> str:
-    return f"{view}/{recipe.part}" if recipe.part else view
+    learner = values["learner"](candidate.prefers_hinge_loss, additive)
+    return MethodSpec(candidate.distance, learner, grid, additive and values["prefers_additive"])
 
 
 def _suits(metric: Traits, similarity: str | None) -> bool:
@@ -132,10 +137,14 @@ def _suits(metric: Traits, similarity: str | None) -> bool:
     return metric.structural or similarity is None
 
 
-def _recipes(values: Mapping[str, Any], name: str, view: View) -> Iterator[tuple[Any, ...]]:
-    """The protocol's own, with each key that is given in place of that part of a histogram's."""
-    own = [*values["recipes"][view.kind], *[EMBEDDING] * view.embedded]
-    for recipe in own + (values.get("tree_recipes", []) if name == MAIN else []):
+def _recipes(values: Mapping[str, Any], name: str, view: View) -> Iterator[tuple[Recipe, _Metric]]:
+    """Yield a view's recipes with their metrics. Given keys override a histogram's recipes."""
+    recipes = list(values["recipes"][view.kind])
+    if view.embedded:
+        recipes.append(EMBEDDING)
+    if name == MAIN:
+        recipes += values["tree_recipes"]
+    for recipe in recipes:
         if recipe.representation not in REPRESENTATIONS or recipe.metric == "mismatch":
             yield recipe, MISMATCH[recipe.part] if recipe.metric == "mismatch" else recipe.metric
             continue
@@ -153,49 +162,62 @@ def _recipes(values: Mapping[str, Any], name: str, view: View) -> Iterator[tuple
                 yield Recipe(metric, representation, weights, *recipe[3:]), spec
 
 
-def _distances(values: Mapping[str, Any], data: Data) -> dict[Method, tuple[Distance, str, Any]]:
-    """By a method with no transform yet: the distance, its view's kind, and its transforms."""
+def _joined_candidates(data: Data) -> dict[Method, _Candidate]:
+    """Return the distances over several views' bins side by side, if several can be joined."""
+    chains: dict[str, tuple[Encoder, ...]] = {
+        name: (view.traits.joined_by,)
+        for name, view in data.views.items()
+        if view.traits.joined_by is not None
+    }
+    if len(chains) < 2:
+        return {}
+    weightings = {"none": (), "relevance": (RankRelevance(),)}
+    return {
+        Method("plain", "tv", "", "quantile", weights, ALL): _Candidate(
+            Distance("tv", None, (Joined(chains), *encoders), ALL), BOTH
+        )
+        for weights, encoders in weightings.items()
+    }
+
+
+def _candidates(values: Mapping[str, Any], data: Data) -> dict[Method, _Candidate]:
+    """Return every view's distances, each keyed by a method that has no transform yet."""
     metrics: dict[str, _Metric] = {}
-    distances: dict[Method, tuple[Distance, str, Any]] = {}
+    candidates: dict[Method, _Candidate] = {}
     for name, view in data.views.items():
         for recipe, spec in _recipes(values, name, view):
             metric = recipe.metric
             if metrics.setdefault(metric, spec) != spec and metric != "mismatch":
                 raise InputError(f"two different metrics are called {metric!r}.")
-            is_own = not recipe.part and view.kind != "numbers"
-            least = values["min_prevalence"] * is_own
-            parts = view.parts if is_own and traits(spec).any_measure else ()
-            encoders = encoders_of(recipe.representation, recipe.bin_weights, least, parts)
-            method = Method("plain", metric, "", *recipe[1:3])
-            method = replace(method, view=_view_name(name, recipe))
-            kind = "vectors" if recipe.part == "embedding" else view.kind
-            distances[method] = Distance(spec, None, encoders, method.view), kind, recipe.transforms
-    chains: dict[str, tuple[Encoder, ...]] = {
-        name: (Steps() if view.kind == "counts" else Ranks(),)
-        for name, view in data.views.items()
-        if view.kind in ("counts", "numbers")
-    }
-    for weights, after in (
-        {"none": (), "relevance": (RankRelevance(),)}.items() if len(chains) > 1 else ()
-    ):
-        joined = Distance("tv", None, (Joined(chains), *after), ALL)
-        distances[Method("plain", "tv", "", "quantile", weights, ALL)] = joined, "counts", BOTH
-    if len(data.views) == 1 and data.main.kind in ("counts", "words", "photos"):
+            reads_counts = not recipe.part and view.traits.has_depth
+            prevalence = values["min_prevalence"] if reads_counts else 0.0
+            parts = view.parts if reads_counts and traits(spec).any_measure else ()
+            encoders = encoders_of(recipe.representation, recipe.bin_weights, prevalence, parts)
+            method = Method(
+                "plain", metric, "", recipe.representation, recipe.bin_weights, recipe.view_of(name)
+            )
+            candidates[method] = _Candidate(
+                Distance(spec, None, encoders, method.view),
+                recipe.transforms,
+                view.traits.prefers_hinge_loss and recipe.part != EMBEDDING.part,
+            )
+    candidates |= _joined_candidates(data)
+    if len(data.views) == 1 and data.main.traits.is_one_histogram:
         for entry in values.get("metrics", ()):
             metrics.setdefault(*_metric(entry))
     for name, spec in metrics.items():
-        if "metrics" in values and all(name != method.metric for method in distances):
+        if "metrics" in values and all(name != method.metric for method in candidates):
             raise InputError(
                 f"{name} needs histograms of mass 1. Add `proportion` to `representations`, or "
                 "take it out of `metrics`."
             )
         if traits(spec).needs == "tree" and not data.tree:
             raise InputError(f"{name} needs a tree whose tips are the bins. Name it with `tree`.")
-    return distances
+    return candidates
 
 
 def _metric(entry: _Metric) -> tuple[str, _Metric]:
-    """Its name in the tables, and what `metrics.registry.resolve` takes."""
+    """Return a metric's name in the tables, and what `metrics.registry.resolve` takes."""
     if isinstance(entry, str):
         name, known = entry.strip().lower(), TRAITS
         if parameters := alpha_beta_named(name):

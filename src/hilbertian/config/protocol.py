@@ -39,7 +39,7 @@ class Protocol:
 
 
 def make_protocol(given: Sequence[Mapping[str, Any]], data: Data) -> Protocol:
-    """Each of `given` overrides those before it."""
+    """Fill in the protocol's defaults for `data`. Each of `given` overrides those before it."""
     keys = {key: value for level in given for key, value in level.items()}
     name = keys.get("protocol", "paper")
     values = reduce(_overridden, given, defaults.PROTOCOLS[name](data, keys))
@@ -47,6 +47,7 @@ def make_protocol(given: Sequence[Mapping[str, Any]], data: Data) -> Protocol:
     if "outer_folds" in split and split["repeats"] > 1:
         raise InputError("each of `outer_folds` is a repeat already. Remove `repeats`.")
     _check_task(values, data)
+    _check_baselines(values["baselines"], data)
     values |= split | {
         "methods": methods_of(values, data),
         "panels": panels_of(values, data),
@@ -64,40 +65,44 @@ def _threshold(values: Mapping[str, Any], data: Data) -> Threshold:
     aims = [key for key in ("specificity", "sensitivity") if key in values]
     if len(aims) > 1:
         raise InputError("one threshold sets `specificity` or `sensitivity`. Keep one of them.")
-    if aims and data.task == "regression":
-        raise InputError(f"`{aims[0]}` is for two classes, and regression has none. Remove it.")
+    if aims and not data.task_type.has_classes:
+        raise InputError(f"`{aims[0]}` is for two classes, and {data.task} has none. Remove it.")
     if aims:
         return Threshold(aims[0], values[aims[0]])
     return Threshold("balanced" if values["scoring"] == "roc_auc" else "likeliest")
 
 
-def _overridden(base: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:
-    split, own_split = dict(base["split"]), own.get("split", {})
-    if "outer_folds" in own_split:
+def _overridden(base: Mapping[str, Any], keys: Mapping[str, Any]) -> dict[str, Any]:
+    """Lay `keys` over `base`. One way to split the samples takes the place of another."""
+    split, given_split = dict(base["split"]), keys.get("split", {})
+    if "outer_folds" in given_split:
         split["repeats"] = 1
-    elif own_split.keys() & {"repeats", "test_fraction"}:
+    elif given_split.keys() & {"repeats", "test_fraction"}:
         split.pop("outer_folds", None)
-    return {**base, **own, "grid": base["grid"] | own.get("grid", {}), "split": split | own_split}
+    grid = base["grid"] | keys.get("grid", {})
+    return {**base, **keys, "grid": grid, "split": split | given_split}
 
 
 def _check_task(values: Mapping[str, Any], data: Data) -> None:
-    if values["scoring"] not in (suited := defaults.SCORINGS[data.task]):
+    if values["scoring"] not in (suited := data.task_type.scorings):
         raise InputError(
             f"`scoring: {values['scoring']}` does not suit `task: {data.task}`. "
             f"Give this data set `scoring: {suited[0]}`."
         )
-    if data.task == "regression" and values["class_weight"]:
-        raise InputError("regression has no classes. Give this data set `class_weight: null`.")
-    if "covariates" in values["baselines"] and not data.covariates:
+    if values["class_weight"] and not data.task_type.has_classes:
+        raise InputError(f"{data.task} has no classes. Give this data set `class_weight: null`.")
+
+
+def _check_baselines(baselines: Sequence[str], data: Data) -> None:
+    if "covariates" in baselines and not data.covariates:
         raise InputError("the baseline `covariates` needs columns, such as `covariates: [age]`.")
-    is_points = data.main.kind == "points"
-    needs = {
-        **dict.fromkeys(("cluster_forest", "summary_forest"), (is_points, "`format: points`")),
-        **dict.fromkeys(
-            ("lasso", "tfidf_svm", "kmer_svm"), (data.main.kind != "numbers", "counts")
-        ),
-        "embedding_logistic": (data.main.embedded, "`embedding`"),
-    }
-    for name in values["baselines"]:
-        if name in needs and not needs[name][0]:
-            raise InputError(f"the baseline `{name}` needs {needs[name][1]}. Remove it.")
+    lacking: dict[str, str] = {}
+    if not data.main.traits.is_point_set:
+        lacking |= dict.fromkeys(("cluster_forest", "summary_forest"), "`format: points`")
+    if not data.main.traits.has_depth:
+        lacking |= dict.fromkeys(("lasso", "tfidf_svm", "kmer_svm"), "counts")
+    if not data.main.embedded:
+        lacking["embedding_logistic"] = "`embedding`"
+    for name in baselines:
+        if name in lacking:
+            raise InputError(f"the baseline `{name}` needs {lacking[name]}. Remove it.")

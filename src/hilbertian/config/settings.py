@@ -12,8 +12,8 @@ from typing import Any
 from hilbertian.config.defaults import PROTOCOLS, TEXTURED, Data, View
 from hilbertian.config.file import checked
 from hilbertian.config.protocol import Protocol, make_protocol
-from hilbertian.config.recipes import SEQUENCES
 from hilbertian.errors import InputError
+from hilbertian.kinds import KINDS, Kind, declared_kind, kinds_of_format
 from hilbertian.learning.training import ALL, MAIN
 from hilbertian.readers.source import PATH_KEYS, Source, check_keys
 from hilbertian.similarities.limits import DEFAULT_RADIUS, require_dense_size
@@ -44,30 +44,32 @@ class DatasetConfig:
 
     @cached_property
     def protocol(self) -> Protocol:
-        """Until the features exist, a stand-in wherever it is `adaptive`."""
+        """The protocol as far as the config tells. It is only a stand-in if it is `adaptive`."""
         return self.protocol_for({})
 
     @property
     def adaptive(self) -> bool:
-        """Whether its protocol depends on its features."""
+        """True if the protocol depends on the features, and so has to wait for them."""
         keys = ChainMap(*map(dict, reversed(self.given)))
         by_size = keys.get("protocol", "paper") != "paper" or keys.get("solver") == "auto"
-        formats = {source.format for source in self.source.by_view().values()}
-        return by_size or self.source.cohort is not None or "sequences" in formats
+        sources = self.source.by_view().values()
+        by_kind = any(len(kinds_of_format(source.format)) > 1 for source in sources)
+        return by_size or by_kind or self.source.cohort is not None
 
     def protocol_for(self, facts: Mapping[str, Any]) -> Protocol:
-        """`facts` are those in the seal of its features."""
-        source, (top, own) = self.source, self.given
-        depth = own.get("depth", top.get("depth", "keep" if source.is_benchmark else "auto"))
+        """Make the protocol from the facts in the features' seal, which names each view's kind."""
+        source, (top, entry) = self.source, self.given
+        depth = entry.get("depth", top.get("depth", "keep" if source.is_benchmark else "auto"))
         views = {}
-        for place, (name, each) in enumerate(source.by_view().items()):
-            kind = facts["kinds"][place] if facts else _kind(each)
-            keeps = own.get("views", {}).get(name, {}).get("depth", depth) == "keep"
-            is_content = kind in ("words", "photos") or (
-                kind in SEQUENCES and each.sample != "file"
+        for place, (name, view) in enumerate(source.by_view().items()):
+            kind = KINDS[facts["kinds"][place]] if facts else _kind(view)
+            view_depth = entry.get("views", {}).get(name, {}).get("depth", depth)
+            views[name] = View(
+                kind.name,
+                parts=(0, view.bins**3) if view.texture else (),
+                embedded=bool(view.embedding),
+                depth=kind.depth_guard(view_depth, sample_is_file=view.sample == "file"),
             )
-            guard = "keep" if keeps else "lenient" if is_content else "auto"
-            views[name] = View(kind, (0, each.bins**3) * each.texture, bool(each.embedding), guard)
         data = Data(
             views,
             task=source.task,
@@ -81,19 +83,11 @@ class DatasetConfig:
         return make_protocol(self.given, data)
 
 
-def _kind(source: Source) -> str:
-    """As far as the config tells."""
-    if is_text(source) or is_photos(source):
-        return "words" if is_text(source) else "photos"
-    return {"points": "points", "sequences": "dna"}.get(source.format, source.values)
-
-
-def is_text(source: Source) -> bool:
-    return source.format in ("texts", "reuters", "webkb") or source.text is not None
-
-
-def is_photos(source: Source) -> bool:
-    return (source.name or source.format) in ("images", "corel1000", "photo_tiles")
+def _kind(source: Source) -> Kind:
+    """Return the kind of the data, as far as the config tells."""
+    if source.text is not None:  # a table with a column of documents
+        return declared_kind("texts")
+    return declared_kind(source.name or source.format, signed=source.values == "numbers")
 
 
 @dataclass(frozen=True)
@@ -175,7 +169,7 @@ def _source(entry: Mapping[str, Any], folder: Path, texture: bool) -> Source:
             values[key] = _path(value, folder)
         elif key == "views":
             values[key] = tuple(
-                (name, _view(name, own, folder, texture)) for name, own in value.items()
+                (name, _view(name, keys, folder, texture)) for name, keys in value.items()
             )
         elif key == "embedding" and _path(value, folder).is_dir():
             values[key] = str(_path(value, folder))
@@ -191,9 +185,9 @@ def _source(entry: Mapping[str, Any], folder: Path, texture: bool) -> Source:
     source = Source(**values)
     if isinstance(source.group, str) and source.group.lower() == "none":
         source = replace(source, group=None, finds_subjects=False)
-    if source.embedding and not (is_text(source) or is_photos(source)):
+    if source.embedding and not _kind(source).takes_embedding:
         raise InputError("`embedding` is for documents and photos. Remove it.")
-    return replace(source, texture=entry.get("texture", texture and is_photos(source)))
+    return replace(source, texture=entry.get("texture", texture and _kind(source).has_colours))
 
 
 def _view(name: str, entry: Mapping[str, Any], folder: Path, texture: bool) -> Source:
@@ -215,7 +209,7 @@ def _similarity(
     if extra := sorted(settings.keys() - needed - optional - {"kind", "repair"}):
         raise InputError(f"the similarity {name!r}, of kind {kind}, takes no `{extra[0]}`.")
     if kind == "cie94":
-        if not is_photos(source):
+        if not _kind(source).has_colours:
             raise InputError(f"the similarity {name!r} compares colours, and these are not photos.")
         bins = source.bins
         require_dense_size(bins**3, f"the similarity {name!r}, with {bins} bins a channel,")

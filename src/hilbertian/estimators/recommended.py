@@ -24,6 +24,7 @@ from hilbertian.evaluation.results import Selected
 from hilbertian.evaluation.selection import evaluate
 from hilbertian.evaluation.splits import inner_folds, ties_of
 from hilbertian.hardware import require_memory
+from hilbertian.kinds import KINDS
 from hilbertian.learning.predictor import Predictor
 from hilbertian.learning.preparation import Preparation
 from hilbertian.learning.tasks import Regression
@@ -60,7 +61,7 @@ def _without_strays(samples: Samples, kind: str) -> tuple[Encoder, ...]:
     """What empties the columns that are metadata, if there are any."""
     if kind != "counts":
         return ()
-    is_numeric = samples.task == "regression"
+    is_numeric = not samples.target.has_classes
     if not (found := find_strays(samples.counts, samples.bins or None, samples.labels, is_numeric)):
         return ()
     names = listing(samples.bins[column] if samples.bins else column for column in found)
@@ -99,8 +100,7 @@ class _Recommended(HistogramEstimator):
                 raise InputError(f"{name} must be one of {listing(known)}, not {given!r}.")
         samples = _samples(X, training, groups)
         self.kind_ = samples.kind if self.kind == "auto" or samples.kind == "points" else self.kind
-        is_content = self.depth == "auto" and self.kind_ in ("words", "photos")
-        view = View(self.kind_, depth="lenient" if is_content else self.depth)
+        view = View(self.kind_, depth=KINDS[self.kind_].depth_guard(self.depth))
         data = Data({MAIN: view}, training.task.name, len(training.y))
         protocol, threads = (
             make_protocol([{"protocol": "recommended"}], data),

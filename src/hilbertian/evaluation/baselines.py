@@ -15,7 +15,6 @@ from hilbertian.encoders.base import encode, fit_chain
 from hilbertian.encoders.proportions import Proportions
 from hilbertian.encoders.weights import frequencies
 from hilbertian.evaluation.results import TEST, Evaluation, fold_indices, task_of
-from hilbertian.learning.scoring import held_out_loss
 from hilbertian.learning.training import MAIN, Indices, held_out_samples
 from hilbertian.progress import counted
 from hilbertian.readers.samples import Samples
@@ -147,7 +146,7 @@ def evaluate_baseline(
 ) -> Evaluation:
     """A baseline is cross-validated only if there is a penalty to choose."""
     started, task, tool = perf_counter(), task_of(dataset), BASELINES[baseline]
-    settings = Settings(len(task.classes) > 0, class_weight, seed)
+    settings = Settings(task.has_classes, class_weight, seed)
     gives_probabilities = hasattr(tool.estimator(settings, 1.0), "predict_proba")
 
     def decide(train: Indices, new: Indices, penalties: Sequence[float]) -> NDArray[np.float64]:
@@ -159,9 +158,10 @@ def evaluate_baseline(
         if tool.linear and not isinstance(X, np.ndarray) and X[train].nnz:
             X = X[:, np.flatnonzero(frequencies(X[train]))]
         X = _dense_or_sparse(X, train)
+        response = task[train].response()
         if tool.estimator is _forest:
-            return _votes(settings, X[train], task.y[train], X[new], threads)[None]
-        fitted = (tool.estimator(settings, C).fit(X[train], task.y[train]) for C in penalties)
+            return _votes(settings, X[train], response, X[new], threads)[None]
+        fitted = (tool.estimator(settings, C).fit(X[train], response) for C in penalties)
         return np.array([_decisions(estimator, X[new]) for estimator in fitted])
 
     penalty, cv_error = tool.penalties[0], np.nan
@@ -170,7 +170,7 @@ def evaluate_baseline(
         held_out, sizes = task[held_out_samples(splits)], [len(part) for _, part in splits]
         parts = shared(lambda some: (decide(*split, tool.penalties) for split in some), splits)
         paths = np.concatenate(list(parts), axis=1)
-        errors = [held_out_loss(scoring, held_out.y, p, np.ones(sum(sizes)), sizes) for p in paths]
+        errors = [held_out.loss(scoring, p, np.ones(sum(sizes)), sizes) for p in paths]
         # Few samples give many ties in the error, which would go to a model of nothing.
         briers = ((2 * paths - 1 - held_out.targets()) ** 2).mean(axis=(1, 2))
         best = int(np.argmin(briers if gives_probabilities else errors))

@@ -49,7 +49,7 @@ def trained(
 
 
 def _view(own: Samples, whole: Samples) -> View:
-    seen = np.isin(range(len(own.bins)), own.counts.indices) | (own.plan.kind == "points")
+    seen = np.isin(range(len(own.bins)), own.counts.indices) | (own.plan.declared_kind.is_point_set)
     novelty = Novelty.of(own.counts, own.plan.signed, whole.groups, whole.cohorts)
     return View(own.plan, own.bins, seen, novelty)
 

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hilbertian.evaluation.scored import Floats, Scored
+from hilbertian.learning.tasks import TASKS
 
 Ranking = tuple[float, Floats, float]
 """A measure of one class against the rest, each sample's influence, and the measure's bias."""
@@ -207,15 +208,11 @@ MEASURES = {
     "mse": Measure("mean squared error", _mse, has_unit=True),
 }
 
-REPORTED = {
-    "classification": ("error", "balanced_error", "roc_auc", "average_precision", "brier"),
-    "regression": ("r2", "mae", "rmse"),
-}
-"""The measures of each task in estimates.csv."""
-
 RATES = ("sensitivity", "specificity", "ppv", "npv")
 CALIBRATION = ("calibration_slope", "calibration_intercept")
-"""These follow, for two classes."""
+"""With two classes, these follow the task's own measures in estimates.csv."""
 
-QUOTED = {"mse": "r2"}
+QUOTED = {
+    scoring: measure for task in TASKS.values() for scoring, measure in task.measures.quoted.items()
+}
 """The measure that the verdict quotes for a `scoring`, where it is another."""

@@ -55,15 +55,14 @@ class Procedure:
     def _depths(self) -> Any:
         """The logarithm of each view's, as text. None unless some vary."""
         views = list(self.dataset.given_views().values())
-        logs = [np.log(depths_of(view.values)) for view in views if view.kind != "numbers"]
+        logs = [np.log(depths_of(view.values)) for view in views if view.traits.has_depth]
         logs = [each for each in logs if len(set(each[np.isfinite(each)])) > 1]
         return np.where(np.isfinite(logs), np.round(logs, 4).astype(str), "").T if logs else None
 
     def _guess(self, blind: Selected, folds: Indices) -> Selected:
         task = self.training.task[np.flatnonzero(folds != TEST)]
-        means = task.targets().mean(axis=0)
-        decision = blind.decision + ((means + 1) / 2 if len(task.classes) else means)
-        return Selected({}, decision, decision if len(task.classes) else None, blind.held_out)
+        decision = blind.decision + task.guess()
+        return Selected({}, decision, decision if task.has_classes else None, blind.held_out)
 
     def _stacked(
         self, design: Design, cells: Any, selected: Selected, folds: Indices

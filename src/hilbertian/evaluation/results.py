@@ -17,7 +17,7 @@ from hilbertian.evaluation.scored import Scored
 from hilbertian.learning.ensemble import Ensemble
 from hilbertian.learning.method import Method
 from hilbertian.learning.predictor import Predictor
-from hilbertian.learning.tasks import TASKS, Task
+from hilbertian.learning.tasks import Task
 from hilbertian.learning.threshold import Threshold
 from hilbertian.learning.training import MAIN, Training
 from hilbertian.model.trained import Trained
@@ -36,7 +36,7 @@ _CONTROL = re.compile(
 
 
 def task_of(dataset: Samples) -> Task:
-    return TASKS[dataset.task].of(dataset.labels)
+    return dataset.target
 
 
 def training_of(dataset: Samples, class_weight: str | None) -> Training:
@@ -245,14 +245,14 @@ class DatasetResults:
         """Those of `importance`, view after view. Sets of points have the model's populations."""
         names = []
         for name, view in self.dataset.given_views().items():
-            own = self.models[""].populations(name) if view.kind == "points" else view.bins
+            own = self.models[""].populations(name) if view.traits.is_point_set else view.bins
             names += own if name == MAIN else [f"{name}: {each}" for each in own]
         return names
 
     @property
     def outputs(self) -> list[str | None]:
         """The name of each column of a decision."""
-        return self.classes.tolist() or [None]
+        return self.task.outputs
 
     @property
     def y(self) -> NDArray:
@@ -278,6 +278,7 @@ class DatasetResults:
             probabilities=np.concatenate(probabilities) if has_probabilities else None,
             offsets=np.concatenate([0 * run.decision + run.offsets for run in runs]),
             ids=dataset.ids,
+            task=type(self.task),
             classes=self.classes.tolist(),
             positive=self.sought[0] if self.sought else 1,
             groups=None if dataset.groups is None else codes_of(dataset.groups),

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hilbertian.learning.tasks import Classification, Task
+
 Floats = NDArray[np.float64]
 Side = tuple[NDArray[np.bool_], Floats]
 """Which rows are of one class, and every row's score for that class."""
@@ -24,18 +26,23 @@ class Scored:
 
     sample: NDArray[np.intp]  # its number in `ids`
     repeat: NDArray[np.intp]  # the split that tests it, which trains on all that it does not test
-    y: NDArray  # its class number, or its value
-    decision: Floats  # rows × classes, of which the largest wins; in regression, the prediction
+    y: NDArray  # as in `Task.y`
+    decision: Floats  # rows × outputs
     probabilities: Floats | None = None
     offsets: Floats | None = (
         None  # a threshold: the class is that of the largest decision plus these
     )
 
     ids: Sequence[Any] = ()  # of all the data set's samples, tested or not
-    classes: Sequence[str] = ()  # empty in regression
+    task: type[Task] = Classification
+    classes: Sequence[str] = ()  # their names, where the task has classes
     positive: int = 1  # of two classes, the one that is sought
     groups: NDArray[np.intp] | None = None  # for each of `ids`; a group's samples are dependent
     cohorts: Sequence[str] = ()  # where each repeat tests one cohort, their names
+
+    def __post_init__(self) -> None:
+        if self.task.has_classes and self.decision.shape[1] < 2:
+            raise ValueError("Decisions with one output are not about classes. Give their `task`.")
 
     @classmethod
     def of(cls, y: NDArray, is_test: NDArray[np.bool_], decision: Floats, **rest: Any) -> "Scored":
@@ -52,13 +59,18 @@ class Scored:
         return replace(self, **{k: v[rows] for k, v in columns.items() if v is not None})
 
     @cached_property
+    def target(self) -> Task:
+        """The target of each row."""
+        return self.task(self.y, np.array([*self.classes]))
+
+    @cached_property
     def predicted(self) -> NDArray:
         moved = self.decision if self.offsets is None else self.decision + self.offsets
-        return moved.argmax(axis=1) if moved.shape[1] > 1 else moved[:, 0]
+        return self.task.predict(moved)
 
     def named(self, column: NDArray) -> list:
-        """`y` or `predicted`, in the labels' own terms."""
-        return [self.classes[c] for c in column.tolist()] if self.classes else column.tolist()
+        """Put `y` or `predicted` in the labels' own terms."""
+        return self.target.named(column).tolist()
 
     @cached_property
     def splits(self) -> list["Scored"]:

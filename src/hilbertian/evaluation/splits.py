@@ -54,10 +54,9 @@ def split(
     """
     task = task_of(dataset)
     if len(np.unique(task.y)) < 2:
-        kind = "class" if len(task.classes) else "value"
         raise InputError(
-            f"There is a single {kind}, {dataset.labels[0]!r}, and at least two are needed. "
-            "Check `label`, and the keys that choose samples."
+            f"There is a single {task.words.label}, {dataset.labels[0]!r}, and at least two are "
+            "needed. Check `label`, and the keys that choose samples."
         )
     ties = ties_of(dataset.values, dataset.groups, duplicates)
     units, assigned = units_of(ties, len(task.y)), np.full(len(task.y), TEST)
@@ -88,9 +87,10 @@ def split(
     ties, seeds = [tie[train] for tie in ties], [seed, repeat, 1]
     units, classes, strata = units_of(ties, len(train)), len(task.classes), task[train].strata()
     # With fewer than two of a class, some fold would be trained without it.
-    dealt = _folds(units, strata, classes, folds if every_class else 2, seeds) if classes else units
+    fewest = folds if every_class else 2
+    dealt = _folds(units, strata, classes, fewest, seeds) if task.has_classes else units
     if dealt is None:
-        raise InputError(_why_no_folds(dataset, train, units, folds if every_class else 2, seeds))
+        raise InputError(_why_no_folds(dataset, train, units, fewest, seeds))
     assigned[train] = dealt if every_class else inner_folds(task[train], ties, folds, seed, repeat)
     return assigned
 

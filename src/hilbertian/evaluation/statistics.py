@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import special  # scipy.stats would add most of a second to each job's start
 
-from hilbertian.evaluation.measures import CALIBRATION, MEASURES, RATES, REPORTED, Loss
+from hilbertian.evaluation.measures import CALIBRATION, MEASURES, RATES, Loss
 from hilbertian.evaluation.scored import Floats, Scored
 
 LEVEL = 0.05
@@ -47,9 +47,9 @@ class Difference:
 
 def estimates(scored: Scored) -> dict[str, Estimate]:
     """Each measure of the task that is defined on these rows."""
-    names = REPORTED["classification" if scored.decision.shape[1] > 1 else "regression"]
+    names = scored.task.measures.reported
     found = {name: estimate(scored, name) for name in names}
-    if scored.decision.shape[1] == 2:
+    if scored.task.has_classes and scored.decision.shape[1] == 2:
         found |= {name: estimate(scored, name) for name in RATES} | calibration(scored)
     return {name: each for name, each in found.items() if not np.isnan(each.value)}
 

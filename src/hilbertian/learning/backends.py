@@ -122,7 +122,7 @@ class Ridge(Backend):
         return targets[:, 1:] if targets.shape[1] == 2 else targets
 
     def _outputs(self, fitted: NDArray[np.float64]) -> NDArray[np.float64]:
-        return fitted * [-1, 1] if len(self.training.task.classes) == 2 else fitted
+        return fitted * [-1, 1] if len(self.training.task.outputs) == 2 else fitted
 
 
 class ExactRidge(Ridge, Exact):

@@ -23,15 +23,11 @@ def error_rate(
     return np.mean([np.average(wrong[..., c], -1, weights[c]) for c in classes], axis=0)
 
 
-def held_out_loss(
-    scoring: str, y: NDArray, decisions: NDArray, weights: NDArray, sizes: Sequence[int]
-) -> float:
-    """`decisions` are samples × outputs, for splits of these `sizes`, one after another."""
-    if scoring == "mse":
-        return float(np.average((decisions[:, 0] - y) ** 2, weights=weights))
-    if scoring != "roc_auc":
-        return float(error_rate(y, decisions.argmax(axis=1), scoring, weights))
-    # Within each split, since their SVMs' intercepts differ.
+def auc_loss(y: NDArray[np.intp], decisions: NDArray, sizes: Sequence[int]) -> float:
+    """Return 1 − the mean AUC of each class against the rest, for splits of these `sizes` in turn.
+
+    Each AUC is taken within a split, since the intercepts of two splits' SVMs differ.
+    """
     ends = np.cumsum(sizes)[:-1]
     areas = [
         area_under_roc(scores[labels == c, c], scores[labels != c, c])

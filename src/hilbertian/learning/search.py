@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from hilbertian.learning.backends import Backend
 from hilbertian.learning.calibration import Calibration, fit_temperature
 from hilbertian.learning.predictor import Predictor
-from hilbertian.learning.scoring import best_point, held_out_loss
+from hilbertian.learning.scoring import best_point
 from hilbertian.learning.settings import Grid
 from hilbertian.learning.training import Split, held_out_samples
 from hilbertian.progress import counted
@@ -48,7 +48,7 @@ def search(backend: Backend, splits: Sequence[Split], grid: Grid, scoring: str) 
             calibration = task.calibrate(raw, factors) if smooth else Calibration()
             decisions = calibration(raw)
             predicted[row, column] = task.predict(decisions)
-            errors[row, column] = loss = held_out_loss(scoring, task.y, decisions, weights, sizes)
+            errors[row, column] = loss = task.loss(scoring, decisions, weights, sizes)
             if smooth:
                 loss = float(np.average(task.squared_errors(decisions), weights=factors))
             losses[row, column] = loss

@@ -31,10 +31,10 @@ class Stack:
         from scipy.optimize import minimize
 
         design, targets = design.fit(cells), task.targets()
-        terms, is_numeric = design.transform(cells), not len(task.classes)
+        terms, is_numeric = design.transform(cells), not task.has_classes
         unit = float(targets.std()) or 1.0 if is_numeric else 1.0
         centre = targets.mean(axis=0) * is_numeric
-        targets = (targets - centre) / unit if is_numeric else (targets + 1) / 2
+        targets = (targets - centre) / unit if is_numeric else task.outcomes()
         means = held_out.mean(axis=0)
         spread = float((held_out - means).std()) or 1.0
         x, outputs = (held_out - means) / spread, targets.shape[1]

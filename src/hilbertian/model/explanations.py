@@ -43,7 +43,7 @@ def is_exact(predictor: Predictor) -> bool:
 
 def explained(model: "Trained", batch: "Samples", is_answered: Any) -> Iterator[Row]:
     names: dict[str, Sequence[Any]] = {
-        name: model.populations(name) if view.plan.kind == "points" else view.bins
+        name: model.populations(name) if view.plan.declared_kind.is_point_set else view.bins
         for name, view in batch.given_views().items()
     }
     if covariates := model.roles.get("covariates"):

@@ -58,6 +58,7 @@ class Model:
         self.bins = trained.bins
         self.settings = trained.settings
         self._trained = trained
+        self._task = TASKS[trained.task].of_model(trained.classes)
 
     def __repr__(self) -> str:
         settings = ", ".join(
@@ -72,8 +73,10 @@ class Model:
 
     def predict_proba(self, X: Any, *, views: Any = None, metadata: Any = None) -> NDArray:
         """Samples × classes, in the order of `classes_`."""
-        if not len(self.classes_):
-            raise InputError("This is a regression model, which has no probabilities. Use predict.")
+        if not self._task.has_classes:
+            raise InputError(
+                f"This is a {self._task.name} model, which has no probabilities. Use predict."
+            )
         return np.concatenate([batch.probabilities for batch in self._whole(X, views, metadata)])
 
     def predict_batches(
@@ -173,8 +176,8 @@ class Model:
 
     def _answer(self, batch: Samples, threads: int) -> Predictions:
         trained, count = self._trained, len(batch.ids)
-        predictor, task, unlike = trained.predictor, TASKS[trained.task], np.zeros(count, bool)
-        decisions, figures = np.empty((0, len(self.classes_) or 1)), np.full(count, np.nan)
+        predictor, task, unlike = trained.predictor, self._task, np.zeros(count, bool)
+        decisions, figures = np.empty((0, len(task.outputs))), np.full(count, np.nan)
         given = batch.by_view()
         overlaps = [_overlap(view, given[name]) for name, view in trained.by_view().items()]
         known_mass, has_nothing = (
@@ -194,10 +197,9 @@ class Model:
         predicted = task.predict(decisions + predictor.offsets)
         decisions[has_nothing] = np.nan
         probabilities = task.probabilities(decisions, predictor.temperature)
-        answers = self.classes_[predicted] if len(self.classes_) else predicted
         return Predictions(
             samples=batch.ids,
-            predicted=np.where(has_nothing, "" if len(self.classes_) else np.nan, answers),
+            predicted=np.where(has_nothing, task.no_answer, task.named(predicted)),
             known_mass=known_mass,
             probabilities=decisions[:, :0] if probabilities is None else probabilities,
             decisions=decisions,
@@ -210,7 +212,7 @@ class Model:
 def _overlap(view: View, batch: Samples) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
     """Each sample's known mass, and whether the model has nothing to go on."""
     plan, values, count = view.plan, batch.values, len(batch.ids)
-    if plan.kind == "points" or not count:
+    if plan.declared_kind.is_point_set or not count:
         return np.ones(count), np.zeros(count, bool)
     is_known = np.append(view.seen, False).take(values.indices, mode="clip")
     if plan.signed:

@@ -55,7 +55,11 @@ def filtered(samples: Samples, source: Source) -> Samples:
     if source.classes is not None:
         samples = _in_classes(samples, [str(name) for name in source.classes])
     samples = without_rare_words(samples, source.min_df).without_empty()
-    totals = samples.values.sizes if samples.plan.kind == "points" else samples.counts.sum(axis=1)
+    totals = (
+        samples.values.sizes
+        if samples.plan.declared_kind.is_point_set
+        else samples.counts.sum(axis=1)
+    )
     samples = samples.without(
         {
             row: f"its total, {totals[row]:g}, is below `min_total`"
@@ -73,7 +77,7 @@ def filtered(samples: Samples, source: Source) -> Samples:
 
 def _unfamiliar_test_part(samples: Samples) -> list[str]:
     """A few odd samples are to be expected. Many mean that the parts name their bins apart."""
-    if samples.is_test is None or samples.kind in ("numbers", "points", "photos"):
+    if samples.is_test is None or not samples.traits.has_open_vocabulary:
         return []
     seen = samples.counts[samples.trainable].sum(axis=0) > 0
     test = samples.counts[np.flatnonzero(samples.is_test)]

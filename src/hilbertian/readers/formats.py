@@ -78,12 +78,12 @@ def read_new(
 def check_learnable(dataset: Samples) -> None:
     """Refuse data from which nothing can be learnt, however they are split."""
     if len(set(dataset.labels)) < 2:
-        what = "label" if dataset.task == "regression" else "class"
+        what = "class" if dataset.target.has_classes else "label"
         raise InputError(
             f"All {len(dataset.ids)} samples have one {what}, {dataset.labels[0]!r}, so there is "
             "nothing to learn. Check `label`, the class folders, and the keys that choose samples."
         )
-    if dataset.kind in ("numbers", "points") or dataset.others:
+    if dataset.traits.is_point_set or not dataset.traits.has_depth or dataset.others:
         return
     counts, filled = dataset.counts, np.unique(dataset.counts.indices)
     if len(filled) < 2:

@@ -10,6 +10,7 @@ from pathlib import Path
 import yaml
 
 from hilbertian.errors import InputError
+from hilbertian.learning.tasks import TASKS
 from hilbertian.readers.archives import contents, files
 from hilbertian.readers.class_folders import (
     comes_split,
@@ -230,7 +231,7 @@ def _candidates(table: Columns | None, source: Source) -> list[str]:
         sizes = Counter(cell for cell in cells if not is_missing(cell))
         if len(sizes) < 2 or _are_sides(sizes) or name in ("", source.text) or is_id_name(name):
             return False
-        if source.task == "regression":
+        if not TASKS[source.task].has_classes:
             return sum(map(is_numeral, sizes)) > len(sizes) / 2
         if len(sizes) == sizes.total() or folded(name) == "taxonomy":
             return False

@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from hilbertian.errors import InputError, listing, suggestion
+from hilbertian.learning.tasks import TASKS
 from hilbertian.readers.names import comparable, folded
 from hilbertian.readers.samples import Samples
 from hilbertian.readers.source import Column, Source
@@ -111,6 +112,8 @@ def labelled(samples: Samples, metadata: Columns | None, source: Source) -> Samp
     if source.cohort is not None:
         cohorts = values(source.cohort, "cohort")
         require(cohorts, "cohort")
+    for key in TASKS[source.task].column_keys:
+        require(values(getattr(source, key), key), key)
     for column in source.covariates:
         values(column, "covariates")
     coded = [name for table in tables for name in table.categorical if name in obs]
@@ -121,7 +124,7 @@ def labelled(samples: Samples, metadata: Columns | None, source: Source) -> Samp
     samples = replace(samples, task=source.task, obs=obs, roles=dict(roles), columns=None)
     samples = samples.without(reasons)
     samples = samples.with_warnings(*_words_among_numbers(samples))
-    if source.task == "regression":
+    if not TASKS[source.task].has_classes:
         samples = replace(samples, labels=_numeric_labels(samples, source))
     elif source.label is not None and source.classes is None:
         _check_one_label_each(samples, source)
@@ -137,7 +140,7 @@ def _check_not_merged(labels: list[str], ids: list[str], source: Source) -> None
     """Saved as CSV, a merged cell leaves its label in the first of its rows only."""
     rows = [row for row, label in enumerate(labels) if label]
     is_spaced = len(rows) > 1 and rows[0] == 0 and np.diff([*rows, len(labels)]).min() > 2
-    if is_spaced and source.task != "regression":
+    if is_spaced and TASKS[source.task].has_classes:
         raise InputError(
             f"{source.path}: sample {ids[0]!r} has the label {labels[0]!r} and the next have none, "
             "as if merged cells had been split. Fill in each row's label. If those samples have "
@@ -245,8 +248,8 @@ def _numeric_labels(samples: Samples, source: Source) -> list[str]:
         row = numbers.index("")
         raise InputError(
             f"{place}: sample {samples.ids[row]!r} has the label {labels[row]!r}, which is not a "
-            "finite number, as `task: regression` needs. Correct it, or empty the cell to leave "
-            "the sample out. If the labels are classes, remove `task`."
+            f"finite number, as `task: {source.task}` needs. Correct it, or empty the cell to "
+            "leave the sample out. If the labels are classes, remove `task`."
         )
     return numbers
 

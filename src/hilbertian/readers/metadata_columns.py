@@ -144,7 +144,8 @@ def check_label_is_no_bin(samples: Samples, source: Source) -> None:
         counts, names = view.counts, [*view.bins, *strays]
         if moved := [[float(cell or 0) for cell in view.obs[name]] for name in strays]:
             counts = hstack([counts, csr_array(np.transpose(moved))], format="csr")
-        if copies := _recoding(counts, np.array(samples.labels), samples.task == "regression"):
+        target = samples.target
+        if copies := _recoding(counts, target.response(), not target.has_classes):
             remedy = "List it under `ignore_columns`" if own.format == "table" else "Remove it"
             raise InputError(
                 f"{own.path}: the column {listing(names[column] for column in copies)} recodes the "

@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from hilbertian.kinds import Kind, declared_kind
+
 
 @dataclass(frozen=True)
 class ReadPlan:
@@ -71,3 +73,8 @@ class ReadPlan:
     texture: bool = False
     bit_depth: int | None = None
     likely_depth: int | None = None
+
+    @property
+    def declared_kind(self) -> Kind:
+        """The kind of data that such input has, before its values are seen."""
+        return declared_kind(self.kind, self.signed)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,12 +14,18 @@ from hilbertian.encoders.covariates import Design
 from hilbertian.encoders.points import PointSets
 from hilbertian.engines.layout import row_sums, with_values
 from hilbertian.errors import InputError
+from hilbertian.kinds import KINDS, Kind
+from hilbertian.kinds.registry import COUNTS, DNA, PROTEIN, SHORT_DNA, WORDS
+from hilbertian.learning.tasks import TASKS, Task
 from hilbertian.learning.training import COVARIATES, MAIN, Views
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.tables.columns import Columns, stacked
 
 # Below this share of its mass in bins that training had filled, a sample's prediction means little.
 LOW_KNOWN_MASS = 0.5
+
+# Sequences of up to this many k-mers seldom share a 12-mer by chance.
+_MOST_FOR_SHORT = 1000
 
 _LISTS = ("ids", "labels", "groups", "cohorts", "is_test", "thumbnails")  # with an item for each
 
@@ -42,7 +49,7 @@ class Samples:
     ids: list[str]
     bins: list[str]
     plan: ReadPlan
-    labels: list[str] = field(default_factory=list)  # in regression, the text of finite numbers
+    labels: list[str] = field(default_factory=list)  # as text; `target` has them parsed
     columns: Columns | None = None  # what else the file says of each sample, until it joins `obs`
     lineages: list[str] | None = None  # of the bins, where their names are not the lineages
     thumbnails: list[bytes] | None = None  # a small JPEG of each photo
@@ -94,14 +101,30 @@ class Samples:
 
     @property
     def kind(self) -> str:
-        """Which of the protocol's recipes suit it."""
-        if self.plan.kind == "sequences":
-            is_short = "/12-mers" in self.others and np.median(row_sums(self.values)) <= 1000
-            return "protein" if len(self.plan.letters) > 4 else "short dna" if is_short else "dna"
-        named = {"texts": "words", "images": "photos", "points": "points"}
-        if self.plan.signed or self.plan.kind in named:
-            return named.get(self.plan.kind, "numbers")
-        return "words" if looks_like_words(self.values) else "counts"
+        """The name of its kind: the one that its format declares, as the values refine it."""
+        declared = self.plan.declared_kind
+        if declared is DNA:
+            if len(self.plan.letters) > 4:
+                return PROTEIN.name
+            if "/12-mers" in self.others and np.median(row_sums(self.values)) <= _MOST_FOR_SHORT:
+                return SHORT_DNA.name
+        if declared is COUNTS and looks_like_words(self.values):
+            return WORDS.name
+        return declared.name
+
+    @property
+    def traits(self) -> Kind:
+        return KINDS[self.kind]
+
+    @cached_property
+    def target(self) -> Task:
+        """The labels, parsed once into the task's own type."""
+        return TASKS[self.task].of(self.labels, **self.target_columns)
+
+    @property
+    def target_columns(self) -> dict[str, list[str]]:
+        """The columns that the task needs besides the label, by their config keys."""
+        return {key: self.obs[self.roles[key][0]] for key in TASKS[self.task].column_keys}
 
     @property
     def covariates(self) -> dict[str, list[str]]:
@@ -151,7 +174,7 @@ class Samples:
     def without_empty(self) -> Self:
         if self.plan.keeps_empty or not isinstance(self.values, csr_array):
             return self
-        lacking = {"texts": "words", "images": "opaque pixels"}.get(self.plan.kind, "counts")
+        lacking = self.plan.declared_kind.words.content
         filled = np.diff(self.values.indptr)
         if self.plan.signed:
             missing = with_values(self.values, 1.0 * np.isnan(self.values.data)).sum(axis=1)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from hilbertian.errors import InputError, suggestion
+from hilbertian.learning.tasks import check_task_keys
 
 PATH_KEYS = ("path", "test_path", "metadata", "test_metadata", "taxonomy")
 RANKS = ("domain", "kingdom", "phylum", "class", "order", "family", "genus", "species", "strain")
@@ -22,7 +23,7 @@ class Source:
     path: Path | None = None
     name: str | None = None  # of a builtin data set
     test_path: Path | None = None
-    task: str = "classification"  # or regression
+    task: str = "classification"  # a name in `TASKS`
 
     views: tuple[tuple[str, "Source"], ...] = ()
     # Set for a view while it is read: the ids and the metadata's columns of the samples it joins
@@ -180,9 +181,7 @@ def check_keys(format: str, given: Mapping[str, Any]) -> None:
         raise InputError(
             f"`{fixing[0]}` and `{fixing[1]}` both fix the test part. Keep one of them."
         )
-    for key in ("classes", "min_class_size", "positive", "class_weight"):
-        if given.get(key) and given.get("task") == "regression":
-            raise InputError(f"`{key}` is for classes, and regression has none. Remove it.")
+    check_task_keys(given.get("task", Source.task), given)
     if (level := given.get("level")) and level.lower() not in RANKS:
         raise InputError(f"`level` names the unknown rank {level!r}. {suggestion(level, RANKS)}")
     shares_metadata = {"test_path", "metadata"}.issubset(given) and "test_metadata" not in given

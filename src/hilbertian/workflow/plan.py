@@ -10,9 +10,9 @@ from hilbertian.cache.fingerprints import Fingerprints
 from hilbertian.cache.keys import ALGORITHM_VERSIONS, stage_key
 from hilbertian.cache.seal import read_seal
 from hilbertian.config.protocol import Protocol
-from hilbertian.config.recipes import RECIPES
 from hilbertian.config.settings import Config, DatasetConfig
 from hilbertian.encoders.weights import Idf
+from hilbertian.kinds import KINDS
 from hilbertian.learning.method import Method
 from hilbertian.learning.training import MAIN
 from hilbertian.metrics.parameters import traits
@@ -96,7 +96,7 @@ class Plan:
             self._planned[dataset.name] = fixed
         elif facts is not None:
             if facts:
-                facts = {**facts, "kinds": [[*RECIPES][int(place)] for place in facts["kinds"]]}
+                facts = {**facts, "kinds": [[*KINDS][int(place)] for place in facts["kinds"]]}
             self._planned[dataset.name] = plan_dataset(dataset, dataset.protocol_for(facts), source)
 
     @property

@@ -18,6 +18,7 @@ from hilbertian.errors import InputError
 from hilbertian.hardware import exact_solver_bytes, memory_limit
 from hilbertian.learning.distance import Distance
 from hilbertian.learning.settings import Learner
+from hilbertian.learning.tasks import TASKS
 from hilbertian.metrics.parameters import traits
 from hilbertian.workflow import raw_costs
 from hilbertian.workflow.stages import (
@@ -84,7 +85,9 @@ def gram_bytes(samples: int) -> int:
 
 
 def exact_solver_mb(samples: int, task: str) -> int:
-    return _INTERPRETER_MB + math.ceil(exact_solver_bytes(samples, task == "regression") / 1e6)
+    return _INTERPRETER_MB + math.ceil(
+        exact_solver_bytes(samples, not TASKS[task].has_classes) / 1e6
+    )
 
 
 def threads(entry: Entry, size: Size) -> int:

@@ -13,6 +13,7 @@ from scipy import special, stats
 from hilbertian.encoders.covariates import Design
 from hilbertian.evaluation.checks.added import added_signal
 from hilbertian.evaluation.scored import Scored
+from hilbertian.learning.tasks import Regression
 
 STUDIES = int(os.environ.get("HILBERTIAN_STUDIES", 50))
 SAMPLES, TAXA = 150, 30
@@ -66,7 +67,8 @@ def findings(design, numeric, effect=0.0, adjusts=True):
             weights = np.linalg.solve(train.T @ train + 50 * np.eye(TAXA), train.T @ y[~tested])
             scores.append(X[tested] @ weights)
         decision = np.outer(np.concatenate(scores), [1] if numeric else [-1, 1])
-        table = Scored.of(y, is_test, decision, classes="" if numeric else "ab", groups=groups)
+        target = {"task": Regression} if numeric else {"classes": "ab"}
+        table = Scored.of(y, is_test, decision, groups=groups, **target)
         cells = cells.astype(str)[:, None]
         terms = Design().fit(cells).transform(cells).toarray() if adjusts else None
         count += added_signal(table, None, terms).p_value < 0.05

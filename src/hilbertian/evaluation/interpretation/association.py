@@ -25,8 +25,9 @@ def associations(
     threads: int,
 ) -> list[Association]:
     """No distance may learn from the labels. The omnibus test is repeated within confounders."""
-    numeric = dataset.task == "regression"
-    part = dataset[subsample(dataset.labels, numeric=numeric, groups=dataset.groups, seed=seed)]
+    numeric = not dataset.target.has_classes
+    response = dataset.target.response()
+    part = dataset[subsample(response, numeric=numeric, groups=dataset.groups, seed=seed)]
     samples, matrices = training_of(part, None), []
     for method, distance in ((method, each.fit(samples)) for method, each in distances.items()):
         measures = distance.measures(samples.views)
@@ -36,7 +37,7 @@ def associations(
 
     def test(strata: np.ndarray, terms: np.ndarray) -> Permanova:
         given = {"groups": part.groups, "cohorts": strata.tolist(), "covariates": terms}
-        return permanova(matrices, part.labels, numeric=numeric, seed=seed, **given)
+        return permanova(matrices, part.target.response(), numeric=numeric, seed=seed, **given)
 
     found = test(cohorts, terms)
     figures = zip(distances, found.r2.tolist(), found.p_values.tolist(), strict=True)

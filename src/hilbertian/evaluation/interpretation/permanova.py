@@ -38,7 +38,7 @@ class Permanova:
 
 
 def subsample(
-    labels: Sequence[Any],
+    labels: Sequence[Any] | NDArray,
     *,
     numeric: bool = False,
     groups: Sequence[Any] | None = None,
@@ -70,7 +70,7 @@ def subsample(
 
 def permanova(
     squared_distances: Iterable[NDArray],
-    labels: Sequence[Any],
+    labels: Sequence[Any] | NDArray,
     *,
     numeric: bool = False,
     groups: Sequence[Any] | None = None,
