@@ -12,11 +12,15 @@ from hilbertian.config.settings import DatasetConfig, parse_config
 from hilbertian.evaluation.baselines import evaluate_baseline
 from hilbertian.evaluation.checks.independence import kept_apart
 from hilbertian.evaluation.interpretation.association import associations
+from hilbertian.evaluation.keys import (
+    LARGEST_PANEL,
+    BaselineKey,
+)
 from hilbertian.evaluation.procedure import Procedure
 from hilbertian.evaluation.results import TEST, DatasetResults, check_classes, training_of
 from hilbertian.evaluation.selection import evaluate
 from hilbertian.evaluation.splits import split
-from hilbertian.learning.method import PANEL, Method
+from hilbertian.learning.method import PANEL
 from hilbertian.readers.formats import read_dataset
 from hilbertian.readers.samples import Samples
 
@@ -65,7 +69,7 @@ def run(
             panels[size].append(procedure.select(own, row))
         for name in protocol.baselines:
             keys = {"baseline": name, "class_weight": protocol.class_weight, "seed": protocol.seed}
-            runs[Method("plain", name, "none")] = evaluate_baseline(samples, row, **keys, **shared)
+            runs[BaselineKey(name)] = evaluate_baseline(samples, row, **keys, **shared)
         for method, each in runs.items():
             evaluations[method].append(each)
     tests = []
@@ -85,7 +89,7 @@ def run(
         ensemble=protocol.ensemble,
         associations=tests,
         threshold=protocol.threshold,
-        others=dict(others) | ({"panel": panels[max(panels)]} if panels else {}),
+        others=dict(others) | ({LARGEST_PANEL: panels[max(panels)]} if panels else {}),
         panels=dict(panels),
         depths=depths,
         not_confounders=config.not_confounders,

@@ -132,9 +132,9 @@ SUITES = {
 def figures(keys: dict[str, Any], folder: Path, measure: str) -> dict[str, float]:
     """The measure for each procedure, and our error, also less that of the best baseline."""
     compared = comparison.compare(run(keys | {"association": False}, folder=folder))
-    found = {method.metric: each for method, each in compared.estimates.items()}
+    found = {method.name: each for method, each in compared.estimates.items()}
     errors = {name: each["error"].value for name, each in found.items()}
-    usual = min(errors[method.metric] for method in compared.baselines)
+    usual = min(errors[method.name] for method in compared.baselines)
     row = {
         name: 1 - errors[name] if measure == "accuracy" else each[measure].value
         for name, each in found.items()

@@ -3,13 +3,17 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from hilbertian.evaluation.comparison import SELECTED, compare
+from hilbertian.evaluation.comparison import compare
+from hilbertian.evaluation.keys import (
+    SELECTED,
+    BaselineKey,
+)
 from hilbertian.evaluation.ranking import select
 from hilbertian.evaluation.results import TEST, DatasetResults, Evaluation, Method
 from hilbertian.readers.samples import Samples
 
 JS, TV = Method("plain", "js", "direct"), Method("plain", "tv", "direct")
-FOREST, LASSO = Method("plain", "random_forest", "none"), Method("plain", "lasso", "none")
+FOREST, LASSO = BaselineKey("random_forest"), BaselineKey("lasso")
 Y = (np.arange(100) < 20).astype(int)
 
 
@@ -21,6 +25,7 @@ def evaluation(cv_error, mistakes):
 
 def winners(evaluations):
     """Each repeat's own."""
+    evaluations = {key: runs for key, runs in evaluations.items() if isinstance(key, Method)}
     repeats = zip(*evaluations.values(), strict=True)
     return [
         select(dict(zip(evaluations, runs, strict=True)), None, None, False) for runs in repeats

@@ -13,7 +13,11 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from hilbertian.evaluation.comparison import SELECTED, compare
+from hilbertian.evaluation.comparison import compare
+from hilbertian.evaluation.keys import (
+    SELECTED,
+    BaselineKey,
+)
 from hilbertian.evaluation.measures import MEASURES
 from hilbertian.evaluation.results import TEST, DatasetResults, Evaluation, Method, Selected
 from hilbertian.evaluation.statistics import wilson
@@ -21,7 +25,7 @@ from hilbertian.readers.samples import Samples
 
 STUDIES = int(os.environ.get("HILBERTIAN_STUDIES", 40))
 MODEL = Method("plain", "js", "direct")
-EQUAL, WEAKER = Method("plain", "equal", "none"), Method("plain", "weaker", "none")
+EQUAL, WEAKER = BaselineKey("equal"), BaselineKey("weaker")
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,10 @@ from playwright.sync_api import sync_playwright
 from scipy.sparse import csr_array
 from scipy.special import softmax
 
+from hilbertian.evaluation.keys import (
+    MAJORITY,
+    BaselineKey,
+)
 from hilbertian.evaluation.ranking import select
 from hilbertian.evaluation.results import (
     TEST,
@@ -49,10 +53,10 @@ def _evaluation(rng, method, y, n_classes):
     """
     signal = y[:, None] if n_classes == 1 else (1 + np.log(n_classes)) * np.eye(n_classes)[y]
     decision = signal + rng.normal(size=signal.shape)
-    if method.metric == "majority":
+    if method == MAJORITY:
         decision[:] = np.arange(n_classes) == 0
-    penalties = NO_GRID if method.is_baseline else PENALTIES
-    factors = FACTORS if method.transform == "gaussian" else NO_GRID
+    penalties = NO_GRID if isinstance(method, BaselineKey) else PENALTIES
+    factors = FACTORS if isinstance(method, Method) and method.transform == "gaussian" else NO_GRID
     row, column = len(penalties) // 2, len(factors) // 2
     rows, columns = np.indices((len(penalties), len(factors)))
     return Evaluation(
@@ -61,7 +65,7 @@ def _evaluation(rng, method, y, n_classes):
         cv_errors=rng.uniform(0.1, 0.2) + 0.02 * (rows - row) ** 2 + 0.004 * abs(columns - column),
         chosen=(row, column),
         gamma=factors[column] / 0.7,
-        scale=np.nan if method.is_baseline else 1.0,
+        scale=np.nan if isinstance(method, BaselineKey) else 1.0,
         decision=decision,
         unconverged=0,
         seconds=rng.uniform(0.1, 9),
@@ -70,6 +74,7 @@ def _evaluation(rng, method, y, n_classes):
 
 def _winners(evaluations):
     """Each repeat's own."""
+    evaluations = {key: runs for key, runs in evaluations.items() if isinstance(key, Method)}
     repeats = zip(*evaluations.values(), strict=True)
     return [
         select(dict(zip(evaluations, runs, strict=True)), None, None, False) for runs in repeats
@@ -111,7 +116,7 @@ def _results(
     methods = methods or [Method(*cell) for cell in product(similarities, metrics, transforms)]
     evaluations = {
         method: [_evaluation(rng, method, y[f == TEST], width) for f in folds]
-        for method in [*methods, *(Method("plain", baseline, "none") for baseline in baselines)]
+        for method in [*methods, *(BaselineKey(baseline) for baseline in baselines)]
     }
     twin = np.full(np.count_nonzero(folds[0] == TEST), -1)
     twin[::4] = np.flatnonzero(folds[0] != TEST)[: len(twin[::4])]

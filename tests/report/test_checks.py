@@ -6,6 +6,9 @@ import pytest
 
 from hilbertian.cache.hdf5 import load, save
 from hilbertian.evaluation.comparison import compare, compare_all
+from hilbertian.evaluation.keys import (
+    DEPTH_ALONE,
+)
 from hilbertian.evaluation.results import TEST
 from hilbertian.report import checks, verdict
 from hilbertian.report.tables import verdict_text, write_tables
@@ -91,7 +94,7 @@ def test_the_check_of_depth_says_what_depth_scores_and_what_was_done(
 ):
     results = make_recommended()
     flat = [replace(split, decision=0 * split.decision) for split in results.selected]
-    results = replace(results, others={"depth": flat}, **changes)
+    results = replace(results, others={DEPTH_ALONE: flat}, **changes)
     text = checks.checks(results, compare(results))["Depth"]
     assert text.startswith("A sample’s total count alone scores an AUC of 0.500. ")
     assert words in text

@@ -5,7 +5,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from hilbertian.evaluation.comparison import MAJORITY, compare_all
+from hilbertian.evaluation.comparison import compare_all
+from hilbertian.evaluation.keys import (
+    MAJORITY,
+    BaselineKey,
+)
 from hilbertian.evaluation.results import Method
 from hilbertian.report.caveats import falling_edges
 from hilbertian.report.tables import write_tables
@@ -64,7 +68,7 @@ def test_among_skewed_classes_the_auc_shows_the_signal(verdict, make_results, al
 
 def test_each_question_has_its_answer(verdict, make_recommended):
     results = make_recommended(classes=(), cohorts=True)
-    forest = Method("plain", "random_forest", "none")
+    forest = BaselineKey("random_forest")
     exact = [
         replace(run, decision=results.y[folds < 0, None])
         for run, folds in zip(results.evaluations[forest], results.folds, strict=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -10,8 +10,16 @@ from hilbertian.evaluation import ranking
 from hilbertian.evaluation.checks.added import Added, added_signal
 from hilbertian.evaluation.checks.confounders import Confounder, confounders
 from hilbertian.evaluation.interpretation.exchange import codes_of
+from hilbertian.evaluation.keys import (
+    MAJORITY,
+    SELECTED,
+    WITH_COVARIATES,
+    BaselineKey,
+    Key,
+    NamedKey,
+)
 from hilbertian.evaluation.measures import MEASURES, QUOTED
-from hilbertian.evaluation.results import SELECTED, DatasetResults, Method
+from hilbertian.evaluation.results import DatasetResults, Method
 from hilbertian.evaluation.scored import Scored
 from hilbertian.evaluation.statistics import (
     Difference,
@@ -24,11 +32,10 @@ from hilbertian.evaluation.statistics import (
 )
 from hilbertian.readers.samples import Samples
 
-MAJORITY = Method("plain", "majority", "none")
-ALONE, BOTH = Method("plain", "covariates", "none"), Method("plain", "selected+covariates", "none")
-
 # With a commonest class of this share, guessing makes so few mistakes that the error has no power.
 _SKEWED = 0.75
+
+_Key = TypeVar("_Key", bound=Key)
 
 
 @dataclass(frozen=True)
@@ -54,18 +61,16 @@ class Comparison:
     """The statistics of one data set. It is small and can be cached: it holds no scores."""
 
     winner: Method  # the lowest mean CV loss
-    reference: Method  # what `methods` are tested against: the winner, or SELECTED
-    methods: dict[Method, MethodResult]  # in the config's order
+    reference: Key  # what `methods` are tested against: the winner, or SELECTED
+    methods: dict[Key, MethodResult]  # and baselines, in the config's order
     selected: Estimate  # the loss that `scoring` names
-    baselines: dict[Method, Difference]  # from SELECTED, adjusted over the baselines alone
+    baselines: dict[BaselineKey, Difference]  # from SELECTED, adjusted over the baselines alone
     measure: str  # the one to quote
-    headlines: dict[Method, Estimate]  # that measure, for SELECTED and each method
-    estimates: dict[
-        Method, dict[str, Estimate]
-    ]  # for SELECTED, the baselines and the others, by measure
+    headlines: dict[Key, Estimate]  # that measure, for SELECTED and each method
+    estimates: dict[NamedKey, dict[str, Estimate]]  # by measure
     cohorts: list[Cohort]
     signal: tuple[str, Difference] | None  # a measure, and MAJORITY's loss in it less SELECTED's
-    others: dict[Method, Difference]  # each of `DatasetResults.others`, from SELECTED
+    others: dict[NamedKey, Difference]  # each of `DatasetResults.others`, from SELECTED
     panels: dict[int, dict[str, Estimate]]  # by size and measure
     confounders: list[Confounder]
     added: Added | None  # to the covariates
@@ -96,22 +101,29 @@ def compare_all(datasets: Sequence[DatasetResults]) -> Compared:
 def compare(results: DatasetResults) -> Comparison:
     """Compute all the statistics of a data set, and judge them."""
     runs, scoring, selected = results.evaluations, results.scoring, results.table()
-    tables = {method: results.table(method) for method in runs}
-    cv_losses = {method: float(np.mean([run.cv_loss for run in runs[method]])) for method in runs}
-    winner = ranking.winner(cv_losses)
-    against_selected = {method: difference(tables[method], selected, scoring) for method in runs}
-    baselines = _adjusted({m: test for m, test in against_selected.items() if m.is_baseline})
+    tables: dict[Key, Scored] = {key: results.table(key) for key in runs}
+    cv_losses: dict[Key, float] = {
+        key: float(np.mean([run.cv_loss for run in runs[key]])) for key in runs
+    }
+    winner = ranking.winner({method: cv_losses[method] for method in results.methods})
+    against_selected: dict[Key, Difference] = {
+        method: difference(tables[method], selected, scoring) for method in runs
+    }
+    baselines = _adjusted(
+        {m: test for m, test in against_selected.items() if isinstance(m, BaselineKey)}
+    )
     if results.ensemble:
-        others = {m: test for m, test in against_selected.items() if not m.is_baseline}
-        differences = baselines | _adjusted(others)
+        others = {m: test for m, test in against_selected.items() if isinstance(m, Method)}
+        differences: dict[Key, Difference] = dict([*baselines.items(), *_adjusted(others).items()])
     else:
         differences = _against_winner(tables, winner, against_selected, scoring)
 
     tables[SELECTED], measure = selected, QUOTED.get(scoring, scoring)
     losses = {m: interval(table, MEASURES[scoring].loss(table)) for m, table in tables.items()}
-    named = [Method("plain", name, "none") for name in results.others]
-    further = {method: results.table(method) for method in named if method not in runs}
-    tables, dataset = tables | further, results.dataset
+    further = {method: results.table(method) for method in results.others if method not in runs}
+    tables.update(further.items())
+    dataset = results.dataset
+    named: list[NamedKey] = [SELECTED, *baselines, *further]
     return Comparison(
         winner=winner,
         reference=SELECTED if results.ensemble else winner,
@@ -129,9 +141,7 @@ def compare(results: DatasetResults) -> Comparison:
         baselines=baselines,
         measure=measure,
         headlines={method: estimate(tables[method], measure) for method in (SELECTED, *runs)},
-        estimates={
-            method: estimates(tables[method]) for method in (SELECTED, *baselines, *further)
-        },
+        estimates={key: estimates(tables[key]) for key in named},
         cohorts=[
             Cohort(name, len(split), estimates(split))
             for name, split in zip(selected.cohorts, selected.splits, strict=False)
@@ -141,7 +151,7 @@ def compare(results: DatasetResults) -> Comparison:
         panels={size: estimates(results.table_of(runs)) for size, runs in results.panels.items()},
         confounders=confounders(dataset, selected, results.not_confounders),
         added=added_signal(selected, _cohorts(dataset), dataset.terms())
-        if BOTH in tables
+        if WITH_COVARIATES in tables
         else None,
     )
 
@@ -164,17 +174,18 @@ def _cohorts(dataset: Samples) -> Any:
     return None if dataset.cohorts is None else codes_of(dataset.cohorts)
 
 
-def _adjusted(family: Mapping[Method, Difference]) -> dict[Method, Difference]:
+def _adjusted(family: Mapping[_Key, Difference]) -> dict[_Key, Difference]:
+    """Apply Holm's adjustment over a family of tests."""
     adjusted = holm([test.p_adjusted for test in family.values()]).tolist()
     return {m: replace(family[m], p_adjusted=p) for m, p in zip(family, adjusted, strict=True)}
 
 
 def _against_winner(
-    tables: Mapping[Method, Scored],
+    tables: Mapping[Key, Scored],
     winner: Method,
-    against_selected: Mapping[Method, Difference],
+    against_selected: Mapping[Key, Difference],
     scoring: str,
-) -> dict[Method, Difference]:
+) -> dict[Key, Difference]:
     """One repeat trains on another's test samples, so the overall winner was chosen partly for its
     luck on them. Each repeat's own winner was not, so a difference counts only if it holds against
     those winners too."""

@@ -1,5 +1,6 @@
 """From the methods' searches on one split, to answers: the same for each test and for the model."""
 
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -8,8 +9,17 @@ import numpy as np
 
 from hilbertian.encoders.covariates import Design
 from hilbertian.encoders.depth import depths_of
+from hilbertian.evaluation.keys import (
+    COVARIATES_ALONE,
+    DEPTH_ALONE,
+    MAJORITY,
+    WITH_COVARIATES,
+    NamedKey,
+    ViewKey,
+)
 from hilbertian.evaluation.ranking import Runs, select
-from hilbertian.evaluation.results import TEST, Selected, positive_class, training_of
+from hilbertian.evaluation.results import TEST, Evaluation, Selected, positive_class, training_of
+from hilbertian.learning.method import Method
 from hilbertian.learning.stacking import Stack
 from hilbertian.learning.threshold import Threshold
 from hilbertian.learning.training import ALL, Indices, Training
@@ -36,24 +46,27 @@ class Procedure:
     def with_covariates(self, selected: Selected, folds: Indices) -> tuple[Stack, Selected]:
         return self._stacked(self.dataset.design, self.dataset.covariate_cells, selected, folds)
 
-    def others(self, runs: Runs, selected: Selected, folds: Indices) -> dict[str, Selected]:
-        """What is set beside `selected`: each view, the covariates, the depth and a guess."""
-        found, cells = {}, self.dataset.covariate_cells
-        views = dict.fromkeys(method.view.partition("/")[0] for method in runs)
-        for view in (view for view in views if view != ALL and len(views) > 1):
-            own = {m: run for m, run in runs.items() if m.view.partition("/")[0] == view}
-            found[f"view:{view}"] = self.select(own, folds)
+    def others(self, runs: Runs, selected: Selected, folds: Indices) -> dict[NamedKey, Selected]:
+        """Return what is set beside `selected`: each view, the covariates, depth and a guess."""
+        others: dict[NamedKey, Selected] = {}
+        by_view: dict[str, dict[Method, Evaluation]] = defaultdict(dict)
+        for method, run in runs.items():
+            by_view[method.view.partition("/")[0]][method] = run
+        for view, view_runs in by_view.items():
+            if view != ALL and len(by_view) > 1:
+                others[ViewKey(view)] = self.select(view_runs, folds)
         blind = replace(selected, decision=0 * selected.decision, held_out=0 * selected.held_out)
         if self.dataset.covariates:
-            found["selected+covariates"] = self.with_covariates(selected, folds)[1]
-            found["covariates"] = self._stacked(self.dataset.design, cells, blind, folds)[1]
+            others[WITH_COVARIATES] = self.with_covariates(selected, folds)[1]
+            others[COVARIATES_ALONE] = self.with_covariates(blind, folds)[1]
         if self._depths is not None:
-            found["depth"] = self._stacked(Design(), self._depths, blind, folds)[1]
-        return found | {"majority": self._guess(blind, folds)}
+            others[DEPTH_ALONE] = self._stacked(Design(), self._depths, blind, folds)[1]
+        others[MAJORITY] = self._guess(blind, folds)
+        return others
 
     @cached_property
     def _depths(self) -> Any:
-        """The logarithm of each view's, as text. None unless some vary."""
+        """Return the logarithm of each view's depths as text, or None unless some vary."""
         views = list(self.dataset.given_views().values())
         logs = [np.log(depths_of(view.values)) for view in views if view.traits.has_depth]
         logs = [each for each in logs if len(set(each[np.isfinite(each)])) > 1]

@@ -25,14 +25,13 @@ Runs = Mapping[Method, Evaluation]
 
 def winner(cv_errors: Mapping[Method, float]) -> Method:
     """The lowest CV error; ties go to direct, then plain, then the mapping's order."""
-    methods = [method for method in cv_errors if not method.is_baseline]
+    methods = list(cv_errors)
     tied = compress(methods, lowest(np.array([cv_errors[method] for method in methods])))
     return min(tied, key=lambda m: (m.transform != "direct", m.similarity != "plain"))
 
 
 def select(runs: Runs, samples: Training, folds: Indices, ensemble: bool) -> Selected:
     """The ensemble or the winner, from the training part alone."""
-    runs = {method: run for method, run in runs.items() if not method.is_baseline}
     held_out = {method: run.held_out for method, run in runs.items()}
     if not ensemble:
         run = runs[best := winner({method: run.cv_loss for method, run in runs.items()})]

@@ -13,6 +13,11 @@ from scipy.sparse import csr_array
 
 from hilbertian.errors import InputError, listing, suggestion
 from hilbertian.evaluation.interpretation.exchange import codes_of
+from hilbertian.evaluation.keys import (
+    SELECTED,
+    Key,
+    NamedKey,
+)
 from hilbertian.evaluation.scored import Scored
 from hilbertian.learning.ensemble import Ensemble
 from hilbertian.learning.method import Method
@@ -25,9 +30,6 @@ from hilbertian.readers.samples import Samples
 
 TEST = -1
 """The fold number of a test sample."""
-
-SELECTED = Method("plain", "selected", "none")
-"""Stands for the saved model's procedure: the ensemble, or each repeat's own winner."""
 
 _CONTROL = re.compile(
     r"(?<![a-z])(controls?|ctrl?|healthy|normal|benign|negative|neg|unaffected|untreated|placebo"
@@ -202,7 +204,7 @@ class DatasetResults:
     outer_folds: bool  # the repeats are the folds of one partition, not independent splits
     folds: NDArray[np.intp]  # repeats × samples: the fold, or TEST
     duplicates: int  # samples whose histogram equals an earlier one's
-    evaluations: dict[Method, list[Evaluation]]  # in the config's order; one for each repeat
+    evaluations: dict[Key, list[Evaluation]]  # of methods, then baselines; one for each repeat
     distance_seconds: dict[tuple[str, str], float]  # by (similarity, metric)
     # Schoenberg's test, by (similarity, metric), for metrics with no guarantee:
     # whether it passed, and the least eigenvalue as a share of the largest.
@@ -221,8 +223,8 @@ class DatasetResults:
     associations: list[Association] = field(default_factory=list)
     threshold: Threshold = field(default_factory=Threshold)
     not_confounders: tuple[str, ...] = ()
-    # Further procedures, by their names in estimates.csv, each with an answer for each repeat
-    others: dict[str, list[Selected]] = field(default_factory=dict)
+    # Further procedures, each with an answer for each repeat
+    others: dict[NamedKey, list[Selected]] = field(default_factory=dict)
     panels: dict[int, list[Selected]] = field(default_factory=dict)  # by size
     depths: list[dict[str, int]] = field(default_factory=list)  # each repeat's, by thinned view
     keeps_depth: bool = False
@@ -231,6 +233,11 @@ class DatasetResults:
     @cached_property
     def task(self) -> Task:
         return task_of(self.dataset)
+
+    @property
+    def methods(self) -> list[Method]:
+        """The methods that were tried, in the config's order and without the baselines."""
+        return [key for key in self.evaluations if isinstance(key, Method)]
 
     @property
     def classes(self) -> NDArray[np.str_]:
@@ -259,11 +266,13 @@ class DatasetResults:
         """The class number of each sample or, in regression, its value."""
         return self.task.y
 
-    def table(self, method: Method = SELECTED) -> Scored:
-        """Return a method's answers on the test samples of every repeat."""
-        if method == SELECTED:
+    def table(self, key: Key = SELECTED) -> Scored:
+        """Return the answers of a method or a procedure on the test samples of every repeat."""
+        if key == SELECTED:
             return self.table_of(self.selected)
-        return self.table_of(self.evaluations.get(method) or self.others[method.metric])
+        if isinstance(key, Method) or key in self.evaluations:
+            return self.table_of(self.evaluations[key])
+        return self.table_of(self.others[key])
 
     def table_of(self, runs: Sequence[Evaluation | Selected]) -> Scored:
         """Join the answers of one run for each repeat into a table."""

@@ -14,18 +14,14 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Method:
-    """A cell of the table. A baseline has its name as `metric`, and the transform `none`."""
+    """A method's name in the tables: a distance on a view, and how it becomes a kernel."""
 
     similarity: str  # `plain` where there is none
     metric: str
-    transform: str  # direct, gaussian or none
+    transform: str  # direct or gaussian
     representation: str = "proportion"
     bin_weights: str = "none"
     view: str = MAIN
-
-    @property
-    def is_baseline(self) -> bool:
-        return self.transform == "none"
 
 
 PANEL = Method("plain", "panel", "direct", "quantile")

@@ -96,8 +96,9 @@ def _grid_edges(results: DatasetResults, comparison: Comparison) -> Iterator[Cav
         return  # its members are calibrated and weighed, so their exact C matters little
     # The winner's grid matters in any repeat; another method's, where it is more than a fluke.
     best, at_edge = comparison.winner, defaultdict(list)
-    for method, runs in results.evaluations.items():
-        edges = [edge for run in runs if not method.is_baseline for edge in falling_edges(run)]
+    for method in results.methods:
+        runs = results.evaluations[method]
+        edges = [edge for run in runs for edge in falling_edges(run)]
         for edge in dict.fromkeys(edges):
             if method == best or 2 * edges.count(edge) >= len(runs):
                 at_edge[edge].append(method)

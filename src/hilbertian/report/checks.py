@@ -10,12 +10,14 @@ from numpy.typing import NDArray
 from hilbertian.evaluation.checks.confounders import Confounder
 from hilbertian.evaluation.checks.independence import COPY, SHARED
 from hilbertian.evaluation.comparison import Comparison
-from hilbertian.evaluation.results import DatasetResults, Method, task_of
+from hilbertian.evaluation.keys import (
+    DEPTH_ALONE,
+)
+from hilbertian.evaluation.results import DatasetResults, task_of
 from hilbertian.learning.training import MAIN
 from hilbertian.readers.samples import Samples
 from hilbertian.report.wording import counted, number, series, title
 
-DEPTH = Method("plain", "depth", "none")
 _SHOWN, _LEVELS, _RANGES, _CLASSES = 3, 12, 5, 8
 _UNITS = {"texts": "words", "images": "pixels", "points": "points", "sequences": "k-mers"}
 
@@ -134,7 +136,7 @@ def _rows(column: Confounder, among: NDArray[np.bool_]) -> Iterator[tuple[str, l
 
 def _depth_alone(results: DatasetResults, comparison: Comparison) -> str | None:
     measure = "roc_auc" if len(results.classes) else "r2"
-    if (score := comparison.estimates.get(DEPTH, {}).get(measure)) is None:
+    if (score := comparison.estimates.get(DEPTH_ALONE, {}).get(measure)) is None:
         return None
     unit = _UNITS.get(results.dataset.plan.kind)
     depth = f"A sample’s number of {unit}" if unit else "A sample’s total count"
@@ -143,7 +145,7 @@ def _depth_alone(results: DatasetResults, comparison: Comparison) -> str | None:
 
 def _depth(results: DatasetResults, comparison: Comparison) -> str:
     thinned = [depths for depths in results.depths if depths]
-    if DEPTH not in comparison.estimates and not thinned:
+    if DEPTH_ALONE not in comparison.estimates and not thinned:
         return "The samples have no totals that differ, so there is no depth to learn."
     if thinned:
         views = sorted({view.partition("/")[0] for depths in thinned for view in depths})

@@ -6,7 +6,12 @@ from itertools import product
 
 import numpy as np
 
-from hilbertian.evaluation.comparison import SELECTED, Compared, Comparison
+from hilbertian.evaluation.comparison import Compared, Comparison
+from hilbertian.evaluation.keys import (
+    SELECTED,
+    BaselineKey,
+    Key,
+)
 from hilbertian.evaluation.results import TEST, DatasetResults, Method
 from hilbertian.evaluation.scored import Scored
 
@@ -53,16 +58,19 @@ def _rows(file: CsvFile, compared: Compared) -> Rows:
             yield from ((results.name, *row) for row in file.rows(results, comparison))
 
 
-def _method(method: Method) -> tuple[str, ...]:
-    return method.similarity, method.metric, method.transform
+def _method(key: Key) -> tuple[str, ...]:
+    """Return the columns similarity, metric and transform. Any name goes under `metric`."""
+    if isinstance(key, Method):
+        return key.similarity, key.metric, key.transform
+    return "plain", key.name, "none"
 
 
-def _variant(method: Method) -> tuple[str, ...]:
-    return ("none", "none") if method.is_baseline else (method.representation, method.bin_weights)
+def _variant(key: Key) -> tuple[str, ...]:
+    return (key.representation, key.bin_weights) if isinstance(key, Method) else ("none", "none")
 
 
-def _view(method: Method) -> str:
-    return "none" if method.is_baseline else method.view
+def _view(key: Key) -> str:
+    return key.view if isinstance(key, Method) else "none"
 
 
 def _tested(table: Scored, labels: Sequence[str]) -> list[tuple[int, str, str]]:
@@ -74,12 +82,12 @@ def _tested(table: Scored, labels: Sequence[str]) -> list[tuple[int, str, str]]:
 def _estimates(results: DatasetResults, comparison: Comparison) -> Rows:
     for method, estimates in comparison.estimates.items():
         for measure, estimate in estimates.items():
-            yield method.metric, measure, *astuple(estimate)
+            yield method.name, measure, *astuple(estimate)
 
 
 def _comparisons(results: DatasetResults, comparison: Comparison) -> Rows:
     for method, result in comparison.methods.items():
-        against_selected = comparison.baselines.get(method)
+        against_selected = comparison.baselines[method] if isinstance(method, BaselineKey) else None
         yield (
             *_method(method),
             method == comparison.winner,
@@ -104,6 +112,8 @@ def _comparisons(results: DatasetResults, comparison: Comparison) -> Rows:
 
 def _summary(results: DatasetResults, comparison: Comparison) -> Rows:
     for method, runs in results.evaluations.items():
+        similarity, metric, _ = _method(method)
+        schoenberg = results.schoenberg.get((similarity, metric), (None, None))
         for repeat, run in enumerate(runs):
             test_error, *other_measures = comparison.methods[method].splits[repeat]
             yield (
@@ -119,9 +129,9 @@ def _summary(results: DatasetResults, comparison: Comparison) -> Rows:
                 results.folds.shape[1] - len(run.decision),
                 len(run.decision),
                 *other_measures,
-                results.approximate and not method.is_baseline,
+                results.approximate and isinstance(method, Method),
                 run.unconverged,
-                *results.schoenberg.get((method.similarity, method.metric), (None, None)),
+                *schoenberg,
                 *_variant(method),
                 run.cv_loss,
                 _view(method),
@@ -148,7 +158,7 @@ def _splits(results: DatasetResults, comparison: Comparison) -> Rows:
 def _predictions(results: DatasetResults, comparison: Comparison) -> Rows:
     tested = _tested(results.table(), results.dataset.labels)
     # An ensemble's answers are none of its members'.
-    for method in [*results.evaluations, *[SELECTED] * results.ensemble]:
+    for method in [*results.evaluations, SELECTED] if results.ensemble else results.evaluations:
         name, variant, table = _method(method), _variant(method), results.table(method)
         for row, predicted in zip(tested, table.named(table.predicted), strict=True):
             yield *name, *row, predicted, *variant, _view(method)

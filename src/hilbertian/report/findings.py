@@ -52,7 +52,7 @@ class Bin:
 def ranked(comparison: Comparison) -> list[tuple[Method, MethodResult]]:
     """The winner, and the other methods by CV loss. Baselines are left out."""
     return sorted(
-        (item for item in comparison.methods.items() if not item[0].is_baseline),
+        ((key, result) for key, result in comparison.methods.items() if isinstance(key, Method)),
         key=lambda item: (item[0] != comparison.winner, item[1].cv_loss),
     )
 

@@ -14,8 +14,9 @@ import jinja2
 from markupsafe import Markup
 
 from hilbertian import __version__
+from hilbertian.evaluation import keys
 from hilbertian.evaluation.baselines import TREES
-from hilbertian.evaluation.comparison import SELECTED, Compared, Comparison
+from hilbertian.evaluation.comparison import Compared, Comparison
 from hilbertian.evaluation.interpretation.importance import SHUFFLES
 from hilbertian.evaluation.interpretation.permanova import PERMUTATIONS
 from hilbertian.evaluation.measures import CALIBRATION, RATES
@@ -88,7 +89,8 @@ def environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     jinja.globals.update(
-        SELECTED=SELECTED,
+        keys=keys,
+        SELECTED=keys.SELECTED,
         caveats=caveats.caveats,
         citation=CITATION,
         findings=findings,

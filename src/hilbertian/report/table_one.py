@@ -5,7 +5,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from hilbertian.evaluation.comparison import SELECTED, Compared, Comparison
+from hilbertian.evaluation.comparison import Compared, Comparison
+from hilbertian.evaluation.keys import (
+    SELECTED,
+)
 from hilbertian.evaluation.results import DatasetResults, Method
 from hilbertian.report import findings, wording
 from hilbertian.report.published import COREL_CAVEAT, published_error
@@ -90,7 +93,7 @@ def table_one(compared: Compared) -> Table:
 def _rows(results: DatasetResults, comparison: Comparison) -> list[Row]:
     cells: dict[str, dict[str, dict[str, Cell]]] = defaultdict(lambda: defaultdict(dict))
     for method in results.evaluations:
-        if not method.is_baseline:
+        if isinstance(method, Method):
             similarity = ", ".join([method.similarity, *wording.variant(method)])
             cells[similarity][method.transform][method.metric] = _cell(results, comparison, method)
     return [
@@ -121,7 +124,7 @@ def _summary(results: DatasetResults, comparison: Comparison) -> str:
         f"(95% interval {wording.interval(selected, scoring)})."
     )
     baselines = [
-        f"{method.metric} {wording.number(comparison.methods[method].test.value, scoring)}"
+        f"{method.name} {wording.number(comparison.methods[method].test.value, scoring)}"
         for method in comparison.baselines
     ]
     return f"{text} Baselines: {', '.join(baselines)}." if baselines else text
@@ -130,7 +133,9 @@ def _summary(results: DatasetResults, comparison: Comparison) -> str:
 def _entries(results: DatasetResults, comparison: Comparison) -> Iterator[Entry]:
     for method in (SELECTED, *comparison.baselines, *dict(findings.ranked(comparison))):
         result, estimate = comparison.methods.get(method), comparison.headlines[method]
-        is_member = results.ensemble and not method.is_baseline
+        weight = ""
+        if results.ensemble and isinstance(method, Method):
+            weight = f"{findings.members(results).get(method, 0):.2f}"
         yield Entry(
             dataset=results.name,
             method=wording.method_name(method),
@@ -138,7 +143,7 @@ def _entries(results: DatasetResults, comparison: Comparison) -> Iterator[Entry]
             value=wording.number(estimate.value),
             interval=wording.interval(estimate),
             p_value=wording.p_value(result.difference.p_adjusted) if result else "",
-            weight=f"{findings.members(results).get(method, 0):.2f}" if is_member else "",
+            weight=weight,
         )
 
 

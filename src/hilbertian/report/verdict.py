@@ -4,7 +4,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from hilbertian.evaluation.checks.confounders import Confounder
-from hilbertian.evaluation.comparison import ALONE, BOTH, MAJORITY, SELECTED, Comparison
+from hilbertian.evaluation.comparison import Comparison
+from hilbertian.evaluation.keys import (
+    COVARIATES_ALONE,
+    LARGEST_PANEL,
+    MAJORITY,
+    SELECTED,
+    WITH_COVARIATES,
+    ViewKey,
+)
 from hilbertian.evaluation.measures import RATES
 from hilbertian.evaluation.results import DatasetResults, Method
 from hilbertian.evaluation.scored import Scored
@@ -82,7 +90,7 @@ def answers(results: DatasetResults, comparison: Comparison) -> list[Answer]:
         name = wording.baseline_name(results, MAJORITY)
         found.append(signal(*comparison.signal, ours, guess, name, comparison.confounders))
     for baseline, difference in comparison.baselines.items() if comparison.is_defined else ():
-        if baseline not in (MAJORITY, ALONE):
+        if baseline not in (MAJORITY, COVARIATES_ALONE):
             name = wording.baseline_name(results, baseline)
             ours, theirs = (comparison.headlines[method].value for method in (SELECTED, baseline))
             evidence = _against(comparison.measure, ours, name, theirs, difference)
@@ -152,7 +160,7 @@ def methods(results: DatasetResults, comparison: Comparison) -> str:
     tested = {
         method: result.difference
         for method, result in comparison.methods.items()
-        if not method.is_baseline and method != comparison.reference
+        if isinstance(method, Method) and method != comparison.reference
     }
     opening, subject = f"The winner by cross-validation is {method_name(comparison.winner)}.", "it"
     if results.ensemble:
@@ -215,13 +223,16 @@ def _doubt(confounders: Sequence[Confounder]) -> str | None:
 
 def _covariates(results: DatasetResults, comparison: Comparison) -> Iterator[Answer]:
     measure = "brier" if len(results.classes) else "r2"
-    both, alone = (comparison.estimates.get(m, {}).get(measure) for m in (BOTH, ALONE))
+    both, alone = (
+        comparison.estimates.get(m, {}).get(measure) for m in (WITH_COVARIATES, COVARIATES_ALONE)
+    )
     if comparison.added and both and alone:
+        name = wording.baseline_name(results, COVARIATES_ALONE)
         gains = (both.value < alone.value) == (measure == "brier")
         word = YES if gains and comparison.added.p_value < LEVEL else UNCLEAR
         evidence = (
             f"{title(measure)} {number(both.value)} with both, against {number(alone.value)} for "
-            f"{wording.baseline_name(results, ALONE)} ({p_clause(comparison.added.p_value)})."
+            f"{name} ({p_clause(comparison.added.p_value)})."
         )
         others = [
             each for each in comparison.confounders if each.column not in results.dataset.covariates
@@ -232,13 +243,11 @@ def _covariates(results: DatasetResults, comparison: Comparison) -> Iterator[Ans
 
 
 def _views(comparison: Comparison) -> Iterator[Answer]:
-    views = {m: test for m, test in comparison.others.items() if m.metric.startswith("view:")}
+    views = {m: test for m, test in comparison.others.items() if isinstance(m, ViewKey)}
     if views and comparison.is_defined:
         figures = {m: comparison.estimates[m][comparison.measure].value for m in (SELECTED, *views)}
         best = min(views, key=lambda method: views[method].value)
-        alone = series(
-            [f"{number(figures[m])} for {m.metric.removeprefix('view:')}" for m in views]
-        )
+        alone = series([f"{number(figures[m])} for {m.view}" for m in views])
         yield Answer(
             "Do the views together beat each alone?",
             YES
@@ -252,7 +261,7 @@ def _views(comparison: Comparison) -> Iterator[Answer]:
 
 def _panel(results: DatasetResults, comparison: Comparison) -> Iterator[Answer]:
     if comparison.panels and comparison.is_defined:
-        size, method = max(comparison.panels), Method("plain", "panel", "none")
+        size, method = max(comparison.panels), LARGEST_PANEL
         own, test = comparison.estimates[method], comparison.others[method]
         reverse = Difference(-test.value, test.p_value, test.p_adjusted)
         evidence = (

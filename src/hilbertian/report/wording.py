@@ -4,8 +4,14 @@ import math
 from collections.abc import Sequence
 from fractions import Fraction
 
-from hilbertian.evaluation.comparison import SELECTED
 from hilbertian.evaluation.interpretation.permanova import MAX_CLASSES, MAX_SAMPLES
+from hilbertian.evaluation.keys import (
+    COVARIATES_ALONE,
+    MAJORITY,
+    SELECTED,
+    BaselineKey,
+    Key,
+)
 from hilbertian.evaluation.measures import MEASURES
 from hilbertian.evaluation.results import DatasetResults, Method
 from hilbertian.evaluation.statistics import Estimate
@@ -56,23 +62,23 @@ def variant(method: Method) -> list[str]:
     return [name for name in names if name not in (MAIN, "proportion", "vector", "none")]
 
 
-def method_name(method: Method) -> str:
+def method_name(method: Key) -> str:
     """`js+cie94 direct`, `tv gaussian (quantile)` or `majority`, in the words of the config."""
     if method == SELECTED:
         return "saved model"
-    if method.is_baseline:
-        return method.metric
+    if not isinstance(method, Method):
+        return method.name
     name = f"{distance_name(method.similarity, method.metric)} {method.transform}"
     return f"{name} ({', '.join(variant(method))})" if variant(method) else name
 
 
-def baseline_name(results: DatasetResults, method: Method) -> str:
+def baseline_name(results: DatasetResults, baseline: BaselineKey) -> str:
     """A baseline, as a sentence names it."""
-    if method.metric == "covariates":
+    if baseline == COVARIATES_ALONE:
         return f"{series(list(results.dataset.covariates) or ['the covariates'])} alone"
-    if method.metric == "majority":
+    if baseline == MAJORITY:
         return f"always guessing {'the commonest class' if len(results.classes) else 'the mean'}"
-    return _BASELINES.get(method.metric, method.metric)
+    return _BASELINES.get(baseline.name, baseline.name)
 
 
 def title(measure: str) -> str:

@@ -8,10 +8,15 @@ import numpy as np
 
 from hilbertian.cache.features import load_dataset
 from hilbertian.cache.hdf5 import attributes, load
+from hilbertian.evaluation.keys import (
+    LARGEST_PANEL,
+    Key,
+)
 from hilbertian.evaluation.procedure import Procedure
 from hilbertian.evaluation.results import (
     Association,
     DatasetResults,
+    Evaluation,
     Insight,
     check_classes,
 )
@@ -24,9 +29,9 @@ from hilbertian.workflow.plan import DatasetPlan
 
 def load_results(plan: DatasetPlan) -> DatasetResults:
     protocol, dataset = plan.protocol, load_dataset(plan.model.features.path)
-    evaluations = {
+    evaluations: dict[Key, list[Evaluation]] = {
         method: list(map(load_evaluation, entries))
-        for method, entries in (plan.candidates | plan.baselines).items()
+        for method, entries in (*plan.candidates.items(), *plan.baselines.items())
     }
     seconds, schoenberg, notes = {}, {}, list(dataset.notes)
     for method, (first, *_) in plan.candidates.items():
@@ -91,7 +96,7 @@ def load_results(plan: DatasetPlan) -> DatasetResults:
         associations=[Association(**test) for test in tests],
         threshold=protocol.threshold,
         not_confounders=plan.dataset.not_confounders,
-        others=dict(others) | ({"panel": panels[max(panels)]} if panels else {}),
+        others=dict(others) | ({LARGEST_PANEL: panels[max(panels)]} if panels else {}),
         panels=panels,
         depths=[json.loads(attributes(entry.path, "splits")["depths"]) for entry in plan.splits],
         keeps_depth=protocol.keeps_depth,

@@ -13,6 +13,9 @@ from hilbertian.config.protocol import Protocol
 from hilbertian.config.settings import Config, DatasetConfig
 from hilbertian.encoders.weights import Idf
 from hilbertian.kinds import KINDS
+from hilbertian.evaluation.keys import (
+    BaselineKey,
+)
 from hilbertian.learning.method import Method
 from hilbertian.learning.training import MAIN
 from hilbertian.metrics.parameters import traits
@@ -39,7 +42,7 @@ class DatasetPlan:
     protocol: Protocol
     splits: tuple[Splits, ...]
     candidates: dict[Method, tuple[CV, ...]]  # each on every repeat
-    baselines: dict[Method, tuple[Baseline, ...]]
+    baselines: dict[BaselineKey, tuple[Baseline, ...]]
     panels: dict[int, tuple[CV, ...]]  # by size
     model: Model
     insight: Insight
@@ -145,7 +148,7 @@ def plan_dataset(dataset: DatasetConfig, protocol: Protocol, source: ResolvedSou
     candidates = {m: _searches(dataset, protocol, source, m, splits) for m in protocol.methods}
     shared = protocol.seed, protocol.scoring, protocol.class_weight
     baselines = {
-        Method("plain", name, "none"): tuple(
+        BaselineKey(name): tuple(
             Baseline(cache, name, features, split, name, *shared, protocol.min_prevalence)
             for split in splits
         )

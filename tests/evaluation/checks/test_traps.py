@@ -11,8 +11,11 @@ from benchmarks.studies import configured, run
 from hilbertian import HilbertianClassifier, InputError
 from hilbertian.encoders.depth import Thinning
 from hilbertian.evaluation.checks.independence import kept_apart
-from hilbertian.evaluation.comparison import SELECTED, compare
-from hilbertian.learning.method import Method
+from hilbertian.evaluation.comparison import compare
+from hilbertian.evaluation.keys import (
+    LARGEST_PANEL,
+    SELECTED,
+)
 from hilbertian.learning.tasks import Classification
 from hilbertian.readers.formats import read_dataset
 from hilbertian.report.verdict import YES, answers
@@ -123,7 +126,7 @@ def test_a_panel_on_shuffled_labels_scores_at_chance(tmp_path):
         keys = study(tmp_path, community(60, seed, 50_000, 600), ["case", "control"] * 30)
         few = {"panel": 15, "metrics": ["aitchison"], "representations": ["proportion"]}
         found = compare(run(keys | few | {"bin_weights": ["none"]})).estimates
-        scores.append(found[Method("plain", "panel", "none")]["roc_auc"].value)
+        scores.append(found[LARGEST_PANEL]["roc_auc"].value)
     assert np.mean(scores) == pytest.approx(0.5, abs=0.08)
 
 

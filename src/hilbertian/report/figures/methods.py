@@ -8,9 +8,14 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 from numpy.typing import NDArray
 
-from hilbertian.evaluation.comparison import MAJORITY, SELECTED, Comparison
+from hilbertian.evaluation.comparison import Comparison
+from hilbertian.evaluation.keys import (
+    MAJORITY,
+    SELECTED,
+    Key,
+)
 from hilbertian.evaluation.results import DatasetResults
-from hilbertian.evaluation.statistics import Estimate
+from hilbertian.evaluation.statistics import Difference, Estimate
 from hilbertian.report import findings, wording
 from hilbertian.report.figures import canvas
 from hilbertian.report.figures.canvas import BLUE, FAINT, GREY, INK, VERMILION
@@ -25,9 +30,10 @@ _KINDS = {
 
 def intervals(comparison: Comparison) -> Axes:
     """The saved model, the baselines, and then the methods."""
-    differences = comparison.baselines | {m: r.difference for m, r in findings.ranked(comparison)}
-    kinds = {SELECTED: "saved model"}
-    for method, difference in differences.items():
+    differences: list[tuple[Key, Difference]] = [*comparison.baselines.items()]
+    differences += [(method, result.difference) for method, result in findings.ranked(comparison)]
+    kinds: dict[Key, str] = {SELECTED: "saved model"}
+    for method, difference in differences:
         kinds[method] = "differs" if difference.is_significant else "not told apart"
     if comparison.reference != SELECTED:
         kinds[comparison.reference] = "winner"
