@@ -18,7 +18,6 @@ from joblib import Parallel, delayed
 from benchmarks.studies import run
 from hilbertian.errors import InputError
 from hilbertian.evaluation.comparison import compare
-from hilbertian.report.verdict import YES, answers
 
 BINS, SIZES, EFFECT = 80, (40, 60, 120), 1.0
 MOST_FALSE, MOST_LOST = 0.07, 0.05
@@ -133,8 +132,8 @@ def says_yes(kind: str, number: int, effect: float = 0, **keys: Any) -> list[boo
             results = run(written(kind, number, effect, Path(folder)) | keys)
         except InputError:
             return [False, False]
-    found = answers(results, compare(results))
-    return [found[0].answer == YES, found[-1].answer == YES]
+    answers = compare(results).answers
+    return [answers[0].reply == "yes", answers[-1].reply == "yes"]
 
 
 def rates(kind: str, studies: int, effect: float, jobs: int, **keys: Any) -> np.ndarray:

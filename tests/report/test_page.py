@@ -12,9 +12,10 @@ from scipy.sparse import csr_array
 from sklearn.calibration import calibration_curve
 
 from hilbertian.evaluation.comparison import compare, compare_all
+from hilbertian.evaluation.interpretation.mistakes import confusion, worst_mistakes
 from hilbertian.evaluation.results import TEST, Importance, Insight, Method
 from hilbertian.evaluation.scored import Scored
-from hilbertian.report import escape, findings
+from hilbertian.report import escape, listings
 from hilbertian.report.figures.answers import calibration_points
 from hilbertian.report.page import methods_paragraph, write_report
 from hilbertian.report.tables import write_tables
@@ -241,7 +242,7 @@ def test_photos_get_thumbnails_swatches_and_the_papers_figures(show, make_result
     page, comparison = show(results), compare(results)
     assert page.inner_text(".quote") == f"{comparison.selected.value:.3f}"
     assert page.locator("figure").count() == 6
-    mistakes = findings.worst_mistakes(results.table())
+    mistakes = worst_mistakes(results.table())
     assert page.locator(".mistakes img").count() == len(mistakes) > 0
     assert page.locator(".swatch").count() == 3 * 8
     assert page.locator(".paper").first.inner_text() == "(0.282)"
@@ -305,7 +306,7 @@ def test_one_perfect_method_on_two_classes_with_nothing_to_show(show, make_resul
         assert words in page.inner_text("main")
 
 
-def test_findings_equal_a_count_by_hand(make_results):
+def test_mistakes_twins_and_bins_equal_a_count_by_hand(make_results):
     results = make_results(metrics=["js"], transforms=["direct"])
     run, tested = results.evaluations[JS][0], np.flatnonzero(results.folds[0] == TEST)
     truth = results.y[tested]
@@ -314,16 +315,16 @@ def test_findings_equal_a_count_by_hand(make_results):
         for sample, label, values in zip(tested, truth, run.decision, strict=True)
         if values.argmax() != label
     }
-    worst = [mistake.sample for mistake in findings.worst_mistakes(results.table())]
+    worst = [mistake.sample for mistake in worst_mistakes(results.table())]
     assert worst == sorted(margins, key=margins.get, reverse=True)
     lone = [i for i in range(30) if i % 4]
-    twins = findings.near_twins(results, results.table())
+    twins = compare(results).twins
     assert (twins.count, twins.losses[1]) == pytest.approx(
         (8, np.mean(run.decision.argmax(axis=1)[lone] != truth[lone]))
     )
-    assert findings.confusion(results.table()).sum(axis=1).tolist() == [10, 10, 10]
+    assert confusion(results.table()).sum(axis=1).tolist() == [10, 10, 10]
     top = results.dataset.bins[results.importance.importance.toarray()[1].argmax()]
-    assert findings.top_bins(results, 1)["b"][0].name == top
+    assert listings.top_bins(results, 1)["b"][0].name == top
 
 
 def test_under_a_threshold_the_worst_mistakes_have_the_least_probable_labels():
@@ -332,10 +333,10 @@ def test_under_a_threshold_the_worst_mistakes_have_the_least_probable_labels():
     table = Scored.of(
         np.ones(4, int), np.ones((1, 4)), np.log(chances), offsets=strict, classes="ab"
     )
-    found = findings.worst_mistakes(replace(table, probabilities=chances))
+    found = worst_mistakes(replace(table, probabilities=chances))
     assert [each.sample for each in found] == [1, 2, 0]
     assert [each.size for each in found] == pytest.approx([0.9, 0.4, 0.2])
-    assert min(each.size for each in findings.worst_mistakes(table)) > 0
+    assert min(each.size for each in worst_mistakes(table)) > 0
 
 
 def test_the_methods_paragraph_describes_what_was_run(make_results, make_recommended, datasets):

@@ -5,13 +5,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from hilbertian.evaluation.checks.fitting import falling_edges
 from hilbertian.evaluation.comparison import compare_all
 from hilbertian.evaluation.keys import (
     MAJORITY,
     BaselineKey,
 )
 from hilbertian.evaluation.results import Method
-from hilbertian.report.caveats import falling_edges
 from hilbertian.report.tables import write_tables
 
 JS = Method("plain", "js", "direct")

@@ -33,6 +33,10 @@ TYPES = ENCODERS | {
     "estimate": "hilbertian.evaluation.statistics:Estimate",
     "difference": "hilbertian.evaluation.statistics:Difference",
     "confounder": "hilbertian.evaluation.checks.confounders:Confounder",
+    "answer": "hilbertian.evaluation.answers:Answer",
+    "finding": "hilbertian.evaluation.checks.finding:Finding",
+    "mistake": "hilbertian.evaluation.interpretation.mistakes:Mistake",
+    "twins": "hilbertian.evaluation.interpretation.mistakes:Twins",
     "added_signal": "hilbertian.evaluation.checks.added:Added",
 }
 NAMES = {place: name for name, place in TYPES.items()}

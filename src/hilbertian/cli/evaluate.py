@@ -11,6 +11,7 @@ from hilbertian.evaluation.checks.independence import with_subjects
 from hilbertian.evaluation.interpretation.exchange import codes_of
 from hilbertian.evaluation.results import positive_class
 from hilbertian.evaluation.scored import Scored
+from hilbertian.evaluation.validation import validate
 from hilbertian.learning.tasks import TASKS
 from hilbertian.model.file import load_model
 from hilbertian.model.trained import Trained
@@ -62,8 +63,9 @@ def evaluate(
         groups=codes_of(dataset.groups) if dataset.groups else None,
     )
     name, doubts = input_path.resolve().name.partition(".")[0], list(model.doubts(batches))
+    validation = validate(dataset, table, doubts)
     with publishing(out, "evaluate") as folder:
-        text = write_validation(name, model_path.name, dataset, table, doubts, folder)
+        text = write_validation(name, model_path.name, validation, folder)
     print(f"{text}\nThe report and tables are in {out}")
 
 

@@ -1,22 +1,37 @@
 """How well the saved model predicts, and how it compares with the baselines and other methods."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+import inspect
+import pkgutil
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from importlib import import_module
+from typing import TypeVar
 
 import numpy as np
 
-from hilbertian.evaluation import ranking
+from hilbertian.evaluation import checks, ranking
+from hilbertian.evaluation.answers import (
+    Answer,
+    answer_association,
+    answer_covariates,
+    answer_signal,
+    answer_views,
+    is_beaten,
+)
 from hilbertian.evaluation.checks.added import Added, added_signal
 from hilbertian.evaluation.checks.confounders import Confounder, confounders
+from hilbertian.evaluation.checks.finding import Finding
 from hilbertian.evaluation.interpretation.exchange import codes_of
+from hilbertian.evaluation.interpretation.mistakes import Mistake, Twins, near_twins, worst_mistakes
 from hilbertian.evaluation.keys import (
+    COVARIATES_ALONE,
     MAJORITY,
     SELECTED,
     WITH_COVARIATES,
     BaselineKey,
     Key,
     NamedKey,
+    ViewKey,
 )
 from hilbertian.evaluation.measures import MEASURES, QUOTED
 from hilbertian.evaluation.results import DatasetResults, Method
@@ -30,7 +45,6 @@ from hilbertian.evaluation.statistics import (
     holm,
     interval,
 )
-from hilbertian.readers.samples import Samples
 
 # With a commonest class of this share, guessing makes so few mistakes that the error has no power.
 _SKEWED = 0.75
@@ -40,7 +54,7 @@ _Key = TypeVar("_Key", bound=Key)
 
 @dataclass(frozen=True)
 class MethodResult:
-    """Means over the repeats."""
+    """One method's figures. All but `splits` are means over the repeats."""
 
     cv_error: float
     cv_loss: float
@@ -51,6 +65,8 @@ class MethodResult:
 
 @dataclass(frozen=True)
 class Cohort:
+    """The saved model's figures on one held-out cohort."""
+
     name: str
     samples: int
     estimates: dict[str, Estimate]  # by measure
@@ -74,6 +90,10 @@ class Comparison:
     panels: dict[int, dict[str, Estimate]]  # by size and measure
     confounders: list[Confounder]
     added: Added | None  # to the covariates
+    mistakes: list[Mistake]  # the worst of SELECTED
+    twins: Twins | None
+    answers: list[Answer] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
 
     @property
     def is_defined(self) -> bool:
@@ -81,13 +101,18 @@ class Comparison:
         return not np.isnan(self.headlines[SELECTED].value)
 
     @property
-    def may_lack_signal(self) -> bool:
-        """Whether it was tested against guessing, and not found to be better on its own merits."""
-        if self.signal is None or not self.is_defined:
-            return False
-        is_better = self.signal[1].is_significant and self.signal[1].value > 0
-        return not is_better or any(each.blocks for each in self.confounders)
+    def signal_answer(self) -> Answer | None:
+        """The answer to whether there is signal, if the model was tested against guessing."""
+        return next((answer for answer in self.answers if answer.question == "signal"), None)
 
+    @property
+    def views(self) -> dict[ViewKey, Difference]:
+        """Each view alone, as its difference from SELECTED."""
+        return {key: test for key, test in self.others.items() if isinstance(key, ViewKey)}
+
+
+Check = Callable[[DatasetResults, Comparison], Iterable[Finding]]
+"""A function named `check_…` in any module of `evaluation/checks/`."""
 
 Compared = Sequence[tuple[DatasetResults, Comparison]]
 """Each data set of a run, with its statistics."""
@@ -99,79 +124,125 @@ def compare_all(datasets: Sequence[DatasetResults]) -> Compared:
 
 
 def compare(results: DatasetResults) -> Comparison:
-    """Compute all the statistics of a data set, and judge them."""
-    runs, scoring, selected = results.evaluations, results.scoring, results.table()
-    tables: dict[Key, Scored] = {key: results.table(key) for key in runs}
-    cv_losses: dict[Key, float] = {
-        key: float(np.mean([run.cv_loss for run in runs[key]])) for key in runs
-    }
+    """Compute all the statistics of a data set, answer its questions and run every check."""
+    comparison = _statistics(results)
+    comparison = replace(comparison, answers=list(_answers(results, comparison)))
+    findings = [finding for check in all_checks() for finding in check(results, comparison)]
+    return replace(comparison, findings=findings)
+
+
+def all_checks() -> Iterator[Check]:
+    """Find the checks by their names, so that a new one needs no registering."""
+    for entry in pkgutil.iter_modules(checks.__path__, f"{checks.__name__}."):
+        for name, function in inspect.getmembers(import_module(entry.name), inspect.isfunction):
+            if name.startswith("check_") and function.__module__ == entry.name:
+                yield function
+
+
+def _statistics(results: DatasetResults) -> Comparison:
+    dataset, runs, scoring = results.dataset, results.evaluations, results.scoring
+    measure = QUOTED.get(scoring, scoring)
+    selected = results.table()
+    tables = {key: results.table(key) for key in runs}
+    others = {key: results.table(key) for key in results.others if key not in runs}
+
+    cv_losses = {key: float(np.mean([run.cv_loss for run in runs[key]])) for key in runs}
     winner = ranking.winner({method: cv_losses[method] for method in results.methods})
-    against_selected: dict[Key, Difference] = {
-        method: difference(tables[method], selected, scoring) for method in runs
-    }
+    against_selected = {key: difference(tables[key], selected, scoring) for key in runs}
     baselines = _adjusted(
-        {m: test for m, test in against_selected.items() if isinstance(m, BaselineKey)}
+        {key: test for key, test in against_selected.items() if isinstance(key, BaselineKey)}
     )
+    differences: dict[Key, Difference]
     if results.ensemble:
-        others = {m: test for m, test in against_selected.items() if isinstance(m, Method)}
-        differences: dict[Key, Difference] = dict([*baselines.items(), *_adjusted(others).items()])
+        members = _adjusted({method: against_selected[method] for method in results.methods})
+        differences = dict([*baselines.items(), *members.items()])
     else:
         differences = _against_winner(tables, winner, against_selected, scoring)
 
-    tables[SELECTED], measure = selected, QUOTED.get(scoring, scoring)
-    losses = {m: interval(table, MEASURES[scoring].loss(table)) for m, table in tables.items()}
-    further = {method: results.table(method) for method in results.others if method not in runs}
-    tables.update(further.items())
-    dataset = results.dataset
-    named: list[NamedKey] = [SELECTED, *baselines, *further]
+    named: dict[NamedKey, Scored] = {SELECTED: selected}
+    named.update((baseline, tables[baseline]) for baseline in baselines)
+    named.update(others)
+    headlines: dict[Key, Estimate] = {SELECTED: estimate(selected, measure)}
+    headlines.update((key, estimate(table, measure)) for key, table in tables.items())
+    added = None
+    if WITH_COVARIATES in others:
+        cohorts = None if dataset.cohorts is None else codes_of(dataset.cohorts)
+        added = added_signal(selected, cohorts, dataset.terms())
+
     return Comparison(
         winner=winner,
         reference=SELECTED if results.ensemble else winner,
         methods={
-            method: MethodResult(
-                cv_error=float(np.mean([run.cv_error for run in runs[method]])),
-                cv_loss=cv_losses[method],
-                test=losses[method],
-                difference=differences[method],
-                splits=[split_figures(split, scoring) for split in tables[method].splits],
+            key: MethodResult(
+                cv_error=float(np.mean([run.cv_error for run in runs[key]])),
+                cv_loss=cv_losses[key],
+                test=interval(table, MEASURES[scoring].loss(table)),
+                difference=differences[key],
+                splits=[split_figures(split, scoring) for split in table.splits],
             )
-            for method in runs
+            for key, table in tables.items()
         },
-        selected=losses[SELECTED],
+        selected=interval(selected, MEASURES[scoring].loss(selected)),
         baselines=baselines,
         measure=measure,
-        headlines={method: estimate(tables[method], measure) for method in (SELECTED, *runs)},
-        estimates={key: estimates(tables[key]) for key in named},
+        headlines=headlines,
+        estimates={key: estimates(table) for key, table in named.items()},
         cohorts=[
             Cohort(name, len(split), estimates(split))
             for name, split in zip(selected.cohorts, selected.splits, strict=False)
         ],
-        signal=signal(selected, tables[MAJORITY], scoring) if MAJORITY in tables else None,
-        others={method: difference(table, selected, scoring) for method, table in further.items()},
-        panels={size: estimates(results.table_of(runs)) for size, runs in results.panels.items()},
+        signal=signal(selected, named[MAJORITY], scoring) if MAJORITY in named else None,
+        others={key: difference(table, selected, scoring) for key, table in others.items()},
+        panels={size: estimates(results.table_of(panel)) for size, panel in results.panels.items()},
         confounders=confounders(dataset, selected, results.not_confounders),
-        added=added_signal(selected, _cohorts(dataset), dataset.terms())
-        if WITH_COVARIATES in tables
-        else None,
+        added=added,
+        mistakes=worst_mistakes(selected),
+        twins=near_twins(selected, results.insight.twin, scoring) if results.insight else None,
     )
 
 
+def _answers(results: DatasetResults, comparison: Comparison) -> Iterator[Answer]:
+    """Answer each question that these statistics allow."""
+    if comparison.is_defined:
+        if comparison.signal:
+            yield answer_signal(comparison.signal[1], comparison.confounders)
+        for baseline, test in comparison.baselines.items():
+            if baseline not in (MAJORITY, COVARIATES_ALONE):  # each has a question of its own
+                yield Answer("baseline", is_beaten(test), baseline)
+
+    measure = covariates_measure(results)
+    both = comparison.estimates.get(WITH_COVARIATES, {}).get(measure)
+    alone = comparison.estimates.get(COVARIATES_ALONE, {}).get(measure)
+    if comparison.added and both and alone:
+        lowers_loss = (both.value < alone.value) != MEASURES[measure].higher_is_better
+        covariates = results.dataset.covariates
+        unadjusted = [each for each in comparison.confounders if each.column not in covariates]
+        yield answer_covariates(comparison.added, lowers_loss, unadjusted)
+
+    if comparison.views and comparison.is_defined:
+        yield answer_views(comparison.views.values())
+    if results.omnibus_tests:
+        yield answer_association(results.omnibus_tests)
+
+
+def covariates_measure(results: DatasetResults) -> str:
+    """Return the measure in which the measurements must add to the covariates."""
+    return "brier" if len(results.classes) else "r2"
+
+
 def signal(model: Scored, guess: Scored, scoring: str) -> tuple[str, Difference]:
-    """A measure, and how much worse guessing is in it.
+    """Return a measure, and how much worse guessing is in it.
 
     Few groups can make the guess itself unlucky, so the scores must also go with the label.
     """
-    name = QUOTED.get(scoring, scoring)
-    found = name, difference(guess, model, scoring)
-    if name == "error" and np.bincount(model.y).max() >= _SKEWED * len(model):
+    measure = QUOTED.get(scoring, scoring)
+    test = difference(guess, model, scoring)
+    if measure == "error" and np.bincount(model.y).max() >= _SKEWED * len(model):
         by_rank = difference(guess, model, "roc_auc")
-        found = found if np.isnan(by_rank.value) else ("roc_auc", by_rank)
-    p_value = max(found[1].p_value, added_signal(model).p_value if found[1].value > 0 else 0)
-    return found[0], Difference(found[1].value, p_value, p_value)
-
-
-def _cohorts(dataset: Samples) -> Any:
-    return None if dataset.cohorts is None else codes_of(dataset.cohorts)
+        if not np.isnan(by_rank.value):
+            measure, test = "roc_auc", by_rank
+    p_value = max(test.p_value, added_signal(model).p_value if test.value > 0 else 0)
+    return measure, Difference(test.value, p_value, p_value)
 
 
 def _adjusted(family: Mapping[_Key, Difference]) -> dict[_Key, Difference]:
@@ -186,9 +257,12 @@ def _against_winner(
     against_selected: Mapping[Key, Difference],
     scoring: str,
 ) -> dict[Key, Difference]:
-    """One repeat trains on another's test samples, so the overall winner was chosen partly for its
+    """Test each method against the overall winner.
+
+    One repeat trains on another's test samples, so the overall winner was chosen partly for its
     luck on them. Each repeat's own winner was not, so a difference counts only if it holds against
-    those winners too."""
+    those winners too.
+    """
     tests = {m: difference(tables[m], tables[winner], scoring) for m in tables if m != winner}
     guarded = {
         method: replace(test, p_adjusted=max(test.p_value, against_selected[method].p_value))

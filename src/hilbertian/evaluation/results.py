@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any
 
@@ -209,7 +209,7 @@ class DatasetResults:
     # Schoenberg's test, by (similarity, metric), for metrics with no guarantee:
     # whether it passed, and the least eigenvalue as a share of the largest.
     schoenberg: dict[tuple[str, str], tuple[bool, float]]
-    insight: Insight
+    insight: Insight | None
     selected: list[Selected] = field(default_factory=list)  # one for each repeat
     members: list[dict[str, Any]] = field(
         default_factory=list
@@ -238,6 +238,18 @@ class DatasetResults:
     def methods(self) -> list[Method]:
         """The methods that were tried, in the config's order and without the baselines."""
         return [key for key in self.evaluations if isinstance(key, Method)]
+
+    @property
+    def member_weights(self) -> dict[Method, float]:
+        """The methods that make up the saved model, the heaviest first, with their weights."""
+        names = [each.name for each in fields(Method)]
+        members = sorted(self.members, key=lambda member: -member["weight"])
+        return {Method(*(each[name] for name in names)): each["weight"] for each in members}
+
+    @property
+    def omnibus_tests(self) -> list[Association]:
+        """PERMANOVA over all distances: overall, and then within each suspect column."""
+        return [test for test in self.associations if test.metric == "omnibus"]
 
     @property
     def classes(self) -> NDArray[np.str_]:

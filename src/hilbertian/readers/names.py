@@ -11,6 +11,8 @@ from hilbertian.errors import listing
 from hilbertian.similarities.spelling import INVISIBLE, folded, visible
 
 _PADDING = INVISIBLE + "".join(filter(str.isspace, map(chr, range(0x3001))))
+_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
+_HARMLESS = re.compile(r" *(?:[=+\-@]|[+-](?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?) *")
 _AS_PROGRAMS_WRITE = re.compile(r"[\w. ]+")
 
 
@@ -115,3 +117,8 @@ def _may_be_one(*names: str) -> bool:
     """R respells both `CD4+` and `CD4-` as `CD4.`, but nothing respells one as the other."""
     is_typed = len({folded(name).replace(" ", "") for name in names}) == 1
     return is_typed or any(map(_AS_PROGRAMS_WRITE.fullmatch, names))
+
+
+def is_formula(text: str) -> bool:
+    """True if a spreadsheet would run this text, so that a CSV file must put ' before it."""
+    return bool(_FORMULA.match(text)) and not _HARMLESS.fullmatch(text)

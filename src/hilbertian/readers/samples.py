@@ -36,6 +36,7 @@ class Skipped:
 
     sample: str
     reason: str
+    code: str = ""  # names the reason, where a check counts such samples
 
 
 @dataclass(frozen=True)
@@ -163,11 +164,11 @@ class Samples:
             **{name: chosen(getattr(self, name)) for name in _LISTS},
         )
 
-    def without(self, reasons: dict[int, str]) -> Self:
+    def without(self, reasons: dict[int, str], code: str = "") -> Self:
         """Leave out these rows, and list each with its reason."""
         if not reasons:
             return self
-        listed = tuple(Skipped(self.ids[row], reasons[row]) for row in sorted(reasons))
+        listed = tuple(Skipped(self.ids[row], reasons[row], code) for row in sorted(reasons))
         kept = self[[row for row in range(len(self.ids)) if row not in reasons]]
         return replace(kept, skipped=self.skipped + listed)
 

@@ -1,6 +1,6 @@
 """The columns and rows of each CSV file."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass
 from itertools import product
 
@@ -11,9 +11,12 @@ from hilbertian.evaluation.keys import (
     SELECTED,
     BaselineKey,
     Key,
+    NamedKey,
 )
 from hilbertian.evaluation.results import TEST, DatasetResults, Method
 from hilbertian.evaluation.scored import Scored
+from hilbertian.evaluation.statistics import Estimate
+from hilbertian.readers.samples import Samples
 
 Rows = Iterator[tuple[object, ...]]
 
@@ -79,10 +82,10 @@ def _tested(table: Scored, labels: Sequence[str]) -> list[tuple[int, str, str]]:
     return [(repeat, table.ids[sample], labels[sample]) for repeat, sample in rows]
 
 
-def _estimates(results: DatasetResults, comparison: Comparison) -> Rows:
-    for method, estimates in comparison.estimates.items():
-        for measure, estimate in estimates.items():
-            yield method.name, measure, *astuple(estimate)
+def estimate_rows(estimates: Mapping[NamedKey, Mapping[str, Estimate]]) -> Rows:
+    for key, by_measure in estimates.items():
+        for measure, estimate in by_measure.items():
+            yield key.name, measure, *astuple(estimate)
 
 
 def _comparisons(results: DatasetResults, comparison: Comparison) -> Rows:
@@ -216,8 +219,8 @@ def _ensemble(results: DatasetResults, comparison: Comparison) -> Rows:
             yield *_method(method), repeat, weight, *_variant(method), method.view
 
 
-def _skipped(results: DatasetResults, comparison: Comparison) -> Rows:
-    for skipped in results.dataset.skipped:
+def skipped_rows(dataset: Samples) -> Rows:
+    for skipped in dataset.skipped:
         yield skipped.sample, skipped.reason
 
 
@@ -227,7 +230,7 @@ _FILES = (
         "estimates.csv",
         "each measure of the saved model and the baselines, with its interval",
         ESTIMATES,
-        _estimates,
+        lambda results, comparison: estimate_rows(comparison.estimates),
     ),
     CsvFile(
         "comparisons.csv",
@@ -311,5 +314,10 @@ _FILES = (
         _grid_points,
     ),
     CsvFile("splits.csv", "each sample’s fold", "repeat,sample,label,fold", _splits),
-    CsvFile("skipped.csv", "the samples that were left out", "sample,reason", _skipped),
+    CsvFile(
+        "skipped.csv",
+        "the samples that were left out",
+        "sample,reason",
+        lambda results, comparison: skipped_rows(results.dataset),
+    ),
 )

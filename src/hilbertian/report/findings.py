@@ -1,155 +1,264 @@
-"""A closer look at a data set and its saved model: mistakes, near twins, bins and totals."""
+"""The words for each code of a finding. Findings are shown in the order of this file.
 
-from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, fields
+A wording's parameters are the finding's facts.
+"""
 
-import numpy as np
-from numpy.typing import NDArray
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
 
-from hilbertian.evaluation.comparison import Comparison, MethodResult
-from hilbertian.evaluation.measures import MEASURES
-from hilbertian.evaluation.results import DatasetResults, Method
-from hilbertian.evaluation.scored import Scored
-from hilbertian.readers.taxonomy import shortened
+from hilbertian.errors import listing
+from hilbertian.evaluation.checks.finding import Finding, Severity
+from hilbertian.evaluation.keys import Key
+from hilbertian.learning.training import MAIN
+from hilbertian.report.wording import counted, distance_name, method_name, number, series, title
 
-_MISTAKES, _TWINS, _CONFUSIONS, _REASONS = 12, 6, 8, 10
+NOTHING_FOUND = {
+    "Depth": "The samples have no totals that differ, so there is no depth to learn.",
+    "Subjects": "The samples were taken to be independent.",
+    "Metadata": "No other column goes with the label.",
+    "Copies": "No sample is a copy of another.",
+}
+"""The headings that every verdict has, and what each says when it has no note."""
 
+_MOST_NAMED = 4  # a longer list of columns is cut short
+_UNITS = {"texts": "words", "images": "pixels", "points": "points", "sequences": "k-mers"}
 
-@dataclass(frozen=True)
-class Mistake:
-    sample: int
-    predicted: str | float
-    size: float  # the probability of any other class, the answer's lead, or the absolute residual
-
-
-@dataclass(frozen=True)
-class Twins:
-    """The first split's test samples that have a near twin in the training set."""
-
-    count: int
-    tested: int
-    measure: str
-    losses: list[float]  # among those that have one, and among the rest if there are any
-    examples: list[tuple[int, int]]  # a test sample and its twin
-
-    @property
-    def lower_the_loss(self) -> bool:
-        """Whether they are many, and clearly easier than the rest."""
-        return self.losses[0] < 0.8 * self.losses[-1] and self.count >= self.tested / 10
+_Words = TypeVar("_Words", bound=Callable[..., str])
 
 
 @dataclass(frozen=True)
-class Bin:
-    column: int
-    name: str  # as in the CSV files
-    short: str  # for a figure
-    importance: float
-    direction: int
-    stability: float
+class Wording:
+    """How the findings of one code are put into words."""
+
+    text: Callable[..., str]
+    heading: str  # what a note stands under
+    brief: bool | str  # whether a note is also beside the verdict; or a shorter text for there
 
 
-def ranked(comparison: Comparison) -> list[tuple[Method, MethodResult]]:
-    """The winner, and the other methods by CV loss. Baselines are left out."""
-    return sorted(
-        ((key, result) for key, result in comparison.methods.items() if isinstance(key, Method)),
-        key=lambda item: (item[0] != comparison.winner, item[1].cv_loss),
-    )
+WORDINGS: dict[str, Wording] = {}
 
 
-def members(results: DatasetResults) -> dict[Method, float]:
-    """The methods that make up the saved model, the heaviest first, with their weights."""
-    listed = sorted(results.members, key=lambda member: -member["weight"])
-    return {Method(*(each[f.name] for f in fields(Method))): each["weight"] for each in listed}
+def words_for(
+    code: str, heading: str = "Note", brief: bool | str = False
+) -> Callable[[_Words], _Words]:
+    """Make a function the wording of a code. A `brief` text may name facts in braces."""
+
+    def register(text: _Words) -> _Words:
+        WORDINGS[code] = Wording(text, heading, brief)
+        return text
+
+    return register
 
 
-def confusion(table: Scored) -> NDArray:
-    """Counts over all repeats, with a row for each true class and a column for each answer."""
-    classes = len(table.classes)
-    return np.bincount(table.y * classes + table.predicted, None, classes**2).reshape(classes, -1)
+def sentences(findings: Iterable[Finding], severity: Severity) -> list[str]:
+    """Word the findings of one severity."""
+    return [_text(finding) for finding in _in_order(findings, severity)]
 
 
-def commonest_confusions(table: Scored) -> list[tuple[str, str, int]]:
-    """True class, predicted class and count."""
-    counts, classes = confusion(table), table.classes
-    np.fill_diagonal(counts, 0)
-    cells = (divmod(cell, len(classes)) for cell in _largest(counts.ravel(), _CONFUSIONS))
-    return [(classes[row], classes[column], int(counts[row, column])) for row, column in cells]
-
-
-def worst_mistakes(table: Scored) -> list[Mistake]:
-    """The samples that were furthest wrong, each at its first test."""
-    table = table[np.unique(table.sample, return_index=True)[1]]
-    table = table[table.predicted != table.y]
-    sizes, rows = abs(table.predicted - table.y), np.arange(len(table))
-    if table.probabilities is not None:
-        sizes = 1 - table.probabilities[rows, table.y]
-    elif table.classes:
-        scores = table.decision + (0 if table.offsets is None else table.offsets)
-        sizes = scores[rows, table.predicted] - scores[rows, table.y]
-    predicted, worst = table.named(table.predicted), np.argsort(-sizes, kind="stable")[:_MISTAKES]
-    return [Mistake(int(table.sample[i]), predicted[i], float(sizes[i])) for i in worst]
-
-
-def near_twins(results: DatasetResults, table: Scored) -> Twins | None:
-    twin, split = results.insight.twin, table.splits[0]
-    if not (has_twin := twin >= 0).any():
-        return None
-    plain = "error" if table.classes else "mae"  # which any handful of samples has
-    measure = results.scoring if results.scoring == "balanced_error" else plain
-    return Twins(
-        count=int(has_twin.sum()),
-        tested=len(split),
-        measure=measure,
-        losses=[MEASURES[measure].loss(split[m]).value for m in (has_twin, ~has_twin) if m.any()],
-        examples=[(int(split.sample[i]), int(twin[i])) for i in np.flatnonzero(has_twin)[:_TWINS]],
-    )
-
-
-def top_bins(results: DatasetResults, most: int) -> dict[str | None, list[Bin]]:
-    names, own = results.bins, results.dataset
-    shorter = (
-        [*shortened(own.bins, own.lineages), *names[len(own.bins) :]]
-        if own.kind != "points"
-        else names
-    )
-    found = results.importance
+def notes_by_heading(
+    findings: Iterable[Finding], always: Collection[str] = NOTHING_FOUND
+) -> dict[str, str]:
+    """Word the notes, as a paragraph for each heading. Those in `always` are never left out."""
+    texts: dict[str, list[str]] = {wording.heading: [] for wording in WORDINGS.values()}
+    for finding in _in_order(findings, "note"):
+        texts[WORDINGS[finding.code].heading].append(_text(finding))
     return {
-        label: [
-            Bin(b, names[b], _short(shorter[b], names[b]), *rest)
-            for b, *rest in found.ranked(row)[:most]
-        ]
-        for row, label in enumerate(results.outputs)
-        if found
-        and (results.sought is None or results.sought[0] == row)  # one is the other reversed
+        heading: " ".join(notes) or NOTHING_FOUND[heading]
+        for heading, notes in texts.items()
+        if notes or heading in always
     }
 
 
-def _short(shorter: str, whole: str) -> str:
-    """Without its lineage, also in a further view, but never cut off."""
-    view, colon, rest = shorter.partition(": ")
-    name = f"{view}: {shortened([rest])[0]}" if colon else shorter
-    return whole if name.endswith("…") else name
+def in_brief(findings: Iterable[Finding]) -> list[str]:
+    """Word the notes that belong beside the verdict."""
+    texts = []
+    for finding in _in_order(findings, "note"):
+        brief = WORDINGS[finding.code].brief
+        if isinstance(brief, str):
+            texts.append(brief.format_map(finding.facts))
+        elif brief:
+            texts.append(_text(finding))
+    return texts
 
 
-def strata(results: DatasetResults) -> Iterator[tuple[str, NDArray[np.bool_]]]:
-    """Named sets of samples with like labels: the classes, or the quarters of the values."""
-    y, numbers = results.y, results.task.strata()
-    for number in np.unique(numbers):
-        ends = dict.fromkeys(f"{end(y[numbers == number]):.4g}" for end in (min, max))
-        name = results.classes[number] if len(results.classes) else " to ".join(ends)
-        yield str(name), numbers == number
+def _in_order(findings: Iterable[Finding], severity: Severity) -> list[Finding]:
+    places = {code: place for place, code in enumerate(WORDINGS)}
+    chosen = (finding for finding in findings if finding.severity == severity)
+    return sorted(chosen, key=lambda finding: places[finding.code])
 
 
-def skipped_by_reason(results: DatasetResults) -> list[tuple[str, list[str]]]:
-    """The commonest reasons for leaving a sample out, each with its samples."""
-    samples = defaultdict(list)
-    for skipped in results.dataset.skipped:
-        samples[skipped.reason].append(skipped.sample)
-    return sorted(samples.items(), key=lambda item: -len(item[1]))[:_REASONS]
+def _text(finding: Finding) -> str:
+    return WORDINGS[finding.code].text(**finding.facts)
 
 
-def _largest(values: NDArray, most: int) -> list[int]:
-    """The places of the largest positive values, in falling order."""
-    positive = np.flatnonzero(values > 0)
-    return positive[np.argsort(-values[positive], kind="stable")[:most]].tolist()
+def _shortened(names: Sequence[str], most: int) -> list[str]:
+    """Return at most so many items, of which the last may count the rest."""
+    if len(names) <= most:
+        return list(names)
+    return [*names[: most - 1], f"{len(names) - most + 1} more"]
+
+
+def _named(columns: Sequence[str]) -> str:
+    return series(_shortened([f"“{column}”" for column in columns], _MOST_NAMED))
+
+
+@words_for("depth_score", "Depth", brief=True)
+def _depth_score(kind: str, measure: str, value: float) -> str:
+    depth = f"number of {_UNITS[kind]}" if kind in _UNITS else "total count"
+    return f"A sample’s {depth} alone scores an {title(measure)} of {number(value)}."
+
+
+@words_for("thinned", "Depth", brief="Samples were thinned to a common depth.")
+def _thinned(depth: int, views: list[str], thinned_splits: int, splits: int) -> str:
+    where = f" in {thinned_splits} of the {splits} splits" if thinned_splits < splits else ""
+    which = f" (views: {series(views)})" if views != [MAIN] else ""
+    return (
+        f"Depth went with the label in training{where}, so samples were thinned to about "
+        f"{depth:,}{which}. To raise that depth, leave out shallow samples with `min_total`. If "
+        "the totals are a real signal, set `depth: keep`."
+    )
+
+
+@words_for("depth_kept", "Depth")
+def _depth_kept() -> str:
+    return "Totals were kept as they are (`depth: keep`), so a model may use them."
+
+
+@words_for("depth_apart_from_content", "Depth")
+def _depth_apart_from_content() -> str:
+    return "That does not explain the differences in content, so nothing was thinned."
+
+
+@words_for("depth_apart_from_label", "Depth")
+def _depth_apart_from_label() -> str:
+    return "It did not go significantly with the label in training, so nothing was thinned."
+
+
+@words_for("groups_given", "Subjects")
+def _groups_given(samples: int, groups: int) -> str:
+    return (
+        f"The {counted(samples, 'sample')} fall into {counted(groups, 'group')}, as `group` says. "
+        "No split divides one."
+    )
+
+
+@words_for(
+    "groups_found", "Subjects", brief="Related samples were kept together, found by {found_by}."
+)
+def _groups_found(samples: int, groups: int, found_by: str, dropped: int) -> str:
+    lost = f", and {counted(dropped, 'sample')} that would have were left out" if dropped else ""
+    return (
+        f"The {counted(samples, 'sample')} fall into {counted(groups, 'group')}, found by "
+        f"{found_by}. No split divides one{lost}. If they are independent after all, set "
+        "`group: none`."
+    )
+
+
+@words_for("groups_allowed_for", "Subjects")
+def _groups_allowed_for(groups: int) -> str:
+    return f"The intervals allow for {counted(groups, 'group')} of related samples."
+
+
+@words_for("no_metadata", "Metadata")
+def _no_metadata() -> str:
+    return "There is none besides the label, so no batch or site could be checked."
+
+
+@words_for("confounded", "Metadata")
+def _confounded(columns: list[str], has_config: bool) -> str:
+    whose = "their" if len(columns) > 1 else "its"
+    text = (
+        f"The label goes with {_named(columns)}, and no signal can be shown within {whose} levels."
+    )
+    advice = "If a column is an effect of the label and no cause, list it under `not_confounders`."
+    return f"{text} {advice}" if has_config else text
+
+
+@words_for("confounder_passed", "Metadata")
+def _confounder_passed(columns: list[str]) -> str:
+    return f"The label goes with {_named(columns)}, which cannot explain what the model finds."
+
+
+@words_for("label_restated", "Metadata")
+def _label_restated(columns: list[str]) -> str:
+    return (
+        f"The label nearly follows from {_named(columns)}. That was taken for another way to say "
+        "it; if it is a batch or a site, no analysis can tell the two apart."
+    )
+
+
+@words_for("label_given_in_cohort", "Metadata", brief=True)
+def _label_given_in_cohort(column: str, cohorts: list[str]) -> str:
+    return f"In {series(cohorts)}, “{column}” alone gives the label."
+
+
+@words_for("copies_dropped", "Copies")
+def _copies_dropped(count: int) -> str:
+    return (
+        f"Left out {counted(count, 'sample')} that copied one in the test part or in another "
+        "cohort; skipped.csv lists them."
+    )
+
+
+@words_for("duplicates", "Copies")
+def _duplicates(count: int) -> str:
+    return f"Found {counted(count, 'duplicate')} (the same histogram as an earlier sample)."
+
+
+@words_for("near_twins")
+def _near_twins(share: float, measure: str, with_twin: float, without: float) -> str:
+    return (
+        f"{share:.0%} of the test samples have a near twin in the training set. The "
+        f"{title(measure)} is {number(with_twin, measure)} on them and {number(without, measure)} "
+        "on the rest. The figures hold for new samples only if as many have such twins. "
+        "If they are related, name that as `group`."
+    )
+
+
+@words_for("approximate")
+def _approximate() -> str:
+    return "These results are approximate, since they come from `solver: features`."
+
+
+@words_for("input_warning")
+def _input_warning(text: str) -> str:
+    return text
+
+
+@words_for("names_changed")
+def _names_changed(noun: str, names: list[str]) -> str:
+    return (
+        f"The CSV files put an apostrophe before the {noun} {'names' if names[1:] else 'name'} "
+        f"{listing(names)}, since a spreadsheet would run such text as a formula. Strip "
+        "it before a join with your own tables, or use names that start with a letter."
+    )
+
+
+@words_for("grid_edge")
+def _grid_edge(parameter: str, end: str, winner: Key | None, others: list[Key]) -> str:
+    names = [f"{method_name(winner)} (the winner)"] if winner else []
+    names += _shortened([method_name(method) for method in others], 3)
+    return (
+        f"The CV error is still falling at the edge of the grid, the {end} {parameter}, for "
+        f"{series(names)}. Add {'larger' if end == 'largest' else 'smaller'} values to "
+        f"grid.{parameter}."
+    )
+
+
+@words_for("unconverged")
+def _unconverged(fits: int, methods: list[Key]) -> str:
+    return (
+        f"{counted(fits, 'fit')} stopped at the solver’s iteration limit, for "
+        f"{series([method_name(method) for method in methods])}. Large values in grid.C "
+        "are the usual cause."
+    )
+
+
+@words_for("not_hilbertian")
+def _not_hilbertian(similarity: str, metric: str, eigenvalue: float) -> str:
+    return (
+        f"{distance_name(similarity, metric)} fails Schoenberg’s test here (its "
+        f"least eigenvalue is {eigenvalue:.2g} times its largest), so it is not "
+        "Hilbertian. Its errors are real, but its fits may not be optimal."
+    )

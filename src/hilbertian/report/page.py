@@ -21,7 +21,8 @@ from hilbertian.evaluation.interpretation.importance import SHUFFLES
 from hilbertian.evaluation.interpretation.permanova import PERMUTATIONS
 from hilbertian.evaluation.measures import CALIBRATION, RATES
 from hilbertian.evaluation.results import DatasetResults
-from hilbertian.report import caveats, checks, escape, findings, verdict, wording
+from hilbertian.report import escape, findings, listings, verdict, wording
+from hilbertian.report.cross_tables import cross_tables
 from hilbertian.report.csv_files import csv_files
 from hilbertian.report.figures import draw_figures
 from hilbertian.report.published import CITATION
@@ -91,11 +92,11 @@ def environment() -> jinja2.Environment:
     jinja.globals.update(
         keys=keys,
         SELECTED=keys.SELECTED,
-        caveats=caveats.caveats,
         citation=CITATION,
         findings=findings,
         methods_paragraph=methods_paragraph,
-        checks=checks,
+        cross_tables=cross_tables,
+        listings=listings,
         RATES=RATES + CALIBRATION,
         verdict=verdict,
         version=__version__,

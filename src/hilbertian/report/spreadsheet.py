@@ -1,15 +1,13 @@
 """CSV in which users' text stays text when a spreadsheet opens it."""
 
 import csv
-import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TextIO
 
 import numpy as np
 
-_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
-_HARMLESS = re.compile(r" *(?:[=+\-@]|[+-](?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?) *")
+from hilbertian.readers.names import is_formula
 
 
 def write_csv(path: Path, header: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
@@ -23,11 +21,6 @@ def csv_writer(file: TextIO, header: Iterable[str]) -> Callable[[Iterable[Iterab
     writer = csv.writer(_UnixLines(file), lineterminator="\r\n")
     writer.writerow(map(_cell, header))
     return lambda rows: writer.writerows(map(_cell, row) for row in rows)
-
-
-def is_formula(text: str) -> bool:
-    """Whether a spreadsheet would run it, so that it is written with an apostrophe in front."""
-    return bool(_FORMULA.match(text)) and not _HARMLESS.fullmatch(text)
 
 
 def _cell(value: object) -> object:

@@ -10,7 +10,7 @@ from hilbertian.evaluation.keys import (
     SELECTED,
 )
 from hilbertian.evaluation.results import DatasetResults, Method
-from hilbertian.report import findings, wording
+from hilbertian.report import listings, wording
 from hilbertian.report.published import COREL_CAVEAT, published_error
 
 
@@ -131,11 +131,11 @@ def _summary(results: DatasetResults, comparison: Comparison) -> str:
 
 
 def _entries(results: DatasetResults, comparison: Comparison) -> Iterator[Entry]:
-    for method in (SELECTED, *comparison.baselines, *dict(findings.ranked(comparison))):
+    for method in (SELECTED, *comparison.baselines, *dict(listings.ranked(comparison))):
         result, estimate = comparison.methods.get(method), comparison.headlines[method]
         weight = ""
         if results.ensemble and isinstance(method, Method):
-            weight = f"{findings.members(results).get(method, 0):.2f}"
+            weight = f"{results.member_weights.get(method, 0):.2f}"
         yield Entry(
             dataset=results.name,
             method=wording.method_name(method),

@@ -4,8 +4,7 @@ from pathlib import Path
 
 from hilbertian.evaluation.comparison import Compared, Comparison
 from hilbertian.evaluation.results import DatasetResults
-from hilbertian.report import caveats, escape, typeset, verdict
-from hilbertian.report.checks import checks
+from hilbertian.report import escape, findings, typeset, verdict
 from hilbertian.report.csv_files import sheets
 from hilbertian.report.spreadsheet import write_csv
 from hilbertian.report.table_one import table_one
@@ -35,14 +34,17 @@ def verdict_text(compared: Compared) -> str:
 
 
 def _verdict(results: DatasetResults, comparison: Comparison) -> str:
+    notes = findings.notes_by_heading(comparison.findings)
+    warnings = findings.sentences(comparison.findings, "warning")
+    warnings += findings.sentences(comparison.findings, "minor")
     paragraphs = [
         f"{results.name}: {verdict.headline(results, comparison)}",
         *(f"  {a.question} {a.answer} {a.evidence}" for a in verdict.answers(results, comparison)),
         *(f"  {text}" for text in [verdict.operating_point(results, comparison)] if text),
-        *(f"  {name}: {text}" for name, text in checks(results, comparison).items()),
+        *(f"  {name}: {text}" for name, text in notes.items()),
         f"  It predicts {verdict.predicts(results)}. {verdict.methods(results, comparison)}",
         *(f"  {text}" for text in [verdict.sharing(results)] if text),
-        *(f"  Warning: {caveat.text}" for caveat in caveats.caveats(results, comparison)),
+        *(f"  Warning: {text}" for text in warnings),
         *(f"  Input: {note}" for note in verdict.notes(results)),
     ]
     return "".join(f"{escape.printable(paragraph)}\n" for paragraph in paragraphs)

@@ -3,29 +3,31 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from hilbertian.evaluation.checks.confounders import Confounder
-from hilbertian.evaluation.comparison import Comparison
+from hilbertian.evaluation.answers import Answer, Reply, is_beaten
+from hilbertian.evaluation.comparison import Comparison, covariates_measure
 from hilbertian.evaluation.keys import (
     COVARIATES_ALONE,
     LARGEST_PANEL,
     MAJORITY,
     SELECTED,
     WITH_COVARIATES,
-    ViewKey,
+    NamedKey,
 )
 from hilbertian.evaluation.measures import RATES
 from hilbertian.evaluation.results import DatasetResults, Method
 from hilbertian.evaluation.scored import Scored
-from hilbertian.evaluation.statistics import LEVEL, Difference, Estimate
+from hilbertian.evaluation.statistics import Difference, Estimate
 from hilbertian.model.explanations import is_exact
-from hilbertian.report import findings, wording
+from hilbertian.report import wording
 from hilbertian.report.wording import counted, method_name, number, p_clause, series, title
 
-YES, NO, UNCLEAR = "Yes.", "No.", "Not clearly."
+REPLIES: dict[Reply, str] = {"yes": "Yes.", "no": "No.", "not clearly": "Not clearly."}
 
 
 @dataclass(frozen=True)
-class Answer:
+class WordedAnswer:
+    """A question and its answer, as the verdict shows them."""
+
     question: str
     answer: str  # a word or two
     evidence: str
@@ -46,25 +48,34 @@ def headline(results: DatasetResults, comparison: Comparison) -> str:
 
 
 def predicts(results: DatasetResults) -> str:
-    """What is predicted."""
+    """Name the label, and its classes."""
     column, classes = results.dataset.roles.get("label"), results.classes.tolist()
     among = " or ".join(classes) if len(classes) == 2 else counted(len(classes), "class")
     return f"{f'“{column[0]}”' if column else 'the label'} ({among if classes else 'a number'})"
 
 
 def tested_on(results: DatasetResults) -> str:
-    """Says why the figure to quote may not be the winner's own."""
+    """Name the splits, and say why the figure to quote may not be the winner's own."""
     winners = {method for selected in results.selected for method in selected.weights}
-    differ = not results.ensemble and len(winners) > 1
-    return wording.splits(results) + ", each with its own winner" * differ
+    if not results.ensemble and len(winners) > 1:
+        return f"{wording.splits(results)}, each with its own winner"
+    return wording.splits(results)
+
+
+def is_additive(results: DatasetResults) -> bool:
+    """True if the saved model's score is a sum of one term for each bin."""
+    model = results.models.get("")
+    return model is not None and is_exact(model.predictor)
 
 
 def saved_model(results: DatasetResults) -> str:
-    members, model = findings.members(results), results.models.get("")
-    is_additive = model and is_exact(model.predictor)
+    """Name the saved model's one method, or count its ensemble."""
+    members = results.member_weights
     if len(members) == 1:
-        return method_name(*members) + ", which is additive" * bool(is_additive)
-    return f"an {'additive ' * bool(is_additive)}ensemble of {len(members)} methods"
+        name = method_name(*members)
+        return f"{name}, which is additive" if is_additive(results) else name
+    ensemble = "additive ensemble" if is_additive(results) else "ensemble"
+    return f"an {ensemble} of {len(members)} methods"
 
 
 def sharing(results: DatasetResults) -> str | None:
@@ -78,51 +89,36 @@ def sharing(results: DatasetResults) -> str | None:
     )
 
 
-def answers(results: DatasetResults, comparison: Comparison) -> list[Answer]:
-    """One for each question that the run can answer."""
-    found = []
-    if comparison.is_defined and comparison.signal:
-        measure, both = (
-            comparison.signal[0],
-            (comparison.estimates[m] for m in (SELECTED, MAJORITY)),
-        )
-        ours, guess = (each[measure].value for each in both)
-        name = wording.baseline_name(results, MAJORITY)
-        found.append(signal(*comparison.signal, ours, guess, name, comparison.confounders))
-    for baseline, difference in comparison.baselines.items() if comparison.is_defined else ():
-        if baseline not in (MAJORITY, COVARIATES_ALONE):
-            name = wording.baseline_name(results, baseline)
-            ours, theirs = (comparison.headlines[method].value for method in (SELECTED, baseline))
-            evidence = _against(comparison.measure, ours, name, theirs, difference)
-            found.append(Answer(f"Does it beat {name}?", _word(difference), evidence))
+def answers(results: DatasetResults, comparison: Comparison) -> list[WordedAnswer]:
+    """Word each answer, and the figures of the panel and the cohorts. Association comes last."""
+    words = {"signal": _signal, "baseline": _baseline, "covariates": _covariates, "views": _views}
+    prediction = [each for each in comparison.answers if each.question != "association"]
+    association = [each for each in comparison.answers if each.question == "association"]
     return [
-        *found,
-        *_covariates(results, comparison),
-        *_views(comparison),
+        *(words[answer.question](results, comparison, answer) for answer in prediction),
         *_panel(results, comparison),
         *_across_cohorts(comparison),
-        *_association(results),
+        *(_association(results, answer) for answer in association),
     ]
 
 
 def signal(
+    answer: Answer,
     measure: str,
     difference: Difference,
-    ours: float,
-    guess: float,
-    name: str,
-    confounders: Sequence[Confounder],
-) -> Answer:
-    word, evidence = _word(difference), _against(measure, ours, name, guess, difference)
-    if word == YES and (doubt := _doubt(confounders)):
-        word, evidence = UNCLEAR, f"{evidence} {doubt}"
-    return Answer("Is there signal?", word, evidence)
+    estimates: Mapping[NamedKey, Mapping[str, Estimate]],
+    guessing: str,
+) -> WordedAnswer:
+    """Word the answer to whether there is signal. `guessing` is what to call that baseline."""
+    ours, guess = (estimates[key][measure].value for key in (SELECTED, MAJORITY))
+    evidence = _against(measure, ours, guessing, guess, difference) + _doubt(answer)
+    return WordedAnswer("Is there signal?", REPLIES[answer.reply], evidence)
 
 
 def rates(
     table: Scored, estimates: Mapping[str, Estimate], names: Sequence[str] = RATES
 ) -> str | None:
-    """What the answers for two classes come to."""
+    """Word the sensitivity and the other rates of two classes."""
     if len(table.classes) != 2:
         return None
     figures = [
@@ -141,7 +137,7 @@ def operating_point(results: DatasetResults, comparison: Comparison) -> str | No
 
 
 def threshold(results: DatasetResults) -> str:
-    """How the line between two classes was drawn, and which side is sought."""
+    """Say how the line between two classes was drawn, and which side is sought."""
     assert results.sought
     aim, (positive, why) = results.threshold, results.sought
     line = {
@@ -156,7 +152,7 @@ def threshold(results: DatasetResults) -> str:
 
 
 def methods(results: DatasetResults, comparison: Comparison) -> str:
-    """The best method, and which of the others differ from it or from the saved model."""
+    """Name the best method, and those that differ from it or from the saved model."""
     tested = {
         method: result.difference
         for method, result in comparison.methods.items()
@@ -164,7 +160,7 @@ def methods(results: DatasetResults, comparison: Comparison) -> str:
     }
     opening, subject = f"The winner by cross-validation is {method_name(comparison.winner)}.", "it"
     if results.ensemble:
-        heaviest, weight = next(iter(findings.members(results).items()))
+        heaviest, weight = next(iter(results.member_weights.items()))
         opening = (
             f"The saved model’s member of most weight is {method_name(heaviest)}, at {weight:.0%}."
             if len(results.members) > 1
@@ -173,8 +169,8 @@ def methods(results: DatasetResults, comparison: Comparison) -> str:
         subject = "the saved model"
     if tested.keys() <= {comparison.winner}:
         return f"{opening} No other method was tried."
-    sentences, words = [opening], {method: _word(test) for method, test in tested.items()}
-    for word, relation in ((NO, "better"), (YES, "worse")):
+    sentences, words = [opening], {method: is_beaten(test) for method, test in tested.items()}
+    for word, relation in (("no", "better"), ("yes", "worse")):
         if names := [method_name(method) for method in tested if words[method] == word]:
             shown = series(names) if len(names) <= 4 else counted(len(names), "method")
             sentences.append(f"Significantly {relation} than {subject} in the tests: {shown}.")
@@ -184,12 +180,12 @@ def methods(results: DatasetResults, comparison: Comparison) -> str:
 
 
 def notes(results: DatasetResults) -> list[str]:
-    """What the reader found, and what it left out."""
-    found = list(results.dataset.notes)
+    """List what the reader found, and what it left out."""
+    texts = list(results.dataset.notes)
     if results.dataset.skipped:
         skipped = counted(len(results.dataset.skipped), "sample")
-        found.append(f"Skipped {skipped}; skipped.csv gives the reasons.")
-    return found
+        texts.append(f"Skipped {skipped}; skipped.csv gives the reasons.")
+    return texts
 
 
 def _measurements(results: DatasetResults) -> str:
@@ -197,86 +193,91 @@ def _measurements(results: DatasetResults) -> str:
     return "measurements" if plan.signed or plan.kind == "points" else "histograms"
 
 
-def _word(difference: Difference) -> str:
-    return UNCLEAR if not difference.is_significant else YES if difference.value > 0 else NO
-
-
 def _against(measure: str, ours: float, name: str, theirs: float, difference: Difference) -> str:
     figure = f"{wording.sentence_case(title(measure))} {number(ours, measure)}"
-    return f"{figure}, against {number(theirs, measure)} for {name}: {_finding(difference)}."
+    return f"{figure}, against {number(theirs, measure)} for {name}: {_significance(difference)}."
 
 
-def _finding(difference: Difference) -> str:
-    words = {YES: "significantly better", NO: "significantly worse"}
-    finding = words.get(_word(difference), "not a significant difference")
-    return f"{finding} ({p_clause(difference.p_adjusted)})"
+def _significance(difference: Difference) -> str:
+    words = {
+        "yes": "significantly better",
+        "no": "significantly worse",
+        "not clearly": "not a significant difference",
+    }
+    return f"{words[is_beaten(difference)]} ({p_clause(difference.p_adjusted)})"
 
 
-def _doubt(confounders: Sequence[Confounder]) -> str | None:
-    if not (names := [f"“{each.column}”" for each in confounders if each.blocks]):
-        return None
+def _doubt(answer: Answer) -> str:
+    """Return the sentence that follows the evidence of a confounded answer, or else nothing."""
+    if not answer.confounded_by:
+        return ""
+    names = series([f"“{column}”" for column in answer.confounded_by])
     return (
-        f"But the label goes with {series(names)}, and among samples that are alike in that, no "
+        f" But the label goes with {names}, and among samples that are alike in that, no "
         "signal can be shown. So the model may have learnt that and not the label."
     )
 
 
-def _covariates(results: DatasetResults, comparison: Comparison) -> Iterator[Answer]:
-    measure = "brier" if len(results.classes) else "r2"
-    both, alone = (
-        comparison.estimates.get(m, {}).get(measure) for m in (WITH_COVARIATES, COVARIATES_ALONE)
+def _signal(results: DatasetResults, comparison: Comparison, answer: Answer) -> WordedAnswer:
+    assert comparison.signal
+    guessing = wording.baseline_name(results, MAJORITY)
+    return signal(answer, *comparison.signal, comparison.estimates, guessing)
+
+
+def _baseline(results: DatasetResults, comparison: Comparison, answer: Answer) -> WordedAnswer:
+    assert answer.baseline
+    name, test = (
+        wording.baseline_name(results, answer.baseline),
+        comparison.baselines[answer.baseline],
     )
-    if comparison.added and both and alone:
-        name = wording.baseline_name(results, COVARIATES_ALONE)
-        gains = (both.value < alone.value) == (measure == "brier")
-        word = YES if gains and comparison.added.p_value < LEVEL else UNCLEAR
-        evidence = (
-            f"{title(measure)} {number(both.value)} with both, against {number(alone.value)} for "
-            f"{name} ({p_clause(comparison.added.p_value)})."
-        )
-        others = [
-            each for each in comparison.confounders if each.column not in results.dataset.covariates
-        ]
-        if word == YES and (doubt := _doubt(others)):
-            word, evidence = UNCLEAR, f"{evidence} {doubt}"
-        yield Answer(f"Do the {_measurements(results)} add to the covariates?", word, evidence)
+    ours, theirs = (comparison.headlines[key].value for key in (SELECTED, answer.baseline))
+    evidence = _against(comparison.measure, ours, name, theirs, test)
+    return WordedAnswer(f"Does it beat {name}?", REPLIES[answer.reply], evidence)
 
 
-def _views(comparison: Comparison) -> Iterator[Answer]:
-    views = {m: test for m, test in comparison.others.items() if isinstance(m, ViewKey)}
-    if views and comparison.is_defined:
-        figures = {m: comparison.estimates[m][comparison.measure].value for m in (SELECTED, *views)}
-        best = min(views, key=lambda method: views[method].value)
-        alone = series([f"{number(figures[m])} for {m.view}" for m in views])
-        yield Answer(
-            "Do the views together beat each alone?",
-            YES
-            if all(_word(test) == YES for test in views.values())
-            else _word(views[best]).replace(YES, UNCLEAR),
-            f"{wording.sentence_case(title(comparison.measure))} "
-            f"{number(figures[SELECTED])} together, "
-            f"against {alone} ({p_clause(views[best].p_value)} against the best of them).",
-        )
+def _covariates(results: DatasetResults, comparison: Comparison, answer: Answer) -> WordedAnswer:
+    assert comparison.added
+    measure, name = covariates_measure(results), wording.baseline_name(results, COVARIATES_ALONE)
+    both = comparison.estimates[WITH_COVARIATES][measure]
+    alone = comparison.estimates[COVARIATES_ALONE][measure]
+    return WordedAnswer(
+        f"Do the {_measurements(results)} add to the covariates?",
+        REPLIES[answer.reply],
+        f"{title(measure)} {number(both.value)} with both, against {number(alone.value)} for "
+        f"{name} ({p_clause(comparison.added.p_value)}).{_doubt(answer)}",
+    )
 
 
-def _panel(results: DatasetResults, comparison: Comparison) -> Iterator[Answer]:
+def _views(results: DatasetResults, comparison: Comparison, answer: Answer) -> WordedAnswer:
+    measure, estimates = comparison.measure, comparison.estimates
+    best = min(comparison.views.values(), key=lambda test: test.value)
+    alone = [f"{number(estimates[key][measure].value)} for {key.view}" for key in comparison.views]
+    return WordedAnswer(
+        "Do the views together beat each alone?",
+        REPLIES[answer.reply],
+        f"{wording.sentence_case(title(measure))} {number(estimates[SELECTED][measure].value)} "
+        f"together, against {series(alone)} ({p_clause(best.p_value)} against the best of them).",
+    )
+
+
+def _panel(results: DatasetResults, comparison: Comparison) -> Iterator[WordedAnswer]:
     if comparison.panels and comparison.is_defined:
         size, method = max(comparison.panels), LARGEST_PANEL
-        own, test = comparison.estimates[method], comparison.others[method]
+        estimates, test = comparison.estimates[method], comparison.others[method]
         reverse = Difference(-test.value, test.p_value, test.p_adjusted)
         evidence = (
             f"Against {number(comparison.headlines[SELECTED].value)} for the model on all bins, "
-            f"that is {_finding(reverse)}."
+            f"that is {_significance(reverse)}."
         )
         measure = comparison.measure
-        yield Answer(
+        yield WordedAnswer(
             f"How well does a panel of {counted(size, 'bin')} do?",
-            f"{wording.sentence_case(title(measure))} {number(own[measure].value)}.",
-            " ".join(filter(None, [evidence, rates(results.table(method), own, RATES[:2])])),
+            f"{wording.sentence_case(title(measure))} {number(estimates[measure].value)}.",
+            " ".join(filter(None, [evidence, rates(results.table(method), estimates, RATES[:2])])),
         )
 
 
-def _across_cohorts(comparison: Comparison) -> Iterator[Answer]:
+def _across_cohorts(comparison: Comparison) -> Iterator[WordedAnswer]:
     measure = comparison.measure
     values = sorted(
         (cohort.estimates[measure].value, cohort.name)
@@ -285,26 +286,26 @@ def _across_cohorts(comparison: Comparison) -> Iterator[Answer]:
     )
     if values:
         (low, first), (high, last) = values[0], values[-1]
-        yield Answer(
+        yield WordedAnswer(
             "How much do the cohorts differ?",
             f"By {number(high - low)}.",
             f"The {title(measure)} runs from {number(low)} in {first} to {number(high)} in {last}.",
         )
 
 
-def _association(results: DatasetResults) -> Iterator[Answer]:
-    if tests := [test for test in results.associations if test.metric == "omnibus"]:
-        distances, covariates = (
-            len(results.associations) - len(tests),
-            list(results.dataset.covariates),
-        )
-        adjusted = f", adjusted for {series(covariates)}," if covariates else ""
-        failed = [test for test in tests[1:] if test.p_value >= LEVEL]
-        yield Answer(
-            f"Are the {_measurements(results)} associated with the label?",
-            YES if tests[0].p_value < LEVEL and not failed else UNCLEAR,
-            f"PERMANOVA over {counted(distances, 'distance')}{adjusted} gives "
-            f"{p_clause(tests[0].p_value)}"
-            + "".join(f", but {p_clause(test.p_value)} within “{test.within}”" for test in failed)
-            + ".",
-        )
+def _association(results: DatasetResults, answer: Answer) -> WordedAnswer:
+    overall, *within = results.omnibus_tests
+    distances = len(results.associations) - len(results.omnibus_tests)
+    covariates = list(results.dataset.covariates)
+    adjusted = f", adjusted for {series(covariates)}," if covariates else ""
+    doubts = "".join(
+        f", but {p_clause(test.p_value)} within “{test.within}”"
+        for test in within
+        if test.within in answer.confounded_by
+    )
+    return WordedAnswer(
+        f"Are the {_measurements(results)} associated with the label?",
+        REPLIES[answer.reply],
+        f"PERMANOVA over {counted(distances, 'distance')}{adjusted} gives "
+        f"{p_clause(overall.p_value)}{doubts}.",
+    )

@@ -131,8 +131,11 @@ def splits(results: DatasetResults) -> str:
 
 def association_scope(results: DatasetResults) -> str:
     """Which samples PERMANOVA took, or nothing where it took them all."""
-    limits = [f"at most {MAX_SAMPLES:,} samples"] * (len(results.y) > MAX_SAMPLES)
-    limits += [f"the {MAX_CLASSES} largest classes"] * (len(results.classes) > MAX_CLASSES)
+    limits = []
+    if len(results.y) > MAX_SAMPLES:
+        limits.append(f"at most {MAX_SAMPLES:,} samples")
+    if len(results.classes) > MAX_CLASSES:
+        limits.append(f"the {MAX_CLASSES} largest classes")
     return " of ".join(limits)
 
 

@@ -12,10 +12,10 @@ from hilbertian.cache.seal import read_seal
 from hilbertian.config.protocol import Protocol
 from hilbertian.config.settings import Config, DatasetConfig
 from hilbertian.encoders.weights import Idf
-from hilbertian.kinds import KINDS
 from hilbertian.evaluation.keys import (
     BaselineKey,
 )
+from hilbertian.kinds import KINDS
 from hilbertian.learning.method import Method
 from hilbertian.learning.training import MAIN
 from hilbertian.metrics.parameters import traits

@@ -18,7 +18,6 @@ from hilbertian.evaluation.keys import (
 )
 from hilbertian.learning.tasks import Classification
 from hilbertian.readers.formats import read_dataset
-from hilbertian.report.verdict import YES, answers
 
 LARGEST_AND_STRONGEST = 17  # and as proportions
 
@@ -75,7 +74,7 @@ def test_a_column_that_equals_the_label_blocks_unless_it_names_it(tmp_path, colu
     X[::2, :20] *= 3
     keys = study(tmp_path, X, ["case", "control"] * 20, **{column: values * 20})
     results = run(keys | {"depth": "keep"})
-    assert (answers(results, compare(results))[0].answer == YES) == is_yes
+    assert (compare(results).signal_answer.reply == "yes") == is_yes
 
 
 def test_a_year_that_gives_a_numeric_label_blocks(tmp_path):

@@ -16,8 +16,13 @@ from hilbertian.readers.names import folded
 from hilbertian.readers.samples import Samples
 from hilbertian.readers.source import Source
 
-COPY = "it is a copy of a sample that is held out from it"
-SHARED = "its subject, or a close relative, is held out from it"
+COPY, SHARED = "copy", "shared_subject"
+"""The codes of the samples that are left out here."""
+
+_REASONS = {
+    COPY: "it is a copy of a sample that is held out from it",
+    SHARED: "its subject, or a close relative, is held out from it",
+}
 
 _COHORT = re.compile(
     r"(study |clinical |recruitment )?"
@@ -111,13 +116,13 @@ def _sides(dataset: Samples) -> Codes:
     )
 
 
-def _one_side_each(dataset: Samples, keys: Codes, reason: str) -> Samples:
+def _one_side_each(dataset: Samples, keys: Codes, code: str) -> Samples:
     """Of the samples with one key, only those on its first side. −1 is no key."""
-    sides = _sides(dataset)
+    sides, reason = _sides(dataset), _REASONS[code]
     first = np.full(keys.max() + 2, sides.max())
     np.minimum.at(first, keys, sides)
     later = np.flatnonzero((sides > first[keys]) & (keys >= 0))
-    kept = dataset.without(dict.fromkeys(later.tolist(), reason))
+    kept = dataset.without(dict.fromkeys(later.tolist(), reason), code)
     if not len(kept.trainable):
         raise InputError(f"No sample is left to train on: for each, {reason}. Check `test_path`.")
     return kept

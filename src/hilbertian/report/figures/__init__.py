@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from matplotlib.axes import Axes
 
 from hilbertian.evaluation.comparison import Comparison
+from hilbertian.evaluation.keys import SELECTED
 from hilbertian.evaluation.results import DatasetResults
 from hilbertian.report.figures import answers, bins, canvas, methods, samples
 
@@ -13,7 +14,7 @@ def draw_figures(results: DatasetResults, comparison: Comparison) -> dict[str, d
     """Each figure that these results have, by name and then by the ending of its file."""
     with canvas.style():
         return saved(
-            answers.figures(results.table())
+            answers.figures(results.table(), comparison.estimates[SELECTED])
             | bins.figures(results)
             | {
                 "map": samples.sample_map(results),

@@ -1,6 +1,6 @@
 """Figures of a model's answers on samples that it did not train on."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,9 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from numpy.typing import NDArray
 
-from hilbertian.evaluation.measures import MEASURES, threshold_counts
+from hilbertian.evaluation.interpretation import mistakes
+from hilbertian.evaluation.measures import threshold_counts
 from hilbertian.evaluation.scored import Floats, Scored, Side
-from hilbertian.report import findings, wording
+from hilbertian.evaluation.statistics import Estimate
+from hilbertian.report import wording
 from hilbertian.report.figures import canvas
 from hilbertian.report.figures.canvas import BLUE, FAINT
 
@@ -20,14 +22,14 @@ _MOST_NAMED, _MOST_NUMBERED, _MOST_CURVES = 30, 12, 20
 _RATES = np.linspace(0, 1, 401)
 
 
-def figures(table: Scored) -> dict[str, Axes | None]:
+def figures(table: Scored, estimates: Mapping[str, Estimate]) -> dict[str, Axes | None]:
     if not table.classes:
         return {"predicted": predicted(table)}
     splits = table.splits if len(table.classes) == 2 else []
     sides = [side for split in splits for side in split.one_vs_rest().values()]
     return {
-        "roc": roc(table, sides) if sides else None,
-        "precision-recall": precision_recall(table, sides) if sides else None,
+        "roc": roc(sides, estimates) if sides else None,
+        "precision-recall": precision_recall(sides, estimates) if sides else None,
         "calibration": None if table.probabilities is None else calibration(table),
         "confusion": confusion(table),
     }
@@ -49,16 +51,16 @@ def roc_curve(is_positive: NDArray[np.bool_], scores: Floats) -> Curve:
     return np.append(0, false) / false[-1], np.append(0, true) / true[-1]
 
 
-def roc(table: Scored, sides: Sequence[Side]) -> Axes:
+def roc(sides: Sequence[Side], estimates: Mapping[str, Estimate]) -> Axes:
     curves = [roc_curve(*side) for side in sides]
     mean = np.mean([np.interp(_RATES, *curve) for curve in curves], axis=0)
-    axes = _curves(table, curves, (np.append(0, _RATES), np.append(0, mean)), "roc_auc")
+    axes = _curves(estimates, curves, (np.append(0, _RATES), np.append(0, mean)), "roc_auc")
     axes.plot([0, 1], [0, 1], color=FAINT, lw=1, zorder=0)
     axes.set(xlabel="false positive rate", ylabel="true positive rate")
     return axes
 
 
-def precision_recall(table: Scored, sides: Sequence[Side]) -> Axes:
+def precision_recall(sides: Sequence[Side], estimates: Mapping[str, Estimate]) -> Axes:
     curves, sampled = [], []
     for side in sides:
         _, true, false = threshold_counts(*side)
@@ -66,7 +68,7 @@ def precision_recall(table: Scored, sides: Sequence[Side]) -> Axes:
         # Steps, whose area is the average precision: a straight line would overstate it.
         curves.append((np.append(0, recall).repeat(2)[1:-1], precision.repeat(2)))
         sampled.append(precision[np.searchsorted(recall, _RATES.clip(1e-9))])
-    axes = _curves(table, curves, (_RATES, np.mean(sampled, axis=0)), "average_precision")
+    axes = _curves(estimates, curves, (_RATES, np.mean(sampled, axis=0)), "average_precision")
     axes.axhline(float(np.mean([side[0].mean() for side in sides])), color=FAINT, lw=1, zorder=0)
     axes.set(xlabel="recall", ylabel="precision")
     return axes
@@ -96,7 +98,7 @@ def calibration_points(table: Scored) -> Curve:
 
 
 def confusion(table: Scored) -> Axes:
-    counts = findings.confusion(table)
+    counts = mistakes.confusion(table)
     n_classes = len(counts)
     side = float(np.clip(0.34 * n_classes, 2.0, 4.2))
     axes = canvas.new_axes(side, side)
@@ -121,13 +123,15 @@ def _unit_square() -> Axes:
     return axes
 
 
-def _curves(table: Scored, curves: Sequence[Curve], mean: Curve, measure: str) -> Axes:
+def _curves(
+    estimates: Mapping[str, Estimate], curves: Sequence[Curve], mean: Curve, measure: str
+) -> Axes:
     """The mean curve over those of the first splits, with its area."""
     axes = _unit_square()
     if len(curves) > 1:
         lines = [np.column_stack(curve) for curve in curves[:_MOST_CURVES]]
         axes.add_collection(LineCollection(lines, color=BLUE, lw=0.7, alpha=0.25))
     axes.plot(*(mean if len(curves) > 1 else curves[0]), color=BLUE, lw=1.8)
-    area = 1 - MEASURES[measure].loss(table).value
+    area = estimates[measure].value
     axes.text(1, 0.02, f"{wording.title(measure)} {area:.3f}", ha="right")
     return axes

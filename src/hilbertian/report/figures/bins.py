@@ -10,10 +10,10 @@ from scipy.sparse import csr_array, hstack
 from hilbertian.evaluation.interpretation.importance import at_most
 from hilbertian.evaluation.results import DatasetResults
 from hilbertian.learning.training import MAIN
-from hilbertian.report import findings
+from hilbertian.report import listings
 from hilbertian.report.figures import canvas
 from hilbertian.report.figures.canvas import BLUE, FAINT, VERMILION
-from hilbertian.report.findings import Bin
+from hilbertian.report.listings import Bin
 
 Marker = tuple[str | None, Bin]
 """A class, and a bin that matters for it."""
@@ -23,7 +23,7 @@ _BARS, _CURVES, _POINTS, _SAMPLES = 15, 6, 12, 8
 
 def figures(results: DatasetResults) -> dict[str, Axes | None]:
     listed = [
-        [(label, each) for each in own] for label, own in findings.top_bins(results, _BARS).items()
+        [(label, each) for each in own] for label, own in listings.top_bins(results, _BARS).items()
     ]
     markers = [marker for rank in zip_longest(*listed) for marker in rank if marker][:_BARS]
     if not markers:

@@ -16,7 +16,7 @@ from hilbertian.evaluation.keys import (
 )
 from hilbertian.evaluation.results import DatasetResults
 from hilbertian.evaluation.statistics import Difference, Estimate
-from hilbertian.report import findings, wording
+from hilbertian.report import listings, wording
 from hilbertian.report.figures import canvas
 from hilbertian.report.figures.canvas import BLUE, FAINT, GREY, INK, VERMILION
 
@@ -31,7 +31,7 @@ _KINDS = {
 def intervals(comparison: Comparison) -> Axes:
     """The saved model, the baselines, and then the methods."""
     differences: list[tuple[Key, Difference]] = [*comparison.baselines.items()]
-    differences += [(method, result.difference) for method, result in findings.ranked(comparison)]
+    differences += [(method, result.difference) for method, result in listings.ranked(comparison)]
     kinds: dict[Key, str] = {SELECTED: "saved model"}
     for method, difference in differences:
         kinds[method] = "differs" if difference.is_significant else "not told apart"

@@ -8,13 +8,15 @@ from hilbertian.encoders.depth import depths_of
 from hilbertian.evaluation.interpretation.importance import at_most
 from hilbertian.evaluation.results import DatasetResults
 from hilbertian.learning.training import MAIN
-from hilbertian.report import findings, wording
+from hilbertian.report import listings, wording
 from hilbertian.report.figures import canvas
 from hilbertian.report.figures.canvas import BLUE, COLOURS, FAINT, INK, MARKERS, VERMILION
 
 
-def sample_map(results: DatasetResults) -> Axes:
-    points, strata = results.insight.coordinates, dict(findings.strata(results))
+def sample_map(results: DatasetResults) -> Axes | None:
+    if results.insight is None:
+        return None
+    points, strata = results.insight.coordinates, dict(listings.strata(results))
     axes, dots = canvas.new_axes(2.9, 2.9), canvas.dots(len(points))
     small = sorted(strata, key=lambda name: -strata[name].sum())[len(COLOURS) :]
     if small:
@@ -41,7 +43,7 @@ def depths(results: DatasetResults) -> Axes | None:
     """Each sample's depth by its label, unless all are the same."""
     if results.dataset.kind == "numbers":
         return None
-    rows, strata = at_most(np.arange(len(results.y)), 1500), dict(findings.strata(results))
+    rows, strata = at_most(np.arange(len(results.y)), 1500), dict(listings.strata(results))
     found = depths_of(results.dataset.values[rows])
     if len(set(found[np.isfinite(found)])) < 2:
         return None

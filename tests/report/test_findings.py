@@ -5,12 +5,14 @@ import pandas as pd
 import pytest
 
 from hilbertian.cache.hdf5 import load, save
+from hilbertian.evaluation.checks.metadata import metadata_findings
 from hilbertian.evaluation.comparison import compare, compare_all
 from hilbertian.evaluation.keys import (
     DEPTH_ALONE,
 )
 from hilbertian.evaluation.results import TEST
-from hilbertian.report import checks, verdict
+from hilbertian.report import findings
+from hilbertian.report.cross_tables import cross_tables
 from hilbertian.report.tables import verdict_text, write_tables
 
 
@@ -41,14 +43,17 @@ def test_a_batch_that_explains_the_signal_is_named_and_the_answer_is_not_yes(bat
     assert (row.column, row.finding) == ("Study", "blocks")
     assert row.within == pytest.approx(0.5, abs=0.2)
     exempt = replace(batched, not_confounders=("Study",))
-    assert verdict.answers(exempt, compare(exempt))[0].answer == verdict.YES
+    assert compare(exempt).signal_answer.reply == "yes"
 
 
 def test_advice_on_the_config_can_be_left_out_and_the_other_findings_stay(batched):
     (blocking,) = compare(batched).confounders
     found = [blocking, replace(blocking, column="age", blocks=False)]
-    assert "not_confounders" in checks.metadata(batched.dataset, found)
-    text = checks.metadata(batched.dataset, found, advises=False)
+    advised, text = (
+        " ".join(findings.sentences(metadata_findings(batched.dataset, found, has_config), "note"))
+        for has_config in (True, False)
+    )
+    assert "not_confounders" in advised
     assert ("not_confounders" in text, "“Study”" in text, "“age”" in text) == (False, True, True)
 
 
@@ -58,7 +63,7 @@ def test_a_cross_table_counts_every_sample_in_a_few_rows(make_recommended):
     age[:7] = ""
     ward = [f"w{2 * rng.integers(10) + (y ^ (rng.random() < 0.1))}" for y in results.y]
     results = with_columns(results, age=age, ward=ward)
-    tables = checks.cross_tables(results.dataset, compare(results).confounders)
+    tables = cross_tables(results.dataset, compare(results).confounders)
     rows = {table.title: dict(table.rows) for table in tables}
     assert [np.sum([*own.values()], axis=0).tolist() for own in rows.values()] == [[75, 75]] * 2
     assert [*rows["ward"]][12:] == ["8 others"]
@@ -74,8 +79,10 @@ def test_a_column_that_gives_the_label_in_one_cohort_stands_beside_the_verdict(m
     is_after = (np.array(results.dataset.cohorts) == "study 2") & (results.y == 0)
     results = with_columns(results, sampled=np.where(is_after, "after", "before"))
     comparison = compare(results)
-    assert checks.in_brief(results, comparison) == ["In study 2, “sampled” alone gives the label."]
-    (table,) = checks.cross_tables(results.dataset, comparison.confounders)
+    assert findings.in_brief(comparison.findings) == [
+        "In study 2, “sampled” alone gives the label."
+    ]
+    (table,) = cross_tables(results.dataset, comparison.confounders)
     assert table.rows == [("after", [15, 0]), ("before", [0, 15])]
 
 
@@ -95,7 +102,7 @@ def test_the_check_of_depth_says_what_depth_scores_and_what_was_done(
     results = make_recommended()
     flat = [replace(split, decision=0 * split.decision) for split in results.selected]
     results = replace(results, others={DEPTH_ALONE: flat}, **changes)
-    text = checks.checks(results, compare(results))["Depth"]
+    text = findings.notes_by_heading(compare(results).findings)["Depth"]
     assert text.startswith("A sample’s total count alone scores an AUC of 0.500. ")
     assert words in text
 

@@ -1,0 +1,33 @@
+"""Whether a column of the metadata could explain what the model finds."""
+
+from collections.abc import Iterator, Sequence
+
+from hilbertian.evaluation.checks.confounders import Confounder
+from hilbertian.evaluation.checks.finding import Finding
+from hilbertian.evaluation.comparison import Comparison
+from hilbertian.evaluation.results import DatasetResults
+from hilbertian.readers.samples import Samples
+
+
+def check_metadata(results: DatasetResults, comparison: Comparison) -> Iterator[Finding]:
+    """Report the columns that go with the label."""
+    return metadata_findings(results.dataset, comparison.confounders, has_config=True)
+
+
+def metadata_findings(
+    dataset: Samples, confounders: Sequence[Confounder], has_config: bool
+) -> Iterator[Finding]:
+    """Sort the confounders by what they mean for the verdict. Only a config can exempt one."""
+    used = {name for key in ("label", "group", "holdout") for name in dataset.roles.get(key, ())}
+    if used.issuperset(dataset.obs):
+        yield Finding("no_metadata", "note")
+    if blocking := [each.column for each in confounders if each.blocks]:
+        yield Finding("confounded", "note", {"columns": blocking, "has_config": has_config})
+    if passed := [each.column for each in confounders if not each.blocks and not each.restates]:
+        yield Finding("confounder_passed", "note", {"columns": passed})
+    if restating := [each.column for each in confounders if each.restates]:
+        yield Finding("label_restated", "note", {"columns": restating})
+    for each in confounders:
+        if each.fixes_label_in and not each.restates:
+            facts = {"column": each.column, "cohorts": each.fixes_label_in}
+            yield Finding("label_given_in_cohort", "note", facts)

@@ -1,0 +1,68 @@
+"""The statistics of `hilbertian evaluate`: a saved model on labelled data from elsewhere."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from hilbertian.evaluation.answers import Answer, answer_signal
+from hilbertian.evaluation.checks.confounders import confounders
+from hilbertian.evaluation.checks.finding import Finding
+from hilbertian.evaluation.checks.metadata import metadata_findings
+from hilbertian.evaluation.comparison import signal
+from hilbertian.evaluation.interpretation.mistakes import Mistake, worst_mistakes
+from hilbertian.evaluation.keys import MAJORITY, SELECTED, NamedKey
+from hilbertian.evaluation.scored import Scored
+from hilbertian.evaluation.statistics import Difference, Estimate, estimates
+from hilbertian.readers.samples import Samples
+
+
+@dataclass(frozen=True)
+class Validation:
+    """A model's answers on new samples, with their statistics."""
+
+    dataset: Samples
+    table: Scored
+    estimates: dict[NamedKey, dict[str, Estimate]]  # of SELECTED and MAJORITY, by measure
+    measure: str  # the one to quote
+    signal: tuple[Answer, Difference] | None  # None where the labels are all alike
+    findings: list[Finding]
+    mistakes: list[Mistake]
+
+
+def validate(dataset: Samples, table: Scored, warnings: Sequence[str]) -> Validation:
+    """Estimate each measure, test the model against guessing, and check the metadata.
+
+    `warnings` are those that the model gave as it read and answered the samples.
+    """
+    guess = _guess(table)
+    ours = estimates(table)
+    measure = next(name for name in ("roc_auc", "error", "r2", "mae") if name in ours)
+    suspects = confounders(dataset, table) if len(set(table.y)) > 1 else []
+    answered = None
+    if measure in ("roc_auc", "r2"):
+        _, test = signal(table, guess, "roc_auc" if table.classes else "mse")
+        answered = answer_signal(test, suspects), test
+
+    findings = list(metadata_findings(dataset, suspects, has_config=False))
+    if dataset.groups:
+        findings.append(Finding("groups_allowed_for", "note", {"groups": len(set(dataset.groups))}))
+    findings += [Finding("input_warning", "warning", {"text": text}) for text in warnings]
+    return Validation(
+        dataset=dataset,
+        table=table,
+        estimates={SELECTED: ours, MAJORITY: estimates(guess)},
+        measure=measure,
+        signal=answered,
+        findings=findings,
+        mistakes=worst_mistakes(table),
+    )
+
+
+def _guess(table: Scored) -> Scored:
+    """Answer every sample with the classes' frequencies, or with the mean."""
+    if not table.classes:
+        decision = 0 * table.decision + table.y.mean()
+        return replace(table, decision=decision, probabilities=None, offsets=None)
+    decision = 0 * table.decision + np.bincount(table.y, None, len(table.classes)) / len(table)
+    return replace(table, decision=decision, probabilities=decision, offsets=None)

@@ -1,0 +1,57 @@
+"""Tables of the label against the columns of the metadata that go with it."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hilbertian.evaluation.checks.confounders import Confounder
+from hilbertian.evaluation.results import task_of
+from hilbertian.readers.samples import Samples
+from hilbertian.report.wording import counted
+
+# The most that the page shows: columns, levels of one, ranges of a number, and classes.
+_COLUMNS, _LEVELS, _RANGES, _CLASSES = 4, 12, 5, 8
+
+
+@dataclass(frozen=True)
+class CrossTable:
+    """How many samples of each label a column's levels have."""
+
+    title: str
+    labels: list[str]
+    rows: list[tuple[str, list[int]]]
+
+
+def cross_tables(dataset: Samples, confounders: Sequence[Confounder]) -> Iterator[CrossTable]:
+    """Tabulate the columns that matter most, within a cohort where one gives the label there."""
+    task, cohorts = task_of(dataset), np.array(dataset.cohorts or [""] * len(dataset.ids))
+    strata = task.strata()
+    labels = task.classes.tolist() or [f"quarter {q + 1}" for q in range(strata.max() + 1)]
+    ranked = sorted(confounders, key=lambda c: (not c.blocks, c.restates, not c.fixes_label_in))
+    for each in ranked[:_COLUMNS] if len(labels) <= _CLASSES else ():
+        for cohort in each.fixes_label_in or [""]:
+            among = np.ones(len(strata), bool) if not cohort else cohorts == cohort
+            rows = [
+                (name, np.bincount(strata[among & np.isin(each.levels, levels)], None, len(labels)))
+                for name, levels in _rows(each, among)
+            ]
+            heading = each.column + (f", in {cohort}" if cohort else "")
+            yield CrossTable(heading, labels, [(name, row.tolist()) for name, row in rows])
+
+
+def _rows(column: Confounder, among: NDArray[np.bool_]) -> Iterator[tuple[str, list[int]]]:
+    """Yield a few named sets of levels, which together hold every sample."""
+    sizes, names = Counter(column.levels[among].tolist()), column.names
+    if column.trend is None:
+        yield from ((names[k], [k]) for k in sorted(dict(sizes.most_common(_LEVELS))))
+        if rest := [k for k, _ in sizes.most_common()[_LEVELS:]]:
+            yield counted(len(rest), "other"), rest
+        return
+    known = [k for k in sorted(sizes) if names[k] != "missing"]
+    for run in filter(len, np.array_split(known, _RANGES)):
+        ends = names[run[0]].split(" to ")[0], names[run[-1]].split(" to ")[-1]
+        yield " to ".join(dict.fromkeys(ends)), run.tolist()
+    yield from (("missing", [k]) for k in sizes if k not in known)

@@ -1,0 +1,92 @@
+"""The lists that the page shows, each sorted and cut to length: methods, bins and samples."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hilbertian.evaluation.comparison import Comparison, MethodResult
+from hilbertian.evaluation.interpretation.mistakes import confusion
+from hilbertian.evaluation.results import DatasetResults, Method
+from hilbertian.evaluation.scored import Scored
+from hilbertian.readers.taxonomy import shortened
+
+_CONFUSIONS, _REASONS = 8, 10  # how many are listed
+
+
+@dataclass(frozen=True)
+class Bin:
+    column: int
+    name: str  # as in the CSV files
+    short: str  # for a figure
+    importance: float
+    direction: int
+    stability: float
+
+
+def ranked(comparison: Comparison) -> list[tuple[Method, MethodResult]]:
+    """List the winner, and the other methods by CV loss. Baselines are left out."""
+    return sorted(
+        ((key, result) for key, result in comparison.methods.items() if isinstance(key, Method)),
+        key=lambda item: (item[0] != comparison.winner, item[1].cv_loss),
+    )
+
+
+def commonest_confusions(table: Scored) -> list[tuple[str, str, int]]:
+    """List the commonest mistakes, as the true class, the predicted class and a count."""
+    counts, classes = confusion(table), table.classes
+    np.fill_diagonal(counts, 0)
+    cells = (divmod(cell, len(classes)) for cell in _largest(counts.ravel(), _CONFUSIONS))
+    return [(classes[row], classes[column], int(counts[row, column])) for row, column in cells]
+
+
+def top_bins(results: DatasetResults, most: int) -> dict[str | None, list[Bin]]:
+    """List the most important bins of each class."""
+    names, dataset = results.bins, results.dataset
+    shorter = (
+        [*shortened(dataset.bins, dataset.lineages), *names[len(dataset.bins) :]]
+        if dataset.kind != "points"
+        else names
+    )
+    importance = results.importance
+    return {
+        label: [
+            Bin(b, names[b], _short(shorter[b], names[b]), *rest)
+            for b, *rest in importance.ranked(row)[:most]
+        ]
+        for row, label in enumerate(results.outputs)
+        if importance
+        and (results.sought is None or results.sought[0] == row)  # one is the other reversed
+    }
+
+
+def _short(shorter: str, whole: str) -> str:
+    """Return a bin's name without its lineage, also in a further view, but never cut off."""
+    view, colon, rest = shorter.partition(": ")
+    name = f"{view}: {shortened([rest])[0]}" if colon else shorter
+    return whole if name.endswith("…") else name
+
+
+def strata(results: DatasetResults) -> Iterator[tuple[str, NDArray[np.bool_]]]:
+    """Yield the name and the samples of each class, or of each quarter of the values."""
+    y, numbers = results.y, results.task.strata()
+    for number in np.unique(numbers):
+        ends = dict.fromkeys(f"{end(y[numbers == number]):.4g}" for end in (min, max))
+        name = results.classes[number] if len(results.classes) else " to ".join(ends)
+        yield str(name), numbers == number
+
+
+def skipped_by_reason(results: DatasetResults) -> list[tuple[str, list[str]]]:
+    """List the commonest reasons for leaving a sample out, each with its samples."""
+    samples = defaultdict(list)
+    for skipped in results.dataset.skipped:
+        samples[skipped.reason].append(skipped.sample)
+    return sorted(samples.items(), key=lambda item: -len(item[1]))[:_REASONS]
+
+
+def _largest(values: NDArray, most: int) -> list[int]:
+    """Return the places of the largest positive values, in falling order."""
+    positive = np.flatnonzero(values > 0)
+    return positive[np.argsort(-values[positive], kind="stable")[:most]].tolist()
