@@ -1,4 +1,4 @@
-"""From the text of a config to values that the schema has passed.
+"""Read the text of a config, and check its values against the schema.
 
 YAML's guesses at types suit a config badly: `1e-2` and `2/3` would be text, and a class called
 `no` or `007` would not. So scalars are read as they were typed, and the schema gives the type.
@@ -64,6 +64,7 @@ for _tag, _pattern in {
 
 
 def read_config(path: Path) -> dict[str, Any]:
+    """Parse a config file, whose values are not yet checked."""
     if not path.is_file():
         raise InputError(f"There is no config file {path}. `hilbertian init DIR` writes one.")
     if path.stat().st_size > LARGEST_CONFIG_BYTES:
@@ -89,7 +90,7 @@ def schema() -> dict[str, Any]:
 
 
 def checked(values: Mapping[str, Any]) -> dict[str, Any]:
-    """`values` in the schema's types, without the keys that were left empty."""
+    """Check `values`, and return them in the schema's types, without keys that were left empty."""
     typed = _typed(values, schema())
     errors = jsonschema.Draft202012Validator(schema()).iter_errors(typed)
     # A misspelt key also makes a required one missing; the spelling is the cause.
@@ -101,7 +102,7 @@ def checked(values: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _typed(value: Any, rule: Mapping[str, Any]) -> Any:
-    """`value` as the type that `rule` asks for, where it spells one; else as it is."""
+    """Convert `value` to the type that `rule` asks for, if it spells one."""
     types = _allowed(rule)
     if isinstance(value, Mapping) and "object" in types:
         known, other = rule.get("properties", {}), rule.get("additionalProperties") or {}
@@ -170,7 +171,7 @@ def _complaint(error: Any) -> str:
 
 
 def _whereabouts(key: str, known: Mapping[str, Any]) -> str:
-    """Where a key that is right at another level belongs, or else the nearest known key."""
+    """Say at which other level a key belongs, or else suggest the nearest known key."""
     top = schema()["properties"]
     levels = {
         "under `split`": top["split"],

@@ -1,4 +1,4 @@
-"""From the names of metrics, representations and bin weights to the methods that they mean."""
+"""Turn the names of metrics, representations and bin weights into the methods that they mean."""
 
 import math
 from collections.abc import Iterator, Mapping

@@ -30,7 +30,7 @@ _SIMILARITY_KEYS = {
 
 @dataclass(frozen=True)
 class DatasetConfig:
-    """One entry of `datasets`."""
+    """This is one entry of `datasets`, checked and with its paths made absolute."""
 
     name: str
     source: Source  # its path is None where the data come from `url`
@@ -40,7 +40,7 @@ class DatasetConfig:
     tree: Path | None
     positive: str | None
     not_confounders: tuple[str, ...]
-    given: tuple[Mapping[str, Any], ...]  # the top level's keys, and then its own
+    given: tuple[Mapping[str, Any], ...]  # the top level's keys, and then the data set's
 
     @cached_property
     def protocol(self) -> Protocol:
