@@ -4,6 +4,7 @@ from collections import Counter
 from io import BytesIO
 from pathlib import Path
 
+import numpy as np
 import pytest
 from PIL import Image
 
@@ -124,5 +125,24 @@ def predicts_itself():
             Counter(tuple(r[:width]) for r in x) for x in (dataset.counts.toarray(), rows)
         )
         assert trained <= predicted
+
+    return check
+
+
+@pytest.fixture(scope="session")
+def same_samples():
+    """Assert that two data sets agree in every field, and so do their views."""
+
+    def check(found, expected):
+        def numbers(values):
+            is_sparse = hasattr(values, "toarray")
+            return [values.toarray()] if is_sparse else list(values)
+
+        for own, other in zip(numbers(found.values), numbers(expected.values), strict=True):
+            np.testing.assert_array_equal(own, other)
+        rest = {"values": None, "others": list(expected.others)}
+        assert vars(found) | rest | {"others": list(found.others)} == vars(expected) | rest
+        for name, view in found.others.items():
+            check(view, expected.others[name])
 
     return check

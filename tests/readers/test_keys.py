@@ -8,7 +8,8 @@ import pytest
 
 from hilbertian.errors import InputError
 from hilbertian.readers.formats import read_dataset
-from hilbertian.readers.source import FORMATS, Source, check_keys
+from hilbertian.readers.registry import FORMATS
+from hilbertian.readers.source import Source, check_keys
 
 EVERYWHERE = "format path metadata classes min_class_size min_total task views joins"
 EVERYWHERE += " duplicates finds_subjects"

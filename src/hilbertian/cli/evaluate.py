@@ -15,7 +15,7 @@ from hilbertian.evaluation.validation import validate
 from hilbertian.learning.tasks import TASKS
 from hilbertian.model.file import load_model
 from hilbertian.model.trained import Trained
-from hilbertian.readers.labelling import labelled
+from hilbertian.readers.assembly.labelling import labelled
 from hilbertian.readers.names import comparable, folded
 from hilbertian.readers.samples import Samples, concatenated
 from hilbertian.readers.source import Source

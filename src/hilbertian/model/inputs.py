@@ -11,12 +11,12 @@ import numpy as np
 from hilbertian.errors import InputError, listing
 from hilbertian.model.trained import Trained
 from hilbertian.readers import formats
+from hilbertian.readers.assembly.views import with_view
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.samples import Samples, concatenated
 from hilbertian.readers.source import Source
 from hilbertian.readers.tables.columns import Columns, matches
 from hilbertian.readers.tables.metadata import joined
-from hilbertian.readers.views import with_view
 
 
 def read_input(
@@ -77,7 +77,7 @@ def _with_metadata(samples: Samples, metadata: Any, X: Any) -> Samples:
 def _with_covariates(model: Trained, samples: Samples) -> Samples:
     if not (names := model.roles.get("covariates")) or not samples.ids:
         return samples
-    from hilbertian.readers.labelling import blanked
+    from hilbertian.readers.assembly.labelling import blanked
     from hilbertian.readers.names import comparable
     from hilbertian.readers.tables.numerals import column_of_numbers
 

@@ -89,17 +89,8 @@ def sample_id(name: str, path: Path, plan: ReadPlan) -> str:
 
 def read_class_folders(source: Source, measure: Callable[[Iterator[Entry]], Samples]) -> Samples:
     """`measure` turns files into samples, or into skipped ones, each named as its file is."""
-    assert source.path is not None
     folders: set[str] = set()
-
-    def walk(path: Path) -> Iterator[Entry]:
-        for entry in _held(path) if source.format == "sequences" else entries(path):
-            if entry.is_folder:
-                folders.add(entry.name + "/")
-            else:
-                yield entry
-
-    samples = measure(walk(source.path))
+    samples = measure(class_files(source, folders))
     check_unique(samples.ids, "file names", source.path, "Pack it again, with each file once.")
     by_folder = source.needs_classes
     root = _root([name for name in samples.ids if not is_about_the_data(name)], by_folder)
@@ -149,8 +140,15 @@ def read_class_folders(source: Source, measure: Callable[[Iterator[Entry]], Samp
     )
 
 
-def _held(path: Path) -> Iterator[Entry]:
-    return entries(path) if path.is_dir() else files(path)
+def class_files(source: Source, folders: set[str] | None = None) -> Iterator[Entry]:
+    """Yield the files that `read_class_folders` measures, and add each folder to `folders`."""
+    assert source.path is not None
+    may_be_one_file = source.format == "sequences" and not source.path.is_dir()
+    for entry in files(source.path) if may_be_one_file else entries(source.path):
+        if not entry.is_folder:
+            yield entry
+        elif folders is not None:
+            folders.add(entry.name + "/")
 
 
 def split_files(names: Collection[str]) -> dict[str, str]:

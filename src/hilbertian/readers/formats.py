@@ -1,50 +1,52 @@
-"""The way in: any format's files to a data set, and new input to batches.
-
-A format is a module here, imported when it is used, with `read(source, threads)`. The module that
-is named by a plan's kind also has `read_new(plan, bins, path, threads)`.
-"""
+"""The way in: any format's files to a data set, and new input to batches."""
 
 import codecs
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from importlib import import_module
+from itertools import cycle
 from pathlib import Path
-from types import ModuleType
+from typing import Any
 
 import numpy as np
 
 from hilbertian.errors import InputError, listing
 from hilbertian.readers.archives import entries
-from hilbertian.readers.filters import filtered, with_test_part, without_rare_words
-from hilbertian.readers.labelling import labelled, spelt_alike
+from hilbertian.readers.assembly.filters import filtered, with_test_part, without_rare_words
+from hilbertian.readers.assembly.labelling import labelled, spelt_alike
+from hilbertian.readers.assembly.views import only_in, with_view
 from hilbertian.readers.metadata_columns import check_label_is_no_bin, without_strays
 from hilbertian.readers.names import cleaned
+from hilbertian.readers.pieces import Reading
 from hilbertian.readers.plan import ReadPlan
+from hilbertian.readers.registry import FORMATS
 from hilbertian.readers.samples import Samples, Skipped
 from hilbertian.readers.source import Source, check_keys
 from hilbertian.readers.tables.binning import training_bins
 from hilbertian.readers.tables.columns import check_unique
 from hilbertian.readers.tables.metadata import joined
-from hilbertian.readers.views import only_in, with_view
 
-_PACKAGES = {
-    **dict.fromkeys(("reuters", "webkb", "corel1000", "builtin"), "datasets"),
-    **dict.fromkeys(("table", "biom"), "tables"),
-    **dict.fromkeys(("npz", "svmlight", "mtx", "hdf5"), "matrices"),
-    "images": "images",
-    "texts": "text",
-    "points": "points",
-    "sequences": "sequences",
-}
+Share = Mapping[str, Any]
+"""The results of some costly pieces of reading, each under the name VIEW/PART/PIECE."""
+
+_TRAIN, _TEST = "main/train/", "main/test/"
 
 
-def read_dataset(source: Source, *, threads: int = 1) -> Samples:
-    """The labelled histograms of a source, and the reason for each sample that is left out."""
+def read_dataset(source: Source, *, threads: int = 1, shares: Sequence[Share] = ()) -> Samples:
+    """Return the labelled samples of a source, with the reason for each that is left out.
+
+    `shares` are results of `read_share`. Any piece that they lack is computed here.
+    """
+
+    def reading(part: str) -> Reading:
+        pieces = (piece for share in shares for piece in share.items())
+        done = {name.removeprefix(part): each for name, each in pieces if name.startswith(part)}
+        return Reading(threads, done)
+
     train, *test = _parts(source)
-    samples, unused = _read_part(train, threads)
+    samples, unused = _read_part(train, reading(_TRAIN))
     for part in test:
-        part = replace(part, bit_depth=samples.plan.bit_depth or 16)
-        held_out, also_unused = _read_part(part, threads, samples.plan)
+        part = _at_depth(part, samples.plan.bit_depth)
+        held_out, also_unused = _read_part(part, reading(_TEST), samples.plan)
         samples = with_test_part(samples, held_out)
         if part.metadata == train.metadata:
             unused = sorted(set(unused).intersection(also_unused))
@@ -52,9 +54,8 @@ def read_dataset(source: Source, *, threads: int = 1) -> Samples:
             unused += also_unused
     absent = {name: Skipped(name, "it is in the metadata, but has no data") for name in unused}
     for name, own in source.views:
-        view = read_unlabelled(
-            replace(own, joins=(tuple(samples.ids), tuple(samples.obs))), threads
-        )
+        joins = tuple(samples.ids), tuple(samples.obs)
+        view = _read_unlabelled(replace(own, joins=joins), reading(_view_part(name)))
         absent |= {each.sample: each for each in only_in(samples, name, view)}
         samples = with_view(samples, name, without_rare_words(view, own.min_df))
     dataset = filtered(spelt_alike(samples, source), source)
@@ -62,12 +63,31 @@ def read_dataset(source: Source, *, threads: int = 1) -> Samples:
     return replace(dataset, skipped=(*dataset.skipped, *absent.values()))
 
 
+def read_share(source: Source, number: int, count: int, threads: int = 1) -> dict[str, Any]:
+    """Compute every `count`-th costly piece of all parts and views, starting at `number` (from 0).
+
+    A piece is a photo, a file of points or of sequences, or a batch of texts to embed.
+    """
+    train, *test = _parts(source)
+    parts = {_TRAIN: train}
+    if test:
+        parts[_TEST] = _at_depth(test[0], source.bit_depth)
+    parts |= {_view_part(name): own for name, own in source.views}
+    turns = cycle(range(count))
+    share: dict[str, Any] = {}
+    for prefix, part in parts.items():
+        if pieces := getattr(FORMATS[part.format].reader, "pieces", None):
+            results = pieces(part, threads).share(lambda: next(turns) == number)
+            share |= {prefix + name: result for name, result in results.items()}
+    return share
+
+
 def read_new(
     plan: ReadPlan, bins: Sequence[str], path: Path, threads: int = 1
 ) -> Iterator[Samples]:
     """New input, read as a model's training data were, over its `bins`. A part may have no rows."""
     found = 0
-    for samples in _reader(plan.kind).read_new(plan, list(bins), Path(path), threads):
+    for samples in FORMATS[plan.kind].reader.read_new(plan, list(bins), Path(path), threads):
         found += len(samples.ids) + len(samples.skipped)
         samples = _tidy(samples).with_plan(signed=plan.signed, keeps_empty=plan.keeps_empty)
         yield samples.without_empty().reindex_bins(bins)
@@ -103,13 +123,19 @@ def check_learnable(dataset: Samples) -> None:
 
 def count_samples(source: Source) -> int:
     """At least the number of samples. Files that are one sample each are not opened."""
-    if source.format in ("images", "texts", "corel1000"):
+    if FORMATS[source.format].file_is_sample:
         return sum(1 for part in _parts(source) if part.path for _ in entries(part.path))
-    return sum(len(_reader(source.format).read(part, 1).ids) for part in _parts(source))
+    read = FORMATS[source.format].reader.read
+    return sum(len(read(part, Reading()).ids) for part in _parts(source))
 
 
-def _reader(name: str) -> ModuleType:
-    return import_module(f"{__package__}.{_PACKAGES[name]}.{name}")
+def _view_part(name: str) -> str:
+    return f"{name}/all/"
+
+
+def _at_depth(test: Source, bit_depth: int | None) -> Source:
+    """A test part's photos are read at the training part's depth, and never judged on their own."""
+    return replace(test, bit_depth=bit_depth or 16)
 
 
 def _parts(source: Source) -> list[Source]:
@@ -131,12 +157,17 @@ def _tidy(samples: Samples) -> Samples:
     return replace(samples, ids=list(map(cleaned, samples.ids)))
 
 
-def read_unlabelled(source: Source, threads: int = 1, trained: ReadPlan | None = None) -> Samples:
+def read_unlabelled(source: Source, threads: int = 1) -> Samples:
+    """Return the samples of `source.path` alone, without their metadata and before any filter."""
+    return _read_unlabelled(source, Reading(threads))
+
+
+def _read_unlabelled(source: Source, reading: Reading, trained: ReadPlan | None = None) -> Samples:
     """A test part comes with the plan of the part that is `trained` on."""
-    samples = _tidy(_reader(source.format).read(source, threads))
+    samples = _tidy(FORMATS[source.format].reader.read(source, reading))
     if samples.plan.kind == "table":
         samples = training_bins(samples, source, trained)
-    elif source.format in ("npz", "svmlight"):
+    elif FORMATS[source.format].is_unnamed:
         samples = without_strays(samples.with_plan(layout=source.layout), trained)
     remedy = "Give each sample an id of its own; to keep related samples together, use `group`."
     if source.format == "table" and source.text is None:
@@ -146,10 +177,10 @@ def read_unlabelled(source: Source, threads: int = 1, trained: ReadPlan | None =
 
 
 def _read_part(
-    source: Source, threads: int, trained: ReadPlan | None = None
+    source: Source, reading: Reading, trained: ReadPlan | None = None
 ) -> tuple[Samples, list[str]]:
     """The labelled samples, and the ids in the metadata that none of them has."""
-    samples = read_unlabelled(source, threads, trained)
+    samples = _read_unlabelled(source, reading, trained)
     if source.metadata is None:
         return labelled(samples, None, source), []
     samples, metadata, unused = joined(samples, source)

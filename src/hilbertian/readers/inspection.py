@@ -20,14 +20,15 @@ from hilbertian.readers.class_folders import (
 )
 from hilbertian.readers.detection import find_format
 from hilbertian.readers.formats import check_learnable, read_dataset, read_unlabelled
-from hilbertian.readers.matrices import hdf5, mtx, npz
+from hilbertian.readers.matrices import mtx, npz
 from hilbertian.readers.names import folded, loose_forms
+from hilbertian.readers.pieces import Reading
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.points.detection import as_points
+from hilbertian.readers.registry import FORMATS
 from hilbertian.readers.samples import Samples
 from hilbertian.readers.sequences.detection import as_sequences
 from hilbertian.readers.source import Column, Source
-from hilbertian.readers.tables import biom
 from hilbertian.readers.tables.cells import is_missing, is_numeral
 from hilbertian.readers.tables.columns import Columns, matches
 from hilbertian.readers.tables.counts import counts_sheet, read_counts
@@ -66,7 +67,7 @@ def inspect_data(
     if not special and format != "table":
         special = as_points(source, format == "points")
     source = special or replace(source, format=format or find_format(source))
-    if source.format in ("images", "texts", "table", "points", "sequences") and comes_split(path):
+    if FORMATS[source.format].has_class_folders and comes_split(path):
         source = replace(source, holdout="split")
     try:
         found = _inspected(source)
@@ -102,7 +103,7 @@ def _inspected(source: Source) -> Inspection:
         own, ids = _own_columns(sheet, source)
         coded = _coded_columns(sheet) if own and own.names == sheet.names else []
     elif source.format in ("biom", "mtx", "hdf5"):
-        samples = {"biom": biom, "mtx": mtx, "hdf5": hdf5}[source.format].read(source, 1)
+        samples = FORMATS[source.format].reader.read(source, Reading())
         own, ids = samples.columns, samples.ids
     elif source.format == "points" and source.id is not None:
         samples = read_unlabelled(source)
@@ -162,7 +163,7 @@ def _has_classes(source: Source) -> bool:
     assert source.path is not None
     if source.format == "sequences":
         return source.metadata is None and len(list(islice(files(source.path), 2))) > 1
-    if source.format in ("images", "texts", "table", "points"):
+    if FORMATS[source.format].has_class_folders:
         return has_class_folders(source.path)
     return source.format != "npz" or npz.has_labels(source.path)
 

@@ -14,6 +14,7 @@ from scipy.sparse import csr_array, hstack
 from hilbertian.errors import InputError, listing
 from hilbertian.readers.names import folded, respelt
 from hilbertian.readers.plan import ReadPlan
+from hilbertian.readers.registry import FORMATS
 from hilbertian.readers.samples import Samples
 from hilbertian.readers.source import Source
 from hilbertian.readers.tables.cells import cell_text
@@ -135,7 +136,7 @@ def check_label_is_no_bin(samples: Samples, source: Source) -> None:
     sources = [(samples, source), *((samples.others[name], own) for name, own in source.views)]
     for view, own in sources:
         is_table = view.plan.kind == "table"
-        if view.plan.layout == "plain" or not (is_table or own.format in ("npz", "svmlight")):
+        if view.plan.layout == "plain" or not (is_table or FORMATS[own.format].is_unnamed):
             continue
         if len(view.ids) < (_FEWEST_ROWS if is_table else _FEWEST_UNNAMED_ROWS):
             continue

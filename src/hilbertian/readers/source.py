@@ -7,6 +7,14 @@ from typing import Any
 
 from hilbertian.errors import InputError, suggestion
 from hilbertian.learning.tasks import check_task_keys
+from hilbertian.readers.registry import (
+    FORMATS,
+    METADATA_KEYS,
+    TAXON_KEYS,
+    TEST_KEYS,
+    WIDE_OR_LONG_KEYS,
+    WORD_KEYS,
+)
 
 PATH_KEYS = ("path", "test_path", "metadata", "test_metadata", "taxonomy")
 RANKS = ("domain", "kingdom", "phylum", "class", "order", "family", "genus", "species", "strain")
@@ -92,7 +100,7 @@ class Source:
     @property
     def is_benchmark(self) -> bool:
         """Then its ids name no subjects, and its totals are no depths."""
-        return self.format in ("reuters", "webkb", "corel1000", "builtin")
+        return FORMATS[self.format].is_benchmark
 
     def given(self) -> dict[str, Any]:
         """The keys that differ from their defaults."""
@@ -112,59 +120,31 @@ class Source:
         return [path.name for path in (self.metadata, self.test_metadata) if path]
 
 
-FORMATS = (
-    *("reuters", "webkb", "corel1000", "images", "texts"),
-    *("npz", "table", "biom", "mtx", "hdf5", "svmlight", "points", "sequences", "builtin"),
-)
-_IN_FILES = [name for name in FORMATS if name != "builtin"]
-_WITH_COLUMNS = ["table", "biom", "hdf5", "reuters", "webkb", "points"]
-_FOR_COUNTS = ("orientation", "ignore_columns", "bin_columns", "value")
-# Keys, the formats that they suit, and whether any other format has a use for them in its
-# `metadata`. A key that is not here suits every format.
-_SCOPES = (
-    (("name",), ["builtin"], False),
-    (("test_path", "test_metadata"), _IN_FILES, False),
-    (("text", *_FOR_COUNTS), ["table"], False),
-    (("values",), ["table", "hdf5"], False),
-    (("channels", "obsm"), ["points"], False),
-    (("sample",), ["sequences"], False),
-    (("bit_depth",), ["images"], False),
-    (
-        ("embedding",),
-        ["reuters", "webkb", "texts", "table", "images", "corel1000", "builtin"],
-        False,
-    ),
-    (("min_df", "stop_words", "token_pattern"), ["reuters", "webkb", "texts", "table"], False),
-    (("space", "bins", "texture"), ["images", "corel1000", "builtin"], False),
-    (("layout",), ["table", "biom", "mtx", "hdf5", "npz", "svmlight"], False),
-    (("taxonomy", "level"), ["table", "biom", "mtx", "hdf5"], False),
-    (("id", "header", "delimiter", "quote"), ["table", "points"], True),
-    (("encoding",), ["table", "texts", "points"], True),
-    (("label", "group", "where", "cohort", "covariates"), _WITH_COLUMNS, True),
-    (("holdout",), [*_WITH_COLUMNS, "images", "texts", "sequences"], True),
-)
-
-
 def check_keys(format: str, given: Mapping[str, Any]) -> None:
-    """Refuse a key that would have no effect. Names that `Source` lacks are passed over."""
-    for keys, formats, suits_metadata in _SCOPES:
-        key = next((key for key in keys if key in given), None)
-        if key is None or format in formats or (suits_metadata and "metadata" in given):
+    """Refuse a key that would have no effect. One that no format lists suits them all."""
+    for key in given:
+        # Built-in data have a name and no files, and so no file of a test part.
+        suited = [
+            name
+            for name, each in FORMATS.items()
+            if key in each.keys or (key in TEST_KEYS and "name" not in each.keys)
+        ]
+        if not suited or format in suited or (key in METADATA_KEYS and "metadata" in given):
             continue
-        if suits_metadata:
+        if key in METADATA_KEYS:
             raise InputError(
                 f"`{key}` speaks of a table, and {format} data has none. "
                 f"Add `metadata`, or remove `{key}`."
             )
-        suited = ("formats " if len(formats) > 1 else "format ") + ", ".join(formats)
-        raise InputError(f"`{key}` is for the {suited}, not for {format}. Remove it.")
-    for key in ("min_df", "stop_words", "token_pattern"):
+        formats = ("formats " if len(suited) > 1 else "format ") + ", ".join(suited)
+        raise InputError(f"`{key}` is for the {formats}, not for {format}. Remove it.")
+    for key in WORD_KEYS:
         if key in given and format == "table" and "text" not in given:
             raise InputError(
                 f"`{key}` is for documents, and without `text` a table holds counts. "
                 f"Name the column of documents with `text`, or remove `{key}`."
             )
-    for key in (*_FOR_COUNTS, "layout", "taxonomy", "level"):
+    for key in (*WIDE_OR_LONG_KEYS, *TAXON_KEYS):
         if key in given and "text" in given:
             raise InputError(
                 f"`{key}` is for a table of counts. With `text`, each row is a document and no "
@@ -185,5 +165,5 @@ def check_keys(format: str, given: Mapping[str, Any]) -> None:
     if (level := given.get("level")) and level.lower() not in RANKS:
         raise InputError(f"`level` names the unknown rank {level!r}. {suggestion(level, RANKS)}")
     shares_metadata = {"test_path", "metadata"}.issubset(given) and "test_metadata" not in given
-    if shares_metadata and format in ("npz", "svmlight"):
+    if shares_metadata and FORMATS[format].is_unnamed:
         raise InputError("Both parts number their samples from 0, so set `test_metadata` too.")

@@ -6,6 +6,7 @@ from itertools import product
 
 from hilbertian.errors import InputError
 from hilbertian.readers.matrices.npz import numbered
+from hilbertian.readers.pieces import Reading
 from hilbertian.readers.samples import Samples
 from hilbertian.readers.source import Source
 
@@ -22,7 +23,7 @@ _TILES_A_SIDE = 8
 _TILE_PIXELS = 16
 
 
-def read(source: Source, threads: int) -> Samples:
+def read(source: Source, reading: Reading) -> Samples:
     if source.name == "digits" and (
         source.texture or (source.space, source.bins) != (Source.space, Source.bins)
     ):

@@ -6,16 +6,23 @@ from dataclasses import replace
 from hilbertian.errors import InputError
 from hilbertian.readers.archives import contents, entries
 from hilbertian.readers.decoding import decode
+from hilbertian.readers.pieces import Pieces, Reading
 from hilbertian.readers.samples import Samples
 from hilbertian.readers.source import Source
 from hilbertian.readers.tables.columns import Columns
-from hilbertian.readers.text.words import Document, count_words, page_text, text_plan
+from hilbertian.readers.text.words import (
+    Document,
+    count_words,
+    embedding_pieces,
+    page_text,
+    text_plan,
+)
 
 CLASSES = {"student", "faculty", "course", "project"}
 
 
-def read(source: Source, threads: int) -> Samples:
-    samples = count_words(_pages(source), replace(text_plan(source), html=True))
+def read(source: Source, reading: Reading) -> Samples:
+    samples = count_words(_pages(source), replace(text_plan(source), html=True), reading)
     if not samples.ids:
         raise InputError(
             f"{source.path} holds no pages such as student/UNIVERSITY/PAGE, so it is not WebKB. "
@@ -28,6 +35,10 @@ def read(source: Source, threads: int) -> Samples:
         labels=[label for label, _, _ in parts],
         columns=Columns("WebKB", ["university"], {0: [university for _, university, _ in parts]}),
     )
+
+
+def pieces(source: Source, threads: int) -> Pieces:
+    return embedding_pieces((text for _, text in _pages(source)), text_plan(source))
 
 
 def _pages(source: Source) -> Iterator[Document]:

@@ -22,12 +22,12 @@ from hilbertian.progress import counted
 from hilbertian.readers.archives import Entry
 from hilbertian.readers.images.pixels import MAX_PIXELS, decoded
 from hilbertian.readers.images.texture import TEXTURE_BINS, texture_shares
+from hilbertian.readers.pieces import Pieces, Reading
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.pretrained.hub import with_embedding
 from hilbertian.readers.pretrained.vectors import Embedded, as_view, embedded, remembered
 from hilbertian.readers.samples import Samples, Skipped, stack_rows
 from hilbertian.readers.source import Source
-from hilbertian.shares import shared
 
 THUMBNAIL_SIDE = 64
 SUFFIXES = {
@@ -97,9 +97,15 @@ class Colours:
             small = _upright(image).convert("RGB").reduce(max(min(image.size) // _EMBEDDED_SIDE, 1))
         return Photo(name, used, counts[used], thumbnail, filled, small)
 
-    def measure_files(self, files: Iterable[Entry], threads: int) -> Iterator[Photo | Skipped]:
-        """In the files' order, holding only a few in memory at a time."""
-        return shared(lambda some: self.with_vectors(self._decoded(some, threads)), files)
+    def pieces(self, files: Iterable[Entry], threads: int) -> Pieces[Entry, Photo | Skipped]:
+        """Each file is a piece. Its name has the bit depth, as photos may be read at a second."""
+        depth = f" at {self.plan.bit_depth} bits" if self.plan.bit_depth else ""
+        named = ((entry.name + depth, entry) for entry in files)
+        return Pieces(named, lambda some: self.with_vectors(self._decoded(some, threads)))
+
+    def measure_files(self, files: Iterable[Entry], reading: Reading) -> Iterator[Photo | Skipped]:
+        """Yield the photos in the files' order, holding only a few in memory at a time."""
+        return self.pieces(files, reading.threads).results(reading.done)
 
     def with_vectors(self, results: Iterable[Photo | Skipped]) -> Iterator[Photo | Skipped]:
         """If the plan has an embedding."""

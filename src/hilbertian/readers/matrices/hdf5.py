@@ -11,6 +11,7 @@ from scipy.sparse import csr_array
 from hilbertian.errors import InputError, listing
 from hilbertian.readers.archives import needing
 from hilbertian.readers.matrices.mtx import genes_only
+from hilbertian.readers.pieces import Reading
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.samples import Samples, checked_counts
 from hilbertian.readers.source import Source
@@ -22,7 +23,7 @@ from hilbertian.readers.taxonomy import lineages_in
 MAGIC = b"\x89HDF\r\n\x1a\n"
 
 
-def read(source: Source, threads: int) -> Samples:
+def read(source: Source, reading: Reading) -> Samples:
     assert source.path is not None
     return parse(*load(source.path), signed=source.values == "numbers")
 

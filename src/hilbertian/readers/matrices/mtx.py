@@ -8,6 +8,7 @@ from pathlib import Path
 
 from hilbertian.errors import InputError, listing
 from hilbertian.readers.archives import contents, files
+from hilbertian.readers.pieces import Reading
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.samples import Samples, checked_counts
 from hilbertian.readers.source import Source
@@ -22,7 +23,7 @@ _PARTS = {
 _EXPRESSION = "Gene Expression"
 
 
-def read(source: Source, threads: int) -> Samples:
+def read(source: Source, reading: Reading) -> Samples:
     assert source.path is not None
     if _is_matrix(source.path.name):  # the cache would not notice a change to the other two
         raise InputError(f"{source.path} is one of three files. Give their folder as `path`.")

@@ -17,6 +17,7 @@ from hilbertian.readers.archives import MAX_UNPACKED_BYTES, check_size, contents
 from hilbertian.readers.decoding import decode
 from hilbertian.readers.metadata_columns import set_aside
 from hilbertian.readers.names import cleaned
+from hilbertian.readers.pieces import Reading
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.samples import Samples, checked_counts, in_file
 from hilbertian.readers.source import Source
@@ -24,7 +25,7 @@ from hilbertian.readers.source import Source
 _WRITER = "numpy.savez(path, X=X, y=numpy.asarray(y, dtype=str))"
 
 
-def read(source: Source, threads: int) -> Samples:
+def read(source: Source, reading: Reading) -> Samples:
     assert source.path is not None
     with opened(source.path, source.path) as arrays:
         samples = _unlabelled(_array(arrays, "X", source.path), source.path)

@@ -18,6 +18,7 @@ from hilbertian.readers.class_folders import is_about_the_data
 from hilbertian.readers.decoding import decode
 from hilbertian.readers.matrices.npz import label_text, numbered
 from hilbertian.readers.metadata_columns import set_aside
+from hilbertian.readers.pieces import Reading
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.samples import Samples, in_file
 from hilbertian.readers.source import Source
@@ -26,7 +27,7 @@ from hilbertian.readers.tables.sheets import load
 MAX_INDEX = 2**24
 
 
-def read(source: Source, threads: int) -> Samples:
+def read(source: Source, reading: Reading) -> Samples:
     assert source.path is not None
     samples, labels = _parse(*load(source.path))
     for row, several in enumerate(labels):

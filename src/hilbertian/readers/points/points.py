@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -14,15 +13,15 @@ from hilbertian.encoders.points import MOST_POINTS, PointSets
 from hilbertian.errors import InputError, listing, suggestion
 from hilbertian.progress import counted
 from hilbertian.readers.archives import Entry, files
-from hilbertian.readers.class_folders import is_beside_the_data, read_class_folders
+from hilbertian.readers.class_folders import class_files, is_beside_the_data, read_class_folders
 from hilbertian.readers.names import folded
+from hilbertian.readers.pieces import Pieces, Reading
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.points.files import Points, read_points
 from hilbertian.readers.samples import Samples, Skipped
 from hilbertian.readers.source import Source
 from hilbertian.readers.tables.binning import PLAIN_TOTALS
 from hilbertian.readers.tables.columns import Columns, left_out, matches, roles
-from hilbertian.shares import shared
 
 _NO_MEASUREMENT = re.compile(
     r"|(hdr-)?time( ?\(?m?s\)?)?"
@@ -32,31 +31,37 @@ _NO_MEASUREMENT = re.compile(
 _OF_MASS_ONLY = ("center", "offset", "residual", "width")
 
 
-def read(source: Source, threads: int) -> Samples:
+def read(source: Source, reading: Reading) -> Samples:
     assert source.path is not None
     dialect = {key: getattr(source, key) for key in ("header", "delimiter", "quote", "encoding")}
     plan = ReadPlan("points", obsm=source.obsm, other_files=source.metadata_names(), **dialect)
-    if len(found := list(islice(_data_files(source.path, source), 2))) != 1:
+    if not _is_one_file(source):
         own = replace(source, id=None)
-        return read_class_folders(source, lambda entries: _of_files(entries, own, plan, []))
+        return read_class_folders(source, lambda found: _of_files(found, own, plan, [], reading))
+    (points,) = pieces(source, reading.threads).results(reading.done)
+    points = _scaled(points, points.cofactor)
+    for key, column in roles(source) if source.metadata is None else ():
+        if matches(points.mixed, column) and isinstance(column, str):
+            raise InputError(
+                f"{source.path.name}: the points of one sample differ in {column!r}, so it "
+                f"cannot be `{key}`. Check that `id` names the samples."
+            )
+    named = [str(column) for _, column in roles(source)]
+    plan = replace(plan, id=str(source.id), not_bins=named)
+    return _aligned({"": points}, source, plan, [], [])
+
+
+def pieces(source: Source, threads: int) -> Pieces:
+    assert source.path is not None
+    if not _is_one_file(source):
+        return _file_pieces(class_files(source), replace(source, id=None))
     if source.id is None:
         raise InputError(
             f"{source.path} is one file. Name the column that says whose point each row is with "
             "`id`, or give a folder with a file for each sample."
         )
-    (points,) = shared(
-        partial(map, partial(read_points, source=source)), _data_files(source.path, source)
-    )
-    points = _scaled(points, points.cofactor)
-    for key, column in roles(source) if source.metadata is None else ():
-        if matches(points.mixed, column) and isinstance(column, str):
-            raise InputError(
-                f"{found[0].name}: the points of one sample differ in {column!r}, so it cannot be "
-                f"`{key}`. Check that `id` names the samples."
-            )
-    named = [str(column) for _, column in roles(source)]
-    plan = replace(plan, id=str(source.id), not_bins=named)
-    return _aligned({"": points}, source, plan, [], [])
+    named = ((entry.name, entry) for entry in _data_files(source.path, source))
+    return Pieces(named, lambda some: (read_points(entry, source) for entry in some))
 
 
 def read_new(plan: ReadPlan, bins: list[str], path: Path, threads: int) -> Iterator[Samples]:
@@ -77,14 +82,23 @@ def _new_file(entry: Entry, source: Source, plan: ReadPlan, bins: list[str]) -> 
         except InputError as error:
             if "for `id`" not in str(error):  # without that column, the file is one sample
                 raise
-    return _of_files([entry], source, plan, bins)
+    return _of_files([entry], source, plan, bins, Reading())
 
 
 def _data_files(path: Path, source: Source) -> Iterator[Entry]:
     return (e for e in files(path) if e.name == path.name or not is_beside_the_data(e.name, source))
 
 
-def _of_files(entries: Iterable[Entry], source: Source, plan: ReadPlan, bins: list[str]) -> Samples:
+def _is_one_file(source: Source) -> bool:
+    assert source.path is not None
+    return len(list(islice(_data_files(source.path, source), 2))) == 1
+
+
+def _file_pieces(
+    entries: Iterable[Entry], source: Source
+) -> Pieces[Entry, tuple[str, Points] | Skipped]:
+    """Each file is one sample, and is skipped if it cannot be read."""
+
     def read_file(entry: Entry) -> tuple[str, Points] | Skipped:
         try:
             return entry.name, read_points(entry, source)
@@ -93,9 +107,15 @@ def _of_files(entries: Iterable[Entry], source: Source, plan: ReadPlan, bins: li
                 raise
             return Skipped(entry.name, f"unreadable: {str(error).rstrip('.')}")
 
+    named = ((e.name, e) for e in entries if not is_beside_the_data(e.name, source))
+    return Pieces(named, lambda some: map(read_file, some))
+
+
+def _of_files(
+    entries: Iterable[Entry], source: Source, plan: ReadPlan, bins: list[str], reading: Reading
+) -> Samples:
     found, skipped = {}, []
-    own = (entry for entry in entries if not is_beside_the_data(entry.name, source))
-    for result in counted(shared(partial(map, read_file), own), "files"):
+    for result in counted(_file_pieces(entries, source).results(reading.done), "files"):
         if isinstance(result, Skipped):
             skipped.append(result)
         else:

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -15,7 +14,8 @@ from scipy.sparse import csr_array
 from hilbertian.errors import InputError
 from hilbertian.progress import counted
 from hilbertian.readers.archives import Entry, files
-from hilbertian.readers.class_folders import is_beside_the_data, read_class_folders
+from hilbertian.readers.class_folders import class_files, is_beside_the_data, read_class_folders
+from hilbertian.readers.pieces import Pieces, Reading
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.samples import Samples, Skipped, concatenated
 from hilbertian.readers.sequences.kmers import (
@@ -29,22 +29,27 @@ from hilbertian.readers.sequences.kmers import (
 )
 from hilbertian.readers.sequences.records import ENDING, batches, stretches
 from hilbertian.readers.source import Source
-from hilbertian.shares import shared
 
 _LONGEST_FOR_12_MERS = 20_000  # beyond which a sequence would have nearly a bin for each letter
 _MATE = re.compile(r"[._]R?[12](?=(_001)?\.f(ast)?q)", re.IGNORECASE)
 
 
-def read(source: Source, threads: int) -> Samples:
+def read(source: Source, reading: Reading) -> Samples:
     assert source.path is not None
     plan = _plan(source)
     if plan.one_per_file:
-        return read_class_folders(source, lambda entries: _of_files(_own(entries, source), plan))
+        return read_class_folders(
+            source, lambda entries: _of_files(_own(entries, source), plan, reading)
+        )
     names: list[str] = []
     samples = read_class_folders(
-        source, lambda found: _of_records(_own(found, source), plan, names)
+        source, lambda found: _of_records(_own(found, source), plan, names, reading)
     )
     return _renamed(samples, names, source.metadata is None)
+
+
+def pieces(source: Source, threads: int) -> Pieces:
+    return _pieces(_own(class_files(source), source), _plan(source))
 
 
 def read_new(plan: ReadPlan, bins: list[str], path: Path, threads: int) -> Iterator[Samples]:
@@ -54,10 +59,10 @@ def read_new(plan: ReadPlan, bins: list[str], path: Path, threads: int) -> Itera
         if Path(e.name).name not in plan.other_files
     )
     if plan.one_per_file:
-        yield _of_files(entries, plan)
+        yield _of_files(entries, plan, Reading(threads))
         return
     names: list[str] = []
-    samples = _of_records(entries, plan, names)
+    samples = _of_records(entries, plan, names, Reading(threads))
     # A file or a folder that is named as a class is gives `evaluate` the label.
     yield _renamed(
         replace(samples, labels=[name.rpartition("/")[0] for name in samples.ids]), names, True
@@ -107,10 +112,19 @@ def _plan(source: Source) -> ReadPlan:
     return replace(plan, letters=DNA, lengths=[6, 4, 8, *[12] * bool(has_long)])
 
 
-def _of_records(entries: Iterable[Entry], plan: ReadPlan, names: list[str]) -> Samples:
+def _pieces(entries: Iterable[Entry], plan: ReadPlan) -> Pieces:
+    """Each file is a piece, whether it is one sample or holds many."""
+    count = _count_file if plan.one_per_file else _count_records
+    named = ((entry.name, entry) for entry in entries)
+    return Pieces(named, lambda some: (count(plan, entry) for entry in some))
+
+
+def _of_records(
+    entries: Iterable[Entry], plan: ReadPlan, names: list[str], reading: Reading
+) -> Samples:
     """Ids are `FILE/NUMBER`, so that a file's name counts as a folder's. `names` gets their own."""
     parts, skipped = [], []
-    for file, found, fault in shared(partial(map, partial(_count_records, plan)), entries):
+    for file, found, fault in _pieces(entries, plan).results(reading.done):
         stem = ENDING.sub("", file)
         for own, *counts in found:
             ids = [f"{stem}/{len(names) + row:09}" for row in range(len(own))]
@@ -153,9 +167,9 @@ def _count_file(plan: ReadPlan, entry: Entry) -> tuple[str, np.ndarray] | Skippe
     return entry.name, totals
 
 
-def _of_files(entries: Iterable[Entry], plan: ReadPlan) -> Samples:
+def _of_files(entries: Iterable[Entry], plan: ReadPlan, reading: Reading) -> Samples:
     """The two files of paired reads are one sample."""
-    results = list(counted(shared(partial(map, partial(_count_file, plan)), entries), "files"))
+    results = list(counted(_pieces(entries, plan).results(reading.done), "files"))
     skipped = [each for each in results if isinstance(each, Skipped)]
     found = dict(each for each in results if not isinstance(each, Skipped))
     base = len(plan.letters)

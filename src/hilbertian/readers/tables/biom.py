@@ -8,6 +8,7 @@ from hilbertian.errors import InputError
 from hilbertian.readers.archives import in_artifact, needing
 from hilbertian.readers.decoding import decode
 from hilbertian.readers.matrices import hdf5
+from hilbertian.readers.pieces import Reading
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.samples import Samples, checked_counts
 from hilbertian.readers.source import Source
@@ -17,7 +18,7 @@ from hilbertian.readers.tables.sheets import load
 from hilbertian.readers.taxonomy import lineages_in
 
 
-def read(source: Source, threads: int) -> Samples:
+def read(source: Source, reading: Reading) -> Samples:
     assert source.path is not None
     return parse(*load(source.path))
 

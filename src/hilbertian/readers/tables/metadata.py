@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 
 from hilbertian.errors import InputError, listing
 from hilbertian.readers.names import folded, loose_forms, paired, spelling, spelling_in_r
+from hilbertian.readers.registry import FORMATS
 from hilbertian.readers.samples import Samples
 from hilbertian.readers.source import Column, Source
 from hilbertian.readers.tables.cells import is_numeral
@@ -104,8 +105,7 @@ def joined(samples: Samples, source: Source) -> tuple[Samples, Columns, list[str
     if source.id is not None and not matches(own, source.id):
         position(table, source.id, "id")
     names = samples.ids + [entry.sample for entry in samples.skipped]
-    has_files = source.format in ("images", "texts", "corel1000", "webkb")
-    has_files |= samples.plan.one_per_file
+    has_files = FORMATS[source.format].file_is_sample or samples.plan.one_per_file
     forms = (*_FORMS, *_FILE_FORMS) if has_files else _FORMS
 
     def matched(way: tuple[int, Callable[[str], str]]) -> int:

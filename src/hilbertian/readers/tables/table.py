@@ -22,6 +22,7 @@ from hilbertian.readers.class_folders import (
 )
 from hilbertian.readers.matrices import hdf5, mtx
 from hilbertian.readers.names import folded
+from hilbertian.readers.pieces import Pieces, Reading
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.samples import Samples, Skipped, concatenated, in_file
 from hilbertian.readers.source import Source
@@ -40,12 +41,12 @@ from hilbertian.readers.tables.identifiers import id_columns, sample_columns
 from hilbertian.readers.tables.layouts import PLAIN
 from hilbertian.readers.tables.metadata import Known, check_upright, describing, known_names
 from hilbertian.readers.tables.sheets import Sheet, read_sheet
-from hilbertian.readers.text.words import count_words, text_plan
+from hilbertian.readers.text.words import count_words, embedding_pieces, text_plan
 
 _DIALECT = ("header", "delimiter", "quote", "encoding")
 
 
-def read(source: Source, threads: int) -> Samples:
+def read(source: Source, reading: Reading) -> Samples:
     assert source.path is not None
     names = [entry.name for entry in islice(table_files(source.path, source), 5)]
     if not names:
@@ -54,12 +55,28 @@ def read(source: Source, threads: int) -> Samples:
         return read_class_folders(source, partial(_sample_files, source))
     tables = ((entry.name, contents(entry)) for entry in table_files(source.path, source))
     if len(names) == 1:
-        return _table(str(source.path), next(tables)[1], source)
+        return _table(str(source.path), next(tables)[1], source, reading)
     inner = replace(source, holdout=None) if source.holdout == "split" else source
-    parts = {name: _table(f"{source.path}/{name}", data, inner) for name, data in tables}
+    parts = {name: _table(f"{source.path}/{name}", data, inner, reading) for name, data in tables}
     order = sorted(parts, key=lambda name: (sides[name] == "test", name))
     samples = concatenated(in_file(parts[n], n.rpartition("/")[2], source.path) for n in order)
     return with_split(samples, [sides[name] for name in order for _ in parts[name].ids], source)
+
+
+def pieces(source: Source, threads: int) -> Pieces:
+    """Only documents to embed are costly. Each file's are batched apart, as they are read."""
+    assert source.path is not None
+    path, plan = source.path, text_plan(source)
+
+    def batches() -> Iterator[tuple[str, list[str]]]:
+        if source.text is None or not plan.embedding:
+            return
+        for entry in table_files(path, source):
+            sheet = read_sheet(entry.name, contents(entry), source, expected=[source.text])
+            texts = sheet.column(position(sheet, source.text, "text"))
+            yield from embedding_pieces(texts, plan).inputs
+
+    return replace(embedding_pieces((), plan), inputs=batches())
 
 
 def read_new(plan: ReadPlan, bins: list[str], path: Path, threads: int) -> Iterator[Samples]:
@@ -97,15 +114,18 @@ def documents_in(sheet: Sheet, plan: ReadPlan) -> Samples:
     text = position(sheet, str(plan.text), "text")
     taken = {text, *(i for name in plan.not_bins for i in matches(sheet.names, name))}
     given = plan.id if plan.id and matches(sheet.names, plan.id) else None
-    return _counted(sheet, plan, text, id_columns(sheet, given, taken))
+    return _counted(sheet, plan, text, id_columns(sheet, given, taken), Reading())
 
 
-def _counted(sheet: Sheet, plan: ReadPlan, text: int, numbering: list[int]) -> Samples:
+def _counted(
+    sheet: Sheet, plan: ReadPlan, text: int, numbering: list[int], reading: Reading
+) -> Samples:
     own = sheet.columns()
     texts = own.cells[text] if sheet.names[text] in plan.not_bins else own.cells.pop(text)
     names = own.cells[numbering[0]] if numbering else map(str, range(len(texts)))
     ids = [name or f"row {row}" for row, name in enumerate(names)]
-    return replace(count_words(zip(ids, texts, strict=True), plan), columns=own, notes=sheet.notes)
+    samples = count_words(zip(ids, texts, strict=True), plan, reading)
+    return replace(samples, columns=own, notes=sheet.notes)
 
 
 def named_by_order(sheet: Sheet, plan: ReadPlan, needed: list[str]) -> Sheet:
@@ -121,11 +141,11 @@ def named_by_order(sheet: Sheet, plan: ReadPlan, needed: list[str]) -> Sheet:
     )
 
 
-def _table(place: str, data: bytes, source: Source) -> Samples:
+def _table(place: str, data: bytes, source: Source, reading: Reading) -> Samples:
     if other := "biom" if biom.is_biom(place, data) else hdf5.kind_of(data) and "hdf5":
         raise InputError(f"{place} is {other.upper()}, not a table of text. Set `format: {other}`.")
     if source.text is not None:
-        return _documents(read_sheet(place, data, source, expected=[source.text]), source)
+        return _documents(read_sheet(place, data, source, expected=[source.text]), source, reading)
     sheet, known = counts_sheet(place, data, source), known_names(source)
     check_upright(source, known, [*sheet.names, *sheet.head[0]])
     samples = read_counts(sheet, source, known)
@@ -217,7 +237,7 @@ def _dialect_in(keys: Source | ReadPlan) -> dict[str, Any]:
     return {key: getattr(keys, key) for key in _DIALECT}
 
 
-def _documents(sheet: Sheet, source: Source) -> Samples:
+def _documents(sheet: Sheet, source: Source, reading: Reading) -> Samples:
     assert source.text is not None
     text = position(sheet, source.text, "text")
     known = known_names(source)
@@ -231,7 +251,7 @@ def _documents(sheet: Sheet, source: Source) -> Samples:
         not_bins=[sheet.names[column] for column in sorted(taken)],
         **_dialect(sheet, source),
     )
-    return _counted(sheet, plan, text, numbering)
+    return _counted(sheet, plan, text, numbering, reading)
 
 
 def _new_sheet(place: str, data: bytes, plan: ReadPlan, needed: list[str]) -> Sheet:

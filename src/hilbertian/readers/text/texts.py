@@ -5,12 +5,24 @@ from itertools import groupby
 from pathlib import Path, PurePosixPath
 
 from hilbertian.readers.archives import Entry, contents, files
-from hilbertian.readers.class_folders import in_batches, is_about_the_data, read_class_folders
+from hilbertian.readers.class_folders import (
+    class_files,
+    in_batches,
+    is_about_the_data,
+    read_class_folders,
+)
 from hilbertian.readers.decoding import decode, is_binary, undecodable
+from hilbertian.readers.pieces import Pieces, Reading
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.samples import Samples, Skipped
 from hilbertian.readers.source import Source
-from hilbertian.readers.text.words import Document, count_words, page_text, text_plan
+from hilbertian.readers.text.words import (
+    Document,
+    count_words,
+    embedding_pieces,
+    page_text,
+    text_plan,
+)
 
 TABLE_SUFFIXES = {".csv", ".tsv", ".tab", ".xlsx", ".xlsm", ".xls", ".ods"}
 TABLE_SUFFIXES |= {".jsonl", ".ndjson", ".json", ".parquet", ".pq"}
@@ -22,10 +34,11 @@ _NOT_TEXT = (
 )
 
 
-def read(source: Source, threads: int) -> Samples:
+def read(source: Source, reading: Reading) -> Samples:
     plan = text_plan(source)
     samples = read_class_folders(
-        source, lambda found: count_words((_document(entry, plan) for entry in found), plan)
+        source,
+        lambda found: count_words((_document(entry, plan) for entry in found), plan, reading),
     )
     tables = sum(PurePosixPath(name.lower()).suffix in TABLE_SUFFIXES for name in samples.ids)
     if 2 * tables <= len(samples.ids):
@@ -34,6 +47,12 @@ def read(source: Source, threads: int) -> Samples:
         "most files are tables, and were read as prose, without their numbers. "
         "For one table of counts for each sample, set `format: table`."
     )
+
+
+def pieces(source: Source, threads: int) -> Pieces:
+    plan = text_plan(source)
+    documents = (_document(entry, plan) for entry in class_files(source))
+    return embedding_pieces((each[1] for each in documents if not isinstance(each, Skipped)), plan)
 
 
 def read_new(plan: ReadPlan, bins: list[str], path: Path, threads: int) -> Iterator[Samples]:

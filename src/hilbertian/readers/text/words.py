@@ -1,5 +1,6 @@
 """A document's word counts."""
 
+import hashlib
 import html
 import re
 import string
@@ -15,13 +16,13 @@ from scipy.sparse import csr_array, vstack
 
 from hilbertian.errors import InputError
 from hilbertian.progress import counted
+from hilbertian.readers.pieces import Pieces, Reading
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.pretrained.hub import with_embedding
 from hilbertian.readers.pretrained.tasks import in_tasks
-from hilbertian.readers.pretrained.vectors import as_view, embedded, remembered
+from hilbertian.readers.pretrained.vectors import Embedded, as_view, embedded, remembered
 from hilbertian.readers.samples import Samples, Skipped
 from hilbertian.readers.source import Source
-from hilbertian.shares import shared
 from hilbertian.similarities.spelling import INVISIBLE
 
 Document = tuple[str, str]
@@ -59,7 +60,21 @@ def text_plan(source: Source) -> ReadPlan:
     return with_embedding(plan, source.embedding)
 
 
-def count_words(documents: Iterable[Document | Skipped], plan: ReadPlan) -> Samples:
+def embedding_pieces(texts: Iterable[str], plan: ReadPlan) -> Pieces[list[str], Embedded]:
+    """Each batch of texts is a piece, named by its content. Without an embedding there are none."""
+
+    def name(batch: list[str]) -> str:
+        content = "\n".join(batch).encode(errors="replace")
+        return f"texts {hashlib.sha256(content).hexdigest()}"
+
+    batches = in_tasks(" ".join(text.split()) for text in texts) if plan.embedding else iter(())
+    named = ((name(batch), batch) for batch in batches)
+    return Pieces(named, lambda some: (embedded(batch, plan) for batch in some))
+
+
+def count_words(
+    documents: Iterable[Document | Skipped], plan: ReadPlan, reading: Reading | None = None
+) -> Samples:
     """One bin for each word met, in alphabetical order."""
     words_in = _tokeniser(plan)
     dropped = {"", *plan.stop_words, *plan.rare_words}
@@ -90,8 +105,7 @@ def count_words(documents: Iterable[Document | Skipped], plan: ReadPlan) -> Samp
             yield document[1]
 
     if plan.embedding:
-        tasks = in_tasks(" ".join(text.split()) for text in texts())
-        for part in shared(lambda some: (embedded(each, plan) for each in some), tasks):
+        for part in embedding_pieces(texts(), plan).results(reading.done if reading else {}):
             vectors += remembered([part])
     else:
         deque(texts(), maxlen=0)
