@@ -227,7 +227,7 @@ def _answers(results: DatasetResults, comparison: Comparison) -> Iterator[Answer
 
 def covariates_measure(results: DatasetResults) -> str:
     """Return the measure in which the measurements must add to the covariates."""
-    return "brier" if len(results.classes) else "r2"
+    return results.task.measures.covariates
 
 
 def signal(model: Scored, guess: Scored, scoring: str) -> tuple[str, Difference]:
@@ -272,9 +272,9 @@ def _against_winner(
 
 
 def split_figures(split: Scored, scoring: str) -> tuple[float, ...]:
-    """Return one split's error (in regression, squared), balanced error, macro F1 and AUC."""
-    if not split.classes:
-        return MEASURES["mse"].loss(split).value, np.nan, np.nan, np.nan
+    """Return one split's error (or else its `scoring`), balanced error, macro F1 and AUC."""
+    if not split.task.has_classes:
+        return MEASURES[scoring].loss(split).value, np.nan, np.nan, np.nan
     error, balanced = (MEASURES[name].loss(split).value for name in ("error", "balanced_error"))
     has_auc = len(split.classes) == 2 or scoring == "roc_auc"
     # Macro F1 is over the classes that occur, as a label or as a prediction.

@@ -37,11 +37,12 @@ def validate(dataset: Samples, table: Scored, warnings: Sequence[str]) -> Valida
     """
     guess = _guess(table)
     ours = estimates(table)
-    measure = next(name for name in ("roc_auc", "error", "r2", "mae") if name in ours)
-    suspects = confounders(dataset, table) if len(set(table.y)) > 1 else []
+    measures = table.task.measures
+    measure = measures.skill if measures.skill in ours else measures.plain
+    suspects = confounders(dataset, table) if len(np.unique(table.y)) > 1 else []
     answered = None
-    if measure in ("roc_auc", "r2"):
-        _, test = signal(table, guess, "roc_auc" if table.classes else "mse")
+    if measure == measures.skill:
+        _, test = signal(table, guess, measures.signal)
         answered = answer_signal(test, suspects), test
 
     findings = list(metadata_findings(dataset, suspects, has_config=False))
@@ -61,8 +62,6 @@ def validate(dataset: Samples, table: Scored, warnings: Sequence[str]) -> Valida
 
 def _guess(table: Scored) -> Scored:
     """Answer every sample with the classes' frequencies, or with the mean."""
-    if not table.classes:
-        decision = 0 * table.decision + table.y.mean()
-        return replace(table, decision=decision, probabilities=None, offsets=None)
-    decision = 0 * table.decision + np.bincount(table.y, None, len(table.classes)) / len(table)
-    return replace(table, decision=decision, probabilities=decision, offsets=None)
+    decision = 0 * table.decision + table.target.guess()
+    probabilities = decision if table.task.has_classes else None
+    return replace(table, decision=decision, probabilities=probabilities, offsets=None)

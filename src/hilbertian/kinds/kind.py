@@ -60,6 +60,7 @@ class Kind:
     has_open_vocabulary: bool = True  # new samples may have mass in bins that training lacks
     has_colours: bool = False  # its bins are colours
     has_kmers: bool = False
+    twins_are_copies: bool = False  # two samples are hardly ever nearly equal by nature
 
     # What can be done with it
     has_panel: bool = False

@@ -55,6 +55,7 @@ WORDS = Kind(
     length_is_content=True,
     has_panel=True,
     has_curves=True,
+    twins_are_copies=True,
     takes_embedding=True,
     # With many words, and classes that lie apart, the hinge loss does better than squares.
     prefers_hinge_loss=True,
@@ -76,6 +77,7 @@ PHOTOS = Kind(
     length_is_content=True,
     has_open_vocabulary=False,
     has_colours=True,
+    twins_are_copies=True,
     takes_embedding=True,
     prefers_additive=False,
 )

@@ -202,7 +202,7 @@ def _panel_bins(results: DatasetResults, comparison: Comparison) -> Rows:
 def _confounders(results: DatasetResults, comparison: Comparison) -> Rows:
     for each in comparison.confounders:
         finding = "blocks" if each.blocks else "restates" if each.restates else "passed"
-        within = "roc_auc" if len(results.classes) else "correlation", each.within, each.p_within
+        within = results.task.measures.within_levels, each.within, each.p_within
         yield (
             each.column,
             each.association,

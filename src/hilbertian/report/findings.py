@@ -10,6 +10,7 @@ from typing import TypeVar
 from hilbertian.errors import listing
 from hilbertian.evaluation.checks.finding import Finding, Severity
 from hilbertian.evaluation.keys import Key
+from hilbertian.kinds import KINDS
 from hilbertian.learning.training import MAIN
 from hilbertian.report.wording import counted, distance_name, method_name, number, series, title
 
@@ -22,7 +23,7 @@ NOTHING_FOUND = {
 """The headings that every verdict has, and what each says when it has no note."""
 
 _MOST_NAMED = 4  # a longer list of columns is cut short
-_UNITS = {"texts": "words", "images": "pixels", "points": "points", "sequences": "k-mers"}
+
 
 _Words = TypeVar("_Words", bound=Callable[..., str])
 
@@ -105,7 +106,7 @@ def _named(columns: Sequence[str]) -> str:
 
 @words_for("depth_score", "Depth", brief=True)
 def _depth_score(kind: str, measure: str, value: float) -> str:
-    depth = f"number of {_UNITS[kind]}" if kind in _UNITS else "total count"
+    depth = KINDS[kind].words.depth
     return f"A sample’s {depth} alone scores an {title(measure)} of {number(value)}."
 
 

@@ -47,7 +47,7 @@ def top_bins(results: DatasetResults, most: int) -> dict[str | None, list[Bin]]:
     names, dataset = results.bins, results.dataset
     shorter = (
         [*shortened(dataset.bins, dataset.lineages), *names[len(dataset.bins) :]]
-        if dataset.kind != "points"
+        if not dataset.traits.is_point_set
         else names
     )
     importance = results.importance
@@ -71,11 +71,9 @@ def _short(shorter: str, whole: str) -> str:
 
 def strata(results: DatasetResults) -> Iterator[tuple[str, NDArray[np.bool_]]]:
     """Yield the name and the samples of each class, or of each quarter of the values."""
-    y, numbers = results.y, results.task.strata()
-    for number in np.unique(numbers):
-        ends = dict.fromkeys(f"{end(y[numbers == number]):.4g}" for end in (min, max))
-        name = results.classes[number] if len(results.classes) else " to ".join(ends)
-        yield str(name), numbers == number
+    numbers = results.task.strata()
+    for number, name in enumerate(results.task.stratum_names()):
+        yield name, numbers == number
 
 
 def skipped_by_reason(results: DatasetResults) -> list[tuple[str, list[str]]]:

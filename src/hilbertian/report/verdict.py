@@ -49,9 +49,8 @@ def headline(results: DatasetResults, comparison: Comparison) -> str:
 
 def predicts(results: DatasetResults) -> str:
     """Name the label, and its classes."""
-    column, classes = results.dataset.roles.get("label"), results.classes.tolist()
-    among = " or ".join(classes) if len(classes) == 2 else counted(len(classes), "class")
-    return f"{f'“{column[0]}”' if column else 'the label'} ({among if classes else 'a number'})"
+    column = results.dataset.roles.get("label")
+    return f"{f'“{column[0]}”' if column else 'the label'} ({results.task.describe_answer()})"
 
 
 def tested_on(results: DatasetResults) -> str:
@@ -189,8 +188,7 @@ def notes(results: DatasetResults) -> list[str]:
 
 
 def _measurements(results: DatasetResults) -> str:
-    plan = results.dataset.plan
-    return "measurements" if plan.signed or plan.kind == "points" else "histograms"
+    return results.dataset.plan.declared_kind.words.samples
 
 
 def _against(measure: str, ours: float, name: str, theirs: float, difference: Difference) -> str:

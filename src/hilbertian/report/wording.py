@@ -77,7 +77,7 @@ def baseline_name(results: DatasetResults, baseline: BaselineKey) -> str:
     if baseline == COVARIATES_ALONE:
         return f"{series(list(results.dataset.covariates) or ['the covariates'])} alone"
     if baseline == MAJORITY:
-        return f"always guessing {'the commonest class' if len(results.classes) else 'the mean'}"
+        return f"always guessing {results.task.words.guess}"
     return _BASELINES.get(baseline.name, baseline.name)
 
 
@@ -96,8 +96,7 @@ def loss_title(measure: str) -> str:
 def cv_loss_title(results: DatasetResults) -> str:
     """What selection minimised."""
     is_smooth = any(runs[0].cv_losses is not None for runs in results.evaluations.values())
-    smooth = "brier" if len(results.classes) else "mse"
-    return loss_title(smooth if is_smooth else results.scoring)
+    return loss_title(results.task.measures.smooth if is_smooth else results.scoring)
 
 
 def number(value: float, measure: str = "error") -> str:

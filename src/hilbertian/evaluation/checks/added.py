@@ -25,10 +25,7 @@ def added_signal(scored: Scored, levels: Codes | None = None, terms: Floats | No
     """
     level = np.zeros(len(scored), np.intp) if levels is None else codes_of(levels[scored.sample])
     ranks = np.vstack([_ranks(split.decision) for split in scored.splits])
-    labels = (
-        scored.y[:, None] == range(len(scored.classes)) if scored.classes else scored.y[:, None]
-    )
-    labels, ranks = centred(1.0 * labels, level), centred(ranks, level)
+    labels, ranks = centred(scored.target.outcomes(), level), centred(ranks, level)
     if terms is not None:
         own = centred(terms[scored.sample], level)
         labels, ranks = (x - own @ np.linalg.lstsq(own, x, 1e-8)[0] for x in (labels, ranks))
@@ -36,7 +33,7 @@ def added_signal(scored: Scored, levels: Codes | None = None, terms: Floats | No
     for rows in np.split(level.argsort(), np.bincount(level).cumsum()[:-1]):
         moments = (labels[rows].T @ labels[rows]) * (ranks[rows].T @ ranks[rows])
         variance += moments.sum() / max(len(rows) - 1, 1)
-    if variance < 1e-12 * np.var(scored.y):
+    if variance < 1e-12 * np.var(scored.target.response()):
         return Added(np.nan, 1.0)
     deviations = products - products.sum() * (labels**2).sum(axis=1) / (labels**2).sum()
     clustering = (np.bincount(scored.units, deviations) ** 2).sum() / max(

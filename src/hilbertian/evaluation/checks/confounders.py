@@ -73,7 +73,7 @@ def confounders(dataset: Samples, scored: Scored, exempt: Collection[str] = ()) 
         added = added_signal(scored, each.levels, each.trend)
         # A column cannot lend a model more of the label than it has itself.
         could = each.p_value < LEVEL and each.explained >= overall**2 / 3 and not each.restates
-        within = _auc_within(scored, each.levels) if scored.classes else added.correlation
+        within = _auc_within(scored, each.levels) if scored.task.has_classes else added.correlation
         blocks = could and (added.p_value >= LEVEL or not each.is_mixed)
         if blocks or each.p_value < LISTED or each.fixes_label_in:
             found.append(replace(each, within=within, p_within=added.p_value, blocks=blocks))
@@ -89,7 +89,7 @@ def _association(dataset: Samples, task: Task, column: str) -> Confounder | None
     if len(distinct) < 2 or (values is None and 2 * len(distinct) > len(given)):
         return None
     part, n = task[given], len(given)
-    if (targets := part.basis()).shape[1] < 2 or len(set(part.y)) < 2:
+    if (targets := part.basis()).shape[1] < 2 or len(np.unique(part.y)) < 2:
         return None
 
     def chi_square(levels: Codes) -> tuple[float, int]:
@@ -99,7 +99,8 @@ def _association(dataset: Samples, task: Task, column: str) -> Confounder | None
         return max(shared, 0), max(codes.max(), 1) * (targets.shape[1] - 1)
 
     # Samples of one subject and one label are one observation.
-    units = len({(dataset.groups[i], task.y[i]) for i in given}) if dataset.groups else n
+    labels = task.y.tolist()
+    units = len({(dataset.groups[i], labels[i]) for i in given}) if dataset.groups else n
     levels, names = _levels(cells, values, int(np.clip(n // 12, 2, 20)))
     shared, degrees = chi_square(levels if values is None else _levels(cells, values, 5)[0])
     p_value, trend = special.chdtrc(degrees, units * shared), None
@@ -138,7 +139,7 @@ def _association(dataset: Samples, task: Task, column: str) -> Confounder | None
             str(name)
             for name in np.unique(cohorts)
             if dataset.cohorts and values is None
-            if _fixes(part.y[cohorts == name], levels[given][cohorts == name])
+            if _fixes(part.response()[cohorts == name], levels[given][cohorts == name])
         ],
     )
 
@@ -178,11 +179,13 @@ def _levels(cells: np.ndarray, values: Floats | None, most: int) -> tuple[Codes,
 
 def _mixing(task: Task, levels: Codes, values: Floats | None) -> float:
     """About how many samples have another label than their level's usual one."""
-    if not len(task.classes):
+    if not task.has_classes:
+        response = task.response()
         is_same = (
-            values is not None and abs(np.corrcoef(codes_of(values), codes_of(task.y))[0, 1]) > 0.97
+            values is not None
+            and abs(np.corrcoef(codes_of(values), codes_of(response))[0, 1]) > 0.97
         )
-        left = (centred(task.targets(), codes_of(levels)) ** 2).sum() / task.y.var()
+        left = (centred(task.targets(), codes_of(levels)) ** 2).sum() / response.var()
         return 0 if is_same else float(left) / 4
     if values is not None and np.count_nonzero(np.diff(task.y[np.lexsort((task.y, values))])) < len(
         set(task.y)

@@ -13,10 +13,10 @@ from hilbertian.evaluation.results import DatasetResults
 def check_depth(results: DatasetResults, comparison: Comparison) -> Iterator[Finding]:
     """Report how well depth alone predicts, and whether the samples were thinned."""
     dataset, depth_alone = results.dataset, comparison.estimates.get(DEPTH_ALONE)
-    measure = "roc_auc" if len(results.classes) else "r2"
+    measure = results.task.measures.skill
     if depth_alone and measure in depth_alone:
         score = {"measure": measure, "value": depth_alone[measure].value}
-        yield Finding("depth_score", "note", score | {"kind": dataset.plan.kind})
+        yield Finding("depth_score", "note", score | {"kind": dataset.plan.declared_kind.name})
 
     if thinned := [depths for depths in results.depths if depths]:
         facts = {
@@ -30,7 +30,7 @@ def check_depth(results: DatasetResults, comparison: Comparison) -> Iterator[Fin
         return
     elif results.keeps_depth:
         yield Finding("depth_kept", "note")
-    elif dataset.kind in ("words", "photos", "dna", "short dna", "protein"):
+    elif dataset.traits.length_is_content:
         yield Finding("depth_apart_from_content", "note")
     else:
         yield Finding("depth_apart_from_label", "note")

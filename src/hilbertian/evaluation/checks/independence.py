@@ -76,7 +76,7 @@ def _grouped(dataset: Samples) -> Samples:
         dataset = _joined(
             dataset, values, f"the column “{found.column}”" if found.column else place
         )
-    if dataset.plan.kind == "sequences" and (related := related_sequences(dataset)) is not None:
+    if dataset.plan.declared_kind.has_kmers and (related := related_sequences(dataset)) is not None:
         return _joined(dataset, related, "the long k-mers that they share")
     if not dataset.groups and (close := alike(dataset)) is not None:
         return _joined(dataset, close, "their likeness alone")

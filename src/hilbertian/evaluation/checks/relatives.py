@@ -27,7 +27,7 @@ def alike(dataset: Samples) -> Codes | None:
     centred = centre(products)  # without what all samples have in common
     found = list(_clumps(_angles(centred)))
     # Two samples of taxa may be as close by nature, but hardly two texts or photos.
-    if dataset.plan.kind in ("texts", "images"):
+    if dataset.plan.declared_kind.twins_are_copies:
         found += _near_twins(_angles(products))
     return next((each for each in found if can_divide(dataset, each)), None)
 

@@ -87,7 +87,7 @@ def _chains(values: Codes, groups: Codes) -> bool:
 def can_divide(dataset: Samples, values: Codes) -> bool:
     """Whether each class would still have enough groups to train and test on. −1 is no group."""
     units = np.where(values < 0, values.max() + 1 + np.arange(len(values)), values)
-    classes = codes_of(dataset.labels if dataset.task == "classification" else 0 * units)
+    classes = codes_of(dataset.labels if dataset.target.has_classes else 0 * units)
     held = np.bincount(np.unique(np.column_stack([units, classes]), axis=0)[:, 1])
     return bool((held >= np.minimum(LEAST_IN_A_CLASS, np.bincount(classes))).all())
 
@@ -95,7 +95,7 @@ def can_divide(dataset: Samples, values: Codes) -> bool:
 def points_of(dataset: Samples, rows: Codes) -> csr_array:
     """Rows of length 1, whose products say how alike those samples are."""
     values = dataset.values[rows]
-    if dataset.plan.kind == "points":
+    if dataset.plan.declared_kind.is_point_set:
         values = values.moments()
     elif not dataset.plan.signed:
         return directions(values)

@@ -40,11 +40,12 @@ def confusion(table: Scored) -> NDArray:
 def worst_mistakes(table: Scored) -> list[Mistake]:
     """Return the samples that were furthest wrong, each at its first test."""
     table = table[np.unique(table.sample, return_index=True)[1]]
-    table = table[table.predicted != table.y]
-    sizes, rows = abs(table.predicted - table.y), np.arange(len(table))
+    misses = abs(table.predicted - table.target.response())
+    table, sizes = table[misses != 0], misses[misses != 0]
+    rows = np.arange(len(table))
     if table.probabilities is not None:
         sizes = 1 - table.probabilities[rows, table.y]
-    elif table.classes:
+    elif table.task.has_classes:
         scores = table.decision + (0 if table.offsets is None else table.offsets)
         sizes = scores[rows, table.predicted] - scores[rows, table.y]
     predicted, worst = table.named(table.predicted), np.argsort(-sizes, kind="stable")[:_MISTAKES]
@@ -56,8 +57,7 @@ def near_twins(table: Scored, twin: NDArray[np.intp], scoring: str) -> Twins | N
     split, has_twin = table.splits[0], twin >= 0
     if not has_twin.any():
         return None
-    plain = "error" if table.classes else "mae"  # which any handful of samples has
-    measure = scoring if scoring == "balanced_error" else plain
+    measure = scoring if scoring == "balanced_error" else table.task.measures.plain
     sides = [rows for rows in (has_twin, ~has_twin) if rows.any()]
     return Twins(
         count=int(has_twin.sum()),

@@ -36,7 +36,8 @@ class TaskWords:
     subject: str  # "`KEY` is for …"
     label: str  # "All samples have one …"
     guess: str  # "always guessing …"
-    direction: str  # "More of it speaks for …"
+    higher: str  # what a higher decision speaks for
+    lower: str  # follows "… or", for a lower one
     within_levels: str  # "the model's … within its levels"
     worst: str  # "the test samples that were … wrong"
 

@@ -30,7 +30,8 @@ class Classification(Task):
         subject="classes",
         label="class",
         guess="the commonest class",
-        direction="the class (▲) or against it",
+        higher="the class",
+        lower="against it",
         within_levels="AUC",
         worst="most surely",
     )

@@ -27,7 +27,8 @@ class Regression(Task):
         subject="numbers",
         label="value",
         guess="the mean",
-        direction="a higher label (▲) or a lower one",
+        higher="a higher label",
+        lower="a lower one",
         within_levels="correlation",
         worst="furthest",
     )

@@ -23,7 +23,7 @@ _RATES = np.linspace(0, 1, 401)
 
 
 def figures(table: Scored, estimates: Mapping[str, Estimate]) -> dict[str, Axes | None]:
-    if not table.classes:
+    if not table.task.has_classes:
         return {"predicted": predicted(table)}
     splits = table.splits if len(table.classes) == 2 else []
     sides = [side for split in splits for side in split.one_vs_rest().values()]
@@ -36,7 +36,7 @@ def figures(table: Scored, estimates: Mapping[str, Estimate]) -> dict[str, Axes 
 
 
 def predicted(table: Scored) -> Axes:
-    points = np.array([table.y, table.predicted])
+    points = np.array([table.target.response(), table.predicted])
     axes, ends = canvas.new_axes(2.9, 2.9), [points.min(), points.max()]
     axes.plot(ends, ends, color=FAINT, lw=1)
     axes.plot(*points, marker="o", color=BLUE, **canvas.dots(len(table)))

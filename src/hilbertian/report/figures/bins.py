@@ -28,21 +28,16 @@ def figures(results: DatasetResults) -> dict[str, Axes | None]:
     markers = [marker for rank in zip_longest(*listed) for marker in rank if marker][:_BARS]
     if not markers:
         return {}
-    model, kind, drawn = (
-        results.models.get(""),
-        results.dataset.kind,
-        {"bins": bars(markers, len(listed) > 1)},
-    )
-    if model and kind == "points":
-        own = [marker for marker in markers if marker[1].column < len(model.codebook().centres)]
-        return (
-            {**drawn, "populations": profiles(results, own), "centres": centres(results, own)}
-            if own
-            else {**drawn}
-        )
-    own = [marker for marker in markers if marker[1].column < len(results.dataset.bins)][:_CURVES]
-    has_curves = model and own and kind in ("counts", "numbers", "words")
-    return {**drawn, "curves": curves(results, own) if has_curves else None}
+    model, kind = results.models.get(""), results.dataset.traits
+    drawn: dict[str, Axes | None] = {"bins": bars(markers, len(listed) > 1)}
+    if model and kind.is_point_set:
+        shown = [marker for marker in markers if marker[1].column < len(model.codebook().centres)]
+        if shown:
+            drawn |= {"populations": profiles(results, shown), "centres": centres(results, shown)}
+        return drawn
+    shown = [marker for marker in markers if marker[1].column < len(results.dataset.bins)][:_CURVES]
+    has_curves = model and shown and kind.has_curves
+    return drawn | {"curves": curves(results, shown) if has_curves else None}
 
 
 def bars(markers: Sequence[Marker], names_classes: bool) -> Axes:

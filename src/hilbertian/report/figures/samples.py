@@ -25,7 +25,7 @@ def sample_map(results: DatasetResults) -> Axes | None:
             wording.counted(len(small), "other class"),
         )
         axes.plot(*points[rest].T, marker="o", color=FAINT, label=label, **dots)
-    colours = COLOURS if len(results.classes) else colormaps["viridis"](np.linspace(0.88, 0, 4))
+    colours = COLOURS if results.task.has_classes else colormaps["viridis"](np.linspace(0.88, 0, 4))
     for (name, among), colour, marker in zip(strata.items(), colours, MARKERS, strict=False):
         # The space keeps a name that starts with an underscore in the legend.
         axes.plot(
@@ -41,7 +41,7 @@ def sample_map(results: DatasetResults) -> Axes | None:
 
 def depths(results: DatasetResults) -> Axes | None:
     """Each sample's depth by its label, unless all are the same."""
-    if results.dataset.kind == "numbers":
+    if not results.dataset.traits.has_depth:
         return None
     rows, strata = at_most(np.arange(len(results.y)), 1500), dict(listings.strata(results))
     found = depths_of(results.dataset.values[rows])
