@@ -4,10 +4,7 @@ import numpy as np
 import pytest
 
 from hilbertian.evaluation.comparison import compare
-from hilbertian.evaluation.keys import (
-    SELECTED,
-    BaselineKey,
-)
+from hilbertian.evaluation.keys import SELECTED, BaselineKey
 from hilbertian.evaluation.ranking import select
 from hilbertian.evaluation.results import TEST, DatasetResults, Evaluation, Method
 from hilbertian.readers.samples import Samples

@@ -14,10 +14,7 @@ import pytest
 from scipy import special, stats
 
 from hilbertian.evaluation.comparison import compare
-from hilbertian.evaluation.keys import (
-    SELECTED,
-    BaselineKey,
-)
+from hilbertian.evaluation.keys import SELECTED, BaselineKey
 from hilbertian.evaluation.measures import MEASURES
 from hilbertian.evaluation.results import TEST, DatasetResults, Evaluation, Method, Selected
 from hilbertian.evaluation.statistics import wilson

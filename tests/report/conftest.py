@@ -10,10 +10,7 @@ from playwright.sync_api import sync_playwright
 from scipy.sparse import csr_array
 from scipy.special import softmax
 
-from hilbertian.evaluation.keys import (
-    MAJORITY,
-    BaselineKey,
-)
+from hilbertian.evaluation.keys import MAJORITY, BaselineKey
 from hilbertian.evaluation.ranking import select
 from hilbertian.evaluation.results import (
     TEST,

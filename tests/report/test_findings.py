@@ -7,9 +7,7 @@ import pytest
 from hilbertian.cache.hdf5 import load, save
 from hilbertian.evaluation.checks.metadata import metadata_findings
 from hilbertian.evaluation.comparison import compare, compare_all
-from hilbertian.evaluation.keys import (
-    DEPTH_ALONE,
-)
+from hilbertian.evaluation.keys import DEPTH_ALONE
 from hilbertian.evaluation.results import TEST
 from hilbertian.report import findings
 from hilbertian.report.cross_tables import cross_tables

@@ -7,10 +7,7 @@ import pytest
 
 from hilbertian.evaluation.checks.fitting import falling_edges
 from hilbertian.evaluation.comparison import compare_all
-from hilbertian.evaluation.keys import (
-    MAJORITY,
-    BaselineKey,
-)
+from hilbertian.evaluation.keys import MAJORITY, BaselineKey
 from hilbertian.evaluation.results import Method
 from hilbertian.report.tables import write_tables
 

@@ -13,11 +13,7 @@ from scipy.sparse import csr_array
 
 from hilbertian.errors import InputError, listing, suggestion
 from hilbertian.evaluation.interpretation.exchange import codes_of
-from hilbertian.evaluation.keys import (
-    SELECTED,
-    Key,
-    NamedKey,
-)
+from hilbertian.evaluation.keys import SELECTED, Key, NamedKey
 from hilbertian.evaluation.scored import Scored
 from hilbertian.learning.ensemble import Ensemble
 from hilbertian.learning.method import Method

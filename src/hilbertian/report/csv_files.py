@@ -7,12 +7,7 @@ from itertools import product
 import numpy as np
 
 from hilbertian.evaluation.comparison import Compared, Comparison
-from hilbertian.evaluation.keys import (
-    SELECTED,
-    BaselineKey,
-    Key,
-    NamedKey,
-)
+from hilbertian.evaluation.keys import SELECTED, BaselineKey, Key, NamedKey
 from hilbertian.evaluation.results import TEST, DatasetResults, Method
 from hilbertian.evaluation.scored import Scored
 from hilbertian.evaluation.statistics import Estimate

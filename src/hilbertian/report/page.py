@@ -38,7 +38,8 @@ def render_report(
     compared: Compared, provenance: Mapping[str, Any]
 ) -> tuple[str, dict[str, bytes]]:
     """Return the page, which embeds its figures, and the files of `figures/` by name."""
-    sections, files = [], {}
+    sections = []
+    files: dict[str, bytes] = {}
     for number, (results, comparison) in enumerate(compared, 1):
         # The number tells apart names that differ only in case, or in what is replaced here.
         slug = "-".join([str(number), *re.findall("[a-z0-9_]+", results.name.lower()[:40])])

@@ -6,9 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from hilbertian.evaluation.comparison import Compared, Comparison
-from hilbertian.evaluation.keys import (
-    SELECTED,
-)
+from hilbertian.evaluation.keys import SELECTED, Key
 from hilbertian.evaluation.results import DatasetResults, Method
 from hilbertian.report import listings, wording
 from hilbertian.report.published import COREL_CAVEAT, published_error
@@ -131,7 +129,8 @@ def _summary(results: DatasetResults, comparison: Comparison) -> str:
 
 
 def _entries(results: DatasetResults, comparison: Comparison) -> Iterator[Entry]:
-    for method in (SELECTED, *comparison.baselines, *dict(listings.ranked(comparison))):
+    keys: list[Key] = [SELECTED, *comparison.baselines, *dict(listings.ranked(comparison))]
+    for method in keys:
         result, estimate = comparison.methods.get(method), comparison.headlines[method]
         weight = ""
         if results.ensemble and isinstance(method, Method):

@@ -5,13 +5,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 
 from hilbertian.evaluation.interpretation.permanova import MAX_CLASSES, MAX_SAMPLES
-from hilbertian.evaluation.keys import (
-    COVARIATES_ALONE,
-    MAJORITY,
-    SELECTED,
-    BaselineKey,
-    Key,
-)
+from hilbertian.evaluation.keys import COVARIATES_ALONE, MAJORITY, SELECTED, BaselineKey, Key
 from hilbertian.evaluation.measures import MEASURES
 from hilbertian.evaluation.results import DatasetResults, Method
 from hilbertian.evaluation.statistics import Estimate

@@ -12,10 +12,7 @@ from hilbertian import HilbertianClassifier, InputError
 from hilbertian.encoders.depth import Thinning
 from hilbertian.evaluation.checks.independence import kept_apart
 from hilbertian.evaluation.comparison import compare
-from hilbertian.evaluation.keys import (
-    LARGEST_PANEL,
-    SELECTED,
-)
+from hilbertian.evaluation.keys import LARGEST_PANEL, SELECTED
 from hilbertian.learning.tasks import Classification
 from hilbertian.readers.formats import read_dataset
 

@@ -9,11 +9,7 @@ from matplotlib.patches import Rectangle
 from numpy.typing import NDArray
 
 from hilbertian.evaluation.comparison import Comparison
-from hilbertian.evaluation.keys import (
-    MAJORITY,
-    SELECTED,
-    Key,
-)
+from hilbertian.evaluation.keys import MAJORITY, SELECTED, Key
 from hilbertian.evaluation.results import DatasetResults
 from hilbertian.evaluation.statistics import Difference, Estimate
 from hilbertian.report import listings, wording
