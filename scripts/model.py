@@ -4,7 +4,7 @@ from hilbertian.workflow.task import running
 
 with running(snakemake) as entries:
     from hilbertian.cache.hdf5 import save
-    from hilbertian.evaluation.final import on_its_panel, trained
+    from hilbertian.evaluation.final import fit_final_models, on_its_panel
     from hilbertian.evaluation.procedure import Procedure
     from hilbertian.learning.method import PANEL
     from hilbertian.shares import joining
@@ -26,9 +26,9 @@ with running(snakemake) as entries:
             "approximate": best.spec.learner.solver == "features",
             "learner": best.spec.learner.name,
         }
-        models = trained(procedure, runs, divided.folds, divided.preparation, **settings)
+        models = fit_final_models(procedure, runs, divided.folds, divided.preparation, **settings)
         if entry.panel:
-            own = trained(
+            own = fit_final_models(
                 procedure,
                 {PANEL: load_evaluation(entry.panel)},
                 divided.folds,

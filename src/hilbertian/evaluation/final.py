@@ -15,16 +15,16 @@ from hilbertian.model.trained import Trained, View
 from hilbertian.readers.samples import Samples
 
 
-def trained(
+def fit_final_models(
     procedure: Procedure, runs: Runs, folds: Indices, preparation: Preparation, **settings: object
 ) -> dict[str, Trained]:
-    """By what each adds to the name of its file. The procedure's samples are prepared."""
+    """Return the models to save, keyed by file suffix. The procedure's samples are prepared."""
     dataset, task = procedure.dataset, procedure.training.task
     part, selected = dataset[dataset.trainable], procedure.select(runs, folds)
     members = settings_of(selected, runs)
     one = members[0] if len(members) == 1 else dict.fromkeys(members[0]) | {"metric": "ensemble"}
     predictor = replace(assemble(selected, runs), preparation=preparation)
-    views = {name: _view(own, part) for name, own in part.given_views().items()}
+    views = {name: _view(view, part) for name, view in part.given_views().items()}
     model = Trained(
         task=dataset.task,
         classes=task.classes.tolist(),
@@ -48,18 +48,20 @@ def trained(
     return {"": model, "+covariates": replace(model, predictor=both, roles=roles)}
 
 
-def _view(own: Samples, whole: Samples) -> View:
-    seen = np.isin(range(len(own.bins)), own.counts.indices) | (own.plan.declared_kind.is_point_set)
-    novelty = Novelty.of(own.counts, own.plan.signed, whole.groups, whole.cohorts)
-    return View(own.plan, own.bins, seen, novelty)
+def _view(view: Samples, whole: Samples) -> View:
+    seen = np.isin(range(len(view.bins)), view.counts.indices) | (
+        view.plan.declared_kind.is_point_set
+    )
+    novelty = Novelty.of(view.counts, view.plan.signed, whole.groups, whole.cohorts)
+    return View(view.plan, view.bins, seen, novelty)
 
 
 def on_its_panel(model: Trained) -> Trained:
-    """A model of one `Panel`, over those bins alone."""
+    """Return a model of one `Panel` as a model over those bins alone."""
     (member,) = model.predictor.members
     panel: Any = member.distance.encoders[0]
     distance = replace(member.distance, encoders=(replace(panel, bins=np.arange(len(panel.bins))),))
-    own = {
+    main = {
         view: chain for view, chain in model.predictor.preparation.encoders.items() if view == MAIN
     }
     members = (replace(member, distance=distance),)
@@ -68,7 +70,7 @@ def on_its_panel(model: Trained) -> Trained:
         bins=[model.bins[column] for column in panel.bins],
         seen=np.ones(len(panel.bins), bool),
         plan=replace(model.plan, keeps_empty=True, embedding=None),
-        predictor=replace(model.predictor, members=members, preparation=Preparation(own)),
+        predictor=replace(model.predictor, members=members, preparation=Preparation(main)),
         novelty=None,
         views={},
     )

@@ -42,7 +42,7 @@ def training_of(dataset: Samples, class_weight: str | None) -> Training:
 
 
 def positive_class(task: Task, given: str | None) -> tuple[int, str] | None:
-    """Of two classes, the one that is sought, and why."""
+    """Return which of two classes is sought, and why."""
     if len(classes := task.classes.tolist()) != 2:
         return None
     if given is not None:
@@ -57,6 +57,7 @@ def positive_class(task: Task, given: str | None) -> tuple[int, str] | None:
 
 
 def check_classes(dataset: Samples, positive: str | None, threshold: Threshold) -> None:
+    """Refuse a positive class or a threshold that these samples' classes do not allow."""
     if threshold.level and len(classes := sorted(set(dataset.labels))) != 2:
         raise InputError(
             f"`{threshold.aim}` is for two classes, and there are {len(classes)}: "
@@ -79,7 +80,7 @@ def check_classes(dataset: Samples, positive: str | None, threshold: Threshold) 
 
 
 def fold_indices(folds: NDArray[np.intp]) -> list[tuple[NDArray[np.intp], NDArray[np.intp]]]:
-    """(training samples, held-out samples) for each fold. TEST samples are in neither."""
+    """Return each fold's training and held-out samples. TEST samples are in neither."""
     return [
         (np.flatnonzero((folds != fold) & (folds != TEST)), np.flatnonzero(folds == fold))
         for fold in range(folds.max() + 1)
@@ -144,14 +145,14 @@ class Selected:
 
 @dataclass(frozen=True)
 class Importance:
-    """Each array is classes × bins. Regression has one row."""
+    """How much each bin matters. Each array is classes × bins, and regression has one row."""
 
     importance: csr_array  # at least 0; bins with 0 are not listed
     direction: csr_array  # 1 where more of the bin speaks for the class, else −1
     stability: csr_array  # the share of splits in which the bin is among the top
 
     def ranked(self, row: int) -> list[tuple[Any, ...]]:
-        """Column, importance, direction and stability of the bins that matter for one class."""
+        """List the column, importance, direction and stability of a class's important bins."""
         columns = np.sort(self.importance[[row]].nonzero()[1])
         if not len(columns):
             return []
@@ -160,7 +161,7 @@ class Importance:
         return sorted(listed, key=lambda entry: -entry[1])
 
     def rows(self, classes: Sequence[Any], bins: Sequence[Any]) -> Iterator[tuple[Any, ...]]:
-        """Class, bin, rank, importance, direction and stability, for each bin that matters."""
+        """Yield the class, bin, rank, importance, direction and stability of each such bin."""
         for row, name in enumerate(classes):
             for rank, (column, *figures) in enumerate(self.ranked(row), 1):
                 yield name, bins[column], rank, *figures
@@ -257,11 +258,11 @@ class DatasetResults:
 
     @cached_property
     def bins(self) -> list[str]:
-        """Those of `importance`, view after view. Sets of points have the model's populations."""
+        """The bins of `importance`, view by view. Sets of points have the model's populations."""
         names = []
         for name, view in self.dataset.given_views().items():
-            own = self.models[""].populations(name) if view.traits.is_point_set else view.bins
-            names += own if name == MAIN else [f"{name}: {each}" for each in own]
+            bins = self.models[""].populations(name) if view.traits.is_point_set else view.bins
+            names += bins if name == MAIN else [f"{name}: {each}" for each in bins]
         return names
 
     @property
