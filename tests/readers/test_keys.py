@@ -11,7 +11,7 @@ from hilbertian.readers.formats import read_dataset
 from hilbertian.readers.registry import FORMATS
 from hilbertian.readers.source import Source, check_keys
 
-EVERYWHERE = "format path metadata classes min_class_size min_total task views joins"
+EVERYWHERE = "format path metadata classes min_class_size min_total task views joins in_memory"
 EVERYWHERE += " duplicates finds_subjects"
 ROLES, WORDS = (
     "label group holdout where cohort covariates",

@@ -6,7 +6,7 @@ from sklearn.datasets import load_digits, load_iris
 
 from hilbertian.errors import InputError
 from hilbertian.readers.formats import read_dataset, read_new
-from hilbertian.readers.matrices import memory
+from hilbertian.readers.memory import new_input
 from hilbertian.readers.metadata_columns import find_strays
 from hilbertian.readers.source import Source
 
@@ -146,6 +146,6 @@ def test_a_stray_in_an_array(tmp_path, predicts_itself):
     dataset = read_dataset(Source("npz", path))
     np.testing.assert_array_equal(dataset.counts.toarray(), SHARES)
     predicts_itself(dataset, path)
-    assert (memory.read_new(dataset.plan, dataset.bins, X).counts != dataset.counts).nnz == 0
+    assert (new_input.read_new(dataset.plan, dataset.bins, X).counts != dataset.counts).nnz == 0
     np.savez(path, X=SHARES)
     assert (next(read_new(dataset.plan, dataset.bins, path)).counts != dataset.counts).nnz == 0

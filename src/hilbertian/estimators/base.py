@@ -17,8 +17,11 @@ from hilbertian.estimators.arguments import class_weights, sample_weights
 from hilbertian.learning.predictor import Predictor
 from hilbertian.learning.tasks import Classification
 from hilbertian.learning.training import MAIN, Indices, Training
-from hilbertian.pairwise.histograms import as_counts, check_empty_rows
+from hilbertian.pairwise.histograms import as_counts, check_array_like, check_empty_rows
 from hilbertian.pairwise.strips import thread_count
+from hilbertian.readers.memory.objects import (
+    is_anndata,
+)
 
 
 class HistogramEstimator(BaseEstimator):
@@ -42,6 +45,7 @@ class HistogramEstimator(BaseEstimator):
         return counts, y
 
     def _counts(self, X: Any, reset: bool) -> csr_array:
+        X = as_table(X)
         # scikit-learn words the faults of shape and type. It would make a sparse frame dense.
         if not hasattr(X, "columns"):
             check_array(X, accept_sparse=True, ensure_all_finite=False, estimator=self)
@@ -90,6 +94,22 @@ class HistogramClassifier(ClassifierMixin, HistogramEstimator):
 
     def _probabilities(self, X: Any) -> NDArray[np.float64]:
         return Classification.probabilities(self._decisions(X), self._predictor.temperature)
+
+
+def as_table(X: Any) -> Any:
+    """Turn an AnnData of samples into a DataFrame, and refuse what NumPy could not convert.
+
+    The counts are the layer `counts` or else X, as in a file. Sparse counts stay sparse.
+    """
+    if not is_anndata(X):
+        check_array_like(X, "X")
+        return X
+    from pandas import DataFrame
+
+    from hilbertian.readers.matrices.hdf5 import of_anndata
+
+    samples = of_anndata("X", X)
+    return DataFrame.sparse.from_spmatrix(samples.counts, samples.ids, samples.bins)
 
 
 def class_totals(training: Training, part: Indices) -> NDArray:

@@ -2,7 +2,7 @@
 
 from typing import Any, cast
 
-from hilbertian.estimators.base import HistogramClassifier
+from hilbertian.estimators.base import HistogramClassifier, as_table
 from hilbertian.hardware import require_memory
 from hilbertian.learning.backends import Backend
 from hilbertian.learning.distance import Distance
@@ -23,7 +23,7 @@ class SingleSVM(HistogramClassifier):
 
     def _training(self, X: Any, y: Any, sample_weight: Any = None) -> Training:
         self._metric = resolve(self.metric)
-        check_bin_order(X, self.similarity, self._metric)
+        check_bin_order(X := as_table(X), self.similarity, self._metric)
         return super()._training(X, y, sample_weight)
 
     def _backend(self, training: Training, grid: Grid) -> Backend:

@@ -10,6 +10,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from hilbertian.errors import InputError
+from hilbertian.estimators.base import as_table
 from hilbertian.learning.linear.feature_map import feature_map
 from hilbertian.metrics.registry import MetricLike, resolve
 from hilbertian.pairwise.histograms import as_histograms
@@ -55,6 +56,7 @@ class HilbertianFeatures(TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> csr_array | NDArray:
         """Samples × features, bin after bin: sparse if X is, and float32 if X is."""
         check_is_fitted(self)
+        X = as_table(X)
         histograms, dtype = self._histograms(X, reset=False)
         features = self._map(histograms, dtype)
         return features.tocsr() if issparse(X) or hasattr(X, "sparse") else features.toarray()
@@ -73,6 +75,7 @@ class HilbertianFeatures(TransformerMixin, BaseEstimator):
         return tags
 
     def _histograms(self, X: Any, reset: bool) -> tuple[csr_array, np.dtype]:
+        X = as_table(X)
         checked = validate_data(
             self,
             X,

@@ -46,9 +46,9 @@ def read_input(
 
 def _read(plan: ReadPlan, bins: list[str], X: Any, threads: int) -> Iterator[Samples]:
     if not isinstance(X, str | os.PathLike):
-        from hilbertian.readers.matrices import memory
+        from hilbertian.readers.memory import new_input
 
-        return iter([memory.read_new(plan, bins, X)])
+        return iter([new_input.read_new(plan, bins, X)])
     if isinstance(X, str) and plan.kind == "texts" and not os.path.exists(X):  # noqa: PTH110
         raise InputError(
             f"There is no file {X[:80]!r}. A string is a path: for a document, pass [text]."

@@ -1,6 +1,7 @@
 """Any matrix of counts, to checked histograms of mass 1."""
 
 import warnings
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -112,7 +113,25 @@ def _from_sparse_frame(frame: Any, name: str) -> csc_array:
     return csc_array((np.concatenate(values), np.concatenate(rows), starts), shape=frame.shape)
 
 
+def check_array_like(X: Any, name: str) -> None:
+    """Refuse a container that is neither an array nor a list, even as the first item of a list.
+
+    NumPy would index it down to single numbers. A slice of an AnnData is again an AnnData, so that
+    never ends.
+    """
+    while isinstance(X, list | tuple) and X:
+        X = X[0]
+    is_container = hasattr(X, "__getitem__") and hasattr(X, "__len__")
+    is_known = isinstance(X, Sequence | dict) or issparse(X) or hasattr(type(X), "__array__")
+    if is_container and not is_known:
+        raise InputError(
+            f"{name} cannot be read from the type {type(X).__name__}. Give an array, a sparse "
+            "matrix or a DataFrame, with a row for each sample."
+        )
+
+
 def _as_array(matrix: Any, name: str) -> np.ndarray:
+    check_array_like(matrix, name)
     try:
         if np.ma.isMaskedArray(matrix):
             return np.ma.filled(matrix.astype(np.float64), np.nan)

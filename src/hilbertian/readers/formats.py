@@ -14,16 +14,22 @@ from hilbertian.readers.archives import entries
 from hilbertian.readers.assembly.filters import filtered, with_test_part, without_rare_words
 from hilbertian.readers.assembly.labelling import labelled, spelt_alike
 from hilbertian.readers.assembly.views import only_in, with_view
+from hilbertian.readers.memory.objects import (
+    is_anndata,
+    is_matrix,
+    unsuited,
+)
 from hilbertian.readers.metadata_columns import check_label_is_no_bin, without_strays
 from hilbertian.readers.names import cleaned
 from hilbertian.readers.pieces import Reading
 from hilbertian.readers.plan import ReadPlan
+from hilbertian.readers.points.sets import are_sets
 from hilbertian.readers.registry import FORMATS
 from hilbertian.readers.samples import Samples, Skipped
-from hilbertian.readers.source import Source, check_keys
+from hilbertian.readers.source import InMemory, Source, check_keys
 from hilbertian.readers.tables.binning import training_bins
 from hilbertian.readers.tables.columns import check_unique
-from hilbertian.readers.tables.metadata import joined
+from hilbertian.readers.tables.metadata import joined, metadata_ids
 
 Share = Mapping[str, Any]
 """The results of some costly pieces of reading, each under the name VIEW/PART/PIECE."""
@@ -31,10 +37,18 @@ Share = Mapping[str, Any]
 _TRAIN, _TEST = "main/train/", "main/test/"
 
 
-def read_dataset(source: Source, *, threads: int = 1, shares: Sequence[Share] = ()) -> Samples:
+def read_dataset(
+    source: Source,
+    *,
+    threads: int = 1,
+    shares: Sequence[Share] = (),
+    objects: Mapping[str, Any] | None = None,
+) -> Samples:
     """Return the labelled samples of a source, with the reason for each that is left out.
 
     `shares` are results of `read_share`. Any piece that they lack is computed here.
+    `objects` stand for files, by their config keys: `path`, `metadata`, `test_path`,
+    `test_metadata` and `views.NAME.path`. The source's paths then only name them in messages.
     """
 
     def reading(part: str) -> Reading:
@@ -42,7 +56,7 @@ def read_dataset(source: Source, *, threads: int = 1, shares: Sequence[Share] = 
         done = {name.removeprefix(part): each for name, each in pieces if name.startswith(part)}
         return Reading(threads, done)
 
-    train, *test = _parts(source)
+    train, *test = parts = _parts(source, objects or {})
     samples, unused = _read_part(train, reading(_TRAIN))
     for part in test:
         part = _at_depth(part, samples.plan.bit_depth)
@@ -55,6 +69,8 @@ def read_dataset(source: Source, *, threads: int = 1, shares: Sequence[Share] = 
     absent = {name: Skipped(name, "it is in the metadata, but has no data") for name in unused}
     for name, own in source.views:
         joins = tuple(samples.ids), tuple(samples.obs)
+        if objects and (data := objects.get(f"views.{name}.path")) is not None:
+            own = replace(own, in_memory=InMemory(data, ids=_ordered_ids(data, parts)))
         view = _read_unlabelled(replace(own, joins=joins), reading(_view_part(name)))
         absent |= {each.sample: each for each in only_in(samples, name, view)}
         samples = with_view(samples, name, without_rare_words(view, own.min_df))
@@ -68,7 +84,7 @@ def read_share(source: Source, number: int, count: int, threads: int = 1) -> dic
 
     A piece is a photo, a file of points or of sequences, or a batch of texts to embed.
     """
-    train, *test = _parts(source)
+    train, *test = _parts(source, {})
     parts = {_TRAIN: train}
     if test:
         parts[_TEST] = _at_depth(test[0], source.bit_depth)
@@ -80,6 +96,16 @@ def read_share(source: Source, number: int, count: int, threads: int = 1) -> dic
             results = pieces(part, threads).share(lambda: next(turns) == number)
             share |= {prefix + name: result for name, result in results.items()}
     return share
+
+
+def format_keys(data: Any, keys: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the config keys that reading `data` needs and that `keys` lack: `format` above all.
+
+    `data` is a path, of which only the first rows or files are looked at, or an object.
+    """
+    from hilbertian.readers.memory.keys import unsaid_keys  # detection needs this module
+
+    return unsaid_keys(data, keys)
 
 
 def read_new(
@@ -124,9 +150,9 @@ def check_learnable(dataset: Samples) -> None:
 def count_samples(source: Source) -> int:
     """At least the number of samples. Files that are one sample each are not opened."""
     if FORMATS[source.format].file_is_sample:
-        return sum(1 for part in _parts(source) if part.path for _ in entries(part.path))
+        return sum(1 for part in _parts(source, {}) if part.path for _ in entries(part.path))
     read = FORMATS[source.format].reader.read
-    return sum(len(read(part, Reading()).ids) for part in _parts(source))
+    return sum(len(read(part, Reading()).ids) for part in _parts(source, {}))
 
 
 def _view_part(name: str) -> str:
@@ -138,7 +164,7 @@ def _at_depth(test: Source, bit_depth: int | None) -> Source:
     return replace(test, bit_depth=bit_depth or 16)
 
 
-def _parts(source: Source) -> list[Source]:
+def _parts(source: Source, objects: Mapping[str, Any]) -> list[Source]:
     """The source, and its test part if that is in other files."""
     check_keys(source.format, source.given())
     try:
@@ -147,10 +173,36 @@ def _parts(source: Source) -> list[Source]:
         raise InputError(
             f"There is no encoding {source.encoding!r}. Give one such as cp1251 or shift_jis."
         ) from error
+    train = _with_objects(source, objects.get("path"), objects.get("metadata"))
     if source.test_path is None:
-        return [source]
-    metadata = source.test_metadata or source.metadata
-    return [source, replace(source, path=source.test_path, metadata=metadata)]
+        return [train]
+    key = "test_metadata" if source.test_metadata else "metadata"
+    test = replace(source, path=source.test_path, metadata=getattr(source, key))
+    return [train, _with_objects(test, objects.get("test_path"), objects.get(key))]
+
+
+def _with_objects(part: Source, data: Any, metadata: Any) -> Source:
+    if data is None and metadata is None:
+        return part
+    part = replace(part, in_memory=InMemory(data, metadata))
+    return replace(part, in_memory=InMemory(data, metadata, _ordered_ids(data, [part])))
+
+
+def _ordered_ids(data: Any, parts: Sequence[Source]) -> tuple[str, ...] | None:
+    """Return the ids of the parts' metadata in order, if `data` have no ids of their own."""
+    if is_anndata(data) or not (is_matrix(data) or are_sets(data)):
+        return None
+    described = {part.metadata: part for part in parts if part.metadata}
+    return tuple(name for part in described.values() for name in metadata_ids(part)) or None
+
+
+def _read_format(source: Source, reading: Reading) -> Samples:
+    reader = FORMATS[source.format].reader
+    if source.in_memory is None or source.in_memory.data is None:
+        return reader.read(source, reading)
+    if not hasattr(reader, "read_object"):
+        raise unsuited(source, "a path")
+    return reader.read_object(source, reading)
 
 
 def _tidy(samples: Samples) -> Samples:
@@ -164,7 +216,7 @@ def read_unlabelled(source: Source, threads: int = 1) -> Samples:
 
 def _read_unlabelled(source: Source, reading: Reading, trained: ReadPlan | None = None) -> Samples:
     """A test part comes with the plan of the part that is `trained` on."""
-    samples = _tidy(FORMATS[source.format].reader.read(source, reading))
+    samples = _tidy(_read_format(source, reading))
     if samples.plan.kind == "table":
         samples = training_bins(samples, source, trained)
     elif FORMATS[source.format].is_unnamed:

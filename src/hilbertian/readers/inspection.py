@@ -63,12 +63,7 @@ def inspect_data(
 ) -> Inspection:
     path = mtx.folder_of(Path(path))
     source = Source("table", path, metadata=metadata, label=label, task=task)
-    special = None if format == "table" else as_sequences(source, format == "sequences")
-    if not special and format != "table":
-        special = as_points(source, format == "points")
-    source = special or replace(source, format=format or find_format(source))
-    if FORMATS[source.format].has_class_folders and comes_split(path):
-        source = replace(source, holdout="split")
+    source = detected(source, format)
     try:
         found = _inspected(source)
     except InputError as error:
@@ -77,6 +72,18 @@ def inspect_data(
         raise InputError(f"{error}\n{_how_to_set_keys(source)}") from error
     if found.dataset is not None:
         check_learnable(found.dataset)
+    return found
+
+
+def detected(source: Source, format: str | None) -> Source:
+    """Return the source with its path's format, unless that is given, and with its own split."""
+    assert source.path is not None
+    special = None if format == "table" else as_sequences(source, format == "sequences")
+    if not special and format != "table":
+        special = as_points(source, format == "points")
+    found = special or replace(source, format=format or find_format(source))
+    if FORMATS[found.format].has_class_folders and comes_split(source.path):
+        return replace(found, holdout="split")
     return found
 
 
@@ -99,7 +106,7 @@ def _inspected(source: Source) -> Inspection:
     ids: list[str] = []
     coded: list[str] = []
     if is_one_table:
-        source, sheet = _with_header_and_text(source)
+        source, sheet = with_header_and_text(source)
         own, ids = _own_columns(sheet, source)
         coded = _coded_columns(sheet) if own and own.names == sheet.names else []
     elif source.format in ("biom", "mtx", "hdf5"):
@@ -145,7 +152,7 @@ def _as_read(source: Source, plan: ReadPlan) -> Source:
     return replace(source, orientation=plan.orientation, bin_columns=naming if is_composite else ())
 
 
-def _with_header_and_text(source: Source) -> tuple[Source, Sheet]:
+def with_header_and_text(source: Source) -> tuple[Source, Sheet]:
     assert source.path is not None
     name, data = next((e.name, contents(e)) for e in table_files(source.path, source))
     place = str(source.path) if name == source.path.name else f"{source.path}/{name}"
@@ -155,7 +162,7 @@ def _with_header_and_text(source: Source) -> tuple[Source, Sheet]:
     if _lacks_header(sheet):
         source = replace(source, header=False)
         sheet = counts_sheet(place, data, source)
-    return replace(source, text=_text_column(sheet)), sheet
+    return replace(source, text=text_column(sheet)), sheet
 
 
 def _has_classes(source: Source) -> bool:
@@ -186,7 +193,7 @@ def _coded_columns(sheet: Sheet) -> list[str]:
     return [name for name, cells in ends.items() if 1 < len(set(cells)) <= min(10, len(cells) / 4)]
 
 
-def _text_column(sheet: Sheet) -> str | None:
+def text_column(sheet: Sheet) -> str | None:
     """The column with the most words, if they are many and counts are few."""
     head = sheet.head
     words = [sum(len(cell.split()) + len(cell) / 20 for cell in cells) for cells in head]

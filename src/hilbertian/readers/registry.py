@@ -13,6 +13,7 @@ class Format:
     The module is imported when it is first used, and has these functions:
 
     - `read(source, reading)` gives the `Samples` of `source.path`, with their `ReadPlan`.
+    - `read_object(source, reading)`, if an object in memory may stand for the file, reads that.
     - `pieces(source, threads)`, if reading is costly, names the work that jobs can share.
     - `read_new(plan, bins, path, threads)` gives new input in batches. Only a format that some
       plan's `kind` names has it: a model that was trained on BIOM takes any table.

@@ -23,6 +23,15 @@ Column = str | int
 """A column's name, or its number from 1."""
 
 
+@dataclass(frozen=True, eq=False)
+class InMemory:
+    """The objects that stand for a source's files. None means that the file itself is read."""
+
+    data: Any = None  # for `path`
+    metadata: Any = None
+    ids: tuple[str, ...] | None = None  # of the metadata's rows, for data that have only an order
+
+
 @dataclass(frozen=True)
 class Source:
     """The keys of a data set's config that decide its histograms. None means "not given"."""
@@ -36,6 +45,7 @@ class Source:
     views: tuple[tuple[str, "Source"], ...] = ()
     # Set for a view while it is read: the ids and the metadata's columns of the samples it joins
     joins: tuple[tuple[str, ...], tuple[str, ...]] | None = None
+    in_memory: InMemory | None = None  # set while it is read, if objects stand for its files
 
     # Columns
     metadata: Path | None = None

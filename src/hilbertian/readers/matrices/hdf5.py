@@ -11,12 +11,17 @@ from scipy.sparse import csr_array
 from hilbertian.errors import InputError, listing
 from hilbertian.readers.archives import needing
 from hilbertian.readers.matrices.mtx import genes_only
+from hilbertian.readers.memory.objects import (
+    is_anndata,
+    unsuited,
+)
 from hilbertian.readers.pieces import Reading
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.samples import Samples, checked_counts
 from hilbertian.readers.source import Source
 from hilbertian.readers.tables.cells import cell_text
 from hilbertian.readers.tables.columns import Columns, check_unique
+from hilbertian.readers.tables.frames import texts_of
 from hilbertian.readers.tables.sheets import load
 from hilbertian.readers.taxonomy import lineages_in
 
@@ -26,6 +31,23 @@ MAGIC = b"\x89HDF\r\n\x1a\n"
 def read(source: Source, reading: Reading) -> Samples:
     assert source.path is not None
     return parse(*load(source.path), signed=source.values == "numbers")
+
+
+def read_object(source: Source, reading: Reading) -> Samples:
+    assert source.in_memory is not None
+    if not is_anndata(source.in_memory.data):
+        raise unsuited(source, "an AnnData")
+    return of_anndata(str(source.path), source.in_memory.data, source.values == "numbers")
+
+
+def of_anndata(place: str, data: Any, signed: bool = False) -> Samples:
+    """Return the samples of an AnnData in memory, as `parse` gives those of its file."""
+    is_layer = "counts" in data.layers and not signed
+    if (values := data.layers["counts"] if is_layer else data.X) is None:
+        raise _no_matrix(place)
+    if data.isbacked:
+        values = values.to_memory() if hasattr(values, "to_memory") else values[:]
+    return _with_unique_bins(place, _annotated(place, data.obs, data.var, values, is_layer, signed))
 
 
 def kind_of(data: bytes) -> str | None:
@@ -51,6 +73,10 @@ def parse(place: str, data: bytes, signed: bool = False) -> Samples:
             f"{place} is damaged, or is neither AnnData nor Cell Ranger's matrix ({error}). "
             "Save it again."
         ) from error
+    return _with_unique_bins(place, samples)
+
+
+def _with_unique_bins(place: str, samples: Samples) -> Samples:
     remedy = "Give each its own, as AnnData's var_names_make_unique() does."
     check_unique(samples.bins, "bin names", place, remedy)
     return samples
@@ -62,9 +88,19 @@ def _anndata(place: str, file: h5py.File, signed: bool) -> Samples:
         from anndata.io import read_elem
     matrix = "layers/counts" if "layers/counts" in file and not signed else "X"
     if matrix not in file:
-        raise InputError(f"{place} has no X. Save the counts as X, or as the layer 'counts'.")
+        raise _no_matrix(place)
     with warnings.catch_warnings(action="ignore"):  # of files that older versions wrote
         obs, var, values = (read_elem(file[name]) for name in ("obs", "var", matrix))
+    return _annotated(place, obs, var, values, matrix != "X", signed)
+
+
+def _no_matrix(place: str) -> InputError:
+    return InputError(f"{place} has no X. Save the counts as X, or as the layer 'counts'.")
+
+
+def _annotated(
+    place: str, obs: Any, var: Any, values: Any, is_layer: bool, signed: bool
+) -> Samples:
     ids, bins = (list(map(cell_text, frame.index)) for frame in (obs, var))
     about, of_bins = _texts(obs), _texts(var)
     coded = tuple(
@@ -75,7 +111,7 @@ def _anndata(place: str, file: h5py.File, signed: bool) -> Samples:
         ids,
         bins,
         ReadPlan("table", signed=signed),
-        notes=() if matrix == "X" else ("The counts are those of the layer 'counts', and not X.",),
+        notes=("The counts are those of the layer 'counts', and not X.",) if is_layer else (),
         lineages=lineages_in(of_bins),
     )
     if about:
@@ -85,10 +121,7 @@ def _anndata(place: str, file: h5py.File, signed: bool) -> Samples:
 
 
 def _texts(frame: Any) -> dict[str, list[str]]:
-    return {
-        cell_text(name): list(map(cell_text, cells.astype(object).where(cells.notna(), None)))
-        for name, cells in frame.items()
-    }
+    return {cell_text(name): texts_of(cells) for name, cells in frame.items()}
 
 
 def _cell_ranger(place: str, file: h5py.File, signed: bool) -> Samples:

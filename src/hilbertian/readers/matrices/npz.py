@@ -13,8 +13,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hilbertian.errors import InputError, listing
+from hilbertian.pairwise.histograms import as_sparse
 from hilbertian.readers.archives import MAX_UNPACKED_BYTES, check_size, contents, files
 from hilbertian.readers.decoding import decode
+from hilbertian.readers.memory.objects import (
+    is_matrix,
+    row_ids,
+    unsuited,
+)
 from hilbertian.readers.metadata_columns import set_aside
 from hilbertian.readers.names import cleaned
 from hilbertian.readers.pieces import Reading
@@ -38,6 +44,15 @@ def read(source: Source, reading: Reading) -> Samples:
             "Save one label for each row."
         )
     return replace(samples, labels=[label_text(value) for value in y.ravel().tolist()])
+
+
+def read_object(source: Source, reading: Reading) -> Samples:
+    """Read a dense or sparse matrix, whose rows are in the order of the metadata's."""
+    assert source.in_memory is not None
+    if not is_matrix(source.in_memory.data):
+        raise unsuited(source, "a matrix of samples × bins")
+    samples = numbered(as_sparse(source.in_memory.data, str(source.path)), source.path)
+    return replace(samples, ids=row_ids(source, len(samples.ids)))
 
 
 def read_new(plan: ReadPlan, bins: list[str], path: Path, threads: int) -> Iterator[Samples]:

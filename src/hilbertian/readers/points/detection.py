@@ -22,6 +22,7 @@ _SAMPLE = re.compile(
     r".*(sample|donor|patient|subject|individual|bag|set|orig.ident|file|mouse).*|id"
 )
 _LEAST_SAMPLES, _ROWS = 6, 50_000
+_MOST_MARKERS = 200  # no cytometry panel has more
 
 
 def as_points(source: Source, insist: bool) -> Source | None:
@@ -43,6 +44,13 @@ def as_points(source: Source, insist: bool) -> Source | None:
             raise
         return None
     return found if insist or (len(listed) >= _LEAST_SAMPLES and sum(votes) >= 4) else None
+
+
+def usual_obsm(data: Any) -> str | None:
+    """Return the principal components of an AnnData whose variables are genes, if it has them."""
+    if data.n_vars <= _MOST_MARKERS:
+        return None
+    return next((key for key in data.obsm if "pca" in key.lower()), None)
 
 
 def _is_one_set(entry: Entry, source: Source) -> bool:
@@ -76,8 +84,7 @@ def _one_file(entry: Entry, source: Source, insist: bool) -> Source | None:
         data = open_annotated(entry)
         columns = {name: cells.astype(str).tolist() for name, cells in data.obs.items()}
         is_plain, least = True, 10
-        if data.n_vars > 200 and data.obsm:
-            source = replace(source, obsm=next((k for k in data.obsm if "pca" in k.lower()), None))
+        source = replace(source, obsm=source.obsm or usual_obsm(data))
     else:
         sheet = points_sheet(entry.name, contents(entry), source)
         if len(sheet.numeric) < 2 or (not insist and value_column(sheet.names) is not None):

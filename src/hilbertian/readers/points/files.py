@@ -6,7 +6,6 @@ import warnings
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from io import BytesIO
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -17,12 +16,16 @@ from hilbertian.errors import InputError, listing, suggestion
 from hilbertian.installation import install_command
 from hilbertian.readers.archives import Entry, contents
 from hilbertian.readers.matrices.npz import opened
+from hilbertian.readers.memory.objects import (
+    is_anndata,
+    is_frame,
+)
 from hilbertian.readers.points.sets import MOST_CHANNELS
 from hilbertian.readers.source import Column, Source
 from hilbertian.readers.tables.cells import is_numeral
 from hilbertian.readers.tables.columns import matches, position, roles
 from hilbertian.readers.tables.numerals import read_numbers
-from hilbertian.readers.tables.sheets import Sheet, read_sheet
+from hilbertian.readers.tables.sheets import Sheet, frame_sheet, read_sheet
 
 _MASS_CHANNEL = re.compile(r"\(?[A-Z][a-z]?\d{2,3}\)?D[id]")
 _ROWS = 20_000  # of a table, at a time
@@ -41,7 +44,7 @@ class Points:
 def read_points(entry: Entry, source: Source) -> Points:
     """With the key `id`, the file holds several samples."""
     if entry.name.lower().endswith(".h5ad"):
-        return _annotated(entry, source)
+        return _annotated(open_annotated(entry), entry.name, source)
     if not (data := contents(entry)).strip():
         raise InputError("the file is empty")
     if data.startswith(b"FCS") or entry.name.lower().endswith((".fcs", ".lmd")):
@@ -50,8 +53,27 @@ def read_points(entry: Entry, source: Source) -> Points:
         with opened(BytesIO(data), entry.name, "numpy.save") as arrays:
             if (X := arrays["X"]).ndim != 2 or X.dtype.kind not in "buif":
                 raise ValueError("it is not a matrix of numbers, with a row for each point")
-        return Points([str(column) for column in range(X.shape[1])], {"": at_most(X, MOST_POINTS)})
+        return _numbered(X)
     return _tabled(points_sheet(entry.name, data, source), source)
+
+
+def points_of(data: Any, place: str, source: Source) -> Points:
+    """Return the points of an AnnData, a DataFrame or a matrix in memory."""
+    if is_anndata(data):
+        return _annotated(data, place, source)
+    if is_frame(data):
+        if not len(data):
+            return Points([str(name) for name in data.columns], {})
+        with_index = source.id is not None and source.id in data.index.names
+        return _tabled(frame_sheet(place, data, with_index=with_index, signed=True), source)
+    X = data.toarray() if hasattr(data, "toarray") else np.asarray(data)
+    if X.ndim != 2 or X.dtype.kind not in "buif":
+        raise InputError(f"{place} is not a matrix of numbers, with a row for each point.")
+    return _numbered(X)
+
+
+def _numbered(X: NDArray) -> Points:
+    return Points([str(column) for column in range(X.shape[1])], {"": at_most(X, MOST_POINTS)})
 
 
 def points_sheet(place: str, data: bytes, source: Source) -> Sheet:
@@ -105,9 +127,9 @@ def _tabled(sheet: Sheet, source: Source) -> Points:
     described = [c for c in range(len(sheet.names)) if c not in channels]
     parts: dict[str, list[NDArray]] = defaultdict(list)
     about: dict[int, dict[str, str]] = {c: {} for c in described if given}
-    rows, mixed = sheet.rows(), []
-    while chunk := list(islice(rows, _ROWS)):
-        numbers = read_numbers(replace(sheet, rows=chunk.__iter__), described, remedy="Correct it.")
+    mixed = []
+    for chunk in sheet.chunks(_ROWS):
+        numbers = read_numbers(chunk, described, remedy="Correct it.")
         X = numbers.matrix[:, channels].toarray().astype(np.float32)
         ids = numbers.kept[given[0]] if given else [""] * len(X)
         for name, own in _rows_by_id(ids).items():
@@ -138,15 +160,12 @@ def open_annotated(entry: Entry) -> Any:
         ) from error
 
 
-def _annotated(entry: Entry, source: Source) -> Points:
-    data = open_annotated(entry)
+def _annotated(data: Any, file: str, source: Source) -> Points:
     obs, about, mixed = data.obs.astype(object).where(data.obs.notna(), "").astype(str), {}, []
-    ids = (
-        [""] * len(obs) if source.id is None else obs[_column(obs, source.id, entry.name)].tolist()
-    )
+    ids = [""] * len(obs) if source.id is None else obs[_column(obs, source.id, file)].tolist()
     if source.obsm and source.obsm not in data.obsm:
         raise InputError(
-            f"{entry.name} has no obsm {source.obsm!r}. {suggestion(source.obsm, data.obsm)}"
+            f"{file} has no obsm {source.obsm!r}. {suggestion(source.obsm, data.obsm)}"
         )
     X = np.asarray(data.obsm[source.obsm]) if source.obsm else data.X
     channels = (
@@ -155,10 +174,12 @@ def _annotated(entry: Entry, source: Source) -> Points:
     places = sorted({place for name in source.channels for place in matches(channels, name)})
     if len(places := places or [*range(len(channels))]) > MOST_CHANNELS:
         raise InputError(
-            f"{entry.name} has {len(places):,} variables, and the limit is {MOST_CHANNELS:,}. Name "
+            f"{file} has {len(places):,} variables, and the limit is {MOST_CHANNELS:,}. Name "
             "some as `channels`, "
             f"or an embedding as `obsm`. It has {listing(data.obsm) or 'none'}."
         )
+    if hasattr(X, "to_memory"):  # indexing a sparse matrix on disk fails with recent SciPy
+        X = X.to_memory()
     sets, rows_of = {}, _rows_by_id(ids)
     for name, rows in rows_of.items():
         own = X[at_most(rows, MOST_POINTS)][:, places]

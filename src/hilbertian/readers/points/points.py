@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -14,14 +15,23 @@ from hilbertian.errors import InputError, listing, suggestion
 from hilbertian.progress import counted
 from hilbertian.readers.archives import Entry, files
 from hilbertian.readers.class_folders import class_files, is_beside_the_data, read_class_folders
+from hilbertian.readers.memory.objects import (
+    are_named_sets,
+    is_anndata,
+    is_frame,
+    row_ids,
+    unsuited,
+)
 from hilbertian.readers.names import folded
 from hilbertian.readers.pieces import Pieces, Reading
 from hilbertian.readers.plan import ReadPlan
-from hilbertian.readers.points.files import Points, read_points
+from hilbertian.readers.points.files import Points, points_of, read_points
+from hilbertian.readers.points.sets import are_sets
 from hilbertian.readers.samples import Samples, Skipped
 from hilbertian.readers.source import Source
 from hilbertian.readers.tables.binning import PLAIN_TOTALS
-from hilbertian.readers.tables.columns import Columns, left_out, matches, roles
+from hilbertian.readers.tables.cells import cell_text
+from hilbertian.readers.tables.columns import Columns, check_unique, left_out, matches, roles
 
 _NO_MEASUREMENT = re.compile(
     r"|(hdr-)?time( ?\(?m?s\)?)?"
@@ -33,13 +43,53 @@ _OF_MASS_ONLY = ("center", "offset", "residual", "width")
 
 def read(source: Source, reading: Reading) -> Samples:
     assert source.path is not None
-    dialect = {key: getattr(source, key) for key in ("header", "delimiter", "quote", "encoding")}
-    plan = ReadPlan("points", obsm=source.obsm, other_files=source.metadata_names(), **dialect)
+    plan = _plan(source)
     if not _is_one_file(source):
         own = replace(source, id=None)
         return read_class_folders(source, lambda found: _of_files(found, own, plan, [], reading))
     (points,) = pieces(source, reading.threads).results(reading.done)
-    points = _scaled(points, points.cofactor)
+    return _of_many_samples(_scaled(points, points.cofactor), source)
+
+
+def read_object(source: Source, reading: Reading) -> Samples:
+    """Read a list or a dict of sets, or an AnnData or a DataFrame with a row for each point."""
+    assert source.in_memory is not None
+    data = source.in_memory.data
+    if is_frame(data) or is_anndata(data):
+        if source.id is None:
+            raise InputError(
+                f"Name the column of {source.path} that has each point's sample with `id`."
+            )
+        return _of_many_samples(points_of(data, str(source.path), source), source)
+    if are_sets(data):
+        names, sets = row_ids(source, len(data)), data
+    elif are_named_sets(data):
+        names, sets = list(map(cell_text, data)), data.values()
+    else:
+        raise unsuited(source, "a list or a dict of sets of points, or a table of points")
+    check_unique(names, "sample ids", source.path, "Give each sample an id of its own.")
+    own = replace(source, id=None)
+    found = {
+        name: points_of(each, f"{source.path}, sample {name}", own)
+        for name, each in zip(names, sets, strict=True)
+    }
+    return _aligned(found, own, replace(_plan(source), one_per_file=True), [], [])
+
+
+def new_object(plan: ReadPlan, bins: list[str], data: Any) -> Samples:
+    """Read an AnnData or a DataFrame of points for a model that was trained on such a table."""
+    source = Source("points", Path("X"), channels=tuple(bins), obsm=plan.obsm)
+    keys = replace(source, id=plan.id, covariates=tuple(plan.not_bins))
+    return _aligned({"": points_of(data, "X", keys)}, source, plan, bins, [])
+
+
+def _plan(source: Source) -> ReadPlan:
+    dialect = {key: getattr(source, key) for key in ("header", "delimiter", "quote", "encoding")}
+    return ReadPlan("points", obsm=source.obsm, other_files=source.metadata_names(), **dialect)
+
+
+def _of_many_samples(points: Points, source: Source) -> Samples:
+    assert source.path is not None
     for key, column in roles(source) if source.metadata is None else ():
         if matches(points.mixed, column) and isinstance(column, str):
             raise InputError(
@@ -47,7 +97,7 @@ def read(source: Source, reading: Reading) -> Samples:
                 f"cannot be `{key}`. Check that `id` names the samples."
             )
     named = [str(column) for _, column in roles(source)]
-    plan = replace(plan, id=str(source.id), not_bins=named)
+    plan = replace(_plan(source), id=str(source.id), not_bins=named)
     return _aligned({"": points}, source, plan, [], [])
 
 

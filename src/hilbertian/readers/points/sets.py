@@ -7,11 +7,13 @@ import numpy as np
 
 from hilbertian.encoders.points import PointSets
 from hilbertian.errors import InputError, listing
+from hilbertian.pairwise.histograms import check_array_like
 
 MOST_CHANNELS = 2000
 
 
 def are_sets(X: Any) -> bool:
+    check_array_like(X, "X")
     is_list = isinstance(X, Sequence | np.ndarray) or (
         getattr(X, "ndim", 0) == 1 and hasattr(X, "iloc")
     )

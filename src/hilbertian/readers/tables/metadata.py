@@ -5,13 +5,16 @@ from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
 from hilbertian.errors import InputError, listing
+from hilbertian.readers.memory.objects import (
+    is_frame,
+)
 from hilbertian.readers.names import folded, loose_forms, paired, spelling, spelling_in_r
 from hilbertian.readers.registry import FORMATS
 from hilbertian.readers.samples import Samples
 from hilbertian.readers.source import Column, Source
 from hilbertian.readers.tables.cells import is_numeral
 from hilbertian.readers.tables.columns import Columns, Table, check_unique, matches, position, roles
-from hilbertian.readers.tables.sheets import is_id_name, load, read_sheet
+from hilbertian.readers.tables.sheets import frame_sheet, is_id_name, load, read_sheet
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,13 @@ class Known:
 def read_metadata(source: Source) -> Columns:
     """Beside a table, `header` and `delimiter` speak of that table first."""
     assert source.metadata is not None
+    if source.in_memory and (frame := source.in_memory.metadata) is not None:
+        if not is_frame(frame):
+            raise InputError(
+                f"{source.metadata} is of the type {type(frame).__name__}. Give a path, or a "
+                "DataFrame with the samples' ids as its index."
+            )
+        return frame_sheet(str(source.metadata), frame, with_index=True).columns()
     is_only_table = source.format != "table"
     dialect = source if is_only_table else replace(source, header=None)
     expected = [source.id, *(column for _, column in roles(source))]
@@ -57,6 +67,13 @@ def known_names(source: Source) -> Known:
         columns=() if source.metadata == source.path else set(map(_column_form, names.values())),
         roles=[name for column in columns if (name := name_of.get(column, column))],
     )
+
+
+def metadata_ids(source: Source) -> list[str]:
+    """Return the id of each row of the metadata, in order."""
+    table = read_metadata(source)
+    is_indexed = source.in_memory is not None and source.in_memory.metadata is not None
+    return table.cells[0 if is_indexed and source.id is None else _id_columns(table, source)[0]]
 
 
 def _id_columns(table: Columns, source: Source) -> list[int]:

@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
@@ -14,6 +14,7 @@ from scipy.sparse import csr_array
 from hilbertian.errors import InputError
 from hilbertian.readers.samples import stack_rows
 from hilbertian.readers.tables.cells import Row, is_missing, is_numeral
+from hilbertian.readers.tables.frames import FrameRows, emptied, widened
 from hilbertian.readers.tables.sheets import Sheet
 
 _GROUPED = r"[-+]?[1-9]\d{{0,2}}(?:(?:[{0}'’\s]\d\d)*[{0}'’\s]\d{{3}})+"
@@ -37,10 +38,13 @@ def read_numbers(
     sheet: Sheet,
     keep: Collection[int],
     *,
-    is_text_row: Callable[[list[str]], bool] = lambda cells: False,
+    is_text_row: Callable[[list[str]], bool] | None = None,
     remedy: str = "Correct it; if the column holds no counts, list it under `ignore_columns`.",
 ) -> NumericCells:
     """A column holds numbers or text. One that holds both is an error, at its first text."""
+    if isinstance(sheet.rows, FrameRows) and is_text_row is None:
+        return _frame_numbers(sheet, sheet.rows, keep, remedy)
+    is_text_row = is_text_row or (lambda cells: False)
     width = len(sheet.names)
     active = sorted(set(range(width)).difference(keep))
     mark = _decimal_mark(sheet, active, is_text_row)
@@ -98,6 +102,33 @@ def read_numbers(
     return NumericCells(
         matrix, lines, kept, dict(sorted(texts.items())), is_filled, text_rows, total
     )
+
+
+def _frame_numbers(
+    sheet: Sheet, rows: FrameRows, keep: Collection[int], remedy: str
+) -> NumericCells:
+    """Take a DataFrame's numbers as they are, and parse only its other columns."""
+    height, width = rows.numbers.shape
+    matrix, is_filled = emptied(rows.numbers, list(keep)), np.ones(width, bool)
+    blanks = np.zeros(width, np.intp)
+    if not (sheet.signed or rows.missing):
+        is_blank = np.isnan(matrix.data)
+        blanks = np.bincount(matrix.indices[is_blank], minlength=width)
+        matrix.data[is_blank] = 0
+        matrix.eliminate_zeros()
+    lines = list(range(rows.first_line, rows.first_line + height))
+    is_filled[blanks == height] = is_filled[list(keep)] = False
+    total, text_columns = int(blanks[is_filled].sum()), {}
+    if worded := sorted(rows.texts.keys() - set(keep)):
+        cells = map(list, zip(*(rows.texts[column] for column in worded), strict=True))
+        names, body = [sheet.names[c] for c in worded], list(zip(lines, cells, strict=True))
+        parsed = read_numbers(replace(sheet, names=names, rows=body.__iter__), (), remedy=remedy)
+        if parsed.matrix.nnz:
+            matrix = matrix + widened(parsed.matrix, worded, width)
+        is_filled[worded] = parsed.is_filled
+        total += parsed.blanks
+        text_columns = {worded[place]: texts for place, texts in parsed.text_columns.items()}
+    return NumericCells(matrix, lines, rows.columns(list(keep)), text_columns, is_filled, [], total)
 
 
 def read_column(sheet: Sheet, column: int) -> tuple[NDArray, int]:

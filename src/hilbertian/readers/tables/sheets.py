@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice, takewhile
 from pathlib import Path
+from typing import Any, Self
 
 from hilbertian.errors import InputError
 from hilbertian.readers.archives import single_file
@@ -14,6 +15,7 @@ from hilbertian.readers.source import Column, Source
 from hilbertian.readers.tables.cells import (
     HEAD_ROWS,
     Row,
+    cell_text,
     commonest,
     extent,
     is_missing,
@@ -22,6 +24,7 @@ from hilbertian.readers.tables.cells import (
     read_cells,
 )
 from hilbertian.readers.tables.columns import Columns, Table, matches
+from hilbertian.readers.tables.frames import FrameRows, texts_of
 
 _ID_NAME = re.compile(r"#?((sample|specimen|document|doc)[ .-]?(id|name)|sample|id|file ?name)s?")
 _TITLE_ROWS = 20  # at most, above a header
@@ -54,7 +57,13 @@ class Sheet(Table):
 
     @cached_property
     def _numerals_lead(self) -> list[int]:
-        return [2 * sum(map(is_numeral, cells)) - sum(map(bool, cells)) for cells in self.head]
+        texts = self.rows.texts if isinstance(self.rows, FrameRows) else range(len(self.names))
+        return [
+            2 * sum(map(is_numeral, cells)) - sum(map(bool, cells))
+            if place in texts
+            else any(cells)
+            for place, cells in enumerate(self.head)
+        ]
 
     def column(self, place: int) -> list[str]:
         if place not in self._held:  # ids and names are asked for together, so read them together
@@ -70,7 +79,19 @@ class Sheet(Table):
         own = Columns(self.place, self.names, cells)
         return replace(own, advice=self.advice, categorical=self.categorical)
 
+    def chunks(self, size: int) -> Iterator[Self]:
+        """Yield the same table with `size` of its rows at a time."""
+        if isinstance(self.rows, FrameRows):
+            yield from (replace(self, rows=rows) for rows in self.rows.chunks(size))
+            return
+        rows = self.rows()
+        while chunk := list(islice(rows, size)):
+            yield replace(self, rows=chunk.__iter__)
+
     def _hold(self, places: set[int]) -> None:
+        if isinstance(self.rows, FrameRows):
+            self._held.update(self.rows.columns(sorted(places - self._held.keys())))
+            return
         columns: dict[int, list[str]] = {place: [] for place in places - self._held.keys()}
         once: dict[str, str] = {}  # a long table repeats its names, which need be held only once
         for _, cells in self.rows() if columns else ():
@@ -82,6 +103,22 @@ class Sheet(Table):
 def load(path: Path) -> tuple[str, bytes]:
     """What to call a table's file in messages, and its bytes."""
     return str(path), single_file(path)[1]
+
+
+def frame_sheet(place: str, frame: Any, *, with_index: bool, signed: bool = False) -> Sheet:
+    """Return a DataFrame as the table that it would be if it were saved and read again."""
+    if frame.columns.nlevels > 1:
+        raise InputError(f"{place} has several levels of column names. Keep one of them.")
+    if not len(frame):
+        raise InputError(f"{place} has no rows.")
+    names = [cell_text(name) for name in frame.columns]
+    dtypes = list(frame.dtypes)
+    coded = tuple(n for n, dtype in zip(names, dtypes, strict=True) if dtype.name == "category")
+    rows = FrameRows.of(frame, [dtype.kind in "iuf" for dtype in dtypes])
+    for level in reversed(range(frame.index.nlevels if with_index else 0)):
+        ids = frame.index.get_level_values(level)
+        names, rows = [cell_text(ids.name), *names], rows.with_first_column(texts_of(ids))
+    return Sheet(place, names, rows, None, signed=signed, categorical=coded)
 
 
 def read_sheet(

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from hilbertian.errors import InputError, listing
+from hilbertian.pairwise.histograms import as_sparse
 from hilbertian.readers.archives import Entry, contents
 from hilbertian.readers.class_folders import (
     as_folders,
@@ -21,6 +22,13 @@ from hilbertian.readers.class_folders import (
     with_split,
 )
 from hilbertian.readers.matrices import hdf5, mtx
+from hilbertian.readers.memory.objects import (
+    has_default_index,
+    is_frame,
+    is_matrix,
+    row_ids,
+    unsuited,
+)
 from hilbertian.readers.names import folded
 from hilbertian.readers.pieces import Pieces, Reading
 from hilbertian.readers.plan import ReadPlan
@@ -40,7 +48,7 @@ from hilbertian.readers.tables.counts import (
 from hilbertian.readers.tables.identifiers import id_columns, sample_columns
 from hilbertian.readers.tables.layouts import PLAIN
 from hilbertian.readers.tables.metadata import Known, check_upright, describing, known_names
-from hilbertian.readers.tables.sheets import Sheet, read_sheet
+from hilbertian.readers.tables.sheets import Sheet, frame_sheet, read_sheet
 from hilbertian.readers.text.words import count_words, embedding_pieces, text_plan
 
 _DIALECT = ("header", "delimiter", "quote", "encoding")
@@ -61,6 +69,25 @@ def read(source: Source, reading: Reading) -> Samples:
     order = sorted(parts, key=lambda name: (sides[name] == "test", name))
     samples = concatenated(in_file(parts[n], n.rpartition("/")[2], source.path) for n in order)
     return with_split(samples, [sides[name] for name in order for _ in parts[name].ids], source)
+
+
+def read_object(source: Source, reading: Reading) -> Samples:
+    """Read a DataFrame, whose index has the ids unless it only numbers the rows; or a matrix."""
+    assert source.in_memory is not None
+    if is_matrix(frame := source.in_memory.data):
+        from pandas import DataFrame
+
+        values = as_sparse(frame, str(source.path))
+        frame = DataFrame.sparse.from_spmatrix(values, index=row_ids(source, values.shape[0]))
+        frame.index.name = "sample"
+    if not is_frame(frame):
+        raise unsuited(source, "a DataFrame")
+    with_index = bool(source.metadata or source.joins) or not has_default_index(frame)
+    signed = source.values == "numbers"
+    sheet = frame_sheet(str(source.path), frame, with_index=with_index, signed=signed)
+    if source.id is None and frame.index.name is not None:
+        source = replace(source, id=sheet.names[0])
+    return _counts(sheet, source) if source.text is None else _documents(sheet, source, reading)
 
 
 def pieces(source: Source, threads: int) -> Pieces:
@@ -146,7 +173,11 @@ def _table(place: str, data: bytes, source: Source, reading: Reading) -> Samples
         raise InputError(f"{place} is {other.upper()}, not a table of text. Set `format: {other}`.")
     if source.text is not None:
         return _documents(read_sheet(place, data, source, expected=[source.text]), source, reading)
-    sheet, known = counts_sheet(place, data, source), known_names(source)
+    return _counts(counts_sheet(place, data, source), source)
+
+
+def _counts(sheet: Sheet, source: Source) -> Samples:
+    known = known_names(source)
     check_upright(source, known, [*sheet.names, *sheet.head[0]])
     samples = read_counts(sheet, source, known)
     # New input may have a label's column, though the training table left that to its metadata.

@@ -1,21 +1,27 @@
-"""New input that is in memory: a DataFrame, a list of documents, or a matrix of counts."""
+"""New input that is in memory: a DataFrame, an AnnData, documents, sets of points or a matrix."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-from scipy.sparse import csr_array
-
 from hilbertian.errors import InputError
 from hilbertian.pairwise.histograms import as_sparse
+from hilbertian.readers.matrices.hdf5 import of_anndata
+from hilbertian.readers.memory.objects import (
+    are_named_sets,
+    is_anndata,
+    is_frame,
+)
 from hilbertian.readers.metadata_columns import bin_places
 from hilbertian.readers.names import folded, respelt
 from hilbertian.readers.plan import ReadPlan
+from hilbertian.readers.points.points import new_object
 from hilbertian.readers.points.sets import as_sets
 from hilbertian.readers.samples import Samples, checked_counts
-from hilbertian.readers.tables.cells import Row, cell_text
+from hilbertian.readers.tables.binning import new_bins
+from hilbertian.readers.tables.cells import cell_text
+from hilbertian.readers.tables.frames import FrameRows
 from hilbertian.readers.tables.identifiers import names_the_bins
 from hilbertian.readers.tables.sheets import Sheet
 from hilbertian.readers.tables.table import documents_in, named_by_order, new_counts
@@ -25,25 +31,48 @@ from hilbertian.readers.text.words import count_words, page_text
 def read_new(plan: ReadPlan, bins: list[str], X: Any) -> Samples:
     """As `formats.read_new` gives for the same input in a file."""
     if plan.kind == "points":
-        sets = as_sets(X, len(bins), bins)
-        return Samples(sets, [str(row) for row in range(sets.shape[0])], bins, plan)
+        return _points(X, plan, bins)
     if plan.kind == "sequences" or (
         plan.embedding and not (_is_strings(X) or hasattr(X, "columns"))
     ):
         raise InputError("This model needs more than counts. Give it the path of the raw input.")
-    if hasattr(X, "columns"):
+    if is_anndata(X):
+        samples = _annotated(X, plan, bins)
+    elif hasattr(X, "columns"):
         samples = _frame(X, plan, bins)
     elif _is_strings(X):
         samples = _documents(X, plan)
     else:
-        counts = as_sparse(X, "X")
-        if plan.kind != "table":
-            counts = counts[:, bin_places(counts.shape[1], plan, bins)]
-        _check_width(counts.shape[1], bins)
-        ids = [str(row) for row in range(counts.shape[0])]
-        samples = Samples(checked_counts(counts, ids, bins, "X", plan.signed), ids, bins, plan)
+        samples = _matrix(X, plan, bins)
     samples = samples.with_plan(signed=plan.signed, keeps_empty=plan.keeps_empty)
     return samples.without_empty().reindex_bins(bins)
+
+
+def _points(X: Any, plan: ReadPlan, bins: list[str]) -> Samples:
+    if is_anndata(X) or (plan.id is not None and is_frame(X)):
+        if plan.id is None:
+            raise InputError("This model takes a list with a 2-D array for each sample.")
+        return new_object(plan, bins, X)
+    names = list(X) if are_named_sets(X) else None
+    sets = as_sets(list(X.values()) if names else X, len(bins), bins)
+    return Samples(sets, [str(name) for name in names or range(sets.shape[0])], bins, plan)
+
+
+def _annotated(X: Any, plan: ReadPlan, bins: list[str]) -> Samples:
+    """Bins are matched by name, unless the model's have only their order."""
+    samples = of_anndata("X", X, plan.signed)
+    if plan.kind in ("table", "texts") or not set(bins).isdisjoint(samples.bins):
+        return new_bins(samples, plan, bins)
+    return replace(_matrix(samples.counts, plan, bins), ids=samples.ids, columns=samples.columns)
+
+
+def _matrix(X: Any, plan: ReadPlan, bins: list[str]) -> Samples:
+    counts = as_sparse(X, "X")
+    if plan.kind != "table":
+        counts = counts[:, bin_places(counts.shape[1], plan, bins)]
+    _check_width(counts.shape[1], bins)
+    ids = [str(row) for row in range(counts.shape[0])]
+    return Samples(checked_counts(counts, ids, bins, "X", plan.signed), ids, bins, plan)
 
 
 def _is_strings(X: Any) -> bool:
@@ -113,10 +142,8 @@ def _frame(frame: Any, plan: ReadPlan, bins: list[str]) -> Samples:
 
 
 def _with_ids(sheet: Sheet, index: Any) -> Sheet:
-    def rows() -> Iterator[Row]:
-        for label, (line, cells) in zip(index, sheet.rows(), strict=True):
-            yield line, [str(label), *cells]
-
+    assert isinstance(sheet.rows, FrameRows)
+    rows = sheet.rows.with_first_column([str(label) for label in index])
     return replace(sheet, names=["sample id", *sheet.names], rows=rows)
 
 
@@ -130,30 +157,10 @@ def _has_no_header(frame: Any, known: set[str]) -> bool:
 
 
 def _sheet(frame: Any, known: set[str]) -> Sheet:
-    """The frame's cells as a file would hold them, a row at a time: a sparse one stays sparse."""
+    """In new input, true and false are counts in a known bin, and NaN is never taken for 0."""
     names = [cell_text(label) for label in frame.columns]
-    is_number = np.array(
-        [
-            dtype.kind in ("biuf" if name in known else "iuf")
-            for name, dtype in zip(names, frame.dtypes, strict=True)
-        ]
-    )
-    columns = np.flatnonzero(is_number)
-    numbers = as_sparse(frame.iloc[:, columns], "X") if columns.size else csr_array((len(frame), 1))
-    others = {column: frame.iloc[:, column] for column in np.flatnonzero(~is_number).tolist()}
-    texts = {
-        column: [cell_text(cell) for cell in cells.astype(object).where(cells.notna(), "")]
-        for column, cells in others.items()
-    }
-
-    def rows() -> Iterator[Row]:
-        for row in range(len(frame)):
-            cells, stored = ["0"] * len(names), slice(*numbers.indptr[row : row + 2])
-            filled = columns[numbers.indices[stored]].tolist()
-            for column, value in zip(filled, numbers.data[stored].tolist(), strict=True):
-                cells[column] = cell_text(value)
-            for column, text in texts.items():
-                cells[column] = text[row]
-            yield row + 1, cells
-
-    return Sheet("X", names, rows, None)
+    is_number = [
+        dtype.kind in ("biuf" if name in known else "iuf")
+        for name, dtype in zip(names, frame.dtypes, strict=True)
+    ]
+    return Sheet("X", names, FrameRows.of(frame, is_number, missing="nan"), None)

@@ -1,0 +1,1 @@
+"""Input that is in memory: DataFrames, AnnData, matrices and sets of points."""
