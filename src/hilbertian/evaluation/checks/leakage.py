@@ -15,7 +15,7 @@ _CLEARLY_LOWER = 0.8  # their loss over that of the rest
 def check_subjects(results: DatasetResults, comparison: Comparison) -> Iterator[Finding]:
     """Report the groups that no split divides, and the samples that were left out for that."""
     dataset = results.dataset
-    if not dataset.groups:
+    if dataset.groups is None:
         return
     sizes = {"samples": len(dataset.ids), "groups": len(set(dataset.groups))}
     if dataset.grouped_by:
