@@ -83,9 +83,10 @@ def test_a_new_task_is_split_and_fitted_by_its_targets_alone(with_change):
         labels=[str(value) for value in change],
         task="regression",
         obs={"start": [str(value) for value in before], "sex": ["f", "m"] * 30},
-        roles={"before": ["start"], "covariates": ["sex"]},
+        roles={"label": ["change"], "covariates": ["sex"]},
     )
-    new = replace(plain, task="change", labels=[str(value) for value in before + change])
+    after, roles = [str(value) for value in before + change], {"label": ["end", "start"]}
+    new = replace(plain, task="change", labels=after, roles=plain.roles | roles)
 
     is_test, decisions = held_out_answers(new)
 

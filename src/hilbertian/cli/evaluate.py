@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -75,7 +76,7 @@ def _labelled(
     """From the column that is named or that training had, or else from the input's own classes."""
     names = samples.columns.names if samples.columns else []
     usual, group = (
-        next((name for name in model.roles.get(key, ()) if matches(names, name)), None)
+        next((name for name in model.roles.get(key, ())[:1] if matches(names, name)), None)
         for key in ("label", "group")
     )
     known = {folded(comparable(name)): name for name in model.classes}
@@ -97,6 +98,9 @@ def _labelled(
         raise InputError(f"{path} has no columns for --label. Give the table with --metadata.")
     number = int(column) if column and column.isdecimal() else column
     listed = tuple(model.classes) or None
+    further_columns: dict[str, Any] = dict(
+        zip(TASKS[model.task].column_keys, model.roles.get("label", ())[1:], strict=True)
+    )
     source = Source(
         model.plan.kind,
         path,
@@ -105,6 +109,7 @@ def _labelled(
         label=number,
         group=group,
         classes=listed,
+        **further_columns,
     )
     samples = labelled(samples, None, source)
     if not samples.ids:

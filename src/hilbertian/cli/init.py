@@ -37,7 +37,6 @@ _HINTS = {
     "sample": "record, or file: an assembly's contigs, or a run's reads",
     "obsm": "what stands for each cell",
 }
-_EMBEDDINGS = {"texts": "sentence-transformers/all-MiniLM-L6-v2", "images": "facebook/dinov2-small"}
 
 
 def init(folder: Path, preset: str | None, data: Path | None, **described: Any) -> None:
@@ -136,7 +135,7 @@ def _describe(dataset: "Samples", source: "Source") -> list[str]:
         names = (skipped.sample for skipped in dataset.skipped if skipped.reason == reason)
         print(f"Skipped {count} sample{'s' * (count > 1)} ({listing(names, 2)}): {reason}.")
     lines = (_small_classes(dataset) if sizes else []) + _independence(dataset, source)
-    if model := _EMBEDDINGS.get(dataset.plan.kind):
+    if model := dataset.plan.declared_kind.embedding_model:
         print("A pretrained `embedding` often helps: see the comment in the config.")
         lines += [
             "# A pretrained model often helps. It needs the sentence-transformers package.",

@@ -185,7 +185,7 @@ def _source(entry: Mapping[str, Any], folder: Path, texture: bool) -> Source:
     source = Source(**values)
     if isinstance(source.group, str) and source.group.lower() == "none":
         source = replace(source, group=None, finds_subjects=False)
-    if source.embedding and not _kind(source).takes_embedding:
+    if source.embedding and not _kind(source).embedding_model:
         raise InputError("`embedding` is for documents and photos. Remove it.")
     return replace(source, texture=entry.get("texture", texture and _kind(source).has_colours))
 

@@ -65,7 +65,7 @@ class Kind:
     # What can be done with it
     has_panel: bool = False
     has_curves: bool = False  # a bin's effect can be drawn against its value
-    takes_embedding: bool = False
+    embedding_model: str = ""  # the pretrained model to suggest; without one, none may be given
     joined_by: Encoder | None = None  # what ranks its bins, to set them beside other views'
 
     # How the recommended protocol searches

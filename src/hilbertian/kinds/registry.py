@@ -56,7 +56,7 @@ WORDS = Kind(
     has_panel=True,
     has_curves=True,
     twins_are_copies=True,
-    takes_embedding=True,
+    embedding_model="sentence-transformers/all-MiniLM-L6-v2",
     # With many words, and classes that lie apart, the hinge loss does better than squares.
     prefers_hinge_loss=True,
     grid={"C": (1, 3, 10), "lambda_factor": (1,)},
@@ -78,7 +78,7 @@ PHOTOS = Kind(
     has_open_vocabulary=False,
     has_colours=True,
     twins_are_copies=True,
-    takes_embedding=True,
+    embedding_model="facebook/dinov2-small",
     prefers_additive=False,
 )
 

@@ -5,6 +5,8 @@ from importlib import import_module
 from types import ModuleType
 from typing import Literal
 
+from hilbertian.learning.tasks import COLUMN_KEYS
+
 
 @dataclass(frozen=True)
 class Format:
@@ -46,7 +48,7 @@ TEST_KEYS = ("test_path", "test_metadata")
 WIDE_OR_LONG_KEYS = ("orientation", "ignore_columns", "bin_columns", "value")
 TAXON_KEYS = ("layout", "taxonomy", "level")
 WORD_KEYS = ("min_df", "stop_words", "token_pattern")
-_ROLES = ("label", "group", "where", "cohort", "covariates", "holdout")
+_ROLES = ("label", "group", "where", "cohort", "covariates", "holdout", *COLUMN_KEYS)
 _TEXT_TABLE = ("id", "header", "delimiter", "quote", "encoding", *_ROLES)
 _DOCUMENTS = ("embedding", *WORD_KEYS)
 _PHOTOS = ("embedding", "space", "bins", "texture")

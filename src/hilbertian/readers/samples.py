@@ -124,8 +124,12 @@ class Samples:
 
     @property
     def target_columns(self) -> dict[str, list[str]]:
-        """The columns that the task needs besides the label, by their config keys."""
-        return {key: self.obs[self.roles[key][0]] for key in TASKS[self.task].column_keys}
+        """The columns that the task needs besides the label, by their config keys.
+
+        They follow the label in its role, so that no check takes one for a confounder.
+        """
+        keys, names = TASKS[self.task].column_keys, self.roles.get("label", [])[1:]
+        return {key: self.obs[name] for key, name in zip(keys, names, strict=True)}
 
     @property
     def covariates(self) -> dict[str, list[str]]:

@@ -8,9 +8,20 @@ from hilbertian.learning.tasks.base import Doubles, Task
 from hilbertian.learning.tasks.classification import Classification
 from hilbertian.learning.tasks.regression import Regression
 
-__all__ = ["TASKS", "Classification", "Doubles", "Regression", "Task", "check_task_keys"]
+__all__ = [
+    "COLUMN_KEYS",
+    "TASKS",
+    "Classification",
+    "Doubles",
+    "Regression",
+    "Task",
+    "check_task_keys",
+]
 
 TASKS: dict[str, type[Task]] = {task.name: task for task in (Classification, Regression)}
+
+COLUMN_KEYS = tuple(key for task in TASKS.values() for key in task.column_keys)
+"""The config keys that name a further column of some task's target."""
 
 
 def check_task_keys(name: str, given: Mapping[str, Any]) -> None:

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from hilbertian.errors import InputError, listing, suggestion
-from hilbertian.learning.tasks import TASKS
+from hilbertian.learning.tasks import COLUMN_KEYS, TASKS
 from hilbertian.readers.names import comparable, folded
 from hilbertian.readers.samples import Samples
 from hilbertian.readers.source import Column, Source
@@ -47,7 +47,7 @@ def labelled(samples: Samples, metadata: Columns | None, source: Source) -> Samp
         name = holder.names[place]
         if key in ("covariates", "cohort") and name in roles["label"]:
             raise InputError(f"`{key}` names {name!r}, which is the label. Remove it there.")
-        roles[key].append(name)
+        roles["label" if key in COLUMN_KEYS else key].append(name)
         obs[name] = blanked(holder.cells[place])
         return holder.cells[place]
 
@@ -93,6 +93,9 @@ def labelled(samples: Samples, metadata: Columns | None, source: Source) -> Samp
             "the classes under `classes`."
         )
 
+    for key in TASKS[source.task].column_keys:
+        require(values(getattr(source, key), key), key)
+
     groups = is_test = None
     if source.group is not None:
         groups = values(source.group, "group")
@@ -112,8 +115,6 @@ def labelled(samples: Samples, metadata: Columns | None, source: Source) -> Samp
     if source.cohort is not None:
         cohorts = values(source.cohort, "cohort")
         require(cohorts, "cohort")
-    for key in TASKS[source.task].column_keys:
-        require(values(getattr(source, key), key), key)
     for column in source.covariates:
         values(column, "covariates")
     coded = [name for table in tables for name in table.categorical if name in obs]

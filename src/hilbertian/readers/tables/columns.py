@@ -6,6 +6,7 @@ from dataclasses import KW_ONLY, dataclass, replace
 from typing import Self
 
 from hilbertian.errors import InputError, listing, suggestion
+from hilbertian.learning.tasks import COLUMN_KEYS
 from hilbertian.readers.names import folded
 from hilbertian.readers.source import Column, Source
 
@@ -43,6 +44,7 @@ def roles(source: Source) -> list[tuple[str, Column]]:
     """The config's keys that name a column describing the samples, each with that column."""
     named = [("label", source.label), ("group", source.group), ("holdout", source.holdout)]
     named += [("cohort", source.cohort), *(("covariates", column) for column in source.covariates)]
+    named += [(key, getattr(source, key)) for key in COLUMN_KEYS]
     named += [("where", column) for column, _ in source.where]
     return [(key, column) for key, column in named if column is not None]
 
