@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from dataclasses import replace
 
 import h5py
 import numpy as np
@@ -33,7 +34,7 @@ def test_a_data_set_comes_back_whatever_its_names(tmp_path_factory, names):
     save_dataset(path, dataset, {"label": names[0], "where": [names]})
     loaded = load_dataset(path)
     assert (loaded.counts != dataset.counts).nnz == 0
-    assert vars(loaded) | {"values": None} == vars(dataset) | {"values": None}
+    assert replace(loaded, values=None) == replace(dataset, values=None)
     assert read_seal(path)["entries"] == 3
 
 

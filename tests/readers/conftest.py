@@ -1,12 +1,14 @@
 import json
 import shutil
 from collections import Counter
+from dataclasses import fields
 from io import BytesIO
 from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
+from scipy.sparse import issparse
 
 from hilbertian.cli.init import init_from_data
 from hilbertian.config.file import read_config
@@ -135,13 +137,15 @@ def same_samples():
 
     def check(found, expected):
         def numbers(values):
-            is_sparse = hasattr(values, "toarray")
-            return [values.toarray()] if is_sparse else list(values)
+            if not issparse(values):
+                return list(values)
+            return [values.shape, values.indptr, values.indices, values.data]
 
         for own, other in zip(numbers(found.values), numbers(expected.values), strict=True):
             np.testing.assert_array_equal(own, other)
-        rest = {"values": None, "others": list(expected.others)}
-        assert vars(found) | rest | {"others": list(found.others)} == vars(expected) | rest
+        for name in {each.name for each in fields(found)} - {"values", "others"}:
+            assert getattr(found, name) == getattr(expected, name), name
+        assert list(found.others) == list(expected.others)
         for name, view in found.others.items():
             check(view, expected.others[name])
 

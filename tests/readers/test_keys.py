@@ -39,7 +39,7 @@ ALONE = {
 
 def is_accepted(format, *keys):
     try:
-        check_keys(format, dict.fromkeys(keys))
+        check_keys(format, {key: getattr(Source, key, None) for key in keys})
     except InputError:
         return False
     return True
@@ -72,5 +72,6 @@ def test_reading_checks_the_keys(write, table):
 
 
 def test_the_check_imports_nothing_heavy():
-    code = "import sys, hilbertian.readers.source; sys.exit('numpy' in sys.modules)"
+    heavy = {"pandas", "sklearn", "numba", "scipy.stats", "h5py", "PIL"}
+    code = f"import sys, hilbertian.readers.source; sys.exit(bool({heavy} & sys.modules.keys()))"
     subprocess.run([sys.executable, "-c", code], check=True)

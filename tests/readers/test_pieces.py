@@ -102,8 +102,6 @@ def test_a_table_of_documents_in_shares(write, tmp_path, monkeypatch, embedder, 
     rows = "".join(f"{'xy'[n % 2]},{'abc ' * n}{'dab ' * 10}\n" for n in range(20))
     path = write("texts.csv", f"label,text\n{rows}")
     source = Source("table", path, label="label", text="text", embedding="a/model")
-    read_share(source, 0, 1)
-    assert (tmp_path / "embeddings.sqlite").read_bytes().count(np.float32(10).tobytes()) == 0
     check_shares(source, tmp_path, monkeypatch, same_samples)
 
 

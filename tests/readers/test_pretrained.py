@@ -5,17 +5,15 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
-from functools import partial
 
 import numpy as np
 import pytest
 from PIL import Image
 
 from hilbertian.errors import InputError
-from hilbertian.readers.formats import read_dataset, read_new
+from hilbertian.readers.formats import read_dataset, read_new, read_share
 from hilbertian.readers.pretrained import hub, tasks, vectors
 from hilbertian.readers.source import Source
-from hilbertian.shares import joining, share_of
 
 TEXT, PHOTO = "sentence-transformers/all-MiniLM-L6-v2", "facebook/dinov2-small"
 TEXTS = ["I want my money back", "Please refund me", "The card has not arrived"]
@@ -66,13 +64,11 @@ def test_shares_embed_each_input_once_and_only_the_whole_stores_them(
         path = write(f"{n % 2}/{n}", "a" * n)
         if format == "images":
             Image.new("RGB", (n, 1)).save(path, "PNG")
-    read = partial(read_dataset, Source(format, tmp_path, embedding="some/model"))
-    shares = [share_of(read, lambda loop: [], 0, number, 3) for number in range(3)]
+    source = Source(format, tmp_path, embedding="some/model")
+    shares = [read_share(source, number, 3) for number in range(3)]
     with closing(sqlite3.connect(stored)) as store:
         assert not store.execute("SELECT * FROM vectors").fetchall()
-    with joining(lambda loop: shares):
-        joined = read()
-    for dataset in (joined, read()):
+    for dataset in (read_dataset(source, shares=shares), read_dataset(source)):
         assert dataset.views["main/embedding"].toarray()[:, 0].tolist() == [2, 4, 6, 8, 3, 5, 7]
     assert len(seen) == 7
 

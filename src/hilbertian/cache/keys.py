@@ -21,7 +21,7 @@ CACHE_STAGES = (
 # after it are then computed again; files under the old keys stay until they are pruned.
 ALGORITHM_VERSIONS = {
     "fetch": 1,
-    "features": 6,
+    "features": 7,
     "similarity": 2,
     "splits": 2,
     "gram": 1,

@@ -6,6 +6,8 @@ TYPES = ENCODERS | {
     "model": "hilbertian.model.trained:Trained",
     "read_plan": "hilbertian.readers.plan:ReadPlan",
     "samples": "hilbertian.readers.samples:Samples",
+    "metadata": "hilbertian.readers.metadata:Metadata",
+    "variable": "hilbertian.readers.metadata:Variable",
     "skipped": "hilbertian.readers.samples:Skipped",
     "photo": "hilbertian.readers.images.photos:Photo",
     "points": "hilbertian.readers.points.files:Points",

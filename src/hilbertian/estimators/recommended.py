@@ -16,7 +16,12 @@ from hilbertian.encoders.base import Encoder
 from hilbertian.encoders.points import PointSets
 from hilbertian.encoders.weights import Without
 from hilbertian.errors import InputError, listing
-from hilbertian.estimators.base import HistogramClassifier, HistogramEstimator, warn_if_unconverged
+from hilbertian.estimators.base import (
+    HistogramClassifier,
+    HistogramEstimator,
+    as_table,
+    warn_if_unconverged,
+)
 from hilbertian.evaluation.checks.independence import with_subjects
 from hilbertian.evaluation.interpretation.importance import bin_importance
 from hilbertian.evaluation.ranking import Runs, assemble, select, settings_of
@@ -98,7 +103,7 @@ class _Recommended(HistogramEstimator):
         for name, known in (("kind", _KINDS), ("depth", ("auto", "keep"))):
             if (given := getattr(self, name)) not in known:
                 raise InputError(f"{name} must be one of {listing(known)}, not {given!r}.")
-        samples = _samples(X, training, groups)
+        samples = _samples(as_table(X), training, groups)
         self.kind_ = samples.kind if self.kind == "auto" or samples.kind == "points" else self.kind
         view = View(self.kind_, depth=KINDS[self.kind_].depth_guard(self.depth))
         data = Data({MAIN: view}, training.task.name, len(training.y))
@@ -135,7 +140,7 @@ class _Recommended(HistogramEstimator):
         is the log odds.
         """
         check_is_fitted(self)
-        values = self._counts(X, reset=False)
+        values = self._counts(X := as_table(X), reset=False)
         ids = X.index if hasattr(X, "iloc") else range(values.shape[0])
         classes = getattr(self, "classes_", [])
         found = rows(self._predictor, {MAIN: values}, {MAIN: self._bins()}, ids, classes)

@@ -12,6 +12,7 @@ from hilbertian.errors import InputError, listing
 from hilbertian.model.trained import Trained
 from hilbertian.readers import formats
 from hilbertian.readers.assembly.views import with_view
+from hilbertian.readers.metadata import Metadata
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.samples import Samples, concatenated
 from hilbertian.readers.source import Source
@@ -105,4 +106,4 @@ def _with_covariates(model: Trained, samples: Samples) -> Samples:
                 f"The covariate {name!r} has {listing(odd)}, and in training it had {had}. "
                 "Write it as it was there, or leave the cell empty."
             )
-    return replace(samples, obs=obs, roles={"covariates": names})
+    return replace(samples, obs=Metadata.parse(obs), roles={"covariates": names})

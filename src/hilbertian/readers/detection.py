@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from dataclasses import replace
 from itertools import islice, pairwise
 from pathlib import Path, PurePosixPath
 from random import Random
@@ -9,6 +10,7 @@ from random import Random
 from hilbertian.errors import InputError, listing
 from hilbertian.readers.archives import Entry, contents, files
 from hilbertian.readers.class_folders import (
+    comes_split,
     has_tools_tables,
     is_beside_the_data,
     split_files,
@@ -17,10 +19,18 @@ from hilbertian.readers.class_folders import (
 from hilbertian.readers.decoding import decode, is_binary
 from hilbertian.readers.images import photos
 from hilbertian.readers.matrices import hdf5, mtx
+from hilbertian.readers.names import folded
+from hilbertian.readers.points.detection import as_points
+from hilbertian.readers.registry import FORMATS
+from hilbertian.readers.sequences.detection import as_sequences
 from hilbertian.readers.source import Source
 from hilbertian.readers.tables import biom
+from hilbertian.readers.tables.cells import is_numeral
 from hilbertian.readers.tables.counts import counts_sheet
-from hilbertian.readers.tables.sheets import Sheet
+from hilbertian.readers.tables.identifiers import names_the_bins
+from hilbertian.readers.tables.layouts import layout_of
+from hilbertian.readers.tables.sheets import Sheet, is_id_name
+from hilbertian.readers.taxonomy import are_lineages
 from hilbertian.readers.text.texts import TABLE_SUFFIXES
 
 _SVMLIGHT_LINE = re.compile(rb"^[-+\d.,e]+[ \t]+(qid:\d+[ \t]+)?\d+:[-+\d.]", re.MULTILINE)
@@ -33,6 +43,32 @@ _DOCUMENTS = {".html", ".htm", ".xhtml", ".pdf", ".doc", ".docx", ".rtf", ".odt"
 _NEVER_PROSE = {".log", ".json", ".jsonl", ".yaml", ".yml", ".ini", ".cfg", ".toml"}
 _LOOKED_AT = 40  # files, spread over the folder
 _WEBKB_PAGE = re.compile(r"(student|faculty|course|project)/\w+/http[:_]")
+
+
+def detected(source: Source, format: str | None) -> Source:
+    """Return the source with its path's format, unless that is given, and with its own split."""
+    assert source.path is not None
+    special = None if format == "table" else as_sequences(source, format == "sequences")
+    if not special and format != "table":
+        special = as_points(source, format == "points")
+    found = special or replace(source, format=format or find_format(source))
+    if FORMATS[found.format].has_class_folders and comes_split(source.path):
+        return replace(found, holdout="split")
+    return found
+
+
+def with_header_and_text(source: Source) -> tuple[Source, Sheet]:
+    """Return a table's source with the keys `header` and `text` as they seem, and its sheet."""
+    assert source.path is not None
+    name, data = next((e.name, contents(e)) for e in table_files(source.path, source))
+    place = str(source.path) if name == source.path.name else f"{source.path}/{name}"
+    sheet = counts_sheet(place, data, source)
+    if layout_of(sheet, source):
+        return source, sheet
+    if _lacks_header(sheet):
+        source = replace(source, header=False)
+        sheet = counts_sheet(place, data, source)
+    return replace(source, text=text_column(sheet)), sheet
 
 
 def find_format(source: Source) -> str:
@@ -56,6 +92,30 @@ def find_format(source: Source) -> str:
         )
     start = data[:10_000].replace(b"\0", b"")  # the ASCII of UTF-16 too
     return "svmlight" if _SVMLIGHT_LINE.search(start) and start[:4] != b"PAR1" else "table"
+
+
+def text_column(sheet: Sheet) -> str | None:
+    """The column with the most words, if they are many and counts are few."""
+    head = sheet.head
+    words = [sum(len(cell.split()) + len(cell) / 20 for cell in cells) for cells in head]
+    numeric = sum(all(map(is_numeral, cells)) for cells in head)
+    best = max(range(len(head)), key=words.__getitem__)
+    cells, name = head[best], sheet.names[best]
+    is_prose = words[best] >= 3 * len(cells) and not any(map(is_numeral, cells[:5]))
+    is_named = folded(name) in ("text", "document", "body", "message", "review", "content")
+    names_bins = names_the_bins(name) or are_lineages(cells)
+    return name if (is_named or (is_prose and numeric < 3)) and not names_bins else None
+
+
+def _lacks_header(sheet: Sheet) -> bool:
+    """The first row has a class where the others do, and numbers or prose where they do."""
+    columns = list(zip(sheet.names, sheet.head, strict=True))
+    numeric = [name for name, cells in columns if all(map(is_numeral, cells))]
+    has_class = any(name in cells and not is_numeral(name) for name, cells in columns if name)
+    has_prose = any(len(name.split()) > 3 for name in sheet.names)
+    if not all(map(is_numeral, numeric)) or any(map(is_id_name, sheet.names)):
+        return False
+    return has_class and (has_prose or bool(numeric))
 
 
 def _format_of_many(source: Source, names: list[str]) -> str:

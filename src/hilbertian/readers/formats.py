@@ -15,10 +15,10 @@ from hilbertian.readers.assembly.filters import filtered, with_test_part, withou
 from hilbertian.readers.assembly.labelling import labelled, spelt_alike
 from hilbertian.readers.assembly.views import only_in, with_view
 from hilbertian.readers.memory.objects import (
-    is_anndata,
     is_matrix,
     unsuited,
 )
+from hilbertian.readers.metadata import Metadata
 from hilbertian.readers.metadata_columns import check_label_is_no_bin, without_strays
 from hilbertian.readers.names import cleaned
 from hilbertian.readers.pieces import Reading
@@ -76,7 +76,9 @@ def read_dataset(
         samples = with_view(samples, name, without_rare_words(view, own.min_df))
     dataset = filtered(spelt_alike(samples, source), source)
     check_label_is_no_bin(dataset, source)
-    return replace(dataset, skipped=(*dataset.skipped, *absent.values()))
+    # Only now, so that a sample that was left out has no say in a column's type.
+    obs = Metadata.parse(dataset.obs, dataset.categorical)
+    return replace(dataset, obs=obs, skipped=(*dataset.skipped, *absent.values()))
 
 
 def read_share(source: Source, number: int, count: int, threads: int = 1) -> dict[str, Any]:
@@ -103,7 +105,7 @@ def format_keys(data: Any, keys: Mapping[str, Any]) -> dict[str, Any]:
 
     `data` is a path, of which only the first rows or files are looked at, or an object.
     """
-    from hilbertian.readers.memory.keys import unsaid_keys  # detection needs this module
+    from hilbertian.readers.memory.keys import unsaid_keys  # it loads most formats' libraries
 
     return unsaid_keys(data, keys)
 
@@ -190,7 +192,7 @@ def _with_objects(part: Source, data: Any, metadata: Any) -> Source:
 
 def _ordered_ids(data: Any, parts: Sequence[Source]) -> tuple[str, ...] | None:
     """Return the ids of the parts' metadata in order, if `data` have no ids of their own."""
-    if is_anndata(data) or not (is_matrix(data) or are_sets(data)):
+    if not (is_matrix(data) or are_sets(data)):
         return None
     described = {part.metadata: part for part in parts if part.metadata}
     return tuple(name for part in described.values() for name in metadata_ids(part)) or None

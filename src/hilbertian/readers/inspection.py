@@ -11,27 +11,24 @@ import yaml
 
 from hilbertian.errors import InputError
 from hilbertian.learning.tasks import TASKS
-from hilbertian.readers.archives import contents, files
+from hilbertian.readers.archives import files
 from hilbertian.readers.class_folders import (
-    comes_split,
     has_class_folders,
     split_files,
     table_files,
 )
-from hilbertian.readers.detection import find_format
+from hilbertian.readers.detection import detected, with_header_and_text
 from hilbertian.readers.formats import check_learnable, read_dataset, read_unlabelled
 from hilbertian.readers.matrices import mtx, npz
 from hilbertian.readers.names import folded, loose_forms
 from hilbertian.readers.pieces import Reading
 from hilbertian.readers.plan import ReadPlan
-from hilbertian.readers.points.detection import as_points
 from hilbertian.readers.registry import FORMATS
 from hilbertian.readers.samples import Samples
-from hilbertian.readers.sequences.detection import as_sequences
 from hilbertian.readers.source import Column, Source
 from hilbertian.readers.tables.cells import is_missing, is_numeral
 from hilbertian.readers.tables.columns import Columns, matches
-from hilbertian.readers.tables.counts import counts_sheet, read_counts
+from hilbertian.readers.tables.counts import read_counts
 from hilbertian.readers.tables.identifiers import names_the_bins
 from hilbertian.readers.tables.layouts import layout_of
 from hilbertian.readers.tables.long import long_keys
@@ -72,18 +69,6 @@ def inspect_data(
         raise InputError(f"{error}\n{_how_to_set_keys(source)}") from error
     if found.dataset is not None:
         check_learnable(found.dataset)
-    return found
-
-
-def detected(source: Source, format: str | None) -> Source:
-    """Return the source with its path's format, unless that is given, and with its own split."""
-    assert source.path is not None
-    special = None if format == "table" else as_sequences(source, format == "sequences")
-    if not special and format != "table":
-        special = as_points(source, format == "points")
-    found = special or replace(source, format=format or find_format(source))
-    if FORMATS[found.format].has_class_folders and comes_split(source.path):
-        return replace(found, holdout="split")
     return found
 
 
@@ -152,19 +137,6 @@ def _as_read(source: Source, plan: ReadPlan) -> Source:
     return replace(source, orientation=plan.orientation, bin_columns=naming if is_composite else ())
 
 
-def with_header_and_text(source: Source) -> tuple[Source, Sheet]:
-    assert source.path is not None
-    name, data = next((e.name, contents(e)) for e in table_files(source.path, source))
-    place = str(source.path) if name == source.path.name else f"{source.path}/{name}"
-    sheet = counts_sheet(place, data, source)
-    if layout_of(sheet, source):
-        return source, sheet
-    if _lacks_header(sheet):
-        source = replace(source, header=False)
-        sheet = counts_sheet(place, data, source)
-    return replace(source, text=text_column(sheet)), sheet
-
-
 def _has_classes(source: Source) -> bool:
     """Whether data other than a table say by themselves which class each sample is in."""
     assert source.path is not None
@@ -175,35 +147,11 @@ def _has_classes(source: Source) -> bool:
     return source.format != "npz" or npz.has_labels(source.path)
 
 
-def _lacks_header(sheet: Sheet) -> bool:
-    """The first row has a class where the others do, and numbers or prose where they do."""
-    columns = list(zip(sheet.names, sheet.head, strict=True))
-    numeric = [name for name, cells in columns if all(map(is_numeral, cells))]
-    has_class = any(name in cells and not is_numeral(name) for name, cells in columns if name)
-    has_prose = any(len(name.split()) > 3 for name in sheet.names)
-    if not all(map(is_numeral, numeric)) or any(map(is_id_name, sheet.names)):
-        return False
-    return has_class and (has_prose or bool(numeric))
-
-
 def _coded_columns(sheet: Sheet) -> list[str]:
     """Columns at either end with only a few numbers. They may be counts, so none is chosen."""
     columns = list(zip(sheet.names, sheet.head, strict=True))
     ends = dict(columns[:3] + columns[-1:])
     return [name for name, cells in ends.items() if 1 < len(set(cells)) <= min(10, len(cells) / 4)]
-
-
-def text_column(sheet: Sheet) -> str | None:
-    """The column with the most words, if they are many and counts are few."""
-    head = sheet.head
-    words = [sum(len(cell.split()) + len(cell) / 20 for cell in cells) for cells in head]
-    numeric = sum(all(map(is_numeral, cells)) for cells in head)
-    best = max(range(len(head)), key=words.__getitem__)
-    cells, name = head[best], sheet.names[best]
-    is_prose = words[best] >= 3 * len(cells) and not any(map(is_numeral, cells[:5]))
-    is_named = folded(name) in ("text", "document", "body", "message", "review", "content")
-    names_bins = names_the_bins(name) or are_lineages(cells)
-    return name if (is_named or (is_prose and numeric < 3)) and not names_bins else None
 
 
 def _own_columns(sheet: Sheet, source: Source) -> tuple[Columns | None, list[str]]:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array, hstack
 
 from hilbertian.errors import InputError, listing
+from hilbertian.readers.metadata import Metadata
 from hilbertian.readers.names import folded, respelt
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.registry import FORMATS
@@ -120,7 +121,8 @@ def set_aside(samples: Samples, names: Collection[str]) -> Samples:
         obs[name] = texts
         header = own.names if name in own.names else [*own.names, name]
         own = replace(own, names=header, cells=own.cells | {header.index(name): texts})
-    return replace(samples, columns=own, obs=obs).with_bins(np.flatnonzero(~is_moved))
+    samples = replace(samples, columns=own, obs=Metadata.unparsed(obs))
+    return samples.with_bins(np.flatnonzero(~is_moved))
 
 
 def bin_places(width: int, plan: ReadPlan, bins: Sequence[str]) -> Any:

@@ -29,6 +29,10 @@ class Format:
     has_class_folders: bool = False  # whether folders may give the classes, or a split
     file_is_sample: bool = False  # always, so that ids are the names of files
     is_unnamed: bool = False  # whether its samples and bins have only numbers
+    # Rough figures by which a run is planned before its data are read
+    line_is_sample: bool = False  # whether a file's lines tell the number of samples
+    bytes_per_sample: int = 1500
+    seconds_per_byte: float = 0.0  # of the work on each file, if it is read by file
 
     @property
     def name(self) -> str:
@@ -65,13 +69,23 @@ _FORMATS = (
         is_benchmark=True,
         file_is_sample=True,
     ),
-    Format("datasets.corel1000", "photos", _PHOTOS, is_benchmark=True, file_is_sample=True),
+    Format(
+        "datasets.corel1000",
+        "photos",
+        _PHOTOS,
+        is_benchmark=True,
+        file_is_sample=True,
+        bytes_per_sample=20_000,
+        seconds_per_byte=1e-7,
+    ),
     Format(
         "images.images",
         "photos",
         (*_PHOTOS, "bit_depth", "holdout"),
         has_class_folders=True,
         file_is_sample=True,
+        bytes_per_sample=20_000,
+        seconds_per_byte=1e-7,
     ),
     Format(
         "text.texts",
@@ -80,19 +94,32 @@ _FORMATS = (
         has_class_folders=True,
         file_is_sample=True,
     ),
-    Format("matrices.npz", "counts", ("layout",), is_unnamed=True),
+    Format("matrices.npz", "counts", ("layout",), is_unnamed=True, bytes_per_sample=100),
     Format(
         "tables.table",
         "counts",
         ("text", "values", *WIDE_OR_LONG_KEYS, *TAXON_KEYS, *_DOCUMENTS, *_TEXT_TABLE),
         has_class_folders=True,
+        line_is_sample=True,
     ),
     Format("tables.biom", "counts", (*TAXON_KEYS, *_ROLES)),
     Format("matrices.mtx", "counts", TAXON_KEYS),
     Format("matrices.hdf5", "counts", ("values", *TAXON_KEYS, *_ROLES)),
-    Format("matrices.svmlight", "counts", ("layout",), is_unnamed=True),
-    Format("points.points", "points", ("channels", "obsm", *_TEXT_TABLE), has_class_folders=True),
-    Format("sequences.sequences", "sequences", ("sample", "holdout"), has_class_folders=True),
+    Format("matrices.svmlight", "counts", ("layout",), is_unnamed=True, line_is_sample=True),
+    Format(
+        "points.points",
+        "points",
+        ("channels", "obsm", *_TEXT_TABLE),
+        has_class_folders=True,
+        seconds_per_byte=2e-8,
+    ),
+    Format(
+        "sequences.sequences",
+        "sequences",
+        ("sample", "holdout"),
+        has_class_folders=True,
+        seconds_per_byte=2e-8,
+    ),
     Format("datasets.builtin", "counts", ("name", *_PHOTOS), is_benchmark=True),
 )
 FORMATS = {each.name: each for each in _FORMATS}

@@ -18,6 +18,7 @@ from hilbertian.kinds import KINDS, Kind
 from hilbertian.kinds.registry import COUNTS, DNA, PROTEIN, SHORT_DNA, WORDS
 from hilbertian.learning.tasks import TASKS, Task
 from hilbertian.learning.training import COVARIATES, MAIN, Views
+from hilbertian.readers.metadata import Metadata
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.tables.columns import Columns, stacked
 
@@ -61,13 +62,17 @@ class Samples:
     shared: int = 0  # how many of a model's bins new input names
 
     task: str = "classification"
-    obs: dict[str, list[str]] = field(default_factory=dict)  # all the metadata; "" where missing
+    obs: Metadata = field(default_factory=Metadata)  # a plain dict of text columns is parsed
     roles: dict[str, list[str]] = field(default_factory=dict)  # the columns that each key names
     categorical: tuple[str, ...] = ()  # columns whose numbers are only codes
     groups: list[str] | None = None
     grouped_by: str = ""  # where groups were found, and not given: what showed them
     cohorts: list[str] | None = None
     is_test: list[bool] | None = None  # where `holdout` or `test_path` fixes the test part
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.obs, Metadata):
+            object.__setattr__(self, "obs", Metadata.parse(self.obs, self.categorical))
 
     @property
     def counts(self) -> csr_array:
@@ -164,7 +169,7 @@ class Samples:
             values=self.values[np.asarray(rows, dtype=np.intp)],
             columns=self.columns and self.columns.take(rows),
             others={name: other[rows] for name, other in self.others.items()},
-            obs={name: chosen(cells) for name, cells in self.obs.items()},
+            obs=self.obs.take(rows),
             **{name: chosen(getattr(self, name)) for name in _LISTS},
         )
 
@@ -265,7 +270,7 @@ def concatenated(parts: Iterable[Samples]) -> Samples:
         notes=tuple(dict.fromkeys(chained(part.notes for part in held))),
         warnings=tuple(dict.fromkeys(chained(part.warnings for part in held))),
         others={name: concatenated(part.others[name] for part in held) for name in first.others},
-        obs={name: chained(part.obs[name] for part in held) for name in shared},
+        obs=Metadata.unparsed({name: chained(part.obs[name] for part in held) for name in shared}),
         **{name: items for name, items in lists.items() if items},
     )
 

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import special
 
-from hilbertian.encoders.covariates import numbers
 from hilbertian.evaluation.checks.added import added_signal, centred
 from hilbertian.evaluation.interpretation.exchange import Codes, codes_of
 from hilbertian.evaluation.results import task_of
@@ -84,8 +83,8 @@ def _association(dataset: Samples, task: Task, column: str) -> Confounder | None
     cells = np.array(dataset.obs[column])
     given = np.flatnonzero(cells != "")
     distinct, values = np.unique(cells[given]), None
-    if column not in dataset.categorical and len(distinct) > _FEW_VALUES:
-        values = _ordered(cells)
+    if len(distinct) > _FEW_VALUES:
+        values = dataset.obs.variables[column].values
     if len(distinct) < 2 or (values is None and 2 * len(distinct) > len(given)):
         return None
     part, n = task[given], len(given)
@@ -146,22 +145,6 @@ def _association(dataset: Samples, task: Task, column: str) -> Confounder | None
 
 def _words(texts: list[str]) -> set[str]:
     return set(re.findall(r"[^\W\d_]{2,}", " ".join(texts).lower()))
-
-
-def _ordered(cells: np.ndarray) -> Floats | None:
-    """Numbers, or dates as numbers."""
-    if (values := numbers(cells)) is not None:
-        return np.where(cells == "", np.nan, np.nan_to_num(values))
-    if not all(re.search(r"\d+[-/. ]\w+[-/. ]\d+", cell) for cell in cells if cell):
-        return None
-    from pandas import to_datetime
-
-    dates = to_datetime(cells, errors="coerce", format="mixed", utc=True)
-    return (
-        np.where(dates.isna(), np.nan, dates.asi8)
-        if (dates.isna() == (cells == "")).all()
-        else None
-    )
 
 
 def _levels(cells: np.ndarray, values: Floats | None, most: int) -> tuple[Codes, list[str]]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from hilbertian.errors import InputError, listing, suggestion
 from hilbertian.learning.tasks import COLUMN_KEYS, TASKS
+from hilbertian.readers.metadata import Metadata
 from hilbertian.readers.names import comparable, folded
 from hilbertian.readers.samples import Samples
 from hilbertian.readers.source import Column, Source
@@ -122,7 +123,8 @@ def labelled(samples: Samples, metadata: Columns | None, source: Source) -> Samp
     obs |= {name: _covariate(name, obs[name]) for name in roles["covariates"] if name not in coded}
     samples = replace(samples, categorical=tuple(dict.fromkeys(coded)))
     samples = replace(samples, labels=labels, groups=groups, is_test=is_test, cohorts=cohorts)
-    samples = replace(samples, task=source.task, obs=obs, roles=dict(roles), columns=None)
+    samples = replace(samples, obs=Metadata.unparsed(obs))
+    samples = replace(samples, task=source.task, roles=dict(roles), columns=None)
     samples = samples.without(reasons)
     samples = samples.with_warnings(*_words_among_numbers(samples))
     if not TASKS[source.task].has_classes:

@@ -10,7 +10,7 @@ from typing import Any
 from hilbertian.errors import InputError
 from hilbertian.readers.archives import files
 from hilbertian.readers.class_folders import split_files, table_files
-from hilbertian.readers.inspection import detected, text_column, with_header_and_text
+from hilbertian.readers.detection import detected, text_column, with_header_and_text
 from hilbertian.readers.memory.objects import are_named_sets, is_anndata, is_frame, is_matrix
 from hilbertian.readers.points.detection import usual_obsm
 from hilbertian.readers.points.files import open_annotated

@@ -13,11 +13,13 @@ MOST_CHANNELS = 2000
 
 
 def are_sets(X: Any) -> bool:
-    check_array_like(X, "X")
     is_list = isinstance(X, Sequence | np.ndarray) or (
         getattr(X, "ndim", 0) == 1 and hasattr(X, "iloc")
     )
-    return is_list and len(X) > 0 and np.ndim(next(iter(X))) == 2
+    if not is_list or len(X) == 0:
+        return False
+    check_array_like(first := next(iter(X)), "X")
+    return np.ndim(first) == 2
 
 
 def as_sets(X: Any, channels: int | None, names: Sequence[str] = ()) -> PointSets:
