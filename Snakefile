@@ -6,11 +6,9 @@ min_version("9.27")
 
 from hilbertian.cache.keys import CACHE_STAGES
 from hilbertian.workflow.ending import print_failures, print_verdict
-from hilbertian.workflow.jobs import Job
-from hilbertian.workflow.results_folder import REPORT, TABLES
 from hilbertian.workflow.run import Run
 
-# Checks the config, plans the entries of the cache, and deals them into jobs by their cost.
+# Checks the config, plans the graph of steps, and deals those into jobs by their cost.
 experiment = Run(workflow, config, module=workflow.snakefile != workflow.main_snakefile)
 WORK, RESULTS, LOGS = experiment.work, experiment.results, experiment.results / "logs"
 ENVIRONMENT = "../../envs/hilbertian.yaml"
@@ -32,7 +30,7 @@ rule all:
         PROTOCOLS,
         # Asked for by name: while the tables are current, Snakemake would not miss an entry.
         every(*CACHE_STAGES),
-        experiment.claimed,
+        rules.start.output,
         rules.tables.output,
         rules.report.output,
         rules.publish.output,

@@ -25,14 +25,12 @@ from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
 
 from benchmarks import tasks, whole_runs
-from benchmarks.data import unpacked
+from benchmarks.data import as_samples, unpacked
 from benchmarks.tasks import Task
 from hilbertian.config.defaults import Data, View
 from hilbertian.config.protocol import Protocol, make_protocol
-from hilbertian.estimators.recommended import fit_protocol
-from hilbertian.evaluation.splits import inner_folds, ties_of
-from hilbertian.learning.tasks import TASKS
-from hilbertian.learning.training import MAIN, Training
+from hilbertian.learning.training import MAIN
+from hilbertian.study.fit import fit_protocol
 
 Predict = Callable[[csr_array], np.ndarray]
 Fit = Callable[[Task, np.ndarray], tuple[Predict, dict[str, float]]]
@@ -70,12 +68,11 @@ SUITES = {
 def ours(
     task: Task, train: np.ndarray, change: Callable[[Protocol], Protocol] = lambda whole: whole
 ) -> tuple[Predict, dict[str, float]]:
-    labels = TASKS["regression" if task.numeric else "classification"].of(task.y[train])
-    data = Data({MAIN: View(task.kind, task.parts, depth=task.depth)}, labels.name, len(train))
+    groups = None if task.groups is None else task.groups[train]
+    samples = as_samples(task.counts[train], task.y[train], task.numeric, groups)
+    data = Data({MAIN: View(task.kind, task.parts, depth=task.depth)}, samples.task, len(train))
     protocol = change(make_protocol([{"protocol": "recommended"}], data))
-    ties = ties_of(task.counts[train], None if task.groups is None else task.groups[train])
-    folds = inner_folds(labels, ties, protocol.folds)
-    predictor, *_ = fit_protocol(protocol, Training({MAIN: task.counts[train]}, labels), folds, 1)
+    predictor, labels = fit_protocol(samples, protocol).model.predictor, samples.target
     answer = labels.predict if task.numeric else labels.probabilities
     facts = {
         "additive": not any(member.holds_samples for member in predictor.members),

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from hilbertian.readers.formats import read_dataset
+from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.samples import Samples
 from hilbertian.readers.source import Source
 
@@ -80,3 +81,18 @@ def hashed_documents(samples: int, bins: int, classes: int) -> tuple[csr_array, 
     columns = (words * 2654435761 % bins).astype(np.int32).ravel()
     rows = np.arange(samples, dtype=np.int32).repeat(60)
     return csr_array((np.ones(len(rows)), (rows, columns)), (samples, bins)), y
+
+
+def as_samples(
+    counts: csr_array, y: np.ndarray, numeric: bool = False, groups: np.ndarray | None = None
+) -> Samples:
+    """Label a matrix. Class numbers are padded, so that their texts sort as they do."""
+    return Samples(
+        counts,
+        ids=[str(row) for row in range(len(y))],
+        bins=[str(column) for column in range(counts.shape[1])],
+        plan=ReadPlan("npz"),
+        labels=[str(value) if numeric else f"{value:04}" for value in y.tolist()],
+        task="regression" if numeric else "classification",
+        groups=None if groups is None else [str(group) for group in groups],
+    )

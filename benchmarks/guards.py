@@ -10,11 +10,10 @@ import pandas as pd
 
 from benchmarks import whole_runs
 from benchmarks.data import archive, unpacked
-from benchmarks.studies import configured, protocol_of
 from benchmarks.tasks import NUMERIC
-from hilbertian.evaluation.checks.independence import kept_apart
-from hilbertian.evaluation.results import training_of
-from hilbertian.readers.formats import read_dataset
+from hilbertian.config.settings import parse_config
+from hilbertian.study.plan import Plan
+from hilbertian.study.store import MemoryStore
 
 ARCHIVES = (
     "mlrepo",
@@ -53,16 +52,22 @@ def studies(folder: Path) -> Iterator[tuple[str, dict[str, Any]]]:
 
 
 def done_to(keys: dict[str, Any], folder: Path) -> dict[str, Any]:
-    config = configured(keys, folder)
-    dataset = kept_apart(read := read_dataset(config.source), config.source)
-    training = training_of(dataset[dataset.trainable], None)
+    """Run a study as far as its model's split, and say what the guards did to the samples."""
+    entry = {"format": "table", "protocol": "recommended"} | keys
+    config, store = parse_config({"datasets": {"study": entry}}, folder), MemoryStore()
+    plan = Plan(config, store)
+    store.run(plan.steps())
+    plan.extend(config.datasets[0], store)
+    study = plan.studies["study"]
+    store.run([study.model.splits])
+    dataset = store[study.features]
     return {
-        "samples": len(read.ids),
-        "dropped": len(read.ids) - len(dataset.ids),
+        "samples": len(dataset.ids),
+        "dropped": sum(bool(each.code) for each in dataset.skipped),
         "groups": len(set(dataset.groups or ())),
         "largest": max(Counter(dataset.groups or ()).values(), default=0),
         "by": dataset.grouped_by,
-        "depth": protocol_of(config, dataset).preparation.fit(training).depths.get("main", 0),
+        "depth": store[study.model.splits].preparation.depths.get("main", 0),
         "stripped": sum("as metadata" in note for note in dataset.notes),
     }
 

@@ -1,25 +1,27 @@
 """What the blocks and folds of one large data set cost, in CPU seconds on one thread."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import process_time
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from benchmarks import data
 from benchmarks.measure import Row
-from hilbertian import cie94_similarity
-from hilbertian.cache.gram import write_gram
+from hilbertian.cache.features import write_dataset
 from hilbertian.cache.hdf5 import create
 from hilbertian.evaluation.results import fold_indices, training_of
 from hilbertian.learning.distance import Distance
 from hilbertian.learning.method import MethodSpec
 from hilbertian.learning.settings import LAMBDA_FACTORS, PENALTIES, Grid, Learner
-from hilbertian.workflow.pieces import read_strips, rows_of, write_block
+from hilbertian.readers.samples import Samples
+from hilbertian.readers.source import Source
+from hilbertian.study.steps.data import Features, Similarity
+from hilbertian.study.steps.distances import Block, Gram
+from hilbertian.study.store import CacheStore
 
 _PHOTOS, _BLOCKS = 50_000, 100
 
@@ -36,39 +38,39 @@ def _timed(work: Callable[[], Any]) -> tuple[float, Any]:
     return process_time() - started, value
 
 
-def _block(folder: Path, number: int, count: int) -> Any:
-    return SimpleNamespace(stage="block", path=folder / f"{number}.h5", number=number, count=count)
+def _stored(samples: Samples, folder: Path) -> tuple[Features, CacheStore]:
+    features, store = Features("", Source("npz"), {}), CacheStore(folder)
+    with create(store.path(features), features.stage, {}) as file:
+        write_dataset(file, samples)
+    return features, store
 
 
 def _blocks(folder: Path) -> Iterator[Row]:
-    photos = data.corel().counts
-    counts = photos[np.random.default_rng(0).integers(photos.shape[0], size=_PHOTOS)]
-    distance = Distance("js", csr_array(cie94_similarity("rgb", 16, 20)))
-    list(distance.strips(counts[:10], 1))
-    block = _block(folder, _BLOCKS // 2, _BLOCKS)
-    start, strips = _timed(lambda: distance.strips(counts, 1, rows_of(block, _PHOTOS)))
-    seconds, _ = _timed(lambda: write_block(block, strips))
-    share = sum(strip.size for _, strip in read_strips([block])) / (_PHOTOS**2 / 2)
+    photos = data.corel()
+    drawn = photos[np.random.default_rng(0).integers(len(photos.ids), size=_PHOTOS)]
+    features, store = _stored(replace(drawn, thumbnails=None), folder / "photos")
+    colours = Similarity("", features, {"kind": "cie94", "radius": 20}, None)
+    store.run([colours])
+    gram = Gram("", features, colours, Distance("js"))
+    block = Block.cut(gram, _BLOCKS)[_BLOCKS // 2]
+    list(gram.strips(store, Block("", gram, 0, _PHOTOS**2)))  # loads the compiled code
+    start, _ = _timed(lambda: gram.strips(store, block))
+    seconds, _ = _timed(lambda: store.run([block]))
+    share = sum(strip.size for _, strip in store[block]) / (_PHOTOS**2 / 2)
     yield Row(
         f"one block of {_BLOCKS}: {_PHOTOS:,} photos, JS with CIE94",
-        start + seconds,
+        seconds,
         note=f"{start:.1f} s prepare the samples; it is {share:.2%} of the pairs, so one job "
-        f"would take about {start + seconds / share:,.0f} s",
+        f"would take about {start + (seconds - start) / share:,.0f} s",
     )
 
 
 def _join(folder: Path) -> Row:
-    counts = data.reuters().counts
-    n, distance = counts.shape[0], Distance("chi2")
-    blocks = [_block(folder, number, 10) for number in range(10)]
-    for block in blocks:
-        write_block(block, distance.strips(counts, 1, rows_of(block, n)))
-
-    def join() -> None:
-        with create(folder / "gram.h5", "gram", {}) as file:
-            write_gram(file, read_strips(blocks), data.reuters().ids)
-
-    seconds, _ = _timed(join)
+    features, store = _stored(data.reuters(), folder / "reuters")
+    gram, n = Gram("", features, None, Distance("chi2")), len(data.reuters().ids)
+    store.run(blocks := Block.cut(gram, 10))
+    store.parts = blocks
+    seconds, _ = _timed(lambda: store.run([gram]))
     note = f"{seconds * (_PHOTOS / n) ** 2:.0f} s at {_PHOTOS:,}, if it grows as n²"
     return Row(f"joining 10 blocks into the Gram file: {n:,} samples", seconds, note=note)
 

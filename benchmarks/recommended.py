@@ -10,14 +10,15 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array, csr_matrix, vstack
 from sklearn.metrics import roc_auc_score
 
+from benchmarks.data import as_samples
 from benchmarks.measure import Row, alone, measure
 from hilbertian import HilbertianClassifier
 from hilbertian.config.defaults import Data, View
 from hilbertian.config.protocol import make_protocol
-from hilbertian.estimators.recommended import fit_protocol
-from hilbertian.evaluation.results import fold_indices
-from hilbertian.learning.tasks import Classification
-from hilbertian.learning.training import MAIN, Training
+from hilbertian.evaluation.ranking import select
+from hilbertian.evaluation.results import fold_indices, training_of
+from hilbertian.learning.training import MAIN
+from hilbertian.study.fit import fit_protocol
 
 _MANY, _BINS, _MOST_MB = 200_000, 1000, 4000
 _MOST_AUC_GAP = 0.01
@@ -89,9 +90,10 @@ def _additive(threads: int) -> tuple[float, NDArray[np.float64]]:
     (counts, y), started = taxa(_MANY, _BINS, 0.1), perf_counter()
     keys = {"protocol": "recommended", "transforms": ["direct"]}
     protocol = make_protocol([keys], Data({MAIN: View("counts")}, "classification", _MANY))
-    training = Training({MAIN: counts}, Classification.of(y))
-    _, selected, _ = fit_protocol(protocol, training, np.arange(_MANY) % 3, threads)
-    return perf_counter() - started, selected.held_out @ [-1, 1]
+    fit = fit_protocol(samples := as_samples(counts, y), protocol, threads)
+    seconds = perf_counter() - started
+    selected = select(fit.runs, training_of(samples, None), fit.folds, ensemble=True)
+    return seconds, selected.held_out @ [-1, 1]
 
 
 def _boosted() -> tuple[float, NDArray[np.float64]]:

@@ -17,7 +17,7 @@ from benchmarks.measure import measure
 from hilbertian.cache.keys import CACHE_STAGES
 from hilbertian.cache.values import read_values
 from hilbertian.installation import ROOT
-from hilbertian.workflow.jobs import PIECE_STAGES
+from hilbertian.workflow.jobs import PART_STAGES
 
 _DONE = re.compile(r"^Done: ([\d.]+) CPU seconds", re.MULTILINE)
 
@@ -39,11 +39,11 @@ class Run:
         total = 0.0
         for path in (self.results / "cache" / stage).glob("*.h5"):
             with h5py.File(path) as file:
-                total += (file.attrs if "seconds" in file.attrs else read_values(file))["seconds"]
+                total += read_values(file)["cv"].seconds if stage == "cv" else file.attrs["seconds"]
         return total
 
     def by_stage(self) -> str:
-        stages = (stage for stage in (*CACHE_STAGES, *PIECE_STAGES) if self.job_seconds(stage))
+        stages = (stage for stage in (*CACHE_STAGES, *PART_STAGES) if self.job_seconds(stage))
         parts = ", ".join(f"{stage} {self.job_seconds(stage):.1f}" for stage in stages)
         return f"{self.cpu_seconds:.1f} CPU seconds: {parts}"
 

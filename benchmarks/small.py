@@ -1,44 +1,75 @@
 """What a user waits for: a small study from `init`, and one prediction from a cold process."""
 
 import csv
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from time import process_time
 
+import numpy as np
+import pandas as pd
 import yaml
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.model_selection import cross_val_predict
 
-from benchmarks.data import archive
+from benchmarks.data import archive, unpacked
 from benchmarks.measure import Row, measure
 from benchmarks.runs import Run, hilbertian, release, run
-from hilbertian import load_model
+from hilbertian import load_model, run_study
 
-_EARLIER = "6b58572"
+_EARLIER = "3107abc"  # whose jobs were forks of one server
 _TABLE, _LABELS = "microbiome/kostic-otutable.txt", "microbiome/kostic-labels.txt"
-_RUNS = 3  # the first also compiles
+_RUNS = 4  # the first also compiles
 
 
 def rows() -> Iterator[Row]:
+    yield _in_python()
     with TemporaryDirectory() as name:
         folder = Path(name)
         sides = {"ours": {}, "theirs": release(_EARLIER, folder)}
         runs = [[_study(folder / f"{s}-{n}", sides[s]) for s in sides] for n in range(_RUNS)]
-        ours, theirs = (min(side, key=lambda r: r.cpu_seconds) for side in zip(*runs, strict=True))
+        ours, theirs = (min(side, key=lambda r: r.seconds) for side in zip(*runs, strict=True))
         (error,), (before,) = ours.errors("selected"), theirs.errors("selected")
         table = theirs.summary("comparisons.csv")
         (limits,) = ((r["ci_low"], r["ci_high"]) for r in table if r["metric"] == "selected")
         yield Row(
-            "kostic from `init`, warm (CPU seconds)",
-            ours.cpu_seconds,
+            "kostic from `init`, warm",
+            ours.seconds,
             _EARLIER,
-            theirs.cpu_seconds,
-            target=2,
+            theirs.seconds,
+            target=1 / 1.2,
             peak_mb=ours.peak_mb,
-            note=f"{ours.seconds:.1f} s on the clock against {theirs.seconds:.1f}; "
-            f"{ours.by_stage()}; test error {error:.3f} against {before:.3f}",
-            # Within its interval: the members have changed since, and the samples are thinned.
+            note=f"{ours.by_stage()}; against {theirs.cpu_seconds:.1f}; "
+            f"test error {error:.3f} against {before:.3f}",
             agrees=float(limits[0]) < error < float(limits[1]),
         )
         yield _prediction(folder, ours, theirs, sides["theirs"])
+
+
+def _in_python() -> Row:
+    """A whole study of one colorectal cohort, beside only the five forests of its outer folds."""
+    with unpacked("crc-cohorts.tar.gz") as folder:
+        species = pd.read_csv(folder / "crc/species.tsv", sep="\t", index_col=0).T
+        people = pd.read_csv(folder / "crc/metadata.tsv", sep="\t", index_col=0)
+    people = people.query("Study == 'FR-CRC'")
+    species, forest = species.loc[people.index], RandomForestClassifier(500, random_state=0)
+
+    def ours() -> object:
+        keys = {"label": "Group", "baselines": [], "n_jobs": 1, "progress": False}
+        return run_study(species, metadata=people, **keys).verdict
+
+    def theirs() -> object:
+        return cross_val_predict(forest, species.to_numpy(), people["Group"], cv=5)
+
+    times = np.min([[_cpu_seconds(ours), _cpu_seconds(theirs)] for _ in range(_RUNS)], axis=0)
+    work = f"`run_study` on {len(people)} samples × {species.shape[1]} bins, warm (CPU seconds)"
+    return Row(work, times[0], "five forests of 500 trees", times[1], target=1 / 0.75)
+
+
+def _cpu_seconds(work: Callable[[], object]) -> float:
+    started = process_time()
+    work()
+    return process_time() - started
 
 
 def _study(folder: Path, environment: dict[str, str]) -> Run:

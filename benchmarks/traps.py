@@ -15,9 +15,7 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 
-from benchmarks.studies import run
-from hilbertian.errors import InputError
-from hilbertian.evaluation.comparison import compare
+from hilbertian import InputError, run_study
 
 BINS, SIZES, EFFECT = 80, (40, 60, 120), 1.0
 MOST_FALSE, MOST_LOST = 0.07, 0.05
@@ -129,11 +127,11 @@ def says_yes(kind: str, number: int, effect: float = 0, **keys: Any) -> list[boo
     """To the question of signal, and to that of PERMANOVA. A refusal is no Yes."""
     with TemporaryDirectory() as folder:
         try:
-            results = run(written(kind, number, effect, Path(folder)) | keys)
+            keys = written(kind, number, effect, Path(folder)) | keys
+            result = run_study(keys.pop("path"), n_jobs=1, progress=False, **keys)
         except InputError:
             return [False, False]
-    answers = compare(results).answers
-    return [answers[0].reply == "yes", answers[-1].reply == "yes"]
+    return [result.answers.get(question) == "yes" for question in ("signal", "association")]
 
 
 def rates(kind: str, studies: int, effect: float, jobs: int, **keys: Any) -> np.ndarray:

@@ -1,6 +1,7 @@
 """The accuracy suites that are whole runs, from raw files, each against the run's own baselines."""
 
 from collections.abc import Callable, Iterator
+from contextlib import chdir
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,8 +10,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.data import unpacked
-from benchmarks.studies import run
-from hilbertian.evaluation import comparison
+from hilbertian import run_study
 
 Studies = Iterator[tuple[str, dict[str, Any]]]
 """Each one's name and config keys. Paths start at the folder of the unpacked archives."""
@@ -131,15 +131,13 @@ SUITES = {
 
 def figures(keys: dict[str, Any], folder: Path, measure: str) -> dict[str, float]:
     """The measure for each procedure, and our error, also less that of the best baseline."""
-    compared = comparison.compare(run(keys | {"association": False}, folder=folder))
-    found = {method.name: each for method, each in compared.estimates.items()}
-    errors = {name: each["error"].value for name, each in found.items()}
-    usual = min(errors[method.name] for method in compared.baselines)
-    row = {
-        name: 1 - errors[name] if measure == "accuracy" else each[measure].value
-        for name, each in found.items()
-        if name != "majority"
-    }
+    options = {key: keys[key] for key in keys.keys() - {"path"}} | {"association": False}
+    with chdir(folder):
+        result = run_study(keys["path"], progress=False, **options)
+    values = result.estimates.pivot(index="method", columns="measure", values="value")
+    errors = values["error"]
+    usual = errors[result.summary.query("transform == 'none'")["metric"].unique()].min()
+    row = dict((1 - errors if measure == "accuracy" else values[measure]).drop("majority"))
     if "embedding" in keys:
         plain = {key: keys[key] for key in keys.keys() - {"embedding"}} | {
             "baselines": ["majority"]

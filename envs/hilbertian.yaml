@@ -12,6 +12,7 @@ dependencies:
   - h5py >=3.11
   - imagecodecs >=2024.6
   - jinja2 >=3.1
+  - joblib >=1.4
   - jsonschema >=4.18
   - lazy-loader >=0.4
   - lxml >=5.0

@@ -65,3 +65,9 @@ assert not changed, changed
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+def test_planning_loads_no_heavy_library():
+    program = "import sys, hilbertian.workflow.run, hilbertian.workflow.ending; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    assert {"numba", "pandas", "sklearn", "matplotlib", "scipy.stats"}.isdisjoint(loaded)

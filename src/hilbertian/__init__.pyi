@@ -14,5 +14,7 @@ from .model.file import load_model as load_model
 from .pairwise.distances import gram as gram
 from .pairwise.distances import squared_distances as squared_distances
 from .similarities.cie94 import cie94_similarity as cie94_similarity
+from .study.result import Result as Result
+from .study.run import run_study as run_study
 
 __version__: str

@@ -11,6 +11,7 @@ from platformdirs import user_cache_path
 from hilbertian.errors import InputError
 from hilbertian.installation import PACKAGE
 
+INTERPRETER_MB = 500  # Python with the libraries
 BYTES_PER_PAIR = 5  # the exact SVM's: d² in float32, and the rows of the kernel that it keeps
 
 

@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 
 from hilbertian import load_model
-from hilbertian.cache.seal import read_seal, seal
+from hilbertian.cache.hdf5 import create, read_facts, write_facts
+from hilbertian.cache.seal import seal
 from hilbertian.errors import InputError
 
 FIRST_RELEASE = sorted(Path(__file__).parents[1].glob("formats/v1/cache/model/*.h5"))[0]
@@ -29,7 +30,7 @@ def answers(path):
 def test_a_flipped_bit_is_refused_or_harmless(path, has_checksum):
     if has_checksum:
         path.write_bytes(path.read_bytes()[:-256])
-        seal(path, {})
+        seal(path)
     whole, expected, rng = path.read_bytes(), answers(path), np.random.default_rng(0)
     heap = whole.index(b"GCOL")
     flips = [(heap + 24, 2), *((heap + place, place % 8) for place in range(200))]
@@ -48,11 +49,12 @@ def test_a_flipped_bit_is_refused_or_harmless(path, has_checksum):
         faulthandler.cancel_dump_traceback_later()
 
 
-def test_altered_facts_break_the_seal(path):
-    seal(path, {"samples": 60})
-    assert read_seal(path) == {"samples": 60}
-    path.write_bytes(path.read_bytes().replace(b'"samples":60', b'"samples":61'))
-    assert read_seal(path) is None
+def test_altered_facts_are_not_read(tmp_path):
+    with create(path := tmp_path / "features.h5", "features", {}) as file:
+        write_facts(file, {"samples": 60})
+    assert read_facts(path) == {"samples": 60}
+    path.write_bytes(path.read_bytes().replace(b'"samples": 60', b'"samples": 61'))
+    assert read_facts(path) is None
 
 
 def test_a_model_loads_while_this_process_has_it_open_in_h5py(path):

@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
-from hilbertian.cache.features import load_dataset, save_dataset
-from hilbertian.cache.gram import read_blocks, write_gram
-from hilbertian.cache.hdf5 import DamagedFileError, create, load, save
-from hilbertian.cache.seal import read_seal
+from hilbertian.cache.features import load_dataset, write_dataset
+from hilbertian.cache.gram import GramMatrix, write_gram
+from hilbertian.cache.hdf5 import DamagedFileError, create, load, read_facts, save
+from hilbertian.cache.seal import is_sealed
 from hilbertian.errors import InputError
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.samples import Samples, Skipped
@@ -31,11 +31,12 @@ def test_a_data_set_comes_back_whatever_its_names(tmp_path_factory, names):
         skipped=(Skipped(*names),),
         notes=tuple(names),
     )
-    save_dataset(path, dataset, {"label": names[0], "where": [names]})
+    with create(path, "features", {"label": names[0], "where": [names]}) as file:
+        write_dataset(file, dataset)
     loaded = load_dataset(path)
     assert (loaded.counts != dataset.counts).nnz == 0
     assert replace(loaded, values=None) == replace(dataset, values=None)
-    assert read_seal(path)["entries"] == 3
+    assert read_facts(path)["entries"] == 3
 
 
 @pytest.mark.parametrize("height", [100, 256, 700])
@@ -43,15 +44,19 @@ def test_strips_of_the_lower_triangle_make_the_whole_matrix(tmp_path, height):
     rng = np.random.default_rng(0)
     matrix = rng.random((600, 600))
     matrix += matrix.T
-    strips = ((a, matrix[a : a + height, : a + height]) for a in range(0, 600, height))
+    strips = [(a, matrix[a : a + height, : a + height]) for a in range(0, 600, height)]
     with create(tmp_path / "gram.h5", "gram", {}) as file:
         write_gram(file, strips, ["a\0"] * 600)
     is_test = rng.random(600) < 0.2
     train, test = np.flatnonzero(~is_test), np.flatnonzero(is_test)
-    (among, across), largest = read_blocks(tmp_path / "gram.h5", [train, test], train)
-    assert (among == matrix[np.ix_(train, train)].astype(np.float32)).all()
-    assert (across == matrix[np.ix_(test, train)].astype(np.float32)).all()
-    assert largest == matrix[np.ix_(train, train)].max()
+    for gram in (
+        GramMatrix.in_file(tmp_path / "gram.h5"),
+        GramMatrix.in_memory(strips, 600, False),
+    ):
+        (among, across), largest = gram.blocks([train, test], train)
+        assert (among == matrix[np.ix_(train, train)].astype(np.float32)).all()
+        assert (across == matrix[np.ix_(test, train)].astype(np.float32)).all()
+        assert largest == matrix[np.ix_(train, train)].max()
 
 
 def test_damage_is_never_read_as_data(tmp_path):
@@ -60,7 +65,7 @@ def test_damage_is_never_read_as_data(tmp_path):
     whole = path.read_bytes()
     for length in (0, 100, len(whole) - 300, len(whole) - 1):
         path.write_bytes(whole[:length])
-        assert read_seal(path) is None
+        assert not is_sealed(path)
     for place in (whole.index(numbers.tobytes()) + 50, whole.index(b"kept"), 20):
         path.write_bytes(whole[:place] + bytes([whole[place] ^ 1]) + whole[place + 1 :])
         with pytest.raises(DamagedFileError):

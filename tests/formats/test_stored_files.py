@@ -1,16 +1,14 @@
 """What an earlier release stored still opens and gives the same answers, and is never misread."""
 
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from hilbertian import load_model
-from hilbertian.cache.fingerprints import Fingerprints
+from hilbertian import load_model, run_study
 from hilbertian.config.file import read_config
-from hilbertian.config.settings import parse_config
-from hilbertian.workflow.plan import Plan
 
 HERE = Path(__file__).parent
 
@@ -54,8 +52,16 @@ def test_the_models_of_version_3_predict_as_they_did(path):
 
 
 @pytest.mark.parametrize("folder", [HERE / "v1", HERE / "v2"])
-def test_no_entry_of_an_older_cache_is_taken_for_a_current_one(folder, tmp_path):
-    config = parse_config(read_config(folder / "config.yaml"), folder)
-    files = Plan(config, Fingerprints(tmp_path / "fingerprints.json")).cache_files()
-    assert all(file.is_relative_to(folder / "cache") for file in files)
-    assert [file for file in files if file.exists()] == []
+def test_an_older_cache_changes_no_result(folder, tmp_path):
+    values = read_config(folder / "config.yaml")
+    keys = {key: values[key] for key in ("grid", "split", "baselines")} | values["datasets"][
+        "linear"
+    ]
+    path, keys["protocol"] = folder / keys.pop("path"), "paper"
+    cache = shutil.copytree(folder / "cache", tmp_path / "cache")
+    old = {file: file.read_bytes() for file in cache.rglob("*.h5")}
+
+    cached, fresh = run_study(path, cache=cache, **keys), run_study(path, **keys)
+
+    pd.testing.assert_frame_equal(cached.summary, fresh.summary)
+    assert old == {file: file.read_bytes() for file in old}

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from hilbertian.cache.features import load_dataset, save_dataset
-from hilbertian.cache.seal import read_seal
+from hilbertian.cache.features import facts_of, load_dataset, write_dataset
+from hilbertian.cache.hdf5 import create
 from hilbertian.errors import InputError
 
 STUDY = """id;site;study;age;sex;donor;tube;a;b
@@ -17,21 +17,21 @@ def test_cohorts_covariates_and_other_columns(table, reasons, tmp_path):
     dataset = table(STUDY, cohort="study", covariates=("Age", 5))
     assert dataset.bins == ["a", "b"]
     assert reasons(dataset) == {"s4": "it has no cohort"}
-    save_dataset(tmp_path / "f.h5", dataset, {})
+    with create(tmp_path / "f.h5", "features", {}) as file:
+        write_dataset(file, dataset)
     for found in (dataset, load_dataset(tmp_path / "f.h5")):
         assert found.cohorts == ["North", "North", "South"]
         assert found.covariates == {"age": ["41.5", "", "60"], "sex": ["F", "M", "F"]}
         assert found.obs["donor"] == ["d1", "d1", "d2"]
-    sizes = read_seal(tmp_path / "f.h5")
+    sizes = facts_of(dataset)
     assert (sizes["classes"], sizes["cohorts"]) == (2, 2)
 
 
-def test_regression_labels_are_numbers(table, reasons, tmp_path):
+def test_regression_labels_are_numbers(table, reasons):
     dataset = table(STUDY, label="age", task="regression")
     assert (dataset.task, dataset.labels) == ("regression", ["41.5", "60", "33"])
     assert reasons(dataset) == {"s2": "it has no label (NA)"}
-    save_dataset(tmp_path / "f.h5", dataset, {})
-    assert read_seal(tmp_path / "f.h5")["classes"] == 0
+    assert facts_of(dataset)["classes"] == 0
 
 
 @pytest.mark.parametrize(

@@ -25,8 +25,20 @@ SMALL = {
 # Everything counts as large, and is cut in two wherever it can be.
 CUT = """
 from hilbertian.workflow import resources, schedule
-resources.piece_seconds = lambda whole, local: 1e-9
-schedule._MOST_PIECES, schedule._GROUP_SECONDS = 2, 0
+resources.part_seconds = lambda whole, local: 1e-9
+schedule._MOST_PARTS, schedule._GROUP_SECONDS = 2, 0
+"""
+
+WRAPPER = """
+rule=$(basename "$(dirname "$5")")
+{before}
+"$@" || exit
+{after}
+"""
+WRAPPED = """
+import shlex, sys
+from hilbertian.workflow.run import Run
+Run.python = shlex.join(["sh", {script!r}, sys.executable])
 """
 
 
@@ -84,6 +96,12 @@ class Project:
         self.prelude = CUT
         return self
 
+    def wrap_jobs(self, before="", after=""):
+        """Run these lines of shell around each job, whose rule is `$rule`."""
+        (script := self.folder / "wrap.sh").write_text(WRAPPER.format(before=before, after=after))
+        self.prelude = WRAPPED.format(script=str(script))
+        return self
+
     def command(self, *words, python=sys.executable):
         start = ["-m", "hilbertian"]
         if self.prelude:
@@ -110,7 +128,7 @@ class Project:
         files = self.cache.glob("*/*.h5")
         return {f"{path.parent.name}/{path.name}": path.stat().st_mtime_ns for path in files}
 
-    def pieces(self):
+    def parts(self):
         return {path: path.stat().st_mtime_ns for path in self.cache.glob("projects/*/*/*.h5")}
 
     def arrays(self, *stages):

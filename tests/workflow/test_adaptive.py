@@ -25,7 +25,7 @@ def test_a_cold_dry_run_estimates(run):
 def test_the_plan_follows_the_features_and_is_registered(run):
     assert (run.done.computed["splits"], run.done.computed["cv"]) == (3, 3)
     assert {row["repeat"] for row in run.rows("splits.csv")} == {"0", "1", "2"}
-    assert "[11/11] " in run.done.stderr  # from 6 before the checkpoint
+    assert "[12/12] " in run.done.stderr  # from 6 before the checkpoint
     (record,) = run.cache.glob("projects/*.json")
     assert set(json.loads(record.read_text())["files"]) == run.cache_files().keys()
     assert "Nothing to be done" in run.run().screen
@@ -64,27 +64,25 @@ use rule * from hilbertian as hilbertian_*
 
 
 # One data set's splits are written, but their job has not ended, just as the other is planned.
-HELD = """
-import threading, time
-from hilbertian.workflow.launch import patches
-from hilbertian.workflow.run import Run
-execute, extend = patches._run_script, Run.extend
-written, planned = threading.Event(), threading.Event()
-def held(script, *words, **fields):
-    job = script.params.job
-    if (job.dataset, job.stage) == ("toy", "features"):
-        written.wait()
-    execute(script, *words, **fields)
-    if (job.dataset, job.stage) == ("fixed", "splits"):
-        written.set()
-        planned.wait()
-patches._run_script, Run.extend = held, lambda *given: (extend(*given), planned.set())
+BEFORE = """
+while [ $rule = features ] && grep -q toy.npz "$5" && [ ! -e written ]; do sleep 0.05; done
+"""
+AFTER = """
+if [ $rule = splits ] && grep -q fixed.npz "$5"; then
+    touch written
+    while [ ! -e planned ]; do sleep 0.05; done
+fi
+"""
+PLANNING = """
+extend = Run.extend
+Run.extend = lambda *given: (extend(*given), open("planned", "w").close())
 """
 
 
 def test_a_job_that_ends_while_a_data_set_is_planned_does_not_end_the_run(project):
     project.make_adaptive().write_toy("fixed.npz", seed=1)
     fixed = {"fixed": {"format": "npz", "path": "fixed.npz"}}
-    project.configure(datasets=project.values["datasets"] | fixed).prelude = HELD
+    project.configure(datasets=project.values["datasets"] | fixed).wrap_jobs(BEFORE, AFTER)
+    project.prelude += PLANNING
     project.run()
     assert {row["dataset"] for row in project.rows("summary.csv")} == {"toy", "fixed"}

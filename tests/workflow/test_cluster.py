@@ -177,13 +177,14 @@ def slurm(daemons, project):
 
 def test_jobs_go_through_sbatch_and_give_the_tables_of_a_local_run(slurm, new_project):
     local, remote = new_project(), new_project("on a cluster")
-    remote.env, remote.python = remote.env | slurm.env, sys.executable
+    (environment := remote.folder / "my environment").symlink_to(sys.prefix)
+    remote.env, remote.python = remote.env | slurm.env, str(environment / "bin/python")
     local.run()
 
     done = remote.call("run", remote.config, "--profile", "slurm", *QUICK)
 
     jobs = slurm.new_jobs()
-    assert len(jobs) == 2  # the features, and one group for the rest of so small a data set
+    assert len(jobs) == 3  # the features, one group for so small a data set, and the statistics
     assert "_cv_gram_insight_model" in jobs[1]["Comment"]
     assert {job["JobState"] for job in jobs} == {"COMPLETED"}
     assert remote.tables() == local.tables()
@@ -215,7 +216,7 @@ def test_a_job_killed_for_its_memory_is_tried_again_with_more(slurm, project):
     sitecustomize = project.folder / "sitecustomize.py"
     sitecustomize.write_text(
         "import sys, time\n"
-        "if any(word.endswith('forks.py') for word in sys.orig_argv):\n"
+        "if 'hilbertian.workflow.worker' in sys.orig_argv:\n"
         "    ballast = b'x' * 1_500_000_000\n"
         "    time.sleep(4)  # SLURM looks once a second\n"
     )
@@ -250,21 +251,21 @@ def test_a_large_data_set_is_cut_and_a_killed_run_keeps_its_blocks(slurm, projec
     command = project.make_large().command(*words, "--jobs", 1)
     with subprocess.Popen(command, env=project.env, start_new_session=True) as run:
         try:
-            wait_until(project.pieces, 300)
+            wait_until(project.parts, 300)
         finally:
             os.killpg(run.pid, signal.SIGKILL)
     slurm.ask("scancel", "--partition=main")
     wait_until(lambda: not slurm.ask("squeue", "--noheader"))
     slurm.new_jobs()
-    assert len(project.pieces()) == 1
+    assert len(project.parts()) == 1
 
     project.call(*words)
 
     rules = Counter(job["rule"] for job in slurm.new_jobs())
-    assert rules == Counter(["block", "gram", "cv", "model", "insight"], fold=4, share=4)
+    assert rules == Counter(["block", "gram", "cv", "model", "insight", "statistics"], fold=4)
     assert project.arrays("gram", "cv") == local.arrays("gram", "cv")
     assert project.tables() == local.tables()
-    assert not project.pieces()
+    assert not project.parts()
 
 
 def test_the_cause_of_a_failure_on_a_node_reaches_the_screen(slurm, project):

@@ -20,17 +20,14 @@ from hilbertian import load_model
 
 pytestmark = pytest.mark.slow
 
-# A forked job on toy data can end between two looks for it, so it waits until it has been found.
+# A job on toy data can end between two looks for it, so it waits until it has been found.
 WAITING = """
-import runpy, time
+import sys, time
 from pathlib import Path
 
-def run_path(*args, run=runpy.run_path, **keys):
-    while Path(__file__).with_name(Path("/proc/self/comm").read_text().strip()).exists():
+if "hilbertian.workflow.worker" in sys.orig_argv:
+    while Path(__file__).with_name(Path(sys.orig_argv[-2]).parent.name).exists():
         time.sleep(0.01)
-    return run(*args, **keys)
-
-runpy.run_path = run_path
 """
 
 
@@ -73,7 +70,8 @@ def caught_at(project, stage):
 def find_job(run, stage):
     for child in psutil.Process(run.pid).children(recursive=True):
         with suppress(psutil.Error):
-            if child.name() == stage:
+            words = child.cmdline()
+            if "hilbertian.workflow.worker" in words and Path(words[-2]).parent.name == stage:
                 return child
     return None
 
@@ -111,7 +109,7 @@ def test_a_job_that_is_killed_says_how_it_ended_and_guesses_no_cause(project):
     with caught_at(project, "features") as (run, job):
         job.kill()
         screen = run.communicate(timeout=60)[0]
-    assert re.search(r"Error in features for toy:\n  Its process .*(signal 9|status 137)", screen)
+    assert re.search(r"Error in features for toy:\n  Its process .*signal 9", screen)
     assert "memory" not in screen
 
 
@@ -293,7 +291,7 @@ def test_one_failing_data_set_keeps_the_others_work_and_retires_the_tables(finis
 
     assert "Error in features for bad" in done.stderr
     assert "bad.npz" in done.stderr
-    assert done.computed == {"baseline": 1}
+    assert done.computed == {"baseline": 1, "statistics": 1}
     assert "winner" not in done.screen
     for name in (*undisturbed.tables(), "report.html", "models/toy.h5"):
         assert not (finished.results / name).exists()

@@ -10,8 +10,7 @@ from http.server import BaseHTTPRequestHandler, SimpleHTTPRequestHandler, Thread
 import pytest
 
 from hilbertian.errors import InputError
-from hilbertian.workflow.download import download
-from hilbertian.workflow.stages import Fetch
+from hilbertian.study.steps.downloads import Download, download
 
 
 @pytest.fixture
@@ -104,11 +103,11 @@ def test_what_is_not_the_file_is_not_kept(answer, tmp_path, body, headers, messa
 
 
 def test_an_error_page_that_an_earlier_release_kept_is_fetched_again(tmp_path):
-    fetch = Fetch(tmp_path, "t.csv", "http://127.0.0.1/t.csv", None)
+    fetch = Download("t.csv", tmp_path, "http://127.0.0.1/t.csv", None)
     fetch.path.parent.mkdir()
     for text, is_stored in (("<html>Try later", False), ("<id>,html\n", True)):
         fetch.path.write_text(text)
-        assert fetch.is_stored() == is_stored
+        assert fetch.is_fetched() == is_stored
 
 
 @pytest.mark.parametrize("encoding", ["gzip", "x-gzip"])

@@ -26,6 +26,7 @@ def test_jobs_run_in_a_clean_environment(undisturbed, new_project, tmp_path):
     project.call("run", project.config, *options, timeout=300)
 
     assert project.tables() == undisturbed.tables()
-    # The features, and one group for the rest of so small a data set
-    features, group = (tmp_path / "requests").read_text().splitlines()
-    assert all(int(request) > 0 for request in (*features.split(), *group.split()))
+    # The features, one group for so small a data set, and the statistics
+    requests = (tmp_path / "requests").read_text().split()
+    assert len(requests) == 3 * 3
+    assert all(int(request) > 0 for request in requests)

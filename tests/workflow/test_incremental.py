@@ -10,7 +10,7 @@ from hilbertian.installation import PACKAGE, ROOT
 
 pytestmark = pytest.mark.slow
 
-WINNER = {"model": 1, "insight": 1}
+WINNER = {"model": 1, "insight": 1, "statistics": 1}
 
 
 def grid(radius):
@@ -49,7 +49,7 @@ def test_no_change_runs_nothing(undisturbed):
 def test_a_move_a_reinstall_and_lost_metadata_compute_nothing(undisturbed, project, tmp_path):
     # A second installation, laid out as in a wheel, whose files are all newer than the cache.
     package = shutil.copytree(PACKAGE, tmp_path / "hilbertian", copy_function=shutil.copy)
-    for name in ("scripts", "workflow", "envs"):
+    for name in ("workflow", "envs"):
         shutil.copytree(ROOT / name, package / "bundle" / name, copy_function=shutil.copy)
     shutil.copy(ROOT / "Snakefile", package / "bundle")
     project.env["PYTHONPATH"], project.python = str(tmp_path), sys.executable

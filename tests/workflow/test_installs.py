@@ -15,7 +15,7 @@ from hilbertian.installation import ROOT
 pytestmark = pytest.mark.install
 
 SOURCES = ("Snakefile", "config.yaml", "pyproject.toml", "README.md", "LICENSE", ".gitignore")
-FOLDERS = ("src", "scripts", "workflow", "envs")
+FOLDERS = ("src", "workflow", "envs")
 # The demo's data sets and similarities, with one method each.
 ONE = "{metrics: [chi2], transforms: [direct], baselines: [], grid: {C: [10]}}"
 TRIMMED = ("--config", f"datasets={{digits_recommended: {ONE}, digits: {ONE}, photo_tiles: {ONE}}}")

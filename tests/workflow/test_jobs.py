@@ -5,12 +5,12 @@ import re
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hilbertian.cache.fingerprints import Fingerprints
-from hilbertian.cache.hdf5 import save
+from hilbertian.cache.hdf5 import create, write_facts
 from hilbertian.config.settings import parse_config
+from hilbertian.installation import ROOT
+from hilbertian.workflow import resources
 from hilbertian.workflow.jobs import Folders, batches, slug
-from hilbertian.workflow.plan import Plan
-from hilbertian.workflow.schedule import Schedule
+from hilbertian.workflow.schedule import Schedule, first_plan
 
 
 @given(st.lists(st.floats(0.01, 1e4), min_size=1, max_size=60), st.integers(1, 30))
@@ -33,11 +33,12 @@ def schedule(folder, samples, local=True, read=False, **datasets):
     datasets = {name: table | own for name, own in (datasets or {"a": {}}).items()}
     config = parse_config({"datasets": datasets, "split": {"repeats": 10}}, folder)
     folders = Folders.of(folder, config.results, config.cache)
-    plan = Plan(config, Fingerprints(folders.fingerprints))
+    plan = first_plan(config, store := folders.store())
     if read:
         sizes = {"samples": samples, "bins": 50_000, "entries": 100 * samples, "classes": 20}
-        save(plan.sources["a"].features.path, "features", {}, {}, **sizes)
-        plan.extend(config.datasets[0])
+        with create(store.path(plan.sources["a"].features), "features", {}) as file:
+            write_facts(file, sizes)
+        plan.extend(config.datasets[0], store)
     return Schedule(plan, folders, (), local)
 
 
@@ -62,7 +63,7 @@ def test_pieces_go_by_the_true_size_and_are_smaller_on_a_cluster(tmp_path):
 
 
 def test_the_transforms_of_a_distance_and_split_are_neighbours(tmp_path):
-    entries = [entry for job in jobs_of(schedule(tmp_path, 170), "cv") for entry in job.entries]
+    entries = [entry for job in jobs_of(schedule(tmp_path, 170), "cv") for entry in job.steps]
     blocks = [(entry.gram.key, entry.splits.key) for entry in entries]
     assert blocks[::2] == blocks[1::2]
 
@@ -77,4 +78,20 @@ def test_a_pretrained_model_is_fetched_once_and_before_any_features(tmp_path):
     texts = {"text": "body", "embedding": "some/model"}
     both = schedule(tmp_path, 170, a=texts, b=texts | {"min_df": 2})
     (fetch,) = jobs_of(both, "fetch")
-    assert [job.inputs for job in jobs_of(both, "features")] == [[fetch.key]] * 2
+    assert [job.inputs for job in jobs_of(both, "features")] == [{"fetch": [fetch.key]}] * 2
+
+
+def test_each_rule_names_every_stage_that_its_jobs_wait_for(tmp_path, monkeypatch):
+    monkeypatch.setattr(resources, "part_seconds", lambda whole, local: 1e-9)
+    monkeypatch.setattr("hilbertian.workflow.schedule._MOST_PARTS", 2)
+    keys = {"importance": True, "association": True, "baselines": ["majority"], "panel": 2}
+    keys |= {"representations": ["proportion", "quantile"], "metrics": ["tv"]}
+    keys |= {"similarities": {"near": {"kind": "matrix", "path": "t.csv"}}}
+    texts = {"text": "body", "embedding": "some/model"}
+    jobs = schedule(tmp_path, 400_000, read=True, a=keys, b=texts).jobs.values()
+    waits = {(job.stage, stage) for job in jobs for stage in {*job.inputs, *job.part_jobs}}
+
+    text = (ROOT / "workflow/rules/stages.smk").read_text(encoding="utf-8")
+    rules = re.findall(r"^(?:rule|use rule features as) (\w+)(.*?)output:", text, re.M | re.S)
+    named = {(rule, stage) for rule, body in rules for stage in re.findall(r'needed."(\w+)', body)}
+    assert waits == named

@@ -8,13 +8,15 @@ from pathlib import Path
 
 import pytest
 
-from hilbertian.cache.fingerprints import Fingerprints
 from hilbertian.config.settings import parse_config
 from hilbertian.installation import ROOT
 from hilbertian.readers.source import PATH_KEYS
-from hilbertian.workflow import stages
-from hilbertian.workflow.plan import Plan, plan_dataset
-from hilbertian.workflow.stages import Block, Entry, Fold, Share
+from hilbertian.study.plan import Plan, plan_study
+from hilbertian.study.step import Step, in_order
+from hilbertian.study.steps.data import Share
+from hilbertian.study.steps.distances import Block
+from hilbertian.study.steps.searches import Fold
+from hilbertian.study.store import MemoryStore
 
 TABLE = {"format": "table", "path": "t.csv", "metadata": "t.csv"}
 STUDY = TABLE | {
@@ -34,7 +36,8 @@ DATASETS = {
 
 # All that a job is told and its key leaves out, and why that cannot change what is stored.
 OUTSIDE_THE_KEY = {
-    r"\w+\.(cache|label)": "where the file goes, and its name on the screen",
+    r"\w+\.(folder|label)": "where the file goes, and its name on the screen",
+    r"Features\.objects": "their fingerprints are among `files`",
     r"Splits\.(positive|threshold\.\w+)": "only checked, to refuse a run before it costs",
     r"(Features\.files\.\*|Similarity\.file)\.(size|checked)": "the fingerprint implies them",
     r"(Features\.files\.\*|Similarity\.file|Similarity\.settings)\.path": "its content counts",
@@ -45,7 +48,7 @@ OUTSIDE_THE_KEY = {
 
 def variants(value, place):
     """Copies of `value` that differ from it in one place each, with the name of that place."""
-    if isinstance(value, Entry) and "." in place:
+    if isinstance(value, Step) and "." in place:
         other = replace(value)
         vars(other)["key"] = "other"
         yield place, other
@@ -76,19 +79,21 @@ def entries(tmp_path_factory):
     (folder / "t.csv").touch()
     values = {"protocol": "recommended", "split": {"test_fraction": 0.2}, "datasets": DATASETS}
     config = parse_config(values, folder)
-    plan, found = Plan(config, Fingerprints(folder / "memory")), []
+    plan, found = Plan(config, MemoryStore()), []
     for dataset in config.datasets:
         source = plan.sources[dataset.name]
-        found += [*source.fetches, *plan_dataset(dataset, dataset.protocol, source).entries]
+        found += [*source.fetches, *in_order([plan_study(dataset, dataset.protocol, source)])]
     search = next(entry for entry in found if entry.stage == "cv")
-    shared = folder, "", search, 0, 2, (Block(folder, "", search, 1, 2, ()),)
-    return [*found, Block(*shared), Fold(*shared), Share(*shared, 0)]
+    shared = "", search, 0, 2, (Block("", search, 1, 2, ()),)
+    return [*found, Block(*shared), Fold(*shared), Share(*shared)]
+
+
+def leaves(kind):
+    return [leaf for each in kind.__subclasses__() for leaf in leaves(each)] or [kind]
 
 
 def test_every_field_of_every_entry_is_in_its_key(entries):
-    kinds = {kind for kind in vars(stages).values() if isinstance(kind, type)}
-    concrete = {kind for kind in kinds if issubclass(kind, Entry) and not kind.__subclasses__()}
-    assert set(map(type, entries)) == concrete
+    assert set(map(type, entries)) == set(leaves(Step))
 
     unhashed = set()
     for entry in entries:
@@ -102,16 +107,9 @@ def test_every_field_of_every_entry_is_in_its_key(entries):
     assert all(any(re.fullmatch(each, place) for place in unhashed) for each in OUTSIDE_THE_KEY)
 
 
-def test_a_stages_script_asks_snakemake_only_for_its_job_and_its_threads(entries):
-    for stage in {entry.stage for entry in entries}:
-        script = (ROOT / f"scripts/{stage}.py").read_text(encoding="utf-8")
-        uses = re.findall(r"\bsnakemake\b(?!\) as entries:)(?:\.params)?(?:\.\w+)?", script)
-        assert set(uses) <= {"snakemake.params.job", "snakemake.threads"}, stage
-
-
 def run_edited(project, checkout, params, *options):
     """With `params` typed into the rule `splits` of a copy of the workflow."""
-    for name in ("scripts", "workflow", "envs"):
+    for name in ("workflow", "envs"):
         shutil.copytree(ROOT / name, checkout / name)
     shutil.copy(ROOT / "Snakefile", checkout)
     rules, start = checkout / "workflow/rules/stages.smk", "use rule features as splits with:\n"
@@ -123,14 +121,7 @@ def run_edited(project, checkout, params, *options):
 
 
 def test_a_param_typed_into_a_rule_changes_no_work(project, undisturbed, tmp_path):
-    assert not run_edited(project, tmp_path, "job=job, folds=2, seed=9", "--until", "splits")
+    assert not run_edited(
+        project, tmp_path, "python=python, job=job, folds=2, seed=9", "--until", "splits"
+    )
     assert project.arrays("splits") == undisturbed.arrays("splits") != {}
-
-
-def test_a_rule_that_changes_its_entries_changes_their_keys(project, undisturbed, tmp_path):
-    changed = "[replace(entry, folds=2) for entry in job(wildcards).entries]"
-    params = f"job=lambda wildcards: replace(job(wildcards), entries={changed})"
-    # It fails, since what was planned never appears.
-    assert run_edited(project, tmp_path, params, "--until", "splits", "--latency-wait", "0")
-    ((key, _),), ((usual, _),) = project.arrays("splits"), undisturbed.arrays("splits")
-    assert key != usual

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.slow
 
 def test_a_run_works_under_paths_with_spaces(new_project, undisturbed, tmp_path):
     project, checkout = new_project("my study"), tmp_path / "Jo's (new) projects"
-    for name in ("src", "scripts", "workflow", "envs"):
+    for name in ("src", "workflow", "envs"):
         shutil.copytree(ROOT / name, checkout / name)
     shutil.copy(ROOT / "Snakefile", checkout)
     (checkout / ".venv").symlink_to(sys.prefix)

@@ -12,7 +12,7 @@ from hilbertian import progress
 # Reading takes three seconds, in a loop that tells of each step.
 SLOW = """
 import sys, time
-if any(word.endswith("forks.py") for word in sys.orig_argv):
+if "hilbertian.workflow.worker" in sys.orig_argv:
     from hilbertian import progress
     from hilbertian.readers import formats
     progress._EVERY_SECONDS, read = 0, formats.read_dataset

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from hilbertian.workflow.results_folder import Claim, publishing, stamp
+from hilbertian.study.results_folder import Claim, publishing, stamp
 
 
 def claim(results, key):
@@ -66,7 +66,7 @@ def test_an_edited_result_is_the_users_wherever_it_lies(tmp_path):
 
 def test_a_run_keeps_the_users_files_at_its_own_names_and_says_where(finished):
     figure = next(finished.results.glob("figures/*.svg")).relative_to(finished.results)
-    mine = ["models/toy.h5", "logs/report.log", str(figure), "previous/summary.csv"]
+    mine = ["models/toy.h5", str(figure), "previous/summary.csv"]
     for record in finished.results.glob(".made/[mr]*.json"):  # as if no run had written them
         record.unlink()
     for name in mine:
@@ -96,39 +96,37 @@ def test_a_users_file_in_the_place_of_a_folder_is_kept(finished):
 
 # The user saves files once the run has started, and again while the job `tables` is failing.
 SAVING = """
-from hilbertian.workflow.launch import patches
-execute = patches._run_script
-def saving(script, *words, **fields):
-    from pathlib import Path
-    stage = script.params.job.stage
-    for name in {names} if stage == {stage!r} else ():
-        Path("results", name).parent.mkdir(exist_ok=True)
-        Path("results", name).write_text("mine")
-    if stage == {stage!r} == "tables":
-        Path(fields["fname"]).write_text("import os; os._exit(1)")
-    return execute(script, *words, **fields)
-patches._run_script = saving
+if [ $rule = {stage} ]; then
+    for name in {names}; do mkdir -p results/models; printf mine > results/$name; done
+    [ $rule != tables ] || exit 1
+fi
 """
 
 
 @pytest.mark.parametrize(
     ("stage", "mine"),
     [
-        ("cv", ["summary.csv", "table.tex", "report.html", "models/toy.h5", "logs/report.log"]),
+        ("cv", ["summary.csv", "table.tex", "report.html", "models/toy.h5"]),
         ("tables", ["summary.csv"]),
     ],
 )
 def test_what_the_user_saves_during_a_run_is_kept(project, stage, mine):
-    project.prelude = SAVING.format(names=mine, stage=stage)
+    project.wrap_jobs(SAVING.format(names=" ".join(mine), stage=stage))
     succeeds = stage != "tables"
 
     screen = project.run(ok=succeeds).stderr
 
     for name in mine:
-        (kept,) = project.results.glob(f"kept-*/{name}")
+        (kept,) = project.results.glob(f"kept-*/{name}" if succeeds else name)
         assert kept.read_text() == "mine"
-        assert str(kept).removesuffix(f"/{name}") in screen
-        assert (project.results / name).exists() == succeeds
+        assert not succeeds or str(kept).removesuffix(f"/{name}") in screen
+        assert (project.results / name).exists()
+
+
+def test_deleting_all_output_leaves_a_users_file(finished):
+    (finished.results / "summary.csv").write_text("mine")
+    finished.run("--delete-all-output")
+    assert (finished.results / "summary.csv").read_text() == "mine"
 
 
 def test_a_runs_own_files_are_replaced_without_being_kept(finished):

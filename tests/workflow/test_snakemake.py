@@ -35,7 +35,7 @@ def checkout(tmp_path_factory):
     folder = tmp_path_factory.mktemp("checkout")
     shutil.copy(ROOT / "Snakefile", folder)
     shutil.copy(ROOT / "config.yaml", folder)
-    for name in ("workflow", "envs", "scripts"):
+    for name in ("workflow", "envs"):
         shutil.copytree(ROOT / name, folder / name)
     return folder
 
@@ -95,12 +95,12 @@ def test_forceall_and_dag_see_the_finished_jobs(finished, checkout):
 
 def test_a_forced_rule_and_all_after_it_run_again_in_a_folder_with_any_name(finished):
     before = finished.tables()
-    assert finished.run("-R", "cv").computed == {"cv": 1, "model": 1, "insight": 1}
+    assert finished.run("-R", "cv").computed == {"cv": 1, "model": 1, "insight": 1, "statistics": 1}
     assert (finished.results / "summary.csv").stat().st_mtime > max(
         finished.cache_files().values()
     ) / 1e9
     screen = finished.run("-n", "-R", "gram", "cv").screen
-    assert "To compute: 1 gram, 1 cv, 1 model, 1 insight." in screen
+    assert "To compute: 1 gram, 1 cv, 1 model, 1 insight, 1 statistics." in screen
     assert {"gram", "cv", "tables", "publish"} <= job_counts(screen).keys()
     assert finished.tables() == before
 
@@ -171,6 +171,14 @@ rule mine:
 
     assert job_counts(screen)["hilbertian_cv"] == 1
     assert (project.folder / "mine.csv").read_text() == finished.tables()["summary.csv"]
+    assert "Nothing to be done" in snakemake(project, "--cores", 2, cwd=project.folder)
+
+    (project.results / "summary.csv").write_text("mine")
+    changed = project.values | {"baselines": ["majority"]}
+    (project.folder / "outer.yaml").write_text(f"histograms: {changed}\n")
+    snakemake(project, "--cores", 2, cwd=project.folder)
+    assert "majority" in (project.folder / "mine.csv").read_text()
+    assert [path.read_text() for path in project.results.glob("kept-*/summary.csv")] == ["mine"]
 
 
 @pytest.mark.parametrize("place", ["before", "after", "nowhere"])

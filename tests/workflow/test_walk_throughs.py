@@ -145,7 +145,7 @@ def test_photos_with_an_embedding(unpacked):
 
 
 def test_a_new_encoder_is_one_file_and_one_line(tmp_path):
-    for name in ("src", "workflow", "scripts", "envs"):
+    for name in ("src", "workflow", "envs"):
         shutil.copytree(ROOT / name, tmp_path / name)
     shutil.copy(ROOT / "Snakefile", tmp_path)
     example = dict(blocks("development.md")[-3:])

@@ -1,7 +1,11 @@
+# These rules change the results folder. Their outputs are marks in the hidden work folder, since
+# Snakemake would delete any file of the user's that had an output's name.
+
+
 rule start:
     """Move the results of another config or other data aside, and register with the cache."""
     output:
-        touch(experiment.claimed),
+        WORK / "start",
     log:
         WORK / "start.log",
     priority: 100
@@ -9,68 +13,78 @@ rule start:
     conda:
         ENVIRONMENT
     params:
-        claim=experiment.claim,
-        job=Job("start", experiment.folders),
-    script:
-        "../../scripts/start.py"
+        python=python,
+        job=RESULT_JOBS["start"],
+    shell:
+        RUN_JOB
 
 
 rule tables:
     """The paper's Table 1, the comparisons with each winner, and the verdict."""
     input:
-        ancient(experiment.claimed),
         PROTOCOLS,
-        every(*CACHE_STAGES),
+        start=ancient(rules.start.output),
+        statistics=every("statistics"),
     output:
-        [RESULTS / name for name in TABLES],
+        WORK / "tables",
     log:
-        LOGS / "tables.log",
+        LOGS / f"{RESULT_JOBS['tables'].name}.log",
     localrule: True
     conda:
         ENVIRONMENT
     params:
-        plan=plan,
-        job=Job("tables", experiment.folders),
-    script:
-        "../../scripts/tables.py"
+        python=python,
+        job=RESULT_JOBS["tables"],
+    shell:
+        RUN_JOB
 
 
 rule report:
     """One page with the verdict, the figures and the provenance."""
     input:
-        ancient(experiment.claimed),
         PROTOCOLS,
-        every(*CACHE_STAGES),
+        start=ancient(rules.start.output),
+        statistics=every("statistics"),
     output:
-        [RESULTS / name for name in REPORT],
+        WORK / "report",
     log:
-        LOGS / "report.log",
+        LOGS / f"{RESULT_JOBS['report'].name}.log",
     localrule: True
     conda:
         ENVIRONMENT
     params:
-        plan=plan,
-        job=Job("report", experiment.folders),
-    script:
-        "../../scripts/report.py"
+        python=python,
+        job=RESULT_JOBS["report"],
+    shell:
+        RUN_JOB
 
 
 rule publish:
     """Give each model its data set's name."""
     input:
-        ancient(experiment.claimed),
         PROTOCOLS,
-        every("model"),
+        start=ancient(rules.start.output),
+        model=every("model"),
     output:
-        experiment.model_files,
-        touch(RESULTS / ".run/models"),
+        WORK / "publish",
     log:
-        LOGS / "publish.log",
+        LOGS / f"{RESULT_JOBS['publish'].name}.log",
     localrule: True
     conda:
         ENVIRONMENT
     params:
-        plan=plan,
-        job=Job("publish", experiment.folders),
-    script:
-        "../../scripts/publish.py"
+        python=python,
+        job=RESULT_JOBS["publish"],
+    shell:
+        RUN_JOB
+
+
+rule result:
+    """Only where a result file is asked for by name, as by a workflow that imports this one."""
+    input:
+        writer_of,
+    output:
+        update(RESULTS / "{file}"),
+    wildcard_constraints:
+        file=RESULT_FILES,
+    localrule: True

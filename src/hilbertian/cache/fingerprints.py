@@ -17,12 +17,13 @@ _SETTLED_NANOSECONDS = 2 * 10**9
 class Fingerprints:
     """SHA-256 of files and folders. A file is known by its size, both its times and its inode."""
 
-    def __init__(self, memory: Path) -> None:
+    def __init__(self, memory: Path | None = None) -> None:
+        """`memory` is a file in which the hashes outlast this process."""
         self._memory = memory
         self._known: dict[str, list] = {}
         self._used: dict[str, list] = {}
         with suppress(FileNotFoundError, ValueError):
-            self._known = json.loads(memory.read_bytes())
+            self._known = json.loads(memory.read_bytes()) if memory else {}
 
     def of(self, path: Path) -> tuple[str, int]:
         """The hash, and the size in bytes."""
@@ -39,7 +40,7 @@ class Fingerprints:
         return digest.hexdigest(), total
 
     def remember(self) -> None:
-        if self._used != self._known:
+        if self._memory and self._used != self._known:
             with atomically(self._memory) as draft:
                 draft.write_text(json.dumps(self._used))
 

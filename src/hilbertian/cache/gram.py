@@ -1,8 +1,10 @@
 """The n × n matrix of squared distances, written and read a strip of rows at a time."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
-from time import perf_counter
+from typing import Self
 
 import h5py
 import numpy as np
@@ -13,59 +15,87 @@ from hilbertian.engines.layout import HEIGHT
 
 _CHUNK = HEIGHT  # a strip that filled half a chunk would have to read it back
 
+Strips = Iterable[tuple[int, NDArray[np.float64]]]
+"""The lower triangle of a matrix: each strip's first row a, and rows a to b, columns 0 to b."""
 
-def write_gram(
-    file: h5py.File, strips: Iterable[tuple[int, NDArray[np.float64]]], ids: Sequence[str]
-) -> None:
-    """Fill `file` from strips of the lower triangle: rows a to b, with columns 0 to b."""
-    started = perf_counter()
+
+@dataclass(frozen=True)
+class GramMatrix:
+    """d² among all the samples of a data set, in memory or in a file."""
+
+    source: NDArray[np.float64] | Path
+    # For a metric that no theorem vouches for: whether it passed Schoenberg's test, and the least
+    # eigenvalue as a share of the largest
+    schoenberg: tuple[bool, float] | None = None
+
+    @classmethod
+    def in_memory(cls, strips: Strips, samples: int, test: bool) -> Self:
+        matrix = np.empty((samples, samples))
+        _fill(matrix, strips)
+        return cls(matrix, _schoenberg_test(matrix.astype(np.float32)) if test else None)
+
+    @classmethod
+    def in_file(cls, path: Path) -> Self:
+        with opened(path, "gram") as file:
+            if "is_hilbertian" not in file.attrs:
+                return cls(path)
+            passed, ratio = file.attrs["is_hilbertian"], file.attrs["eigenvalue_ratio"]
+            return cls(path, (bool(passed), float(ratio)))
+
+    def blocks(
+        self, row_sets: Sequence[NDArray[np.intp]], columns: NDArray[np.intp]
+    ) -> tuple[list[NDArray[np.float32]], float]:
+        """For each ascending set of rows, return its block with `columns`, in the solver's float32.
+
+        Also return the largest value in the first block, before rounding.
+        """
+        blocks = [np.empty((len(rows), len(columns)), np.float32) for rows in row_sets]
+        largest = 0.0
+        for start, strip in self._whole_rows():
+            narrow = strip.take(columns, axis=1)
+            for rows, block in zip(row_sets, blocks, strict=True):
+                first, last = np.searchsorted(rows, [start, start + len(strip)])
+                block[first:last] = part = narrow[rows[first:last] - start]
+                if block is blocks[0]:
+                    largest = max(largest, float(part.max(initial=0)))
+        return blocks, largest
+
+    def _whole_rows(self) -> Iterator[tuple[int, NDArray[np.float64]]]:
+        with ExitStack() as stack:
+            matrix = self.source
+            if isinstance(matrix, Path):
+                matrix = stack.enter_context(opened(matrix, "gram"))["squared_distances"]
+            for start in range(0, len(matrix), _CHUNK):
+                yield start, matrix[start : start + _CHUNK]
+
+
+def write_gram(file: h5py.File, strips: Strips, ids: Sequence[str], test: bool = False) -> None:
+    """Fill `file` with the matrix, its samples' ids and, if asked, Schoenberg's test of it."""
     n = len(ids)
     chunk = min(_CHUNK, n)
     matrix = file.create_dataset(
         "squared_distances", (n, n), np.float64, chunks=(chunk, chunk), fletcher32=True
     )
-    for start, strip in strips:
-        stop = start + len(strip)
-        matrix[start:stop, :stop] = strip
-        for left in range(0, start, chunk):
-            right = min(left + chunk, start)
-            matrix[left:right, start:stop] = strip[:, left:right].T
+    _fill(matrix, strips)
     # HDF5's strings cannot hold NUL.
     text = [name.replace("\0", "\\0").encode(errors="backslashreplace") for name in ids]
     file.create_dataset("sample_ids", data=text, dtype=h5py.string_dtype())
-    file.attrs["seconds"] = perf_counter() - started
+    if test:
+        passed, ratio = _schoenberg_test(matrix.astype(np.float32)[()])
+        file.attrs["is_hilbertian"], file.attrs["eigenvalue_ratio"] = passed, ratio
 
 
-def record_schoenberg_test(file: h5py.File) -> None:
+def _fill(matrix: NDArray[np.float64] | h5py.Dataset, strips: Strips) -> None:
+    for start, strip in strips:
+        stop = start + len(strip)
+        matrix[start:stop, :stop] = strip
+        for left in range(0, start, _CHUNK):
+            right = min(left + _CHUNK, start)
+            matrix[left:right, start:stop] = strip[:, left:right].T
+
+
+def _schoenberg_test(squared: NDArray[np.float32]) -> tuple[bool, float]:
     from hilbertian.metrics.schoenberg import check_hilbertian
 
-    test = check_hilbertian(file["squared_distances"].astype(np.float32)[()])
-    file.attrs["is_hilbertian"] = test.is_hilbertian
-    file.attrs["eigenvalue_ratio"] = test.min_eigenvalue / (test.max_eigenvalue or 1)
-
-
-def gram_rows(path: Path) -> Iterator[tuple[int, NDArray[np.float64]]]:
-    """(first row, strip of whole rows), in order."""
-    with opened(path, "gram") as file:
-        matrix = file["squared_distances"]
-        for start in range(0, len(matrix), _CHUNK):
-            yield start, matrix[start : start + _CHUNK]
-
-
-def read_blocks(
-    path: Path, row_sets: Sequence[NDArray[np.intp]], columns: NDArray[np.intp]
-) -> tuple[list[NDArray[np.float32]], float]:
-    """For each ascending set of rows, its block with `columns`, rounded as the solver takes it.
-
-    Also the largest value in the first block, before rounding.
-    """
-    blocks = [np.empty((len(rows), len(columns)), np.float32) for rows in row_sets]
-    largest = 0.0
-    for start, strip in gram_rows(path):
-        narrow = strip.take(columns, axis=1)
-        for rows, block in zip(row_sets, blocks, strict=True):
-            first, last = np.searchsorted(rows, [start, start + len(strip)])
-            block[first:last] = part = narrow[rows[first:last] - start]
-            if block is blocks[0]:
-                largest = max(largest, float(part.max(initial=0)))
-    return blocks, largest
+    test = check_hilbertian(squared)
+    return bool(test.is_hilbertian), float(test.min_eigenvalue / (test.max_eigenvalue or 1))

@@ -6,11 +6,12 @@ Every array has a checksum, and so has HDF5's own bookkeeping, so damage is an e
 import json
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import h5py
+import numpy as np
 
 from hilbertian.cache.atomic import atomically
 from hilbertian.cache.seal import is_altered, seal
@@ -28,10 +29,8 @@ class DamagedFileError(InputError):
 
 
 @contextmanager
-def create(
-    path: Path, content: str, parameters: Mapping[str, Any], **sizes: int
-) -> Iterator[h5py.File]:
-    """A new file that appears at `path`, sealed with `sizes`, if the block ends well."""
+def create(path: Path, content: str, parameters: Mapping[str, Any]) -> Iterator[h5py.File]:
+    """Give a new file that appears at `path`, sealed, if the block ends well."""
     with atomically(path) as draft:
         # Locks fail on some network file systems, and a file that is written once needs none.
         # A chunk cache would put writes off until a dataset closes, where h5py cannot raise.
@@ -39,11 +38,28 @@ def create(
             file.attrs["format_version"] = FORMAT_VERSION
             file.attrs["content"] = content
             file.attrs["versions"] = json.dumps(installed())
-            for name, value in parameters.items():
-                plain = isinstance(value, int | float) or str(value).isidentifier()
-                file.attrs[name] = value if plain and value is not None else json.dumps(value)
+            write_attributes(file, parameters)
             yield file
-        seal(draft, sizes)
+        seal(draft)
+
+
+def write_attributes(file: h5py.File, values: Mapping[str, Any]) -> None:
+    """Write numbers and single words as they are, and all else as JSON."""
+    for name, value in values.items():
+        plain = isinstance(value, int | float) or str(value).isidentifier()
+        file.attrs[name] = value if plain and value is not None else json.dumps(value)
+
+
+def write_facts(file: h5py.File, facts: Mapping[str, Any]) -> None:
+    """Write a little JSON into the file's header, where HDF5's own checksum covers it."""
+    file.attrs["facts"] = np.bytes_(json.dumps(facts))
+
+
+def read_facts(path: Path) -> dict[str, Any] | None:
+    """Read those facts without the rest of the file. Return None if the header is damaged."""
+    with suppress(OSError, KeyError, RuntimeError), h5py.File(path, locking=False) as file:
+        return json.loads(file.attrs["facts"])
+    return None
 
 
 @contextmanager
@@ -99,9 +115,9 @@ def _heap_is_sound(stream: BinaryIO) -> bool:
 
 
 def save(
-    path: Path, content: str, parameters: Mapping[str, Any], values: Mapping[str, Any], **sizes: int
+    path: Path, content: str, parameters: Mapping[str, Any], values: Mapping[str, Any]
 ) -> None:
-    with create(path, content, parameters, **sizes) as file:
+    with create(path, content, parameters) as file:
         write_values(file, values)
 
 

@@ -15,22 +15,24 @@ CACHE_STAGES = (
     "insight",
     "importance",
     "association",
+    "statistics",
 )
 
 # Raise a stage's number whenever a change to the code changes its output. That stage and those
 # after it are then computed again; files under the old keys stay until they are pruned.
 ALGORITHM_VERSIONS = {
     "fetch": 1,
-    "features": 7,
-    "similarity": 2,
-    "splits": 2,
-    "gram": 1,
-    "cv": 4,
-    "baseline": 1,
-    "model": 2,
-    "insight": 3,
-    "importance": 2,
-    "association": 1,
+    "features": 8,
+    "similarity": 3,
+    "splits": 3,
+    "gram": 2,
+    "cv": 5,
+    "baseline": 2,
+    "model": 3,
+    "insight": 4,
+    "importance": 3,
+    "association": 2,
+    "statistics": 1,
     "results": 1,
 }
 

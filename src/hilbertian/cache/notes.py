@@ -1,4 +1,4 @@
-"""A job's warnings, kept with its cache file so that every later run can show them too."""
+"""A step's warnings, kept with its value so that every later run can show them too."""
 
 import warnings
 from collections.abc import Iterator
@@ -6,10 +6,10 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def noting() -> Iterator[list[str]]:
-    """A list that, once the block has ended, holds its warnings to users. Save it as `notes`.
+def recording_warnings() -> Iterator[list[str]]:
+    """Give a list that, once the block has ended, holds the block's warnings to users.
 
-    Warnings of every kind also go to the log.
+    Warnings of every kind are still shown.
     """
     notes: list[str] = []
     caught: list[warnings.WarningMessage] = []

@@ -41,13 +41,13 @@ def registered(cache: Path, results: Path) -> frozenset[Path]:
     return frozenset()
 
 
-def pieces_folder(cache: Path, results: Path) -> Path:
+def parts_folder(cache: Path, results: Path) -> Path:
     """The project's own. It has a folder for each large entry that is under way, named by key."""
     return _record_of(cache, results)[0].with_suffix("")
 
 
-def drop_pieces(folder: Path, needed: Container[str]) -> list[int]:
-    """Remove the pieces of all entries but those whose keys are `needed`. Gives their sizes."""
+def drop_parts(folder: Path, needed: Container[str]) -> list[int]:
+    """Remove the parts of all entries but those whose keys are `needed`. Gives their sizes."""
     sizes = []
     for entry in folder.glob(_KEY):
         if entry.name not in needed:
@@ -95,7 +95,7 @@ def stored_files(cache: Path, stage: str) -> list[Path]:
     return sorted((cache / stage).glob(f"{_KEY}.h5"))
 
 
-def stored_pieces(cache: Path) -> list[Path]:
+def stored_parts(cache: Path) -> list[Path]:
     return sorted(cache.glob(f"projects/*/{_KEY}/{_KEY}.h5"))
 
 
@@ -107,10 +107,10 @@ def prune(cache: Path, results: Path, ours: set[Path], *, forget_missing: bool) 
     with locked(cache / "projects", wait=True):
         used = set(ours)
         missing = {path.stem for path in ours if not path.exists()}
-        sizes = drop_pieces(pieces_folder(cache, results), missing)
+        sizes = drop_parts(parts_folder(cache, results), missing)
         for project in projects(cache):
             if forget_missing and project.is_missing:
-                sizes += drop_pieces(project.record.with_suffix(""), ())
+                sizes += drop_parts(project.record.with_suffix(""), ())
                 project.record.unlink()
             elif project.results != results.resolve():
                 used |= project.files

@@ -3,15 +3,14 @@
 from pathlib import Path
 
 from hilbertian.cache import registry
-from hilbertian.cache.fingerprints import Fingerprints
 from hilbertian.cache.keys import CACHE_STAGES
 from hilbertian.cache.locks import locked
 from hilbertian.config.file import read_config
 from hilbertian.config.settings import parse_config
 from hilbertian.errors import InputError
+from hilbertian.study.plan import Plan
+from hilbertian.study.room import size_text
 from hilbertian.workflow.jobs import Folders
-from hilbertian.workflow.plan import Plan
-from hilbertian.workflow.resources import size_text
 
 
 def cache(path: Path, prune: bool, forget_missing: bool) -> None:
@@ -19,8 +18,9 @@ def cache(path: Path, prune: bool, forget_missing: bool) -> None:
         raise InputError("--forget-missing changes what --prune removes. Give that too.")
     folder = path.absolute().parent
     config = parse_config(read_config(path), folder)
-    plan = Plan(config, Fingerprints(Folders.of(folder, config.results, config.cache).fingerprints))
-    ours = set(plan.cache_files())
+    store = Folders.of(folder, config.results, config.cache).store()
+    plan = Plan(config, store)
+    ours = set(map(store.path, plan.steps()))
     if not plan.is_complete:  # the rest may be what it used before
         ours |= registry.registered(config.cache, config.results)
     if prune:
@@ -32,8 +32,8 @@ def cache(path: Path, prune: bool, forget_missing: bool) -> None:
 
     others = [p for p in registry.projects(config.cache) if p.results != config.results.resolve()]
     _print_sizes(config.cache, ours, {file for p in others for file in p.files})
-    if pieces := [path.stat().st_size for path in registry.stored_pieces(config.cache)]:
-        print(f"Unfinished work: {len(pieces)} pieces, {size_text(sum(pieces))}.")
+    if parts := [path.stat().st_size for path in registry.stored_parts(config.cache)]:
+        print(f"Unfinished work: {len(parts)} parts, {size_text(sum(parts))}.")
     for project in others:
         gone = " (not found; --prune --forget-missing drops it)" if project.is_missing else ""
         print(f"Shared with {project.results}{gone}")

@@ -22,7 +22,7 @@ from hilbertian.readers.samples import Samples, concatenated
 from hilbertian.readers.source import Source
 from hilbertian.readers.tables.columns import matches
 from hilbertian.report.validation import write_validation
-from hilbertian.workflow.results_folder import publishing
+from hilbertian.study.results_folder import publishing
 
 
 def evaluate(

@@ -13,7 +13,7 @@ from snakemake_interface_logger_plugins.common import LogEvent
 from tqdm import tqdm
 
 from hilbertian.cache.atomic import full_disk_in
-from hilbertian.workflow.task import SO_FAR
+from hilbertian.workflow.worker import SO_FAR
 
 _BAR = "{percentage:3.0f}% |{bar:20}| {n}/{total} jobs, {elapsed} {desc}"
 _BAR_SECONDS = 1.0

@@ -20,16 +20,15 @@ from snakemake.exceptions import CliException, WorkflowError
 from snakemake.logging import logger
 
 from hilbertian import hardware
-from hilbertian.cache.fingerprints import Fingerprints
 from hilbertian.cli.progress import Progress
 from hilbertian.config.file import read_config
 from hilbertian.config.settings import parse_config
 from hilbertian.errors import InputError
 from hilbertian.installation import ROOT, install_command
-from hilbertian.workflow import ending
+from hilbertian.workflow import ending, worker
 from hilbertian.workflow.jobs import Folders
-from hilbertian.workflow.plan import Plan
 from hilbertian.workflow.run import CONFIG_VARIABLE, Run, refuse_storage
+from hilbertian.workflow.schedule import first_plan
 
 _PROFILES = ROOT / "workflow/profiles"
 _PLUGINS = {
@@ -91,10 +90,9 @@ def _is_planned(path: Path) -> bool:
     """False if a data set waits for its features. The run itself reports any fault."""
     with suppress(InputError):
         config = parse_config(read_config(path), path.parent)
-        memory = Folders.of(path.parent, config.results, config.cache).fingerprints
-        fingerprints = Fingerprints(memory)
-        complete = Plan(config, fingerprints).is_complete
-        fingerprints.remember()
+        store = Folders.of(path.parent, config.results, config.cache).store()
+        complete = first_plan(config, store).is_complete
+        store.fingerprints.remember()
         return complete
     return True
 
@@ -136,7 +134,7 @@ def _keep_stopping_jobs() -> None:
     while True:
         for child in psutil.Process().children(recursive=True):
             with suppress(psutil.Error):
-                if " ".join(child.cmdline()).endswith(".py"):
+                if worker.__name__ in child.cmdline():
                     child.terminate()
         time.sleep(0.1)
 

@@ -11,6 +11,7 @@ from hilbertian.config.methods import methods_of, panels_of, preparation_of
 from hilbertian.errors import InputError
 from hilbertian.learning.method import Method, MethodSpec
 from hilbertian.learning.preparation import Preparation
+from hilbertian.learning.settings import ClassWeight
 from hilbertian.learning.threshold import Threshold
 
 
@@ -32,7 +33,7 @@ class Protocol:
     seed: int
     duplicates: str
     scoring: str
-    class_weight: str | None
+    class_weight: ClassWeight
     baselines: list[str]
     importance: bool
     association: bool

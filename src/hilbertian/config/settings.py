@@ -57,7 +57,7 @@ class DatasetConfig:
         return by_size or by_kind or self.source.cohort is not None
 
     def protocol_for(self, facts: Mapping[str, Any]) -> Protocol:
-        """Make the protocol from the facts in the features' seal, which names each view's kind."""
+        """Make the protocol from the facts of the features, which name each view's kind."""
         source, (top, entry) = self.source, self.given
         depth = entry.get("depth", top.get("depth", "keep" if source.is_benchmark else "auto"))
         views = {}
@@ -96,6 +96,7 @@ class Config:
     results: Path
     cache: Path
     values: dict[str, Any]  # as the user gave them
+    output_folders: list[Path]  # those that the run writes to, which must lie outside the data
 
 
 def parse_config(given: Mapping[str, Any], folder: Path) -> Config:
@@ -109,7 +110,7 @@ def parse_config(given: Mapping[str, Any], folder: Path) -> Config:
             raise InputError(f"In the config, data set {name!r}: {error}") from None
     results = _path(values["results"], folder)
     cache = _path(values["cache"], folder) if "cache" in values else results / "cache"
-    return Config(datasets, results, cache, values)
+    return Config(datasets, results, cache, values, [results, cache])
 
 
 def _path(text: str, folder: Path) -> Path:

@@ -11,7 +11,7 @@ from sklearn.utils import Tags, check_array, column_or_1d
 from sklearn.utils.validation import check_is_fitted
 
 from hilbertian.config.defaults import Data, View
-from hilbertian.config.protocol import Protocol, make_protocol
+from hilbertian.config.protocol import make_protocol
 from hilbertian.encoders.base import Encoder
 from hilbertian.encoders.points import PointSets
 from hilbertian.encoders.weights import Without
@@ -23,16 +23,9 @@ from hilbertian.estimators.base import (
     warn_if_unconverged,
 )
 from hilbertian.evaluation.checks.independence import with_subjects
-from hilbertian.evaluation.interpretation.importance import bin_importance
-from hilbertian.evaluation.ranking import Runs, assemble, select, settings_of
-from hilbertian.evaluation.results import Selected
-from hilbertian.evaluation.selection import evaluate
-from hilbertian.evaluation.splits import inner_folds, ties_of
-from hilbertian.hardware import require_memory
 from hilbertian.kinds import KINDS
-from hilbertian.learning.predictor import Predictor
 from hilbertian.learning.preparation import Preparation
-from hilbertian.learning.tasks import Regression
+from hilbertian.learning.tasks import Regression, Task
 from hilbertian.learning.training import MAIN, Indices, Training
 from hilbertian.model.explanations import as_frame, rows
 from hilbertian.pairwise.strips import thread_count
@@ -40,26 +33,12 @@ from hilbertian.readers.metadata_columns import find_strays
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.points.sets import are_sets, as_sets
 from hilbertian.readers.samples import Samples
+from hilbertian.study.fit import fit_protocol
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 _KINDS = ("auto", "counts", "words", "photos")
-
-
-def fit_protocol(
-    protocol: Protocol, training: Training, folds: Indices, threads: int
-) -> tuple[Predictor, Selected, Runs]:
-    """Search each of the protocol's methods on the same folds, and combine them."""
-    preparation = protocol.preparation.fit(training)
-    training, runs = replace(training, views=preparation(training.views)), {}
-    for method, spec in protocol.methods.items():
-        if spec.learner.solver == "exact":
-            remedy = "Train on fewer, or use the workflow with `solver: features`."
-            require_memory(len(folds), spec.learner.name == "ridge", remedy)
-        runs[method] = evaluate(spec, None, training, folds, protocol.scoring, threads)
-    selected = select(runs, training, folds, protocol.ensemble)
-    return replace(assemble(selected, runs), preparation=preparation), selected, runs
 
 
 def _without_strays(samples: Samples, kind: str) -> tuple[Encoder, ...]:
@@ -86,10 +65,16 @@ def _samples(X: Any, training: Training, groups: Any) -> Samples:
         ids=[str(name) for name in (X.index if hasattr(X, "iloc") else range(count))],
         bins=[str(name) for name in getattr(X, "columns", ())],
         plan=ReadPlan("points" if isinstance(values, PointSets) else "npz"),
-        labels=[str(label) for label in training.y.tolist()],
+        labels=_as_labels(training.task),
         task=training.task.name,
         groups=None if groups is None else [str(group) for group in groups],
     )
+
+
+def _as_labels(task: Task) -> list[str]:
+    """Return the target as text. Class numbers are padded, so that they sort as `classes_` do."""
+    width = len(str(len(task.classes) - 1)) if task.has_classes else 0
+    return [str(label).zfill(width) for label in task.y.tolist()]
 
 
 class _Recommended(HistogramEstimator):
@@ -104,33 +89,32 @@ class _Recommended(HistogramEstimator):
             if (given := getattr(self, name)) not in known:
                 raise InputError(f"{name} must be one of {listing(known)}, not {given!r}.")
         samples = _samples(as_table(X), training, groups)
-        self.kind_ = samples.kind if self.kind == "auto" or samples.kind == "points" else self.kind
+        self.kind_ = (
+            samples.kind if self.kind == "auto" or samples.traits.is_point_set else self.kind
+        )
         view = View(self.kind_, depth=KINDS[self.kind_].depth_guard(self.depth))
         data = Data({MAIN: view}, training.task.name, len(training.y))
-        protocol, threads = (
-            make_protocol([{"protocol": "recommended"}], data),
-            thread_count(self.n_jobs),
-        )
+        protocol = make_protocol([{"protocol": "recommended"}], data)
         if groups is None:
             samples = with_subjects(samples)
-        folds = inner_folds(training.task, ties_of(samples.values, samples.groups), protocol.folds)
-        _warn_of_lone_classes(training, folds)
-        first = {
-            MAIN: (
-                *_without_strays(samples, self.kind_),
-                *protocol.preparation.encoders.get(MAIN, ()),
-            )
-        }
-        self._predictor, selected, runs = fit_protocol(
-            replace(protocol, preparation=Preparation(first)), training, folds, threads
+        encoders = (
+            *_without_strays(samples, self.kind_),
+            *protocol.preparation.encoders.get(MAIN, ()),
         )
-        warn_if_unconverged(sum(run.unconverged for run in runs.values()), "cross-validation")
-        self.members_ = settings_of(selected, runs)
-        self.depth_ = self._predictor.preparation.depths.get(MAIN)
-        tables = [(self._predictor.preparation(training.views)[MAIN], False)]
-        self._found = bin_importance(
-            tables, training.task, selected.held_out, folds, samples.groups, None
+        weights: Any = training.class_weight
+        protocol = replace(
+            protocol,
+            preparation=Preparation({MAIN: encoders}),
+            class_weight=tuple(weights.tolist()) if isinstance(weights, np.ndarray) else weights,
         )
+        bins = samples.bins or [str(column) for column in range(self.n_features_in_)]
+        fit = fit_protocol(replace(samples, bins=bins), protocol, thread_count(self.n_jobs))
+        _warn_of_lone_classes(training, fit.folds)
+        warn_if_unconverged(sum(run.unconverged for run in fit.runs.values()), "cross-validation")
+        self.members_ = fit.model.settings["members"]
+        self.depth_ = fit.model.predictor.preparation.depths.get(MAIN)
+        self._found = fit.importance()
+        self._predictor = fit.model.predictor
         return self
 
     def explain(self, X: Any) -> "DataFrame":

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial, reduce
+from functools import reduce
 from time import perf_counter
 from typing import Any
 
@@ -18,7 +18,6 @@ from hilbertian.evaluation.results import TEST, Evaluation, fold_indices, task_o
 from hilbertian.learning.training import MAIN, Indices, held_out_samples
 from hilbertian.progress import counted
 from hilbertian.readers.samples import Samples
-from hilbertian.shares import shared
 from hilbertian.threads import Pool
 
 TREES = 500
@@ -168,8 +167,7 @@ def evaluate_baseline(
     if len(tool.penalties) > 1:
         splits = fold_indices(folds)
         held_out, sizes = task[held_out_samples(splits)], [len(part) for _, part in splits]
-        parts = shared(lambda some: (decide(*split, tool.penalties) for split in some), splits)
-        paths = np.concatenate(list(parts), axis=1)
+        paths = np.concatenate([decide(*split, tool.penalties) for split in splits], axis=1)
         errors = [held_out.loss(scoring, p, np.ones(sum(sizes)), sizes) for p in paths]
         # Few samples give many ties in the error, which would go to a model of nothing.
         briers = ((2 * paths - 1 - held_out.targets()) ** 2).mean(axis=(1, 2))
@@ -202,7 +200,7 @@ def _votes(settings: Settings, X: Any, y: NDArray, new: Any, threads: int) -> ND
 
     groves = np.array_split(range(TREES), np.clip(len(y) // _SAMPLES_FOR_A_GROVE, 1, _MOST_GROVES))
     with Pool(threads) as pool:
-        votes = counted(shared(partial(pool.map, grow), groves), "parts of the forest", len(groves))
+        votes = counted(pool.map(grow, groves), "parts of the forest", len(groves))
         return reduce(np.add, votes)
 
 

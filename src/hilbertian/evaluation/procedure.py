@@ -18,8 +18,15 @@ from hilbertian.evaluation.keys import (
     ViewKey,
 )
 from hilbertian.evaluation.ranking import Runs, select
-from hilbertian.evaluation.results import TEST, Evaluation, Selected, positive_class, training_of
+from hilbertian.evaluation.results import (
+    TEST,
+    Evaluation,
+    Selected,
+    positive_class,
+    training_of,
+)
 from hilbertian.learning.method import Method
+from hilbertian.learning.settings import ClassWeight
 from hilbertian.learning.stacking import Stack
 from hilbertian.learning.threshold import Threshold
 from hilbertian.learning.training import ALL, Indices, Training
@@ -32,7 +39,7 @@ class Procedure:
 
     dataset: Samples
     ensemble: bool
-    class_weight: str | None
+    class_weight: ClassWeight
     threshold: Threshold
     positive: str | None
 

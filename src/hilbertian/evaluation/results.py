@@ -18,6 +18,7 @@ from hilbertian.evaluation.scored import Scored
 from hilbertian.learning.ensemble import Ensemble
 from hilbertian.learning.method import Method
 from hilbertian.learning.predictor import Predictor
+from hilbertian.learning.settings import ClassWeight
 from hilbertian.learning.tasks import Task
 from hilbertian.learning.threshold import Threshold
 from hilbertian.learning.training import MAIN, Training
@@ -37,7 +38,9 @@ def task_of(dataset: Samples) -> Task:
     return dataset.target
 
 
-def training_of(dataset: Samples, class_weight: str | None) -> Training:
+def training_of(dataset: Samples, class_weight: ClassWeight) -> Training:
+    if isinstance(class_weight, tuple):
+        return Training(dataset.views, task_of(dataset), np.array(class_weight))
     return Training(dataset.views, task_of(dataset), "balanced" if class_weight else None)
 
 
@@ -196,7 +199,7 @@ class DatasetResults:
     format: str
     dataset: Samples
     scoring: str  # error or balanced_error
-    class_weight: str | None
+    class_weight: ClassWeight
     approximate: bool  # `solver: features`
     outer_folds: bool  # the repeats are the folds of one partition, not independent splits
     folds: NDArray[np.intp]  # repeats × samples: the fold, or TEST

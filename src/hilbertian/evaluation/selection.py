@@ -1,11 +1,10 @@
 """One method on one split: search the grid, refit, and evaluate on the test set."""
 
-from pathlib import Path
 from time import perf_counter
 
 import numpy as np
 
-from hilbertian.cache.gram import read_blocks
+from hilbertian.cache.gram import GramMatrix
 from hilbertian.evaluation.results import TEST, Evaluation, fold_indices
 from hilbertian.learning.backends import Gram
 from hilbertian.learning.method import MethodSpec
@@ -13,16 +12,17 @@ from hilbertian.learning.search import search
 from hilbertian.learning.training import Indices, Training, held_out_samples
 
 
-def cached_gram(path: Path | None, train: Indices) -> Gram | None:
-    if path is None:
+def training_block(gram: GramMatrix | None, train: Indices) -> Gram | None:
+    """Return d² among the training samples, as a solver takes it."""
+    if gram is None:
         return None
-    (squared,), largest = read_blocks(path, [train], train)
+    (squared,), largest = gram.blocks([train], train)
     return Gram(squared, largest)
 
 
 def evaluate(
     spec: MethodSpec,
-    gram: Path | None,
+    gram: GramMatrix | None,
     samples: Training,
     folds: Indices,
     scoring: str,
@@ -32,7 +32,7 @@ def evaluate(
     train, test = np.flatnonzero(folds != TEST), np.flatnonzero(folds == TEST)
     known = None
     if gram:
-        (squared, from_test), largest = read_blocks(gram, [train, test], train)
+        (squared, from_test), largest = gram.blocks([train, test], train)
         known = Gram(squared, largest)
     started = perf_counter()
     backend = spec.backend(samples[train], threads, known)

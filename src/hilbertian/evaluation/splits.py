@@ -53,7 +53,7 @@ def split(
     With no `repeat`, it is the split of the saved model, which trains on all that it may.
     """
     task = task_of(dataset)
-    if len(np.unique(task.y)) < 2:
+    if repeat is not None and len(np.unique(task.y)) < 2:
         raise InputError(
             f"There is a single {task.words.label}, {dataset.labels[0]!r}, and at least two are "
             "needed. Check `label`, and the keys that choose samples."

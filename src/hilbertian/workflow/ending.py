@@ -2,21 +2,20 @@
 
 import os
 import shutil
+import signal
 import sys
 from collections import Counter
 
-from hilbertian.cache.seal import read_seal
 from hilbertian.errors import InputError, listing
 from hilbertian.hardware import memory_limit
+from hilbertian.study.plan import plan_study
+from hilbertian.study.results_folder import stamp
+from hilbertian.study.room import gram_bytes, size_text, solver_bytes
+from hilbertian.study.step import Store, in_order
+from hilbertian.study.steps.data import Features
 from hilbertian.workflow.jobs import Job
-from hilbertian.workflow.plan import plan_dataset
-from hilbertian.workflow.resources import exact_solver_mb, gram_bytes, size_text
-from hilbertian.workflow.results_folder import stamp
 from hilbertian.workflow.run import Run
-from hilbertian.workflow.stages import Features
-from hilbertian.workflow.task import DONE, FAILED
-
-_RESULTS = {"tables": "tables", "report": "report", "publish": "models"}
+from hilbertian.workflow.worker import DONE, EXITED, FAILED
 
 
 def print_verdict(run: Run) -> None:
@@ -40,24 +39,13 @@ def print_failures(run: Run) -> bool:
         return False
     _print_kept(run)
     causes: dict[str, list[Job]] = {}
-    for job in (*run.schedule.jobs.values(), *(Job(stage, run.folders) for stage in _RESULTS)):
-        if not job.log.exists() or job.log.stat().st_mtime < run.began:
-            continue
-        text = os.fsdecode(job.log.read_bytes()).strip()
-        if text.rpartition("\n")[2].startswith(DONE):
-            continue
-        cause = "It did not finish, and neither its log nor Snakemake gives a cause."
-        if FAILED in text:
-            cause = f"\n{text}".rpartition(f"\n{FAILED}")[2]
-        causes.setdefault(cause, []).append(job)
+    for job in (*run.schedule.jobs.values(), *run.result_jobs().values()):
+        started = job.log.exists() and job.log.stat().st_mtime >= run.began
+        if started and (cause := _cause_in(os.fsdecode(job.log.read_bytes()))):
+            causes.setdefault(cause, []).append(job)
     for cause, (first, *others) in causes.items():
-        what = f"The {_RESULTS.get(first.stage)} could not be written"
-        if first.entries:
-            what = "Error in " + first.title(
-                [*filter(first.must_write, first.entries)][:1]
-            ).replace(":", " for", 1)
         also = f" (and {len(others)} more)" if others else ""
-        print(f"\n{what}{also}:\n  {cause}\n  Log: {first.log}", file=sys.stderr)
+        print(f"\n{first.failure()}{also}:\n  {cause}\n  Log: {first.log}", file=sys.stderr)
     if causes:
         print(
             "\nFinished jobs are kept: once the cause is mended, the same command goes on.",
@@ -66,27 +54,42 @@ def print_failures(run: Run) -> bool:
     return bool(causes)
 
 
+def _cause_in(log: str) -> str | None:
+    """Return why a job failed, from its log, or None if it ended well."""
+    own, _, status = log.partition(f"\n{EXITED}")
+    if own.rstrip().rpartition("\n")[2].startswith(DONE):
+        return None
+    if f"\n{FAILED}" in f"\n{own}":
+        return f"\n{own}".rpartition(f"\n{FAILED}")[2].strip()
+    if not status.strip().isdecimal():
+        return "It did not finish, and neither its log nor Snakemake gives a cause."
+    number = int(status) - 128  # as a shell reports a signal
+    if number in signal.valid_signals():
+        return f"Its process was ended by signal {number} ({signal.strsignal(number)})."
+    return f"Its process ended with exit status {int(status)}, and gave no cause."
+
+
 def print_forecast(run: Run) -> None:
-    plan = run.schedule.plan
-    entries = {entry.key: entry for job in run.schedule.jobs.values() for entry in job.to_do}
+    """Say what a dry run would compute, and whether this machine has room for it."""
+    plan, store = run.schedule.plan, run.store
+    to_do = {step.key: step for job in run.schedule.jobs.values() for step in job.to_do}
     total, unknown, too_large = 0, [], []
-    waiting = [dataset for dataset in plan.config.datasets if dataset.name not in plan.datasets]
+    waiting = [dataset for dataset in plan.config.datasets if dataset.name not in plan.studies]
     for dataset in plan.config.datasets:
-        source = plan.sources[dataset.name]
-        for fetch in source.fetches if source.features.key not in entries else ():
-            entries.pop(fetch.key, None)
-        planned = plan.datasets.get(dataset.name) or plan_dataset(dataset, dataset.protocol, source)
+        source, steps = plan.sources[dataset.name], plan.steps_of(dataset.name)
+        for fetch in source.fetches if source.features.key not in to_do else ():
+            to_do.pop(fetch.key, None)
         if dataset in waiting:
-            entries |= {entry.key: entry for entry in planned.entries if not entry.is_stored()}
-        if count := sum(e.stage == "gram" and e.key in entries for e in planned.entries):
-            if (samples := _samples(source.features)) is None:
+            steps = in_order([plan_study(dataset, dataset.protocol, source)])
+            to_do |= {step.key: step for step in steps if step not in store}
+        if count := sum(step.stage == "gram" and step.key in to_do for step in steps):
+            if (samples := _samples(source.features, store)) is None:
                 unknown.append(dataset.name)
                 continue
             total += count * gram_bytes(samples)
-            needed = exact_solver_mb(samples, dataset.source.task) * 1e6
-            if needed > memory_limit():
+            if (needed := solver_bytes(steps, samples)) > memory_limit():
                 too_large.append(f"{dataset.name} needs {size_text(needed)} of memory")
-    stages = Counter(entry.stage for entry in entries.values())
+    stages = Counter(step.stage for step in to_do.values())
     print(f"\nTo compute: {', '.join(f'{n} {stage}' for stage, n in stages.items()) or 'nothing'}.")
     if waiting:
         names = listing(dataset.name for dataset in waiting)
@@ -105,9 +108,9 @@ def print_forecast(run: Run) -> None:
         print(f"That leaves out {listing(unknown)}, whose samples cannot be counted yet.")
 
 
-def _samples(features: Features) -> int | None:
-    if sizes := read_seal(features.path):
-        return sizes["samples"]
+def _samples(features: Features, store: Store) -> int | None:
+    if facts := store.facts(features):
+        return facts["samples"]
     from hilbertian.readers.formats import count_samples
 
     source = features.source

@@ -1,21 +1,31 @@
-"""Jobs: the entries of one stage and data set that share a process."""
+"""Jobs: what one process does. Most compute some steps of one stage and one data set."""
 
 import math
+import pickle
 import re
-from collections.abc import Iterable, Sequence
+import shutil
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
 
 from hilbertian.cache import registry
 from hilbertian.cache.atomic import atomically
+from hilbertian.cache.fingerprints import Fingerprints
 from hilbertian.cache.keys import digest
-from hilbertian.workflow.stages import Entry, Piece
+from hilbertian.study.step import Part, Step
+
+if TYPE_CHECKING:
+    from hilbertian.study.store import CacheStore
+
+T = TypeVar("T")
 
 # What it takes to start Python, import the libraries and load their compiled code.
 _START_SECONDS = 1.5
 
-PIECE_STAGES = ("block", "fold", "share")
+PART_STAGES = ("block", "fold", "share")
 
 
 @dataclass(frozen=True)
@@ -28,77 +38,165 @@ class Folders:
     def of(cls, workdir: Path, results: Path, cache: Path) -> "Folders":
         return cls(results, cache, workdir / ".snakemake/hilbertian" / digest(str(results))[:8])
 
-    @property
-    def fingerprints(self) -> Path:
-        return self.state / "fingerprints.json"
-
     @cached_property
-    def pieces(self) -> Path:
-        return registry.pieces_folder(self.cache, self.results)
+    def parts(self) -> Path:
+        return registry.parts_folder(self.cache, self.results)
+
+    def job_file(self, stage: str, key: str) -> Path:
+        return self.state / "jobs" / stage / key
+
+    def store(self, threads: int = 1, parts: Sequence[Part] = ()) -> "CacheStore":
+        from hilbertian.study.store import CacheStore
+
+        fingerprints = Fingerprints(self.state / "fingerprints.json")
+        return CacheStore(
+            self.cache, self.parts, threads=threads, fingerprints=fingerprints, parts=parts
+        )
 
 
 @dataclass(frozen=True)
-class Job:
-    """It writes whichever of its entries are missing or forced.
+class Job(ABC):
+    """A rule passes its process the file of a job, and nothing else that could change the work.
 
-    The output that Snakemake sees is not an entry, but points to them: Snakemake deletes outputs
-    as it sees fit, and an entry may by then belong to another project too.
+    The output that Snakemake sees lies in a hidden folder, and only stands for what the job made.
+    Snakemake deletes outputs as it sees fit, whoever wrote them and whoever else needs them.
     """
 
-    stage: str
+    stage: str  # the name of its rule
     folders: Folders
-    dataset: str = ""
-    entries: Sequence[Entry] = ()
-    inputs: Sequence[str] = ()  # the keys of the jobs that it waits for
-    forced: frozenset[str] = frozenset()  # keys of stored entries to write again: -R, or damage
-    to_do: Sequence[Entry] = ()  # those that were missing or forced when it was scheduled
-    group: str | None = None  # the jobs of a group share one allocation on a cluster
-    pieces: Sequence[Piece] = ()  # what other jobs do of its entries' work
-    piece_jobs: Sequence[str] = ()  # those jobs' keys
-    local: bool = True  # whether it runs on the machine that planned it
-    matrices: Sequence[Path] = ()  # all the Gram files of its data set, which the disk must hold
 
-    @cached_property
+    @property
+    @abstractmethod
+    def key(self) -> str: ...
+
+    @property
+    @abstractmethod
+    def name(self) -> str:
+        """Its path under logs/, without the ending."""
+
+    @abstractmethod
+    def run(self, threads: int, log: Callable[[str], None]) -> None:
+        """Do the work, and write the output."""
+
+    @abstractmethod
+    def failure(self) -> str:
+        """Return the heading of the message that says why it failed."""
+
+    @property
+    def file(self) -> Path:
+        return self.folders.job_file(self.stage, self.key)
+
+    @property
+    def log(self) -> Path:
+        return self.folders.results / "logs" / f"{self.name}.log"
+
+    def save(self) -> None:
+        with atomically(self.file) as draft:
+            draft.write_bytes(pickle.dumps(self))
+
+
+@dataclass(frozen=True)
+class ResultJob(Job):
+    """It changes the results folder."""
+
+    plan_key: str
+    work: Callable[[], None]
+
+    @property
     def key(self) -> str:
-        """The same while it waits for pieces, and once those are gone."""
-        return digest([[entry.key for entry in self.entries], self.inputs])[:12]
+        return self.plan_key[:12]
 
     @property
     def name(self) -> str:
-        """Its path under work/, and under logs/."""
-        if not self.entries:
-            return self.stage
-        ends = dict.fromkeys(slug(entry.label) for entry in (self.entries[0], self.entries[-1]))
-        batch = "-to-".join(ends) + "." if self.entries[0].label else ""
+        return f"{self.stage}.{self.key}"
+
+    @property
+    def output(self) -> Path:
+        return self.folders.state / "work" / self.stage
+
+    def run(self, threads: int, log: Callable[[str], None]) -> None:
+        self.work()
+        self.output.touch()
+
+    def failure(self) -> str:
+        return f"Error in {self.stage}, which writes to {self.folders.results}"
+
+    def __str__(self) -> str:
+        return self.stage
+
+
+@dataclass(frozen=True)
+class StepJob(Job):
+    """It computes whichever of its steps are missing from the cache, or are forced."""
+
+    dataset: str
+    steps: Sequence[Step]
+    inputs: Mapping[str, list[str]]  # the keys of the jobs that it waits for, by stage
+    forced: frozenset[str]  # keys of stored steps to compute again: -R, or damage
+    to_do: Sequence[Step]  # those that were missing or forced when it was scheduled
+    group: str | None  # the jobs of a group share one allocation on a cluster
+    parts: Sequence[Part]  # what other jobs do of its steps' work
+    part_jobs: Mapping[str, list[str]]  # those jobs' keys, by stage
+    local: bool  # whether it runs on the machine that planned it
+    study: Sequence[Step]  # for a job that starts on a Gram matrix, all the steps of its data set
+
+    @cached_property
+    def key(self) -> str:
+        """It is the same while the job waits for parts, and once those are gone."""
+        return digest([[step.key for step in self.steps], self.inputs])[:12]
+
+    @property
+    def name(self) -> str:
+        ends = dict.fromkeys(slug(step.label) for step in (self.steps[0], self.steps[-1]))
+        batch = "-to-".join(ends) + "." if self.steps[0].label else ""
         return f"{slug(self.dataset)}/{self.stage}/{batch}{self.key}"
 
     @property
     def output(self) -> Path:
         return self.folders.state / "work" / self.name
 
-    @property
-    def log(self) -> Path:
-        return self.folders.results / "logs" / f"{self.name}.log"
+    def run(self, threads: int, log: Callable[[str], None]) -> None:
+        from hilbertian.study.room import require_room
 
-    def must_write(self, entry: Entry) -> bool:
-        return entry.key in self.forced or not entry.is_stored()
+        store = self.folders.store(threads, self.parts)
+        for step in self.steps:
+            # Asked only now: another project that shares the cache may have written it meanwhile.
+            if self._must_compute(step, store):
+                log(f"{step.key} {step}".rstrip())
+                require_room(self.study, store, solves_here=self.local)
+                store.run([step])
+        self.write_output(store)
+        for folder in {store.path(part).parent for part in self.parts}:
+            shutil.rmtree(folder, ignore_errors=True)
 
-    def title(self, entries: Sequence[Entry]) -> str:
-        labels = list(dict.fromkeys(entry.label for entry in entries))
-        detail = str(entries[0]) if len(entries) == 1 else ", ".join(labels)
-        count = f" ({len(entries)} entries)" if len(entries) > len(labels) else ""
-        return f"{self.stage}: {self.dataset} {detail}".rstrip(": ") + count
+    def write_output(self, store: "CacheStore") -> None:
+        """Write a link to its only entry, or a list of keys. A link to a part would soon dangle."""
+        with atomically(self.output) as draft:
+            if len(self.steps) == 1 and self.stage not in PART_STAGES:
+                draft.symlink_to(store.path(self.steps[0]))
+            else:
+                draft.write_text("".join(f"{step.key}\n" for step in self.steps))
+
+    def failure(self) -> str:
+        store = self.folders.store()
+        unfinished = [step for step in self.steps if self._must_compute(step, store)]
+        return "Error in " + self._title(unfinished[:1]).replace(":", " for", 1)
 
     def __str__(self) -> str:
-        return self.title(self.to_do or self.entries)
+        return self._title(self.to_do or self.steps)
 
-    def write_output(self) -> None:
-        """A link to its only entry, or a list of them. A link to a piece would soon dangle."""
-        with atomically(self.output) as draft:
-            if len(self.entries) == 1 and self.stage not in PIECE_STAGES:
-                draft.symlink_to(self.entries[0].path)
-            else:
-                draft.write_text("".join(f"{entry.key}\n" for entry in self.entries))
+    def _must_compute(self, step: Step, store: "CacheStore") -> bool:
+        return step.key in self.forced or step not in store
+
+    def _title(self, steps: Sequence[Step]) -> str:
+        labels = list(dict.fromkeys(step.label for step in steps))
+        detail = str(steps[0]) if len(steps) == 1 else ", ".join(labels)
+        count = f" ({len(steps)} entries)" if len(steps) > len(labels) else ""
+        return f"{self.stage}: {self.dataset} {detail}".rstrip(": ") + count
+
+
+def load_job(file: Path) -> Job:
+    return pickle.loads(file.read_bytes())
 
 
 def slug(name: str) -> str:
@@ -106,8 +204,8 @@ def slug(name: str) -> str:
     return re.sub(r"[^A-Za-z0-9_]+", "-", name)[:40].strip("-") or "_"
 
 
-def batches(entries: Sequence[Entry], seconds: Iterable[float], datasets: int) -> list[list[Entry]]:
-    """Runs of neighbouring entries, of about equal cost.
+def batches(steps: Sequence[T], seconds: Iterable[float], datasets: int) -> list[list[T]]:
+    """Deal the steps into runs of neighbours, of about equal cost.
 
     With n jobs each, the data sets pay for n × datasets starts, and the last job of all may run
     alone for 1/n of its total. The sum of the two is least at n = √(total / (start × datasets)).
@@ -115,8 +213,8 @@ def batches(entries: Sequence[Entry], seconds: Iterable[float], datasets: int) -
     costs = list(seconds)
     total, before = sum(costs), 0.0
     count = math.ceil(math.sqrt(total / (_START_SECONDS * datasets)))
-    parts: dict[int, list[Entry]] = {}
-    for entry, cost in zip(entries, costs, strict=True):
-        parts.setdefault(int((before + cost / 2) / total * count), []).append(entry)
+    runs: dict[int, list[T]] = {}
+    for step, cost in zip(steps, costs, strict=True):
+        runs.setdefault(int((before + cost / 2) / total * count), []).append(step)
         before += cost
-    return list(parts.values())
+    return list(runs.values())

@@ -11,16 +11,12 @@ from zipfile import BadZipFile, ZipFile
 
 from hilbertian.readers.archives import is_archive
 from hilbertian.readers.pretrained.tasks import LETTERS_IN_A_TASK, LETTERS_READ
+from hilbertian.readers.registry import FORMATS
 from hilbertian.readers.source import Source
-from hilbertian.workflow.stages import Features, InputFile
+from hilbertian.study.steps.data import Features, InputFile
 
-PHOTOS = ("images", "corel1000")
-BY_FILE = (*PHOTOS, "points", "sequences")
-"""The formats whose files are read and reduced one by one."""
-
-_BYTES_PER_SAMPLE = {"npz": 100, **dict.fromkeys(PHOTOS, 20_000)}
-# Seconds for each byte. Points are quicker as FCS, and sequences slower where they are compressed.
-_READING = {"points": 2e-8, "sequences": 2e-8, **dict.fromkeys(PHOTOS, 1e-7)}
+# These go by what a format holds. Points are quicker as FCS, and sequences slower if compressed.
+_SECONDS_PER_BYTE = {"points": 2e-8, "sequences": 2e-8, "photos": 1e-7}
 _LINES = (".csv", ".tsv", ".txt", ".jsonl")
 _EMBEDDING_A_BYTE, _EMBEDDING_A_PHOTO = 1e-4, 0.2
 
@@ -32,12 +28,14 @@ def guess_samples(features: Features) -> int:
         return 2000 if file is None else 5000
     if file.path.is_file() and (source.metadata or source.format in ("table", "svmlight")):
         return _count_lines(file)
-    return sum(map(_bytes, features.files.values())) // _BYTES_PER_SAMPLE.get(source.format, 1500)
+    return sum(map(_bytes, features.files.values())) // _bytes_per_sample(source)
 
 
 def reading_mb(features: Features) -> int:
     """Beside the libraries'. What is read file by file is reduced as it comes."""
-    reduced = sum(_bytes(file) for source, file in _parts(features) if source.format in BY_FILE)
+    reduced = sum(
+        _bytes(file) for source, file in _parts(features) if FORMATS[source.format].is_read_by_file
+    )
     return min(reduced // 10**6, 4000) + math.ceil(36 * _cells(features) / 1e6)
 
 
@@ -47,22 +45,31 @@ def reading_seconds(features: Features) -> float:
 
 
 def reading_loops(features: Features) -> Iterator[tuple[float, int]]:
-    """The seconds and the tasks of each loop that jobs can share, in the order of reading.
+    """Give the seconds and the tasks of the work on each file or folder that jobs can share.
 
     An archive is one task: nothing tells how many files it has, and each job would unpack it all.
     """
     for source, file in _parts(features):
         size, is_folder, is_packed = _bytes(file), file.path.is_dir(), is_archive(file.path)
-        count = size // _BYTES_PER_SAMPLE.get(source.format, 1500)
-        if source.format in BY_FILE:
+        count = size // _bytes_per_sample(source)
+        if FORMATS[source.format].is_read_by_file:
             count = _count_files(file.path) if is_folder else count
             embedding = bool(source.embedding) * count * _EMBEDDING_A_PHOTO
-            yield size * _READING[source.format] + embedding, count if is_folder else 1
+            yield (
+                size * _SECONDS_PER_BYTE[FORMATS[source.format].holds] + embedding,
+                count if is_folder else 1,
+            )
         elif source.embedding:
             if is_folder or (size and file.path.suffix.lower() in _LINES):
                 count = _count_files(file.path) if is_folder else _count_lines(file)
             letters = min(size, count * LETTERS_READ)
             yield letters * _EMBEDDING_A_BYTE, 1 if is_packed else letters // LETTERS_IN_A_TASK
+
+
+def _bytes_per_sample(source: Source) -> int:
+    if FORMATS[source.format].holds == "photos":
+        return 20_000
+    return 100 if source.format == "npz" else 1500
 
 
 def _parts(features: Features) -> Iterator[tuple[Source, InputFile]]:
@@ -76,7 +83,9 @@ def _parts(features: Features) -> Iterator[tuple[Source, InputFile]]:
 
 def _cells(features: Features) -> float:
     """About how many numbers are read whole. An npz file says so, however well it is packed."""
-    files = [file for source, file in _parts(features) if source.format not in BY_FILE]
+    files = [
+        file for source, file in _parts(features) if not FORMATS[source.format].is_read_by_file
+    ]
     found = 0.0
     for path in (file.path for file in files if file.path.suffix == ".npz"):
         with suppress(OSError, BadZipFile), ZipFile(path) as archive:

@@ -1,41 +1,43 @@
 """A run as the Snakefile sees it: its folders, its plan and its jobs."""
 
 import os
-import pickle
+import shlex
 import shutil
 import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import astuple, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, ClassVar
 from urllib.parse import quote, unquote_to_bytes
 
+from platformdirs import user_cache_path
 from snakemake.settings.types import DeploymentMethod
 from snakemake.utils import update_config
 
 from hilbertian.cache.atomic import atomically, sweep
-from hilbertian.cache.fingerprints import Fingerprints
 from hilbertian.cache.keys import CACHE_STAGES, digest
 from hilbertian.cache.locks import is_locked, locked
-from hilbertian.cache.registry import drop_pieces
+from hilbertian.cache.registry import drop_parts
 from hilbertian.config.file import read_config
 from hilbertian.config.settings import Config, DatasetConfig, parse_config
 from hilbertian.errors import InputError
 from hilbertian.installation import PACKAGE, PRESETS, ROOT
-from hilbertian.workflow.jobs import Folders, Job
-from hilbertian.workflow.launch.patches import guarded, mend_launches
-from hilbertian.workflow.plan import Plan
-from hilbertian.workflow.results_folder import LOGS, REPORT, TABLES, Claim
-from hilbertian.workflow.schedule import Schedule
-from hilbertian.workflow.task import PARENT_VARIABLE
+from hilbertian.study.outputs import publish
+from hilbertian.study.plan import Plan
+from hilbertian.study.results_folder import REPORT, TABLES, Claim, is_published
+from hilbertian.study.store import CacheStore
+from hilbertian.workflow import worker
+from hilbertian.workflow.jobs import Folders, Job, ResultJob, StepJob, load_job
+from hilbertian.workflow.schedule import Schedule, first_plan
 
 CONFIG_VARIABLE = "HILBERTIAN_RUN_CONFIG"
 """How `hilbertian run` names the config. Snakemake's own reader would guess at its types."""
 
+_OUTPUT_OF = {"tables": "tables", "report": "report", "publish": "models"}  # by rule
 _CACHE_VARIABLES = {"XDG_CACHE_HOME", "NUMBA_CACHE_DIR", "HF_HOME", "HF_HUB_CACHE"}
 
 
@@ -63,8 +65,7 @@ class Run:
         self.began, self.started = time.time(), False
         self.plan: Plan | None = None
         self.refusal: str | None = None
-        os.environ[PARENT_VARIABLE] = str(os.getpid())
-        mend_launches()
+        os.environ[worker.PARENT_VARIABLE] = str(os.getpid())
         # A cluster node parses the Snakefile again. It reads its job from a file, so it neither
         # hashes the data nor sees a config that was edited since.
         variable = f"HILBERTIAN_FOLDERS_{len(self.opened)}"
@@ -85,33 +86,42 @@ class Run:
         self.datasets: list[DatasetConfig] = self.plan.config.datasets if self.plan else []
         self.work = self._declared(self.folders.state / "work")
         self.results = self._declared(self.folders.results)
-        models = (f"models/{dataset.name}.h5" for dataset in self.datasets)
-        self._names = [*TABLES, *REPORT, *LOGS, *models]
-        guarded.update({self.results / name: (self.folders.results, name) for name in self._names})
         self.opened.append(self)
 
     def _plan(self, config: Config) -> None:
         refuse_storage(self._workflow.storage_settings.default_storage_provider)
         self.folders = Folders.of(Path.cwd(), config.results, config.cache)
-        fingerprints = Fingerprints(self.folders.fingerprints)
+        store = self.folders.store()
         if is_locked(config.results):  # planning resets the outputs that a live run waits for
             self.folders.state.mkdir(parents=True, exist_ok=True)
             spare = self._held.enter_context(TemporaryDirectory(dir=self.folders.state))
             self.folders = replace(self.folders, state=Path(spare))
         try:
-            self.plan = Plan(config, fingerprints)
+            self.plan = first_plan(config, store)
         except InputError as error:
             if self._workflow.output_settings.dryrun:
                 raise
             self.refusal = str(error)  # raised by `start`, once the last results are moved aside
             return
-        fingerprints.remember()
+        store.fingerprints.remember()
         for warning in {source.warning for source in self.plan.sources.values()} - {None}:
             print(f"Warning: {warning}", file=sys.stderr)
-        if DeploymentMethod.CONDA in self._workflow.deployment_settings.deployment_method:
-            # Scripts run from this folder, so they import this package with conda's libraries.
-            with atomically(Path(".snakemake/scripts", PACKAGE.name)) as draft:
+
+    @cached_property
+    def store(self) -> CacheStore:
+        return self.folders.store()
+
+    @cached_property
+    def python(self) -> str:
+        """The shell's words that start a job's Python."""
+        if DeploymentMethod.CONDA not in self._workflow.deployment_settings.deployment_method:
+            return shlex.quote(sys.executable)
+        # Conda's Python takes this one package from our installation, and no other.
+        link = self.folders.state / "package" / PACKAGE.name
+        if self._workflow.is_main_process:
+            with atomically(link) as draft:
                 draft.symlink_to(PACKAGE)
+        return f"PYTHONPATH={shlex.quote(str(link.parent))} python"
 
     def yield_default_target(self) -> None:
         """As a module, `all` is the default only if the outer workflow has no rule of its own."""
@@ -126,19 +136,17 @@ class Run:
             self.started = True
             self.sweep()
             self.claim().make()
-            needed = {piece.whole.key for job in self.jobs(*CACHE_STAGES) for piece in job.pieces}
-            drop_pieces(self.folders.pieces, needed)
+            needed = {part.whole.key for job in self.jobs(*CACHE_STAGES) for part in job.parts}
+            drop_parts(self.folders.parts, needed)
         except InputError as error:
             sys.exit(f"Error: {error}")
 
     def sweep(self) -> None:
         """Remove what killed jobs had half written."""
-        fetches = (
-            (f for each in self.plan.sources.values() for f in each.fetches) if self.plan else ()
-        )
-        folders = [fetch.path.parent for fetch in fetches]
+        sources = self.plan.sources.values() if self.plan else ()
+        folders = [fetch.path.parent for source in sources for fetch in source.fetches]
         folders += [self.folders.cache / stage for stage in (*CACHE_STAGES, "projects")]
-        folders += self.folders.pieces.glob("*")
+        folders += self.folders.parts.glob("*")
         for folder in (*folders, self.folders.results, self.folders.state):
             sweep(folder)
 
@@ -152,6 +160,8 @@ class Run:
         forced = {stage for stage in CACHE_STAGES if settings.forceall or stage in named}
         if not self._workflow.local_exec and shutil.which("sbatch"):
             self._watch_slurm()
+        if not self._workflow.local_exec:
+            _avoid_quoting_python()
         return Schedule(self.plan, self.folders, forced, self._workflow.local_exec)
 
     def _watch_slurm(self) -> None:
@@ -165,50 +175,68 @@ class Run:
 
     def extend(self, dataset: DatasetConfig) -> None:
         """Plan a data set that waited for its features."""
-        self.schedule.plan.extend(dataset)
+        self.schedule.plan.extend(dataset, self.store)
         self.claim().register()
         self.schedule.extend(dataset.name)
+        for job in self.result_jobs().values():
+            job.save()
 
-    def job(self, key: str) -> Job:
+    def job(self, stage: str, key: str) -> Job:
         if self.plan:
             return self.schedule.jobs[key]
-        return pickle.loads((self.folders.state / "jobs" / key).read_bytes())
+        return load_job(self.folders.job_file(stage, key))
 
-    def jobs(self, *stages: str) -> list[Job]:
+    def jobs(self, *stages: str) -> list[StepJob]:
         jobs = self.schedule.jobs.values() if self.plan else ()
         return [job for job in jobs if job.stage in stages]
 
-    @cached_property
-    def claimed(self) -> Path:
-        """The output of `start`, which exists just if that has nothing to do."""
-        path = self.work / "start"
-        if self.plan and self.claim().is_held():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.touch()
-        elif self._workflow.is_main_process:
-            path.unlink(missing_ok=True)
-        return path
+    def result_jobs(self) -> dict[str, ResultJob]:
+        """Return the jobs that change the results folder, by rule, as far as they are planned."""
+        claim, results = self.claim(), self.folders.results
+        work: dict[str, Callable[[], None]] = dict.fromkeys(("start", *_OUTPUT_OF), claim.make)
+        if self.plan:  # else each would only give the reason for refusing the run
+            for rule, output in _OUTPUT_OF.items():
+                work[rule] = partial(publish, output, self.plan, self.folders.store(), results)
+        return {rule: ResultJob(rule, self.folders, claim.key, each) for rule, each in work.items()}
 
-    def claim(self, wildcards: Any = None) -> Claim:
+    def prepare_result_jobs(self) -> dict[str, ResultJob]:
+        """Save those jobs, and leave an output for just those that have nothing to do."""
+        jobs = self.result_jobs()
+        if not self._workflow.is_main_process:
+            return jobs
+        is_held = self.plan is not None and self.claim().is_held()
+        for rule, job in jobs.items():
+            job.save()
+            job.output.parent.mkdir(parents=True, exist_ok=True)
+            if is_held and (
+                rule == "start" or is_published(self.folders.results, _OUTPUT_OF[rule])
+            ):
+                job.output.touch()
+            else:
+                job.output.unlink(missing_ok=True)
+        return jobs
+
+    def claim(self) -> Claim:
         cache, results, plan = self.folders.cache, self.folders.results, self.plan
-        names = self._names
+        names = list(self.result_files)
         if not plan:
             return Claim(cache, results, names, [], False, "refused", self.refusal)
-        return Claim(cache, results, names, plan.cache_files(), plan.is_complete, plan.key, None)
+        files = [self.store.path(step) for step in plan.steps()]
+        return Claim(cache, results, names, files, plan.is_complete, plan.key, None)
 
     @property
-    def model_files(self) -> list[Path]:
-        """A name that Snakemake would take for a pattern is written, but not declared."""
-        names = (dataset.name for dataset in self.datasets)
-        return [self.results / f"models/{name}.h5" for name in names if not _is_pattern(name)]
+    def result_files(self) -> dict[str, str]:
+        """The files that every run writes, each with the rule that does."""
+        models = {f"models/{dataset.name}.h5": "publish" for dataset in self.datasets}
+        return dict.fromkeys(TABLES, "tables") | dict.fromkeys(REPORT, "report") | models
 
     def _declared(self, path: Path) -> Path:
-        """`path`, or a link to it where Snakemake would take it for a pattern."""
+        """Return `path`, or a link to it where Snakemake would take it for a pattern."""
         with suppress(ValueError):
             path = path.relative_to(Path.cwd())
-        if not _is_pattern(str(path)):
+        if not is_pattern(str(path)):
             return path
-        root = next(part for part in (path, *path.parents) if _is_pattern(part.name))
+        root = next(part for part in (path, *path.parents) if is_pattern(part.name))
         alias = self.folders.state / f"alias-{digest(str(root))}"
         with atomically(alias) as draft:
             draft.symlink_to(root.absolute())
@@ -223,7 +251,19 @@ def refuse_storage(provider: str | None) -> None:
         )
 
 
-def _is_pattern(text: str) -> bool:
+def _avoid_quoting_python() -> None:
+    """Give Python a path that needs no quotes, since Snakemake puts none into a node's command."""
+    executable = Path(sys.executable)
+    if shlex.quote(sys.executable) == sys.executable or not executable.is_relative_to(sys.prefix):
+        return
+    link = user_cache_path("hilbertian") / "environments" / digest(sys.prefix)
+    with atomically(link) as draft:
+        draft.symlink_to(sys.prefix)
+    sys.executable = str(link / executable.relative_to(sys.prefix))
+
+
+def is_pattern(text: str) -> bool:
+    """True if Snakemake would look for wildcards or variables in a path with this text."""
     return not set(text).isdisjoint("{}<")
 
 

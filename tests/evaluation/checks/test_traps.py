@@ -7,12 +7,10 @@ from scipy.sparse import csr_array
 from sklearn.metrics import roc_auc_score
 
 from benchmarks import traps
-from benchmarks.studies import configured, run
-from hilbertian import HilbertianClassifier, InputError
+from hilbertian import HilbertianClassifier, InputError, run_study
+from hilbertian.config.settings import parse_config
 from hilbertian.encoders.depth import Thinning
 from hilbertian.evaluation.checks.independence import kept_apart
-from hilbertian.evaluation.comparison import compare
-from hilbertian.evaluation.keys import LARGEST_PANEL, SELECTED
 from hilbertian.learning.tasks import Classification
 from hilbertian.readers.formats import read_dataset
 
@@ -23,6 +21,14 @@ def community(samples, seed=0, depths=2000, bins=150):
     rng = np.random.default_rng(seed)
     shares = np.exp(np.linspace(2, -6, bins) + rng.normal(0, 0.3, (samples, bins)))
     return rng.multinomial(depths, shares / shares.sum(axis=1, keepdims=True))
+
+
+def run(keys):
+    return run_study(keys.pop("path"), progress=False, **keys)
+
+
+def auc(result, method="selected"):
+    return result.estimates.set_index(["method", "measure"])["value"][method, "roc_auc"]
 
 
 def study(folder, X, y, **columns):
@@ -71,7 +77,7 @@ def test_a_column_that_equals_the_label_blocks_unless_it_names_it(tmp_path, colu
     X[::2, :20] *= 3
     keys = study(tmp_path, X, ["case", "control"] * 20, **{column: values * 20})
     results = run(keys | {"depth": "keep"})
-    assert (compare(results).signal_answer.reply == "yes") == is_yes
+    assert (results.answers["signal"] == "yes") == is_yes
 
 
 def test_a_year_that_gives_a_numeric_label_blocks(tmp_path):
@@ -79,7 +85,7 @@ def test_a_year_that_gives_a_numeric_label_blocks(tmp_path):
     X[:, 30] = 3 * ages
     keys = study(tmp_path, X, ages, birth_year=2020 - ages)
     results = run(keys | {"task": "regression", "layout": "plain", "depth": "keep"})
-    assert [each.blocks for each in compare(results).confounders] == [True]
+    assert results.confounders["finding"].tolist() == ["blocks"]
 
 
 @pytest.mark.parametrize("as_shares", [False, True])
@@ -121,8 +127,7 @@ def test_a_panel_on_shuffled_labels_scores_at_chance(tmp_path):
     for seed in range(6):
         keys = study(tmp_path, community(60, seed, 50_000, 600), ["case", "control"] * 30)
         few = {"panel": 15, "metrics": ["aitchison"], "representations": ["proportion"]}
-        found = compare(run(keys | few | {"bin_weights": ["none"]})).estimates
-        scores.append(found[LARGEST_PANEL]["roc_auc"].value)
+        scores.append(auc(run(keys | few | {"bin_weights": ["none"]}), "panel"))
     assert np.mean(scores) == pytest.approx(0.5, abs=0.08)
 
 
@@ -136,8 +141,8 @@ def test_sequences_with_shuffled_labels_score_at_chance_even_in_families(tmp_pat
         (tmp_path / f"{side}.fasta").write_text("".join(records))
     keys = {"format": "sequences", "path": str(tmp_path), "baselines": [], "association": False}
     results = run(keys | {"transforms": ["direct"]})
-    assert len(set(results.dataset.groups)) == 60
-    assert compare(results).estimates[SELECTED]["roc_auc"].value < 0.7
+    assert "60 groups" in results.verdict
+    assert auc(results) < 0.7
 
 
 def test_relatives_in_a_further_view_stay_together(tmp_path):
@@ -148,7 +153,8 @@ def test_relatives_in_a_further_view_stay_together(tmp_path):
     records = (f">{name}\n{''.join(row)}\n" for name, row in zip(ids, letters, strict=True))
     (tmp_path / "virus.fasta").write_text("".join(records))
     view = {"format": "sequences", "path": "virus.fasta"}
-    source = configured(keys | {"views": {"virus": view}}, tmp_path).source
+    entry = keys | {"format": "table", "views": {"virus": view}}
+    source = parse_config({"datasets": {"study": entry}}, tmp_path).datasets[0].source
     assert len(set(kept_apart(read_dataset(source), source).groups)) == 12
 
 

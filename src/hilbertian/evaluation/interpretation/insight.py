@@ -4,13 +4,12 @@ Each costs about as much as one Gram matrix at most, and far less than n² for l
 """
 
 from collections.abc import Callable
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import eigh
 
-from hilbertian.cache.gram import read_blocks
+from hilbertian.cache.gram import GramMatrix
 from hilbertian.evaluation.interpretation.importance import at_most
 from hilbertian.evaluation.results import TEST
 from hilbertian.learning.method import MethodSpec
@@ -27,7 +26,7 @@ _BLOCK = 20_000  # samples whose distances are held at a time
 
 
 def examine(
-    winner: MethodSpec, gram: Path | None, samples: Training, folds: Indices, threads: int
+    winner: MethodSpec, gram: GramMatrix | None, samples: Training, folds: Indices, threads: int
 ) -> tuple[NDArray[np.float64], Indices]:
     """The coordinates and twins of `Insight`, on the split `folds`."""
     train, test = np.flatnonzero(folds != TEST), np.flatnonzero(folds == TEST)
@@ -37,7 +36,7 @@ def examine(
 
     def between(rows: Indices, columns: Indices) -> NDArray:
         if gram:
-            return read_blocks(gram, [rows], columns)[0][0]
+            return gram.blocks([rows], columns)[0][0]
         return distance.between(measures[rows], measures[columns], threads)
 
     coordinates = landmark_mds(between, len(folds), at_most(np.arange(len(folds)), _LANDMARKS))

@@ -15,7 +15,6 @@ from hilbertian.learning.linear.nystroem import linear_factors
 from hilbertian.learning.svm.one_vs_all import by_class, class_signs
 from hilbertian.learning.training import ClassWeight, HeldOut, Split, training_weights
 from hilbertian.progress import counted
-from hilbertian.shares import shared
 from hilbertian.threads import Pool
 
 CV_TOLERANCE, REFIT_TOLERANCE = 1e-2, 1e-3
@@ -90,7 +89,7 @@ def fit_approximate(
         return np.concatenate([[plane.intercept], plane.normal[:dense], linear]), plane.converged
 
     with Pool(threads) as pool:
-        done = counted(shared(partial(pool.map, separate), problems), "final fits", len(problems))
+        done = counted(pool.map(separate, problems), "final fits", len(problems))
         columns, converged = zip(*done, strict=True)
     solution, unconverged = by_class(np.column_stack(columns), axis=1), converged.count(False)
     intercepts, normals = solution[0], solution[1 + dense :]

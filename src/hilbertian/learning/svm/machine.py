@@ -1,6 +1,5 @@
 """The final fit of a one-vs-all SVM."""
 
-from collections.abc import Iterable, Iterator
 from functools import partial
 
 import numpy as np
@@ -12,7 +11,6 @@ from hilbertian.learning.svm.memory import Scratch, spare_bytes
 from hilbertian.learning.svm.one_vs_all import by_class, class_signs
 from hilbertian.learning.svm.solver import solve
 from hilbertian.learning.training import ClassWeight, training_weights
-from hilbertian.shares import shared
 from hilbertian.threads import Pool
 
 # This fit is made once and kept, so it goes on past the usual tolerance. Not at any price: with a
@@ -46,12 +44,10 @@ def fit_machine(
             intercept, _ = solve(kernel, scratch, *state, _POLISH_TOLERANCE, _POLISH_EFFORT)
         return state[0][0], intercept.item(), unconverged
 
-    def fits(problems: Iterable[int]) -> Iterator[tuple[NDArray[np.float64], float, int]]:
-        with Pool(threads) as pool:
-            (kernel,) = kernels(squared, [gamma], scale, spare_bytes(len(y)), pool)
-            yield from pool.map(partial(fit, kernel), problems)
-
-    beta, intercepts, given_up = map(np.array, zip(*shared(fits, range(len(signs))), strict=True))
+    with Pool(threads) as pool:
+        (kernel,) = kernels(squared, [gamma], scale, spare_bytes(len(y)), pool)
+        fits = list(pool.map(partial(fit, kernel), range(len(signs))))
+    beta, intercepts, given_up = map(np.array, zip(*fits, strict=True))
     support = np.flatnonzero(beta.any(axis=0))
     coefficients = by_class(beta[:, support], axis=0)
     unconverged = int(given_up.sum())

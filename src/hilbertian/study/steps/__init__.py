@@ -1,0 +1,1 @@
+"""The stages of a study, each as a class of steps."""
