@@ -11,7 +11,6 @@ from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar
 
-import jsonschema
 import yaml
 
 from hilbertian.errors import InputError, suggestion
@@ -91,6 +90,8 @@ def schema() -> dict[str, Any]:
 
 def checked(values: Mapping[str, Any]) -> dict[str, Any]:
     """Check `values`, and return them in the schema's types, without keys that were left empty."""
+    import jsonschema  # which the jobs never need
+
     typed = _typed(values, schema())
     errors = jsonschema.Draft202012Validator(schema()).iter_errors(typed)
     # A misspelt key also makes a required one missing; the spelling is the cause.

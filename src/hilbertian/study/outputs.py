@@ -3,15 +3,18 @@
 import json
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from hilbertian.evaluation.comparison import Compared
 from hilbertian.study.plan import Plan
 from hilbertian.study.provenance import provenance
 from hilbertian.study.results_folder import publishing
 from hilbertian.study.step import Store
 
+if TYPE_CHECKING:
+    from hilbertian.evaluation.comparison import Compared
 
-def load_results(plan: Plan, store: Store) -> Compared:
+
+def load_results(plan: Plan, store: Store) -> "Compared":
     return [study.load(store, name) for name, study in plan.studies.items()]
 
 

@@ -15,8 +15,6 @@ from hilbertian.readers.registry import FORMATS
 from hilbertian.readers.source import Source
 from hilbertian.study.steps.data import Features, InputFile
 
-# These go by what a format holds. Points are quicker as FCS, and sequences slower if compressed.
-_SECONDS_PER_BYTE = {"points": 2e-8, "sequences": 2e-8, "photos": 1e-7}
 _LINES = (".csv", ".tsv", ".txt", ".jsonl")
 _EMBEDDING_A_BYTE, _EMBEDDING_A_PHOTO = 1e-4, 0.2
 
@@ -26,9 +24,9 @@ def guess_samples(features: Features) -> int:
     file = features.files.get("metadata") or features.files.get("path")
     if file is None or file.size is None:
         return 2000 if file is None else 5000
-    if file.path.is_file() and (source.metadata or source.format in ("table", "svmlight")):
+    if file.path.is_file() and (source.metadata or FORMATS[source.format].line_is_sample):
         return _count_lines(file)
-    return sum(map(_bytes, features.files.values())) // _bytes_per_sample(source)
+    return sum(map(_bytes, features.files.values())) // FORMATS[source.format].bytes_per_sample
 
 
 def reading_mb(features: Features) -> int:
@@ -51,12 +49,12 @@ def reading_loops(features: Features) -> Iterator[tuple[float, int]]:
     """
     for source, file in _parts(features):
         size, is_folder, is_packed = _bytes(file), file.path.is_dir(), is_archive(file.path)
-        count = size // _bytes_per_sample(source)
+        count = size // FORMATS[source.format].bytes_per_sample
         if FORMATS[source.format].is_read_by_file:
             count = _count_files(file.path) if is_folder else count
             embedding = bool(source.embedding) * count * _EMBEDDING_A_PHOTO
             yield (
-                size * _SECONDS_PER_BYTE[FORMATS[source.format].holds] + embedding,
+                size * FORMATS[source.format].seconds_per_byte + embedding,
                 count if is_folder else 1,
             )
         elif source.embedding:
@@ -64,12 +62,6 @@ def reading_loops(features: Features) -> Iterator[tuple[float, int]]:
                 count = _count_files(file.path) if is_folder else _count_lines(file)
             letters = min(size, count * LETTERS_READ)
             yield letters * _EMBEDDING_A_BYTE, 1 if is_packed else letters // LETTERS_IN_A_TASK
-
-
-def _bytes_per_sample(source: Source) -> int:
-    if FORMATS[source.format].holds == "photos":
-        return 20_000
-    return 100 if source.format == "npz" else 1500
 
 
 def _parts(features: Features) -> Iterator[tuple[Source, InputFile]]:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,11 +11,8 @@ from hilbertian import __version__
 from hilbertian.cache.keys import digest
 from hilbertian.config.protocol import Protocol
 from hilbertian.evaluation import results
-from hilbertian.evaluation.comparison import Comparison, compare
 from hilbertian.evaluation.keys import LARGEST_PANEL, BaselineKey, Key, NamedKey
-from hilbertian.evaluation.procedure import Procedure
 from hilbertian.evaluation.results import DatasetResults, Selected, check_classes
-from hilbertian.evaluation.splits import first_copies
 from hilbertian.installation import PACKAGE
 from hilbertian.learning.distance import Distance
 from hilbertian.learning.method import PANEL, Method
@@ -24,6 +21,9 @@ from hilbertian.study.step import Step, Store
 from hilbertian.study.steps.data import Features, Similarity, Splits, with_structure
 from hilbertian.study.steps.models import Importance, Insight, Model
 from hilbertian.study.steps.searches import CV, Baseline
+
+if TYPE_CHECKING:
+    from hilbertian.evaluation.comparison import Comparison
 
 
 class Association(Step[list[results.Association]]):
@@ -60,7 +60,7 @@ def _fingerprint_of_checks() -> str:
     return digest([module.read_text(encoding="utf-8") for module in modules])
 
 
-class Statistics(Step[tuple[Combination, Comparison]]):
+class Statistics(Step[tuple[Combination, "Comparison"]]):
     """Every estimate, test and check. All the other steps of a study lead to this one."""
 
     features: Features
@@ -79,17 +79,22 @@ class Statistics(Step[tuple[Combination, Comparison]]):
     release: str = __version__
     checks: str = field(default_factory=_fingerprint_of_checks)
 
-    def compute(self, store: Store) -> tuple[Combination, Comparison]:
+    def compute(self, store: Store) -> tuple[Combination, "Comparison"]:
+        from hilbertian.evaluation.comparison import compare
+
         check_classes(store[self.features], self.positive, self.protocol.threshold)
         combination = self._combine(store)
         return combination, compare(self._gather(store, combination, name=""))
 
-    def load(self, store: Store, name: str) -> tuple[DatasetResults, Comparison]:
+    def load(self, store: Store, name: str) -> tuple[DatasetResults, "Comparison"]:
         """Return all that the tables and the report show of the data set, under that name."""
         combination, comparison = store[self]
         return self._gather(store, combination, name), comparison
 
     def _combine(self, store: Store) -> Combination:
+        from hilbertian.evaluation.procedure import Procedure
+        from hilbertian.evaluation.splits import first_copies
+
         dataset, protocol = store[self.features], self.protocol
         procedure = Procedure(
             dataset, protocol.ensemble, protocol.class_weight, protocol.threshold, self.positive
