@@ -8,6 +8,7 @@ TYPES = ENCODERS | {
     "samples": "hilbertian.readers.samples:Samples",
     "metadata": "hilbertian.readers.metadata:Metadata",
     "variable": "hilbertian.readers.metadata:Variable",
+    "column_role": "hilbertian.readers.metadata:ColumnRole",
     "skipped": "hilbertian.readers.samples:Skipped",
     "photo": "hilbertian.readers.images.photos:Photo",
     "points": "hilbertian.readers.points.files:Points",

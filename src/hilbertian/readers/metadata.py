@@ -12,6 +12,30 @@ from hilbertian.encoders.covariates import numbers
 
 _DATE = re.compile(r"\d+[-/. ]\w+[-/. ]\d+")
 
+Role = Literal[
+    "id",
+    "label",
+    "subject",
+    "cohort",
+    "holdout",
+    "covariate",
+    "nuisance",
+    "describes the label",
+    "bin",
+    "ignored",
+]
+NUISANCE_ROLES = ("cohort", "covariate", "nuisance")
+"""The roles of the columns that the test for signal may adjust for."""
+
+
+@dataclass(frozen=True)
+class ColumnRole:
+    """What a study does with one column, and why: a line of roles.csv."""
+
+    column: str
+    role: Role
+    reason: str
+
 
 @dataclass(frozen=True, eq=False)
 class Variable:

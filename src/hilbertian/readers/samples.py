@@ -1,6 +1,6 @@
 """Samples: their measurements, and all else that is known of each."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -13,12 +13,12 @@ from scipy.sparse import csr_array, vstack
 from hilbertian.encoders.covariates import Design
 from hilbertian.encoders.points import PointSets
 from hilbertian.engines.layout import row_sums, with_values
-from hilbertian.errors import InputError
+from hilbertian.errors import InputError, suggestion
 from hilbertian.kinds import KINDS, Kind
 from hilbertian.kinds.registry import COUNTS, DNA, PROTEIN, SHORT_DNA, WORDS
 from hilbertian.learning.tasks import TASKS, Task
 from hilbertian.learning.training import COVARIATES, MAIN, Views
-from hilbertian.readers.metadata import Metadata
+from hilbertian.readers.metadata import NUISANCE_ROLES, ColumnRole, Metadata, Variable
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.tables.columns import Columns, stacked
 
@@ -64,6 +64,7 @@ class Samples:
     task: str = "classification"
     obs: Metadata = field(default_factory=Metadata)  # a plain dict of text columns is parsed
     roles: dict[str, list[str]] = field(default_factory=dict)  # the columns that each key names
+    column_roles: tuple[ColumnRole, ...] = ()  # of every column, once they are resolved
     categorical: tuple[str, ...] = ()  # columns whose numbers are only codes
     groups: list[str] | None = None
     grouped_by: str = ""  # where groups were found, and not given: what showed them
@@ -135,6 +136,30 @@ class Samples:
         """
         keys, names = TASKS[self.task].column_keys, self.roles.get("label", [])[1:]
         return {key: self.obs[name] for key, name in zip(keys, names, strict=True)}
+
+    def declared_roles(self, not_confounders: Collection[str] = ()) -> tuple[ColumnRole, ...]:
+        """Return `column_roles`, with the columns that the user declares effects of the label."""
+        columns = [each.column for each in self.column_roles]
+        for name in not_confounders:
+            if name not in columns:
+                raise InputError(
+                    f"`not_confounders` names {name!r}, which is no column. "
+                    + suggestion(name, columns)
+                )
+        return tuple(
+            ColumnRole(each.column, "describes the label", "`not_confounders` lists it")
+            if each.column in not_confounders and each.role == "nuisance"
+            else each
+            for each in self.column_roles
+        )
+
+    def nuisance(self, not_confounders: Collection[str] = ()) -> dict[str, Variable]:
+        """Return the columns that could be confounders, whether or not they go with the label."""
+        return {
+            each.column: self.obs.variables[each.column]
+            for each in self.declared_roles(not_confounders)
+            if each.role in NUISANCE_ROLES and each.column not in not_confounders
+        }
 
     @property
     def covariates(self) -> dict[str, list[str]]:

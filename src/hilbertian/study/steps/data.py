@@ -55,7 +55,7 @@ class Features(Step[Samples]):
         return [*Share.cut(self, count(Share))]
 
     def compute(self, store: Store) -> Samples:
-        from hilbertian.evaluation.checks.independence import kept_apart
+        from hilbertian.evaluation.roles.resolver import resolve_roles
         from hilbertian.readers.formats import check_learnable, read_dataset
 
         shares = [store[share] for share in store.parts_of(self, Share)]
@@ -64,7 +64,7 @@ class Features(Step[Samples]):
                 self.source, threads=store.threads, shares=shares, objects=self.objects
             )
             check_learnable(dataset)
-        dataset = kept_apart(dataset, self.source)
+        dataset = resolve_roles(dataset, self.source)
         _require_unchanged(self.files.values(), store)
         return dataset
 
