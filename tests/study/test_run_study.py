@@ -67,6 +67,25 @@ def test_a_list_of_sets_of_points():
     ]
 
 
+def test_a_model_refuses_the_training_samples_of_another_study(tmp_path):
+    people = taxa(24)[1]
+    for seed, folder in enumerate(("first", "second")):
+        rng = np.random.default_rng(seed)
+        sets = [rng.normal(row % 2, 1, (40, 3)) for row in range(24)]
+        run_study(sets, metadata=people, label="status", **QUICK).save(tmp_path / folder)
+    samples = "models/study.training-samples.h5"
+    (tmp_path / "second" / samples).replace(tmp_path / "first" / samples)
+    with pytest.raises(InputError, match="training-samples"):
+        load_model(tmp_path / "first/models/study.h5")
+
+
+def test_keys_may_be_numpy_values():
+    counts, people = taxa()
+    keys = QUICK | {"grid": {"C": np.logspace(0, 1, 2)}, "metrics": np.array(["hellinger"])}
+    found = run_study(counts, metadata=people, label="status", **keys)
+    assert set(found.cv["C"].dropna()) == {1, 10}
+
+
 def test_its_model_is_the_estimators():
     (counts, people), new = taxa(), taxa(seed=1)[0]
     found = run_study(counts, metadata=people, label="status", baselines=[], progress=False)
@@ -126,6 +145,8 @@ def test_it_shows_progress(capsys):
         ({"label": "state"}, "Did you mean 'status'"),
         ({"label": "status", "path": "x.csv"}, "first argument"),
         ({"label": "status", "panel": 0}, "at least 1"),
+        ({"label": pd.Series(["case", "control"])}, r"label must be text.*, and is a list\.$"),
+        ({}, "each sample of `counts` is in"),
     ],
 )
 def test_bad_keys_are_named(keys, message):

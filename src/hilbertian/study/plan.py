@@ -17,8 +17,9 @@ from hilbertian.study.steps.statistics import Statistics
 
 
 class Plan:
-    """A data set whose protocol depends on its features is planned once `store` has those.
+    """The graph of steps for each data set of a config.
 
+    A data set whose protocol depends on its features is planned once `store` has those.
     `objects` has data in memory that stand for files, by the config's key.
     """
 

@@ -42,7 +42,7 @@ def stamp(results: Path, key: str) -> Path:
 
 @dataclass(frozen=True)
 class Claim:
-    """What a run takes for itself before its first job."""
+    """The result files and cache entries that a run reserves before its first job."""
 
     cache: Path
     results: Path

@@ -68,7 +68,7 @@ def run_study(
         raise InputError("Give the data as the first argument of run_study, and not as `path`.")
     entry = {"protocol": "recommended"} | keys | {"path": counts, "metadata": metadata}
     objects: dict[str, Any] = {}
-    entry = _set_objects_aside(entry, objects)
+    entry = _without_arrays(_set_objects_aside(entry, objects))
     config = parse_config({"datasets": {dataset or _name_of(counts): entry}}, Path.cwd())
 
     store: Store = MemoryStore(threads=thread_count(n_jobs))
@@ -105,7 +105,8 @@ def _set_objects_aside(
 ) -> dict[str, Any]:
     """Return a data set's or a view's keys as a config has them, with the format filled in.
 
-    Data in memory go into `objects`, and leave their key's name in the place of a path.
+    Data in memory go into `objects`. In the place of a path they leave the name of their
+    argument, by which messages then call them.
     """
     keys = {key: value for key, value in entry.items() if value is not None or key not in PATH_KEYS}
     if "path" in keys:
@@ -113,7 +114,7 @@ def _set_objects_aside(
     for key in keys.keys() & set(PATH_KEYS):
         if not isinstance(keys[key], str | os.PathLike):
             objects[prefix + key] = keys[key]
-            keys[key] = "counts" if prefix + key == "path" else prefix + key
+            keys[key] = "`counts`" if prefix + key == "path" else f"`{prefix}{key}`"
         keys[key] = os.fspath(keys[key])
     if isinstance(views := keys.get("views"), Mapping):
         keys["views"] = {
@@ -123,6 +124,15 @@ def _set_objects_aside(
             for name, view in views.items()
         }
     return keys
+
+
+def _without_arrays(value: Any) -> Any:
+    """Return `value` with NumPy's and pandas' arrays and numbers as Python's lists and numbers."""
+    if isinstance(value, Mapping):
+        return {key: _without_arrays(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_without_arrays(item) for item in value]
+    return value.tolist() if hasattr(value, "tolist") else value
 
 
 def _name_of(counts: Any) -> str:

@@ -12,7 +12,7 @@ from platformdirs import user_cache_path
 
 from hilbertian.config.settings import Config, DatasetConfig
 from hilbertian.errors import InputError
-from hilbertian.readers.source import PATH_KEYS
+from hilbertian.readers.source import PATH_KEYS, Source
 from hilbertian.study.step import Store
 from hilbertian.study.steps.data import Features, InputFile
 from hilbertian.study.steps.downloads import Download, Fetch, Pretrained
@@ -50,7 +50,7 @@ def resolve(
         except OSError as error:
             raise InputError(f"{place}: cannot read {error.filename}: {error.strerror}.") from None
 
-    source, fetch, warning, files = dataset.source, None, None, {}
+    source, fetch, warning, files = _naming_objects(dataset.source, objects), None, None, {}
     if dataset.url:
         name = unquote(urlsplit(dataset.url).path).rpartition("/")[2]
         folder = os.environ.get("HILBERTIAN_DATA")
@@ -91,3 +91,12 @@ def resolve(
         others["tree"] = input_file("tree", dataset.tree)
     features = Features("", source, files, objects)
     return ResolvedSource(features, fetches, files | others, warning)
+
+
+def _naming_objects(source: Source, objects: Mapping[str, Any], prefix: str = "") -> Source:
+    """Take the folder off each path that only names an object, so that no message shows it."""
+    names: dict[str, Any] = {
+        key: Path(getattr(source, key).name) for key in PATH_KEYS if prefix + key in objects
+    }
+    views = ((name, _naming_objects(own, objects, f"views.{name}.")) for name, own in source.views)
+    return replace(source, views=tuple(views), **names)

@@ -11,6 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar, dataclass_transform
+from uuid import uuid4
 
 from hilbertian.cache.fingerprints import Fingerprints
 from hilbertian.cache.keys import digest, stage_key
@@ -28,7 +29,7 @@ PartCount = Callable[[type["Part"]], int]
 @dataclass_transform(frozen_default=True, eq_default=False, field_specifiers=(field,))
 @dataclass(frozen=True, eq=False)
 class Step(Generic[T]):
-    """`store[step]` is its value, of the type T."""
+    """A piece of a study's work. `store[step]` gives its value, of the type T."""
 
     stage: ClassVar[str]  # also the name of its rule, and of its folder in the cache
 
@@ -116,7 +117,7 @@ class Record:
 
 @dataclass(kw_only=True)
 class Store(ABC):
-    """It computes steps, and gives their values as `store[step]`."""
+    """A store computes steps, and gives their values as `store[step]`."""
 
     threads: int = 1  # that a step may use
     fingerprints: Fingerprints = field(default_factory=Fingerprints)  # of users' files
@@ -144,8 +145,11 @@ class Store(ABC):
         """Return the versions of the libraries that computed a step."""
 
     def fingerprint_of(self, data: object) -> str:
-        """Return what stands for data in memory in a key. Only a store that lasts must hash it."""
-        return "in memory"
+        """Return what stands for data in memory in a key. Only a store that lasts must hash it.
+
+        It must differ between studies, since a key ties a saved model to its training samples.
+        """
+        return f"in memory, {uuid4()}"
 
     def missing(self, targets: Iterable[Step]) -> list[Step]:
         """Return the steps that `targets` still need, in an order in which to compute them."""

@@ -24,7 +24,7 @@ T = TypeVar("T")
 
 @dataclass
 class MemoryStore(Store):
-    """It writes nothing."""
+    """A store that keeps each value in a dict, and writes no file."""
 
     _values: dict[str, Any] = field(default_factory=dict, init=False, repr=False)
     _records: dict[str, Record] = field(default_factory=dict, init=False, repr=False)
@@ -56,7 +56,7 @@ class MemoryStore(Store):
 
 @dataclass
 class CacheStore(Store):
-    """Each value is an entry of the cache: an HDF5 file that is named by the step's key."""
+    """A store that keeps each value in the cache, as an HDF5 file named by the step's key."""
 
     folder: Path
     project_folder: Path | None = None  # in the cache, for one project's parts

@@ -27,7 +27,7 @@ def print_verdict(run: Run) -> None:
 
 
 def _print_kept(run: Run) -> None:
-    """Said at the end too, since a job that moves a file can tell only its log."""
+    """Name the folders that users' files were moved to, which a job can tell only its log."""
     for folder in sorted(run.folders.results.glob("kept-*")):
         if folder.stat().st_ctime >= run.began:
             print(f"Files that were in the way are kept in {folder}", file=sys.stderr)

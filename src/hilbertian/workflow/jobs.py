@@ -97,7 +97,7 @@ class Job(ABC):
 
 @dataclass(frozen=True)
 class ResultJob(Job):
-    """It changes the results folder."""
+    """A job that changes the results folder."""
 
     plan_key: str
     work: Callable[[], None]
@@ -127,7 +127,7 @@ class ResultJob(Job):
 
 @dataclass(frozen=True)
 class StepJob(Job):
-    """It computes whichever of its steps are missing from the cache, or are forced."""
+    """A job that computes whichever of its steps are missing from the cache, or are forced."""
 
     dataset: str
     steps: Sequence[Step]

@@ -42,14 +42,20 @@ _CACHE_VARIABLES = {"XDG_CACHE_HOME", "NUMBA_CACHE_DIR", "HF_HOME", "HF_HUB_CACH
 
 
 class _Provisional(str):
-    """Snakemake makes each rule that it reads the default target, as long as that is false."""
+    """The name of a default target that any later rule replaces.
+
+    It counts as false, and Snakemake makes a rule the default target if it finds none set.
+    """
 
     def __bool__(self) -> bool:
         return False
 
 
 class Run:
-    """Until `start`, it writes only under `.snakemake/`: Snakemake may merely be asking."""
+    """One run of the workflow, from its config to its jobs.
+
+    Until `start`, it writes only under `.snakemake/`, since the call may be a dry run.
+    """
 
     opened: ClassVar[list["Run"]] = []
     """Those made in this process, for `hilbertian run` to report on."""
