@@ -15,8 +15,9 @@ from hilbertian.study.store import MemoryStore
 
 TREE = {"kind": "tree", "path": "taxa.nwk", "radius": 1}
 WINNER = {"model": 1, "insight": 1, "statistics": 1}
+SIGNAL = {"signal": 1}
 ALL_CV = {"cv": 4, "baseline": 1, **WINNER}
-EVERYTHING = {"features": 1, "splits": 1, "similarity": 1, "gram": 2, **ALL_CV}
+EVERYTHING = {"features": 1, "splits": 1, "similarity": 1, "gram": 2, **ALL_CV, **SIGNAL}
 
 
 @pytest.fixture
@@ -49,20 +50,20 @@ def new_jobs(before, after):
         ({"name": "renamed"}, {}),
         ({"min_df": 1, "grid": {"C": [1e4, 1e3, 100, 10, 1, 0.1, 0.01]}}, {}),
         ({"min_df": 2}, EVERYTHING),
-        ({"metrics": ["js", "tv"]}, {"gram": 2, "cv": 4, **WINNER}),
+        ({"metrics": ["js", "tv"]}, {"gram": 2, "cv": 4, **WINNER, **SIGNAL}),
         ({"transforms": ["direct"]}, WINNER),
         ({"baselines": []}, {"statistics": 1}),
         ({"grid": {"lambda_factor": [1]}}, {"cv": 2, **WINNER}),
         ({"scoring": "balanced_error"}, ALL_CV),
         ({"class_weight": "balanced"}, ALL_CV),
-        ({"split": {"seed": 1}}, {"splits": 1, **ALL_CV}),
-        ({"split": {"folds": 5}}, {"splits": 1, **ALL_CV}),
+        ({"split": {"seed": 1}}, {"splits": 1, **ALL_CV, **SIGNAL}),
+        ({"split": {"folds": 5}}, {"splits": 1, **ALL_CV, **SIGNAL}),
         ({"split": {"repeats": 2}}, {"splits": 1, **ALL_CV}),
         ({"duplicates": "ignore"}, EVERYTHING),
         ({"solver": "features"}, {"cv": 4, **WINNER}),
         (
             {"similarities": {"tree": TREE | {"radius": 2}}},
-            {"similarity": 1, "gram": 1, "cv": 2, **WINNER},
+            {"similarity": 1, "gram": 1, "cv": 2, **WINNER, **SIGNAL},
         ),
     ],
 )
@@ -76,7 +77,7 @@ def test_a_setting_moves_exactly_the_keys_that_depend_on_it(plan, change, expect
     ("stage", "expected"),
     [
         ("features", EVERYTHING),
-        ("similarity", {"similarity": 1, "gram": 1, "cv": 2, **WINNER}),
+        ("similarity", {"similarity": 1, "gram": 1, "cv": 2, **WINNER, **SIGNAL}),
         ("gram", {"gram": 2, "cv": 4, **WINNER}),
         ("cv", {"cv": 4, **WINNER}),
         ("results", {}),

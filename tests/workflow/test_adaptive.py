@@ -25,7 +25,7 @@ def test_a_cold_dry_run_estimates(run):
 def test_the_plan_follows_the_features_and_is_registered(run):
     assert (run.done.computed["splits"], run.done.computed["cv"]) == (3, 3)
     assert {row["repeat"] for row in run.rows("splits.csv")} == {"0", "1", "2"}
-    assert "[12/12] " in run.done.stderr  # from 6 before the checkpoint
+    assert "[13/13] " in run.done.stderr  # from 6 before the checkpoint
     (record,) = run.cache.glob("projects/*.json")
     assert set(json.loads(record.read_text())["files"]) == run.cache_files().keys()
     assert "Nothing to be done" in run.run().screen

@@ -262,7 +262,9 @@ def test_a_large_data_set_is_cut_and_a_killed_run_keeps_its_blocks(slurm, projec
     project.call(*words)
 
     rules = Counter(job["rule"] for job in slurm.new_jobs())
-    assert rules == Counter(["block", "gram", "cv", "model", "insight", "statistics"], fold=4)
+    assert rules == Counter(
+        ["block", "gram", "cv", "model", "insight", "signal", "statistics"], fold=4
+    )
     assert project.arrays("gram", "cv") == local.arrays("gram", "cv")
     assert project.tables() == local.tables()
     assert not project.parts()

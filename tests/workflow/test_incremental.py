@@ -11,6 +11,7 @@ from hilbertian.installation import PACKAGE, ROOT
 pytestmark = pytest.mark.slow
 
 WINNER = {"model": 1, "insight": 1, "statistics": 1}
+TESTED = WINNER | {"signal": 1}  # where the distances or the first split change
 
 
 def grid(radius):
@@ -21,7 +22,7 @@ def grid(radius):
 @pytest.fixture
 def project(undisturbed, new_project):
     """The finished project, moved to another folder."""
-    assert undisturbed.computed == {"features": 1, "splits": 1, "gram": 1, "cv": 1, **WINNER}
+    assert undisturbed.computed == {"features": 1, "splits": 1, "gram": 1, "cv": 1, **TESTED}
     moved = new_project("moved")
     shutil.copytree(undisturbed.folder, moved.folder, dirs_exist_ok=True)
     return moved
@@ -63,20 +64,20 @@ def test_additions_compute_only_their_own_jobs_and_removals_nothing(undisturbed,
     original = dict(project.values)
 
     project.configure(metrics=["chi2", "js"])
-    assert computed(project) == {"gram": 1, "cv": 1, **WINNER}
+    assert computed(project) == {"gram": 1, "cv": 1, **TESTED}
     project.configure(metrics=["js"])
-    assert computed(project) == WINNER  # a metric removed
+    assert computed(project) == TESTED  # a metric removed
     project.configure(datasets=grid(2))
-    assert computed(project) == {"similarity": 1, "gram": 1, "cv": 1, **WINNER}
+    assert computed(project) == {"similarity": 1, "gram": 1, "cv": 1, **TESTED}
     project.configure(datasets=grid(3))
-    assert computed(project) == {"similarity": 1, "gram": 1, "cv": 1, **WINNER}
+    assert computed(project) == {"similarity": 1, "gram": 1, "cv": 1, **TESTED}
     project.configure(split={"folds": 3, "repeats": 2})
     assert computed(project) == {"splits": 1, "cv": 2, **WINNER}
 
     project.write_toy("other.npz", seed=1)
     other = {"format": "npz", "path": "other.npz", "split": {"repeats": 1}}
     done = project.configure(datasets=grid(3) | {"other": other}).run()
-    assert done.computed == {"features": 1, "splits": 1, "gram": 1, "cv": 1, **WINNER}
+    assert done.computed == {"features": 1, "splits": 1, "gram": 1, "cv": 1, **TESTED}
     assert project.tables() == fresh_tables(project)
 
     # Back to the start, with nothing for Snakemake to go by.
@@ -91,7 +92,7 @@ def test_the_grid_folds_and_seed_redo_cv_but_no_distances(project):
     project.configure(grid={"C": [0.1, 10]})
     assert computed(project) == {"cv": 1, **WINNER}
     project.configure(split={"folds": 4, "seed": 5})
-    assert computed(project) == {"splits": 1, "cv": 1, **WINNER}
+    assert computed(project) == {"splits": 1, "cv": 1, **TESTED}
     assert project.tables() == fresh_tables(project)
 
 
@@ -107,7 +108,7 @@ def test_a_deep_edit_with_an_old_time_redoes_that_data_set_alone(project):
     before = file.stat()
     file.write_text(file.read_text().replace("dogs", "cats"))
     os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
-    assert computed(project) == {"features": 1, "splits": 1, "gram": 1, "cv": 1, **WINNER}
+    assert computed(project) == {"features": 1, "splits": 1, "gram": 1, "cv": 1, **TESTED}
     assert project.tables() == fresh_tables(project)
 
 

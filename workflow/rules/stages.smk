@@ -138,6 +138,16 @@ use rule features as importance with:
         WORK / "{dataset}/{stage,importance}/{name}",
 
 
+# Whether other subjects predict each sample's label, beyond all the nuisance columns together.
+use rule features as signal with:
+    input:
+        features=needed("features"),
+        similarity=needed("similarity"),
+        splits=needed("splits"),
+    output:
+        WORK / "{dataset}/{stage,signal}/{name}",
+
+
 # PERMANOVA for each distance, and one omnibus test over all of them.
 use rule features as association with:
     input:
@@ -158,6 +168,7 @@ use rule features as statistics with:
         model=needed("model"),
         insight=needed("insight"),
         importance=needed("importance"),
+        signal=needed("signal"),
         association=needed("association"),
     output:
         WORK / "{dataset}/{stage,statistics}/{name}",

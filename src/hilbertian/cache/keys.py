@@ -14,6 +14,7 @@ CACHE_STAGES = (
     "model",
     "insight",
     "importance",
+    "signal",
     "association",
     "statistics",
 )
@@ -31,7 +32,8 @@ ALGORITHM_VERSIONS = {
     "model": 3,
     "insight": 4,
     "importance": 3,
-    "association": 2,
+    "signal": 1,
+    "association": 3,
     "statistics": 1,
     "results": 1,
 }

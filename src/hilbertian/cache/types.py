@@ -28,6 +28,7 @@ TYPES = ENCODERS | {
     "split": "hilbertian.study.steps.data:Split",
     "evaluation": "hilbertian.evaluation.results:Evaluation",
     "insight": "hilbertian.evaluation.results:Insight",
+    "signal": "hilbertian.evaluation.results:Signal",
     "association": "hilbertian.evaluation.results:Association",
     "combination": "hilbertian.study.steps.statistics:Combination",
     "method": "hilbertian.learning.method:Method",

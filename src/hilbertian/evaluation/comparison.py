@@ -12,7 +12,6 @@ import numpy as np
 from hilbertian.evaluation import checks, ranking
 from hilbertian.evaluation.answers import (
     Answer,
-    answer_association,
     answer_covariates,
     answer_signal,
     answer_views,
@@ -34,7 +33,7 @@ from hilbertian.evaluation.keys import (
     ViewKey,
 )
 from hilbertian.evaluation.measures import MEASURES, QUOTED
-from hilbertian.evaluation.results import DatasetResults, Method
+from hilbertian.evaluation.results import DatasetResults, Method, Signal
 from hilbertian.evaluation.scored import Scored
 from hilbertian.evaluation.statistics import (
     Difference,
@@ -45,9 +44,6 @@ from hilbertian.evaluation.statistics import (
     holm,
     interval,
 )
-
-# With a commonest class of this share, guessing makes so few mistakes that the error has no power.
-_SKEWED = 0.75
 
 _Key = TypeVar("_Key", bound=Key)
 
@@ -85,7 +81,7 @@ class Comparison:
     headlines: dict[Key, Estimate]  # that measure, for SELECTED and each method
     estimates: dict[NamedKey, dict[str, Estimate]]  # by measure
     cohorts: list[Cohort]
-    signal: tuple[str, Difference] | None  # a measure, and MAJORITY's loss in it less SELECTED's
+    signal: Signal | None
     others: dict[NamedKey, Difference]  # each of `DatasetResults.others`, from SELECTED
     panels: dict[int, dict[str, Estimate]]  # by size and measure
     confounders: list[Confounder]
@@ -191,10 +187,12 @@ def _statistics(results: DatasetResults) -> Comparison:
             Cohort(name, len(split), estimates(split))
             for name, split in zip(selected.cohorts, selected.splits, strict=False)
         ],
-        signal=signal(selected, named[MAJORITY], scoring) if MAJORITY in named else None,
+        signal=results.signal,
         others={key: difference(table, selected, scoring) for key, table in others.items()},
         panels={size: estimates(results.table_of(panel)) for size, panel in results.panels.items()},
-        confounders=confounders(dataset, selected, results.not_confounders),
+        confounders=confounders(dataset, selected, results.signal, results.not_confounders)
+        if results.signal
+        else [],
         added=added,
         mistakes=worst_mistakes(selected),
         twins=near_twins(selected, results.insight.twin, scoring) if results.insight else None,
@@ -203,9 +201,9 @@ def _statistics(results: DatasetResults) -> Comparison:
 
 def _answers(results: DatasetResults, comparison: Comparison) -> Iterator[Answer]:
     """Answer each question that these statistics allow."""
+    if comparison.signal:
+        yield answer_signal(comparison.signal)
     if comparison.is_defined:
-        if comparison.signal:
-            yield answer_signal(comparison.signal[1], comparison.confounders)
         for baseline, test in comparison.baselines.items():
             if baseline not in (MAJORITY, COVARIATES_ALONE):  # each has a question of its own
                 yield Answer("baseline", is_beaten(test), baseline)
@@ -215,34 +213,15 @@ def _answers(results: DatasetResults, comparison: Comparison) -> Iterator[Answer
     alone = comparison.estimates.get(COVARIATES_ALONE, {}).get(measure)
     if comparison.added and both and alone:
         lowers_loss = (both.value < alone.value) != MEASURES[measure].higher_is_better
-        covariates = results.dataset.covariates
-        unadjusted = [each for each in comparison.confounders if each.column not in covariates]
-        yield answer_covariates(comparison.added, lowers_loss, unadjusted)
+        yield answer_covariates(comparison.added, lowers_loss, comparison.signal)
 
     if comparison.views and comparison.is_defined:
         yield answer_views(comparison.views.values())
-    if results.omnibus_tests:
-        yield answer_association(results.omnibus_tests)
 
 
 def covariates_measure(results: DatasetResults) -> str:
     """Return the measure in which the measurements must add to the covariates."""
     return results.task.measures.covariates
-
-
-def signal(model: Scored, guess: Scored, scoring: str) -> tuple[str, Difference]:
-    """Return a measure, and how much worse guessing is in it.
-
-    Few groups can make the guess itself unlucky, so the scores must also go with the label.
-    """
-    measure = QUOTED.get(scoring, scoring)
-    test = difference(guess, model, scoring)
-    if measure == "error" and np.bincount(model.y).max() >= _SKEWED * len(model):
-        by_rank = difference(guess, model, "roc_auc")
-        if not np.isnan(by_rank.value):
-            measure, test = "roc_auc", by_rank
-    p_value = max(test.p_value, added_signal(model).p_value if test.value > 0 else 0)
-    return measure, Difference(test.value, p_value, p_value)
 
 
 def _adjusted(family: Mapping[_Key, Difference]) -> dict[_Key, Difference]:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -180,7 +180,20 @@ class Association:
     r2: float
     p_value: float
     view: str = MAIN
-    within: str = ""  # a column of the metadata that the omnibus test is also adjusted for
+
+
+@dataclass(frozen=True)
+class Signal:
+    """The answer to "Is there signal?". docs/signal.md gives the test."""
+
+    # It is `confounded` where the classes differ, but not beyond what the nuisance columns tell.
+    answer: Literal["yes", "confounded", "not clearly"]
+    p_value: float
+    p_unadjusted: float
+    adjusted_for: tuple[str, ...] = ()  # the columns, the cohort and covariates first
+    confounded_by: tuple[str, ...] = ()  # the fewest of them that account for the difference
+    samples: int = 0  # that the test could draw on
+    units: int = 0  # the known subjects among those
 
 
 @dataclass(frozen=True)
@@ -220,6 +233,7 @@ class DatasetResults:
     positive: str | None = None  # the config's key, if it was given
     importance: Importance | None = None
     lists_importance: bool = False  # in a file of its own
+    signal: Signal | None = None
     associations: list[Association] = field(default_factory=list)
     threshold: Threshold = field(default_factory=Threshold)
     not_confounders: tuple[str, ...] = ()
@@ -245,11 +259,6 @@ class DatasetResults:
         names = [each.name for each in fields(Method)]
         members = sorted(self.members, key=lambda member: -member["weight"])
         return {Method(*(each[name] for name in names)): each["weight"] for each in members}
-
-    @property
-    def omnibus_tests(self) -> list[Association]:
-        """PERMANOVA over all distances: overall, and then within each suspect column."""
-        return [test for test in self.associations if test.metric == "omnibus"]
 
     @property
     def classes(self) -> NDArray[np.str_]:

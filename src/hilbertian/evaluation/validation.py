@@ -5,15 +5,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hilbertian.evaluation.answers import Answer, answer_signal
 from hilbertian.evaluation.checks.confounders import confounders
 from hilbertian.evaluation.checks.finding import Finding
 from hilbertian.evaluation.checks.metadata import metadata_findings
-from hilbertian.evaluation.comparison import signal
 from hilbertian.evaluation.interpretation.mistakes import Mistake, worst_mistakes
 from hilbertian.evaluation.keys import MAJORITY, SELECTED, NamedKey
+from hilbertian.evaluation.results import Signal
 from hilbertian.evaluation.scored import Scored
-from hilbertian.evaluation.statistics import Difference, Estimate, estimates
+from hilbertian.evaluation.signal.answer import signal_of
+from hilbertian.evaluation.statistics import Estimate, estimates
+from hilbertian.learning.distance import Distance
 from hilbertian.readers.samples import Samples
 
 
@@ -25,13 +26,13 @@ class Validation:
     table: Scored
     estimates: dict[NamedKey, dict[str, Estimate]]  # of SELECTED and MAJORITY, by measure
     measure: str  # the one to quote
-    signal: tuple[Answer, Difference] | None  # None where the labels are all alike
+    signal: Signal | None  # None where the labels are all alike
     findings: list[Finding]
     mistakes: list[Mistake]
 
 
 def validate(dataset: Samples, table: Scored, warnings: Sequence[str]) -> Validation:
-    """Estimate each measure, test the model against guessing, and check the metadata.
+    """Estimate each measure, test the scores for signal, and check the metadata.
 
     `warnings` are those that the model gave as it read and answered the samples.
     """
@@ -39,11 +40,12 @@ def validate(dataset: Samples, table: Scored, warnings: Sequence[str]) -> Valida
     ours = estimates(table)
     measures = table.task.measures
     measure = measures.skill if measures.skill in ours else measures.plain
-    suspects = confounders(dataset, table) if len(np.unique(table.y)) > 1 else []
-    answered = None
-    if measure == measures.skill:
-        _, test = signal(table, guess, measures.signal)
-        answered = answer_signal(test, suspects), test
+    signal, suspects = None, []
+    if len(np.unique(table.y)) > 1:
+        is_counts = not (dataset.plan.signed or dataset.traits.is_point_set)
+        likeness = [Distance("hellinger")] if is_counts else []
+        signal = signal_of(dataset, table.target, likeness, scores=table.decision)
+        suspects = confounders(dataset, table, signal)
 
     findings = list(metadata_findings(dataset, suspects, has_config=False))
     if dataset.groups:
@@ -54,7 +56,7 @@ def validate(dataset: Samples, table: Scored, warnings: Sequence[str]) -> Valida
         table=table,
         estimates={SELECTED: ours, MAJORITY: estimates(guess)},
         measure=measure,
-        signal=answered,
+        signal=signal,
         findings=findings,
         mistakes=worst_mistakes(table),
     )

@@ -12,8 +12,8 @@ from hilbertian.evaluation.results import task_of
 from hilbertian.readers.samples import Samples
 from hilbertian.report.wording import counted
 
-# The most that the page shows: columns, levels of one, ranges of a number, and classes.
-_COLUMNS, _LEVELS, _RANGES, _CLASSES = 4, 12, 5, 8
+# The most that the page shows: columns, levels of one, and classes.
+_COLUMNS, _LEVELS, _CLASSES = 4, 12, 8
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ def cross_tables(dataset: Samples, confounders: Sequence[Confounder]) -> Iterato
     task, cohorts = task_of(dataset), np.array(dataset.cohorts or [""] * len(dataset.ids))
     strata = task.strata()
     labels = task.classes.tolist() or [f"quarter {q + 1}" for q in range(strata.max() + 1)]
-    ranked = sorted(confounders, key=lambda c: (not c.blocks, c.restates, not c.fixes_label_in))
+    ranked = sorted(confounders, key=lambda c: (not c.blocks, not c.fixes_label_in))
     for each in ranked[:_COLUMNS] if len(labels) <= _CLASSES else ():
         for cohort in each.fixes_label_in or [""]:
             among = np.ones(len(strata), bool) if not cohort else cohorts == cohort
@@ -45,13 +45,6 @@ def cross_tables(dataset: Samples, confounders: Sequence[Confounder]) -> Iterato
 def _rows(column: Confounder, among: NDArray[np.bool_]) -> Iterator[tuple[str, list[int]]]:
     """Yield a few named sets of levels, which together hold every sample."""
     sizes, names = Counter(column.levels[among].tolist()), column.names
-    if column.trend is None:
-        yield from ((names[k], [k]) for k in sorted(dict(sizes.most_common(_LEVELS))))
-        if rest := [k for k, _ in sizes.most_common()[_LEVELS:]]:
-            yield counted(len(rest), "other"), rest
-        return
-    known = [k for k in sorted(sizes) if names[k] != "missing"]
-    for run in filter(len, np.array_split(known, _RANGES)):
-        ends = names[run[0]].split(" to ")[0], names[run[-1]].split(" to ")[-1]
-        yield " to ".join(dict.fromkeys(ends)), run.tolist()
-    yield from (("missing", [k]) for k in sizes if k not in known)
+    yield from ((names[k], [k]) for k in sorted(dict(sizes.most_common(_LEVELS))))
+    if rest := [k for k, _ in sizes.most_common()[_LEVELS:]]:
+        yield counted(len(rest), "other"), rest

@@ -8,7 +8,7 @@ import numpy as np
 
 from hilbertian.evaluation.comparison import Compared, Comparison
 from hilbertian.evaluation.keys import SELECTED, BaselineKey, Key, NamedKey
-from hilbertian.evaluation.results import TEST, DatasetResults, Method
+from hilbertian.evaluation.results import TEST, DatasetResults, Method, Signal
 from hilbertian.evaluation.scored import Scored
 from hilbertian.evaluation.statistics import Estimate
 from hilbertian.readers.samples import Samples
@@ -16,6 +16,7 @@ from hilbertian.readers.samples import Samples
 Rows = Iterator[tuple[object, ...]]
 
 ESTIMATES = "method,measure,value,ci_low,ci_high"
+SIGNAL = "answer,p_value,p_unadjusted,adjusted_for,confounded_by"
 SCORES = "repeat,sample,label,class,score,probability"
 
 
@@ -162,6 +163,12 @@ def _predictions(results: DatasetResults, comparison: Comparison) -> Rows:
             yield *name, *row, predicted, *variant, _view(method)
 
 
+def signal_rows(signal: Signal | None) -> Rows:
+    if signal:
+        columns = "; ".join(signal.adjusted_for), "; ".join(signal.confounded_by)
+        yield signal.answer, signal.p_value, signal.p_unadjusted, *columns
+
+
 def score_rows(table: Scored, labels: Sequence[str]) -> Rows:
     chances = table.decision * np.nan if table.probabilities is None else table.probabilities
     rows, outputs = _tested(table, labels), table.classes or [""]
@@ -181,7 +188,7 @@ def _importance(results: DatasetResults, comparison: Comparison) -> Rows:
 
 
 def _association(results: DatasetResults, comparison: Comparison) -> Rows:
-    for test in (test for test in results.associations if not test.within):
+    for test in results.associations:
         yield test.similarity, test.metric, test.representation, test.r2, test.p_value, test.view
 
 
@@ -196,7 +203,7 @@ def _panel_bins(results: DatasetResults, comparison: Comparison) -> Rows:
 
 def _confounders(results: DatasetResults, comparison: Comparison) -> Rows:
     for each in comparison.confounders:
-        finding = "blocks" if each.blocks else "restates" if each.restates else "passed"
+        finding = "blocks" if each.blocks else "passed"
         within = results.task.measures.within_levels, each.within, each.p_within
         yield (
             each.column,
@@ -221,6 +228,12 @@ def skipped_rows(dataset: Samples) -> Rows:
 
 _METHOD, _VARIANT = "similarity,metric,transform", "representation,bin_weights"
 _FILES = (
+    CsvFile(
+        "signal.csv",
+        "the test of whether there is signal",
+        SIGNAL,
+        lambda results, comparison: signal_rows(comparison.signal),
+    ),
     CsvFile(
         "estimates.csv",
         "each measure of the saved model and the baselines, with its interval",

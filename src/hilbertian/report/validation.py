@@ -60,8 +60,7 @@ def _sentences(model: str, validation: Validation) -> Iterator[tuple[str, str]]:
         f"(95% interval {wording.interval(estimates[measure], measure)})."
     ]
     if validation.signal:
-        answer, test = validation.signal
-        worded = verdict.signal(answer, measure, test, validation.estimates, "guessing")
+        worded = verdict.signal(validation.signal)
         texts.append(" ".join(astuple(worded)))
     texts += filter(None, [verdict.rates(validation.table, estimates), _calibration(estimates)])
     notes = findings.notes_by_heading(validation.findings, always=["Metadata"])

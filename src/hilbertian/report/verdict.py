@@ -8,20 +8,23 @@ from hilbertian.evaluation.comparison import Comparison, covariates_measure
 from hilbertian.evaluation.keys import (
     COVARIATES_ALONE,
     LARGEST_PANEL,
-    MAJORITY,
     SELECTED,
     WITH_COVARIATES,
-    NamedKey,
 )
 from hilbertian.evaluation.measures import RATES
-from hilbertian.evaluation.results import DatasetResults, Method
+from hilbertian.evaluation.results import DatasetResults, Method, Signal
 from hilbertian.evaluation.scored import Scored
 from hilbertian.evaluation.statistics import Difference, Estimate
 from hilbertian.model.explanations import is_exact
 from hilbertian.report import wording
 from hilbertian.report.wording import counted, method_name, number, p_clause, series, title
 
-REPLIES: dict[Reply, str] = {"yes": "Yes.", "no": "No.", "not clearly": "Not clearly."}
+REPLIES: dict[Reply, str] = {
+    "yes": "Yes.",
+    "no": "No.",
+    "confounded": "Confounded.",
+    "not clearly": "Not clearly.",
+}
 
 
 @dataclass(frozen=True)
@@ -89,29 +92,26 @@ def sharing(results: DatasetResults) -> str | None:
 
 
 def answers(results: DatasetResults, comparison: Comparison) -> list[WordedAnswer]:
-    """Word each answer, and the figures of the panel and the cohorts. Association comes last."""
+    """Word each answer, and the figures of the panel and the cohorts."""
     words = {"signal": _signal, "baseline": _baseline, "covariates": _covariates, "views": _views}
-    prediction = [each for each in comparison.answers if each.question != "association"]
-    association = [each for each in comparison.answers if each.question == "association"]
     return [
-        *(words[answer.question](results, comparison, answer) for answer in prediction),
+        *(words[answer.question](results, comparison, answer) for answer in comparison.answers),
         *_panel(results, comparison),
         *_across_cohorts(comparison),
-        *(_association(results, answer) for answer in association),
     ]
 
 
-def signal(
-    answer: Answer,
-    measure: str,
-    difference: Difference,
-    estimates: Mapping[NamedKey, Mapping[str, Estimate]],
-    guessing: str,
-) -> WordedAnswer:
-    """Word the answer to whether there is signal. `guessing` is what to call that baseline."""
-    ours, guess = (estimates[key][measure].value for key in (SELECTED, MAJORITY))
-    evidence = _against(measure, ours, guessing, guess, difference) + _doubt(answer)
-    return WordedAnswer("Is there signal?", REPLIES[answer.reply], evidence)
+def signal(test: Signal) -> WordedAnswer:
+    """Word the answer to whether there is signal."""
+    columns = series([f"“{column}”" for column in test.confounded_by])
+    if test.answer == "confounded":
+        evidence = (
+            f"The samples differ by label ({p_clause(test.p_unadjusted)}), but not beyond "
+            f"{columns} ({p_clause(test.p_value)})."
+        )
+    else:
+        evidence = f"The test gives {p_clause(test.p_value)}."
+    return WordedAnswer("Is there signal?", REPLIES[test.answer], evidence)
 
 
 def rates(
@@ -218,8 +218,7 @@ def _doubt(answer: Answer) -> str:
 
 def _signal(results: DatasetResults, comparison: Comparison, answer: Answer) -> WordedAnswer:
     assert comparison.signal
-    guessing = wording.baseline_name(results, MAJORITY)
-    return signal(answer, *comparison.signal, comparison.estimates, guessing)
+    return signal(comparison.signal)
 
 
 def _baseline(results: DatasetResults, comparison: Comparison, answer: Answer) -> WordedAnswer:
@@ -289,21 +288,3 @@ def _across_cohorts(comparison: Comparison) -> Iterator[WordedAnswer]:
             f"By {number(high - low)}.",
             f"The {title(measure)} runs from {number(low)} in {first} to {number(high)} in {last}.",
         )
-
-
-def _association(results: DatasetResults, answer: Answer) -> WordedAnswer:
-    overall, *within = results.omnibus_tests
-    distances = len(results.associations) - len(results.omnibus_tests)
-    covariates = list(results.dataset.covariates)
-    adjusted = f", adjusted for {series(covariates)}," if covariates else ""
-    doubts = "".join(
-        f", but {p_clause(test.p_value)} within “{test.within}”"
-        for test in within
-        if test.within in answer.confounded_by
-    )
-    return WordedAnswer(
-        f"Are the {_measurements(results)} associated with the label?",
-        REPLIES[answer.reply],
-        f"PERMANOVA over {counted(distances, 'distance')}{adjusted} gives "
-        f"{p_clause(overall.p_value)}{doubts}.",
-    )

@@ -13,7 +13,7 @@ from hilbertian.study.steps.data import Features, Similarity, Splits
 from hilbertian.study.steps.distances import Gram
 from hilbertian.study.steps.models import Importance, Insight, Model
 from hilbertian.study.steps.searches import CV, Baseline
-from hilbertian.study.steps.statistics import Association, Statistics
+from hilbertian.study.steps.statistics import Association, Signal, Statistics
 
 Candidates = dict[Method, tuple[CV, ...]]
 
@@ -66,9 +66,8 @@ def build_graph(
             m: (replace(cv[0], splits=final, keeps_fit=True),) for m, cv in searched.items()
         }
     selection = "", features, first, searched, protocol.ensemble
-    association = Association(
-        "", features, first, _unweighted(candidates), not_confounders, protocol.seed
-    )
+    distances = _unweighted(candidates)
+    association = Association("", features, first, distances, protocol.seed)
     return Statistics(
         label="",
         features=features,
@@ -79,6 +78,7 @@ def build_graph(
         model=Model(*selection, protocol.search_again, protocol.threshold, positive, panel),
         insight=Insight("", features, splits[0], candidates, False, not protocol.importance),
         importance=Importance(*selection) if protocol.importance else None,
+        signal=Signal("", features, first, (*distances.values(),), not_confounders, protocol.seed),
         association=association if protocol.association else None,
         protocol=protocol,
         positive=positive,

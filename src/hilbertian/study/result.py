@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from hilbertian.cache.locks import locked
 from hilbertian.errors import suggestion
+from hilbertian.evaluation.results import Signal
 from hilbertian.model.predictions import Model
 from hilbertian.report.csv_files import sheets
 from hilbertian.report.tables import verdict_text
@@ -31,6 +32,9 @@ class Result:
     ----------
     verdict : str
         The text of verdict.txt.
+    signal : Signal
+        Its `answer` is "yes", "confounded" or "not clearly". It also has `p_value`,
+        `p_unadjusted`, `adjusted_for` and `confounded_by`.
     answers : dict
         The verdict's answer to each question, such as "signal", or to beating each baseline.
     tables : list of str
@@ -48,11 +52,17 @@ class Result:
         self._files = {
             sheet.name.removesuffix(".csv").replace("-", "_"): sheet.name
             for sheet in sheets(self._compared)
+            if sheet.name != "signal.csv"
         }
 
     @cached_property
     def verdict(self) -> str:
         return verdict_text(self._compared)
+
+    @property
+    def signal(self) -> Signal:
+        assert self._results.signal
+        return self._results.signal
 
     @property
     def answers(self) -> dict[str, str]:

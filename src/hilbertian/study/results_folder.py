@@ -27,6 +27,7 @@ TABLES = (
     "comparisons.csv",
     "skipped.csv",
     "estimates.csv",
+    "signal.csv",
     "scores.csv",
     "confounders.csv",
     "table.md",

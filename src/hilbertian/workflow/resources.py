@@ -19,7 +19,7 @@ from hilbertian.study.steps.data import Features, Share, Similarity, Splits
 from hilbertian.study.steps.distances import Block, Gram
 from hilbertian.study.steps.models import Importance, Model, Selection
 from hilbertian.study.steps.searches import CV, Baseline, Fold
-from hilbertian.study.steps.statistics import Association, Statistics
+from hilbertian.study.steps.statistics import Association, Signal, Statistics
 from hilbertian.workflow import raw_costs
 
 # Work that would take one core longer than this is cut into parts. On one machine they only limit
@@ -27,7 +27,7 @@ from hilbertian.workflow import raw_costs
 PART_SECONDS, LOCAL_PART_SECONDS, UNTHREADED_SECONDS = 300, 3600, 30
 
 _LANDMARKS = 1024
-_ASSOCIATION_SAMPLES = 1000  # it works on a subsample
+_ASSOCIATION_SAMPLES, _SIGNAL_SAMPLES = 1000, 10_000  # each works on a subsample
 
 
 @dataclass(frozen=True)
@@ -113,6 +113,9 @@ def memory_mb(step: Step, size: Size) -> int:
         case Statistics():
             total += 32 * size.entries * len(step.candidates)  # the model's supports
             total += 100 * size.samples * len(step.candidates) * max(size.classes, 2)
+        case Signal():
+            tested = min(size.samples, _SIGNAL_SAMPLES)
+            total += 8 * tested * min(tested, 1000) * (len(step.distances) + 10)
         case Association():
             total += 150 * size.at_most(_ASSOCIATION_SAMPLES).samples ** 2
     return INTERPRETER_MB + math.ceil(total / 1e6)
@@ -161,6 +164,12 @@ def seconds(step: Step, size: Size) -> float:
             work = 1e-5 * size.samples * max(size.classes, 2)
         case Baseline() if step.baseline != "majority":
             work = 1e-6 * size.entries * max(size.classes, 2)
+        case Signal():
+            block = size.at_most(1000)
+            for distance, similarity in step.distances:
+                products = 3e-10 * block.samples * (block.samples + 1000)
+                row = _row_seconds(distance, similarity, block) + products
+                work += min(size.samples, _SIGNAL_SAMPLES) * row
         case Association():
             size = size.at_most(_ASSOCIATION_SAMPLES)
             for distance, similarity in step.distances.values():

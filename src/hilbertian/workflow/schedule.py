@@ -21,7 +21,7 @@ from hilbertian.workflow.resources import Size
 # Its group needs two cores at most.
 _GROUP_SECONDS = 6
 _GROUP_SAMPLES = 1000
-_GROUPED = ("splits", "similarity", "gram", "cv", "model", "insight")
+_GROUPED = ("splits", "similarity", "gram", "cv", "model", "insight", "signal")
 _ALWAYS_CHECKED_BYTES = 20_000_000
 _MOST_PARTS = 500
 

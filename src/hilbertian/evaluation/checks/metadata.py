@@ -18,16 +18,15 @@ def metadata_findings(
     dataset: Samples, confounders: Sequence[Confounder], has_config: bool
 ) -> Iterator[Finding]:
     """Sort the confounders by what they mean for the verdict. Only a config can exempt one."""
-    used = {name for key in ("label", "group", "holdout") for name in dataset.roles.get(key, ())}
-    if used.issuperset(dataset.obs):
+    if not dataset.nuisance():
         yield Finding("no_metadata", "note")
     if blocking := [each.column for each in confounders if each.blocks]:
         yield Finding("confounded", "note", {"columns": blocking, "has_config": has_config})
-    if passed := [each.column for each in confounders if not each.blocks and not each.restates]:
+    if passed := [each.column for each in confounders if not each.blocks]:
         yield Finding("confounder_passed", "note", {"columns": passed})
-    if restating := [each.column for each in confounders if each.restates]:
+    if restating := [c.column for c in dataset.column_roles if c.role == "describes the label"]:
         yield Finding("label_restated", "note", {"columns": restating})
     for each in confounders:
-        if each.fixes_label_in and not each.restates:
+        if each.fixes_label_in:
             facts = {"column": each.column, "cohorts": each.fixes_label_in}
             yield Finding("label_given_in_cohort", "note", facts)

@@ -1,4 +1,4 @@
-"""The last steps of a study: testing for association, and combining and judging all the runs."""
+"""The last steps of a study: testing for signal, and combining and judging all the runs."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
@@ -26,13 +26,37 @@ if TYPE_CHECKING:
     from hilbertian.evaluation.comparison import Comparison
 
 
+class Signal(Step[results.Signal]):
+    """The test of whether there is signal. It needs none of the searches."""
+
+    features: Features
+    splits: Splits  # for its preparation
+    distances: tuple[tuple[Distance, Similarity | None], ...]  # which learn nothing from labels
+    not_confounders: tuple[str, ...]
+    seed: int
+
+    def compute(self, store: Store) -> results.Signal:
+        from hilbertian.evaluation.signal.answer import signal_of
+
+        dataset = self.splits.prepared(store)
+        return signal_of(
+            dataset,
+            dataset.target,
+            [with_structure(*each, store) for each in self.distances],
+            not_confounders=self.not_confounders,
+            duplicates=self.splits.duplicates,
+            finds_subjects=self.features.source.finds_subjects,
+            seed=self.seed,
+            threads=store.threads,
+        )
+
+
 class Association(Step[list[results.Association]]):
     """PERMANOVA for each distance that learns nothing from the labels."""
 
     features: Features
     splits: Splits  # for its preparation
     distances: dict[Method, tuple[Distance, Similarity | None]]
-    not_confounders: tuple[str, ...]
     seed: int
 
     def compute(self, store: Store) -> list[results.Association]:
@@ -40,7 +64,7 @@ class Association(Step[list[results.Association]]):
 
         distances = {name: with_structure(*each, store) for name, each in self.distances.items()}
         dataset = self.splits.prepared(store)
-        return associations(dataset, distances, self.not_confounders, self.seed, store.threads)
+        return associations(dataset, distances, self.seed, store.threads)
 
 
 @dataclass(frozen=True)
@@ -71,6 +95,7 @@ class Statistics(Step[tuple[Combination, "Comparison"]]):
     model: Model
     insight: Insight
     importance: Importance | None
+    signal: Signal
     association: Association | None
     protocol: Protocol
     positive: str | None
@@ -164,6 +189,7 @@ class Statistics(Step[tuple[Combination, "Comparison"]]):
             positive=self.positive,
             importance=store[self.importance] if self.importance else top_bins,
             lists_importance=protocol.importance,
+            signal=store[self.signal],
             associations=store[self.association] if self.association else [],
             threshold=protocol.threshold,
             not_confounders=self.not_confounders,

@@ -1,0 +1,151 @@
+"""Whether the samples tell the label, beyond all that the nuisance columns tell of it."""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hilbertian.evaluation.interpretation.exchange import Codes, Floats, codes_of
+from hilbertian.evaluation.results import Signal
+from hilbertian.evaluation.signal.flips import FLIPS, Residuals, largest_of, p_value
+from hilbertian.evaluation.signal.nuisance import Terms, choose_terms
+from hilbertian.evaluation.signal.units import blocks_of, by_likeness
+from hilbertian.evaluation.splits import ties_of, units_of
+from hilbertian.evaluation.statistics import LEVEL
+from hilbertian.learning.distance import Distance
+from hilbertian.learning.tasks import Task
+from hilbertian.learning.training import Training
+from hilbertian.readers.samples import Samples
+
+# In standard deviations. So far beyond chance, further blocks could not change the answer.
+_DECISIVE = 12.0
+
+
+def signal_of(
+    dataset: Samples,
+    task: Task,
+    distances: Sequence[Distance],
+    *,
+    scores: Floats | None = None,
+    not_confounders: Collection[str] = (),
+    duplicates: str = "together",
+    finds_subjects: bool = True,
+    seed: int = 0,
+    threads: int = 1,
+) -> Signal:
+    """Test whether other subjects predict each sample's label, under any of `distances`.
+
+    No distance may learn from the labels. With `scores`, of a model that never saw these samples,
+    those are tested instead, and the distances serve only to find subjects that nothing names.
+    """
+    units = units_of(ties_of(dataset.values, dataset.groups, duplicates), len(task.y))
+    blocks = blocks_of(units, task.strata(), seed)
+    tested = np.sort(np.concatenate(blocks))
+    nuisance = dataset.nuisance(not_confounders)
+    terms = choose_terms(
+        {name: variable.take(tested.tolist()) for name, variable in nuisance.items()},
+        [*dataset.roles.get("cohort", ()), *dataset.covariates],
+        task[tested],
+        codes_of(units[tested]),
+    )
+
+    @cache
+    def block(number: int) -> _Block:
+        rows = blocks[number]
+        matrices = _squared_distances(dataset[rows], task[rows], distances, threads)
+        ties = [units[rows]]
+        if matrices and finds_subjects and not dataset.groups:
+            ties.append(by_likeness(matrices, len(task.classes)))
+        subjects = units_of(ties, len(rows))
+        signs = np.random.default_rng([seed, number]).choice([-1, 1], (FLIPS, subjects.max() + 1))
+        ranks = None if scores is None else _ranks(scores[rows])
+        return _Block(tested.searchsorted(rows), subjects, signs.astype(np.int8), matrices, ranks)
+
+    label = task[tested].targets()
+
+    def test(adjusted_for: Sequence[Terms]) -> float:
+        return _p_value(map(block, range(len(blocks))), label, adjusted_for)
+
+    adjusted = test(terms)
+    unadjusted = test([]) if terms else adjusted
+    is_confounded = unadjusted <= LEVEL < adjusted
+    return Signal(
+        answer="yes" if adjusted <= LEVEL else "confounded" if is_confounded else "not clearly",
+        p_value=adjusted,
+        p_unadjusted=unadjusted,
+        adjusted_for=_columns_of(terms),
+        confounded_by=_fewest_columns(terms, test) if is_confounded else (),
+        samples=len(tested),
+        units=len(np.unique(units[tested])),
+    )
+
+
+@dataclass(frozen=True)
+class _Block:
+    """Some samples that are compared with each other, and what is known of them but the label."""
+
+    rows: Codes  # among the tested samples
+    units: Codes
+    signs: NDArray[np.int8]  # flips × units
+    squared_distances: list[Floats]
+    scores: Floats | None
+
+    def statistics(self, residuals: Residuals) -> Floats:
+        """Return a row for each statistic: its observed value, and then its flipped ones."""
+        if self.scores is not None:
+            return residuals.predicted_by(self.scores)[None]
+        return np.vstack([list(residuals.predicted_by_others(d)) for d in self.squared_distances])
+
+
+def _p_value(blocks: Iterable[_Block], label: Floats, terms: Sequence[Terms]) -> float:
+    """Add up the blocks' statistics, and rank the largest of them among its flips."""
+    sums = squares = largest = np.zeros(FLIPS + 1)
+    for block in blocks:
+        nuisance = [each.matrix[block.rows] for each in terms]
+        residuals = Residuals(label[block.rows], nuisance, block.units, block.signs)
+        if residuals.vanish:  # the nuisance gives the label, so nothing can be shown here
+            continue
+        sums = sums + block.statistics(residuals)
+        squares = squares + residuals.sum_of_squares()
+        # A flip changes how much of the residuals outlives their second projection.
+        size = squares if block.scores is None else np.sqrt(squares.clip(0))
+        largest = largest_of(np.divide(sums, size, out=np.zeros_like(sums), where=size > 0))
+        if largest[0] > max(_DECISIVE, largest[1:].max()):
+            break
+    return p_value(largest)
+
+
+def _squared_distances(
+    dataset: Samples, task: Task, distances: Sequence[Distance], threads: int
+) -> list[Floats]:
+    samples, matrices = Training(dataset.views, task), []
+    for distance in (each.fit(samples) for each in distances):
+        measures = distance.measures(samples.views)
+        matrices.append(distance.between(measures, measures, threads))
+    return matrices
+
+
+def _fewest_columns(terms: list[Terms], test: Callable[[list[Terms]], float]) -> tuple[str, ...]:
+    """Drop columns, the weakest first, for as long as the rest still account for the signal."""
+    for column in reversed(_columns_of(terms)):
+        rest = [each for each in terms if column not in each.columns]
+        if rest and test(rest) > LEVEL:
+            terms = rest
+    return _columns_of(terms)
+
+
+def _columns_of(terms: Sequence[Terms]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(column for each in terms for column in each.columns))
+
+
+def _ranks(scores: Floats) -> Floats:
+    """Rank the samples by each output, after taking away what all of a sample's outputs share."""
+    if scores.shape[1] > 1:
+        scores = scores - scores.mean(axis=1, keepdims=True)
+    ranks = np.empty_like(scores)
+    for output, column in enumerate(scores.T):
+        ordered = np.sort(column)
+        ranks[:, output] = ordered.searchsorted(column) + ordered.searchsorted(column, "right")
+    return ranks / len(scores)
