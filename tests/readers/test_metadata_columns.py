@@ -5,9 +5,9 @@ from scipy.sparse import csr_array
 from sklearn.datasets import load_digits, load_iris
 
 from hilbertian.errors import InputError
+from hilbertian.readers.bins.metadata_columns import find_strays
 from hilbertian.readers.formats import read_dataset, read_new
 from hilbertian.readers.memory import new_input
-from hilbertian.readers.metadata_columns import find_strays
 from hilbertian.readers.source import Source
 
 N = 60

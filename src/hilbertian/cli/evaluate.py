@@ -8,15 +8,15 @@ import numpy as np
 
 from hilbertian.cli.predict import answered
 from hilbertian.errors import InputError, listing
-from hilbertian.evaluation.checks.independence import with_subjects
 from hilbertian.evaluation.interpretation.exchange import codes_of
 from hilbertian.evaluation.results import positive_class
+from hilbertian.evaluation.roles.resolver import resolve_roles
 from hilbertian.evaluation.scored import Scored
 from hilbertian.evaluation.validation import validate
 from hilbertian.learning.tasks import TASKS
 from hilbertian.model.file import load_model
 from hilbertian.model.trained import Trained
-from hilbertian.readers.assembly.labelling import labelled
+from hilbertian.readers.assembly.labelling import labelled, typed
 from hilbertian.readers.names import comparable, folded
 from hilbertian.readers.samples import Samples, concatenated
 from hilbertian.readers.source import Source
@@ -45,7 +45,7 @@ def evaluate(
         raise InputError(f"{input_path} has repeated sample ids. Give each sample one of its own.")
     unanswered = np.flatnonzero(np.isnan(decisions[:, 0])).tolist()
     samples = samples.without(dict.fromkeys(unanswered, "the model has nothing to go on"))
-    dataset = with_subjects(_labelled(samples, trained, input_path, metadata, label))
+    dataset = resolve_roles(typed(_labelled(samples, trained, input_path, metadata, label)))
     decisions, classes = decisions[[rows[name] for name in dataset.ids]], trained.classes
     task = model._task.with_labels(dataset.labels, **dataset.target_columns)
     positive = trained.positive

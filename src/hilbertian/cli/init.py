@@ -3,7 +3,9 @@
 import os
 import re
 import shlex
+import textwrap
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -28,6 +30,11 @@ datasets:
   {name}:
 {entry}"""
 _SMALLEST_CLASS = 3  # two to train on, and one to test
+_COMMENTED_ROLES = {
+    "describes the label": "These columns only describe the label",
+    "nuisance": "These columns are checked as confounders",
+}
+_COMMENT: dict[str, Any] = {"initial_indent": "# ", "subsequent_indent": "#   "}
 _HINTS = {
     "layout": "says what is read and what is left out",
     "orientation": "what a sample is",
@@ -134,7 +141,7 @@ def _describe(dataset: "Samples", source: "Source") -> list[str]:
     for reason, count in Counter(skipped.reason for skipped in dataset.skipped).most_common(5):
         names = (skipped.sample for skipped in dataset.skipped if skipped.reason == reason)
         print(f"Skipped {count} sample{'s' * (count > 1)} ({listing(names, 2)}): {reason}.")
-    lines = (_small_classes(dataset) if sizes else []) + _independence(dataset, source)
+    lines = (_small_classes(dataset) if sizes else []) + _roles(dataset, source)
     if model := dataset.plan.declared_kind.embedding_model:
         print("A pretrained `embedding` often helps: see the comment in the config.")
         lines += [
@@ -144,18 +151,27 @@ def _describe(dataset: "Samples", source: "Source") -> list[str]:
     return lines
 
 
-def _independence(dataset: "Samples", source: "Source") -> list[str]:
-    """The keys for the cohorts and the subjects that are plainly there."""
-    from hilbertian.evaluation.checks.independence import find_cohorts, with_subjects
+def _roles(dataset: "Samples", source: "Source") -> list[str]:
+    """Print what the columns are taken for, and give the lines of the config that say so."""
+    from hilbertian.evaluation.roles.resolver import resolve_roles
 
-    grouped, lines = dataset if source.is_benchmark else with_subjects(dataset), []
-    if cohort := find_cohorts(grouped):
+    # What would leak into a fixed test part is for the run to leave out, or to refuse.
+    is_split, lines = bool(dataset.is_test), []
+    source = replace(source, finds_cohort=not is_split)
+    dataset = resolve_roles(replace(dataset, is_test=None), source)
+    for cohort in dataset.roles.get("cohort", ()):
         print(f"{cohort!r} names studies or sites, so each is held out in turn.")
-        lines.append(f"{_line('cohort', cohort)} # each is held out in turn")
-    if grouped.grouped_by:
-        print(f"Related samples, found by {grouped.grouped_by}, stay on one side of every split.")
-    if (group := grouped.roles.get("group")) and not dataset.is_test and all(dataset.obs[group[0]]):
+        lines.append(f"{_line('cohort', cohort)} # each is held out in turn; `none` pools them")
+    if dataset.grouped_by:
+        print(f"Related samples, found by {dataset.grouped_by}, stay on one side of every split.")
+    if (group := dataset.roles.get("group")) and not is_split and all(dataset.obs[group[0]]):
         lines.append(f"{_line('group', group[0])} # `none` says that the samples are independent")
+    for role, words in _COMMENTED_ROLES.items():
+        if columns := [each.column for each in dataset.column_roles if each.role == role]:
+            print(f"{words}: {listing(columns, 30)}.")
+            lines += textwrap.wrap(f"{words}: {listing(columns, len(columns))}.", 94, **_COMMENT)
+    if dataset.nuisance():
+        lines.append("# not_confounders: [] # those that are effects of the label, and no causes")
     return lines
 
 

@@ -152,6 +152,8 @@ def _usual_baselines(data: Data) -> list[str]:
 PROTOCOLS = {"paper": paper, "recommended": recommended}
 TEXTURED = (recommended,)
 """The protocols under which photos have their texture read too."""
+FINDING_COHORTS = (recommended,)
+"""The protocols that hold out the metadata's cohorts, unless the config sets the test parts."""
 
 
 def _solver(data: Data, given: Mapping[str, Any], default: str) -> str:

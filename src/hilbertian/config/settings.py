@@ -9,12 +9,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from hilbertian.config.defaults import PROTOCOLS, TEXTURED, Data, View
+from hilbertian.config.defaults import FINDING_COHORTS, PROTOCOLS, TEXTURED, Data, View
 from hilbertian.config.file import checked
 from hilbertian.config.protocol import Protocol, make_protocol
 from hilbertian.errors import InputError
 from hilbertian.kinds import KINDS, Kind, declared_kind, kinds_of_format
 from hilbertian.learning.training import ALL, MAIN
+from hilbertian.readers.registry import FORMATS
 from hilbertian.readers.source import PATH_KEYS, Source, check_keys
 from hilbertian.similarities.limits import DEFAULT_RADIUS, require_dense_size
 
@@ -26,6 +27,7 @@ _SIMILARITY_KEYS = {
     "matrix": ({"path"}, set()),
     "tree": ({"path", "radius"}, set()),
 }
+_TEST_PART_KEYS = ("repeats", "outer_folds", "test_fraction")  # of `split`
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,7 @@ class DatasetConfig:
             views,
             task=source.task,
             samples=facts.get("samples", 1000),
-            cohorts=max(facts.get("cohorts", 2), 2) if source.cohort is not None else 0,
+            cohorts=max(facts.get("cohorts", 0), 0 if source.cohort is None else 2),
             fixed_test=source.fixes_test,
             tree=self.tree is not None,
             covariates=bool(source.covariates),
@@ -122,6 +124,9 @@ def _dataset(
 ) -> DatasetConfig:
     if not name or "/" in name or not name.isprintable() or len(name.encode()) > 200:
         raise InputError("its name must suit a file: no `/`, and 200 bytes at most.")
+    has_cohort_key = "cohort" in entry
+    if str(entry.get("cohort")).lower() == "none":
+        entry = {key: value for key, value in entry.items() if key != "cohort"}
     check_keys(entry["format"], entry)
     if len(entry.keys() & {"path", "url", "name"}) != 1 or (
         entry["format"] == "builtin" and "name" not in entry
@@ -139,6 +144,11 @@ def _dataset(
         raise InputError(
             "`cohort` holds out each cohort in turn. Remove `repeats` or `outer_folds`."
         )
+    split_keys = top.get("split", {}).keys() | entry.get("split", {}).keys()
+    sets_test = has_cohort_key or source.fixes_test or not split_keys.isdisjoint(_TEST_PART_KEYS)
+    has_columns = source.metadata or "cohort" in FORMATS[source.format].keys
+    if preset in FINDING_COHORTS and has_columns and not sets_test:
+        source = replace(source, finds_cohort=True)
     dataset = DatasetConfig(
         name=name,
         source=source,

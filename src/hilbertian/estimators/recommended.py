@@ -22,14 +22,14 @@ from hilbertian.estimators.base import (
     as_table,
     warn_if_unconverged,
 )
-from hilbertian.evaluation.checks.independence import with_subjects
+from hilbertian.evaluation.roles.resolver import resolve_roles
 from hilbertian.kinds import KINDS
 from hilbertian.learning.preparation import Preparation
 from hilbertian.learning.tasks import Regression, Task
 from hilbertian.learning.training import MAIN, Indices, Training
 from hilbertian.model.explanations import as_frame, rows
 from hilbertian.pairwise.strips import thread_count
-from hilbertian.readers.metadata_columns import find_strays
+from hilbertian.readers.bins.metadata_columns import find_strays
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.points.sets import are_sets, as_sets
 from hilbertian.readers.samples import Samples
@@ -96,7 +96,7 @@ class _Recommended(HistogramEstimator):
         data = Data({MAIN: view}, training.task.name, len(training.y))
         protocol = make_protocol([{"protocol": "recommended"}], data)
         if groups is None:
-            samples = with_subjects(samples)
+            samples = resolve_roles(samples)
         encoders = (
             *_without_strays(samples, self.kind_),
             *protocol.preparation.encoders.get(MAIN, ()),

@@ -78,9 +78,8 @@ def _with_metadata(samples: Samples, metadata: Any, X: Any) -> Samples:
 def _with_covariates(model: Trained, samples: Samples) -> Samples:
     if not (names := model.roles.get("covariates")) or not samples.ids:
         return samples
-    from hilbertian.readers.assembly.labelling import blanked
+    from hilbertian.readers.assembly.labelling import blanked, covariate_numbers, placeholders
     from hilbertian.readers.names import comparable
-    from hilbertian.readers.tables.numerals import column_of_numbers
 
     table, obs = samples.columns or Columns("", [], {}), {}
     design: Any = model.predictor.members[-1].distance.encoders[0]
@@ -95,7 +94,9 @@ def _with_covariates(model: Trained, samples: Samples) -> Samples:
             known = {comparable(value): value for value in terms}
             obs[name] = [known.get(comparable(cell), "") for cell in cells]
         else:
-            obs[name] = column_of_numbers(cells, f"The covariate {name!r}")
+            marks = placeholders({*cells, "0", "1"})  # among numbers, `-` is no value of its own
+            cells = ["" if cell in marks else cell for cell in cells]
+            obs[name] = covariate_numbers(name, cells)
         if len(
             odd := np.unique(
                 [c for c, read in zip(cells, obs[name], strict=True) if c and not read]

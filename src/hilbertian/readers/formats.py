@@ -12,14 +12,13 @@ import numpy as np
 from hilbertian.errors import InputError, listing
 from hilbertian.readers.archives import entries
 from hilbertian.readers.assembly.filters import filtered, with_test_part, without_rare_words
-from hilbertian.readers.assembly.labelling import labelled, spelt_alike
+from hilbertian.readers.assembly.labelling import labelled, spelt_alike, typed
 from hilbertian.readers.assembly.views import only_in, with_view
+from hilbertian.readers.bins.metadata_columns import check_label_is_no_bin, without_strays
 from hilbertian.readers.memory.objects import (
     is_matrix,
     unsuited,
 )
-from hilbertian.readers.metadata import Metadata
-from hilbertian.readers.metadata_columns import check_label_is_no_bin, without_strays
 from hilbertian.readers.names import cleaned
 from hilbertian.readers.pieces import Reading
 from hilbertian.readers.plan import ReadPlan
@@ -76,9 +75,7 @@ def read_dataset(
         samples = with_view(samples, name, without_rare_words(view, own.min_df))
     dataset = filtered(spelt_alike(samples, source), source)
     check_label_is_no_bin(dataset, source)
-    # Only now, so that a sample that was left out has no say in a column's type.
-    obs = Metadata.parse(dataset.obs, dataset.categorical)
-    return replace(dataset, obs=obs, skipped=(*dataset.skipped, *absent.values()))
+    return replace(typed(dataset), skipped=(*dataset.skipped, *absent.values()))
 
 
 def read_share(source: Source, number: int, count: int, threads: int = 1) -> dict[str, Any]:

@@ -37,9 +37,9 @@ from hilbertian.readers.tables.sheets import Sheet, is_id_name, without_extra_he
 from hilbertian.readers.tables.wide import row_names
 from hilbertian.readers.taxonomy import are_lineages, rank_named
 from hilbertian.readers.text.texts import TABLE_SUFFIXES
+from hilbertian.readers.vocabulary import suggested_by
 
 _LABEL_NAMES = {"label", "labels", "class", "category", "target", "y"}
-_SUBJECT = re.compile(r"subject|patient|participant|donor|individual|host|author|speaker|cage")
 _METADATA_NAME = re.compile(r"meta|label|map|sample|task|class|pheno|annot|design|info")
 
 
@@ -192,7 +192,7 @@ def _candidates(table: Columns | None, source: Source) -> list[str]:
         if len(sizes) == sizes.total() or folded(name) == "taxonomy":
             return False
         are_many = len(sizes) > max(sizes.total() / 4, 3) or len(sizes) > 100
-        return folded(name) in _LABEL_NAMES or not (are_many or _SUBJECT.search(folded(name)))
+        return folded(name) in _LABEL_NAMES or not (are_many or suggested_by(name) == "subject")
 
     columns = [(table.names[i], cells) for i, cells in table.cells.items()] if table else []
     return [name for name, cells in columns if may_be_label(name, cells)]

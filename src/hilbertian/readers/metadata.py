@@ -1,16 +1,11 @@
 """The samples' metadata as a typed table. Loading it does not need pandas."""
 
-import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
-
-from hilbertian.encoders.covariates import numbers
-
-_DATE = re.compile(r"\d+[-/. ]\w+[-/. ]\d+")
 
 Role = Literal[
     "id",
@@ -21,7 +16,6 @@ Role = Literal[
     "covariate",
     "nuisance",
     "describes the label",
-    "bin",
     "ignored",
 ]
 NUISANCE_ROLES = ("cohort", "covariate", "nuisance")
@@ -46,21 +40,13 @@ class Variable:
     # A number's value, or a date's seconds since 1970; NaN where it is missing. A category has
     # none, since its text is its value.
     values: NDArray[np.float64] | None = None
-
-    @classmethod
-    def parse(cls, text: list[str], *, is_code: bool = False) -> Self:
-        """It is a number or a date if every filled cell is one, unless its numbers are codes."""
-        if is_code or not any(text):
-            return cls(text)
-        if (values := numbers(text)) is not None:
-            return cls(text, "number", np.where(_are_empty(text), np.nan, np.nan_to_num(values)))
-        if (values := _dates(text)) is not None:
-            return cls(text, "date", values)
-        return cls(text)
+    note: str = ""  # names the cells that could not be read, or a doubt about the reading
 
     @property
     def is_missing(self) -> NDArray[np.bool_]:
-        return _are_empty(self.text)
+        if self.values is not None:
+            return np.isnan(self.values)
+        return np.array([not cell for cell in self.text], bool)
 
     def take(self, rows: Sequence[int]) -> Self:
         """Return the items of these samples. The type stays that of the whole column."""
@@ -77,7 +63,9 @@ class Metadata(Mapping[str, list[str]]):
     @classmethod
     def parse(cls, columns: Mapping[str, list[str]], codes: Collection[str] = ()) -> Self:
         """Give each column of text its type. The numbers in the columns `codes` name categories."""
-        return cls({n: Variable.parse(text, is_code=n in codes) for n, text in columns.items()})
+        from hilbertian.readers.assembly.variables import parse_column
+
+        return cls({n: (Variable if n in codes else parse_column)(c) for n, c in columns.items()})
 
     @classmethod
     def unparsed(cls, columns: Mapping[str, list[str]]) -> Self:
@@ -95,20 +83,3 @@ class Metadata(Mapping[str, list[str]]):
 
     def __len__(self) -> int:
         return len(self.variables)
-
-
-def _are_empty(text: list[str]) -> NDArray[np.bool_]:
-    return np.array([not cell for cell in text], bool)
-
-
-def _dates(text: list[str]) -> NDArray[np.float64] | None:
-    distinct = [cell for cell in dict.fromkeys(text) if cell]
-    if not all(map(_DATE.search, distinct)):
-        return None
-    from pandas import to_datetime
-
-    dates = to_datetime(distinct, errors="coerce", format="mixed", utc=True)
-    if dates.isna().any():
-        return None
-    seconds = dict(zip(distinct, (date.timestamp() for date in dates), strict=True))
-    return np.array([seconds.get(cell, np.nan) for cell in text])

@@ -66,6 +66,7 @@ class Source:
 
     # Keeping related samples apart
     finds_subjects: bool = True  # false for `group: none`
+    finds_cohort: bool = False  # true where the protocol is left to choose the test parts
     duplicates: str = "together"
 
     # Tables

@@ -323,6 +323,12 @@ _FILES = (
     ),
     CsvFile("splits.csv", "each sample’s fold", "repeat,sample,label,fold", _splits),
     CsvFile(
+        "roles.csv",
+        "what each column of the metadata was taken for, and why",
+        "column,role,reason",
+        lambda results, _: map(astuple, results.dataset.declared_roles(results.not_confounders)),
+    ),
+    CsvFile(
         "skipped.csv",
         "the samples that were left out",
         "sample,reason",

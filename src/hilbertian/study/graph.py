@@ -32,7 +32,7 @@ def build_graph(
     `structures` has what relates the bins, for each method that needs it. Without `keeps_grams`,
     every search works out its own distances, which saves memory where there is only one split.
     """
-    splits = _splits(features, protocol, positive)
+    splits = _splits(features, protocol, positive, not_confounders)
     fixes_test = features.source.fixes_test
     candidates = {
         method: _searches(protocol, method, (structures or {}).get(method), splits, keeps_grams)
@@ -86,7 +86,9 @@ def build_graph(
     )
 
 
-def _splits(features: Features, protocol: Protocol, positive: str | None) -> tuple[Splits, ...]:
+def _splits(
+    features: Features, protocol: Protocol, positive: str | None, not_confounders: tuple[str, ...]
+) -> tuple[Splits, ...]:
     return tuple(
         Splits(
             label="",
@@ -101,6 +103,7 @@ def _splits(features: Features, protocol: Protocol, positive: str | None) -> tup
             preparation=protocol.preparation,
             positive=positive,
             threshold=protocol.threshold,
+            not_confounders=not_confounders,
         )
         for repeat in range(protocol.repeats)
     )

@@ -26,6 +26,7 @@ TABLES = (
     "predictions.csv",
     "comparisons.csv",
     "skipped.csv",
+    "roles.csv",
     "estimates.csv",
     "signal.csv",
     "scores.csv",

@@ -10,7 +10,7 @@ from benchmarks import traps
 from hilbertian import HilbertianClassifier, InputError, run_study
 from hilbertian.config.settings import parse_config
 from hilbertian.encoders.depth import Thinning
-from hilbertian.evaluation.checks.independence import kept_apart
+from hilbertian.evaluation.roles.resolver import resolve_roles
 from hilbertian.learning.tasks import Classification
 from hilbertian.readers.formats import read_dataset
 
@@ -155,7 +155,7 @@ def test_relatives_in_a_further_view_stay_together(tmp_path):
     view = {"format": "sequences", "path": "virus.fasta"}
     entry = keys | {"format": "table", "views": {"virus": view}}
     source = parse_config({"datasets": {"study": entry}}, tmp_path).datasets[0].source
-    assert len(set(kept_apart(read_dataset(source), source).groups)) == 12
+    assert len(set(resolve_roles(read_dataset(source), source).groups)) == 12
 
 
 def test_a_threshold_that_too_few_samples_could_set_is_refused(tmp_path):

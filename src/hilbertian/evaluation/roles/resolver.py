@@ -1,37 +1,37 @@
-"""The one place that decides what each column is for."""
+"""The one place that decides what each column is for, and which samples belong together."""
 
 from dataclasses import replace
 
-from hilbertian.evaluation.checks.independence import kept_apart
-from hilbertian.readers.metadata import ColumnRole, Role
+from hilbertian.evaluation.checks.independence import without_copies, without_shared_subjects
+from hilbertian.evaluation.roles.cohorts import find_cohort, lie_in_one_cohort, with_cohort
+from hilbertian.evaluation.roles.columns import column_roles
+from hilbertian.evaluation.roles.groups import with_subjects
+from hilbertian.evaluation.roles.id_parts import with_id_parts
 from hilbertian.readers.samples import Samples
 from hilbertian.readers.source import Source
 
-_ROLE_OF_KEY: dict[str, Role] = {
-    "label": "label",
-    "group": "subject",
-    "cohort": "cohort",
-    "holdout": "holdout",
-    "covariates": "covariate",
-}
+
+def resolve_roles(dataset: Samples, source: Source | None = None) -> Samples:
+    """Return the samples with their subjects, their cohorts and the role of every column.
+
+    It decides only what `source` leaves unsaid. Without one, subjects are looked for, and no
+    cohort is held out. A sample that would leak into a test part is left out.
+    """
+    source = source or Source("table")
+    is_users = not source.is_benchmark
+    searches = source.finds_subjects and is_users
+    cohort = find_cohort(dataset) if source.finds_cohort and is_users else None
+    grouped = _grouped(with_cohort(dataset, cohort) if cohort else dataset, source, searches)
+    if cohort and not lie_in_one_cohort(grouped):  # as the body sites of one person do
+        grouped = _grouped(dataset, source, searches)
+    if grouped.grouped_by:
+        grouped = without_shared_subjects(grouped)
+    if is_users:
+        grouped = with_id_parts(grouped)
+    return replace(grouped, column_roles=column_roles(grouped))
 
 
-def resolve_roles(dataset: Samples, source: Source) -> Samples:
-    """Return the samples with their subjects and the role of every column."""
-    dataset = kept_apart(dataset, source)
-    return replace(dataset, column_roles=tuple(_role(dataset, name) for name in dataset.obs))
-
-
-def _role(dataset: Samples, name: str) -> ColumnRole:
-    for key, role in _ROLE_OF_KEY.items():
-        if name in dataset.roles.get(key, ()):
-            return ColumnRole(name, role, f"`{key}` names it")
-    variable = dataset.obs.variables[name]
-    filled = [cell for cell in variable.text if cell]
-    if variable.text == dataset.ids:
-        return ColumnRole(name, "id", "it holds the samples' ids")
-    if len(set(variable.text)) < 2:
-        return ColumnRole(name, "ignored", "it has one value")
-    if variable.type == "category" and 2 * len(set(filled)) > len(variable.text):
-        return ColumnRole(name, "ignored", "most of its values occur once")
-    return ColumnRole(name, "nuisance", f"it is a {variable.type}")
+def _grouped(dataset: Samples, source: Source, searches: bool) -> Samples:
+    if source.duplicates == "together":
+        dataset = without_copies(dataset)
+    return with_subjects(dataset) if searches else dataset

@@ -2,13 +2,14 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from dataclasses import replace
 
 import numpy as np
 
 from hilbertian.errors import InputError, listing, suggestion
 from hilbertian.learning.tasks import COLUMN_KEYS, TASKS
+from hilbertian.readers.assembly.variables import without_bound
 from hilbertian.readers.metadata import Metadata
 from hilbertian.readers.names import comparable, folded
 from hilbertian.readers.samples import Samples
@@ -26,17 +27,13 @@ _PLACEHOLDER = re.compile(
     r"[-–—.?]+|n[./][ad]\.?|tb[ad]|pending|unk|no data|missing (data|value)|to be determined"
     r"|(un|not )(known|available|determined|provided|specified|reported|recorded|labell?ed)"
 )
-_CODED = re.compile(
-    r"(.*[ .-])?(run|batch|plate|site|lane|cent(er|re)|flow ?cell|chip|cohort|study)"
-    r"([ .-]?(id|no\.?|nr|num(ber)?|code|#))?"
-)
 
 
 def labelled(samples: Samples, metadata: Columns | None, source: Source) -> Samples:
     """The samples that have all that the config asks for. `metadata` has one row for each."""
     tables = [table for table in (metadata, samples.columns) if table]
     obs = {t.names[c]: blanked(t.cells[c]) for t in reversed(tables) for c in t.cells if t.names[c]}
-    roles: dict[str, list[str]] = defaultdict(list)
+    roles: dict[str, list[str]] = defaultdict(list, samples.roles)
 
     def values(column: Column, key: str) -> list[str]:
         if not tables:
@@ -86,7 +83,7 @@ def labelled(samples: Samples, metadata: Columns | None, source: Source) -> Samp
         _check_not_merged(labels, samples.ids, source)
     # A class folder's name is never a mark for a missing value, nor is one that `classes` lists.
     classes = set(labels) - {""} if source.label is None else set(source.classes or ())
-    marks = _placeholders(set(labels)) - classes
+    marks = placeholders(set(labels)) - classes
     require(labels, "label", marks.__contains__)
     if worded := sorted(mark for mark in marks if not is_missing(mark)):
         samples = samples.with_notes(
@@ -119,14 +116,11 @@ def labelled(samples: Samples, metadata: Columns | None, source: Source) -> Samp
     for column in source.covariates:
         values(column, "covariates")
     coded = [name for table in tables for name in table.categorical if name in obs]
-    coded += [name for name, cells in obs.items() if _is_coded(name, cells)]
-    obs |= {name: _covariate(name, obs[name]) for name in roles["covariates"] if name not in coded}
     samples = replace(samples, categorical=tuple(dict.fromkeys(coded)))
     samples = replace(samples, labels=labels, groups=groups, is_test=is_test, cohorts=cohorts)
     samples = replace(samples, obs=Metadata.unparsed(obs))
     samples = replace(samples, task=source.task, roles=dict(roles), columns=None)
     samples = samples.without(reasons)
-    samples = samples.with_warnings(*_words_among_numbers(samples))
     if not TASKS[source.task].has_classes:
         samples = replace(samples, labels=_numeric_labels(samples, source))
     elif source.label is not None and source.classes is None:
@@ -149,13 +143,6 @@ def _check_not_merged(labels: list[str], ids: list[str], source: Source) -> None
             "as if merged cells had been split. Fill in each row's label. If those samples have "
             "none, list the classes under `classes`."
         )
-
-
-def _is_coded(name: str, cells: list[str]) -> bool:
-    """Whether whole numbers only name things, as those of sequencing runs do."""
-    words = folded(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))
-    filled = [cell.removesuffix(".0") for cell in cells if cell] if _CODED.fullmatch(words) else []
-    return bool(filled) and all(map(str.isdecimal, filled))
 
 
 def _check_one_label_each(samples: Samples, source: Source) -> None:
@@ -188,18 +175,29 @@ def blanked(cells: list[str]) -> list[str]:
     return ["" if _is_blank(cell) else cell for cell in cells]
 
 
-def _covariate(name: str, cells: list[str]) -> list[str]:
-    """A column of numbers is spelt as `float` reads it."""
-    numbers = column_of_numbers(cells, f"The covariate {name!r}")
-    words = sorted({cell for cell, n in zip(cells, numbers, strict=True) if cell and not n})
-    if not words:
-        return numbers
+def typed(samples: Samples) -> Samples:
+    """Give each column its type. Call it last, so that a sample that was left out has no say."""
+    variables = Metadata.parse(samples.obs, samples.categorical).variables
+    coded = list(samples.categorical)
+    for name, cells in samples.covariates.items():
+        if (variable := variables[name]).type == "number":
+            variables[name] = replace(variable, text=covariate_numbers(name, cells))
+        else:
+            coded.append(name)
+            if name not in samples.categorical:
+                variables[name] = replace(variable, text=_covariate_levels(name, cells))
+        if variable.note:
+            samples = samples.with_notes(f"In the covariate {name!r}, {variable.note}.")
+    return replace(samples, obs=Metadata(variables), categorical=tuple(dict.fromkeys(coded)))
+
+
+def covariate_numbers(name: str, cells: list[str]) -> list[str]:
+    """Return each cell as `float` reads it, or "" if it holds no number."""
+    return column_of_numbers(list(map(without_bound, cells)), f"The covariate {name!r}")
+
+
+def _covariate_levels(name: str, cells: list[str]) -> list[str]:
     # As categories, such values would say nothing of new samples, and explain all of the old.
-    if len(set(numbers) - {""}) > max(10, len(words)):
-        raise InputError(
-            f"The covariate {name!r} holds numbers, but also {listing(words)}. Write a number "
-            "there, or leave the cell empty."
-        )
     if len(values := set(cells)) > max(10, len(cells) / 2):
         raise InputError(
             f"The covariate {name!r} has {len(values)} different texts among {len(cells)} samples, "
@@ -208,22 +206,12 @@ def _covariate(name: str, cells: list[str]) -> list[str]:
     return _spelt_alike(cells, "value", ())[0]
 
 
-def _placeholders(labels: set[str]) -> set[str]:
+def placeholders(labels: set[str]) -> set[str]:
+    """Return those of a column's values that stand for a missing one."""
     missing = {label for label in labels if _is_blank(label) or label == "na"}
     marks = {label for label in labels if _PLACEHOLDER.fullmatch(folded(label))}
     # Beside only one other class, a mark is a class itself, as - is beside +.
     return missing | marks if len(labels - missing - marks) > 1 else missing
-
-
-def _words_among_numbers(samples: Samples) -> Iterator[str]:
-    for name, cells in samples.covariates.items():
-        words = [cell for cell in cells if cell and not is_numeral(cell)]
-        if 0 < 2 * len(words) < sum(map(bool, cells)) and name not in samples.categorical:
-            yield (
-                f"the covariate {name!r} has {listing(dict.fromkeys(words), 3)} among its "
-                "numbers, so each value is a category. If it is a measurement, correct or empty "
-                "those cells."
-            )
 
 
 def _continuous(labels: list[str], source: Source) -> list[str]:

@@ -15,13 +15,13 @@ from numpy.typing import NDArray
 from hilbertian.errors import InputError, listing
 from hilbertian.pairwise.histograms import as_sparse
 from hilbertian.readers.archives import MAX_UNPACKED_BYTES, check_size, contents, files
+from hilbertian.readers.bins.metadata_columns import set_aside
 from hilbertian.readers.decoding import decode
 from hilbertian.readers.memory.objects import (
     is_matrix,
     row_ids,
     unsuited,
 )
-from hilbertian.readers.metadata_columns import set_aside
 from hilbertian.readers.names import cleaned
 from hilbertian.readers.pieces import Reading
 from hilbertian.readers.plan import ReadPlan

@@ -14,10 +14,10 @@ from scipy.sparse import csr_array
 
 from hilbertian.errors import InputError
 from hilbertian.readers.archives import contents, files
+from hilbertian.readers.bins.metadata_columns import set_aside
 from hilbertian.readers.class_folders import is_about_the_data
 from hilbertian.readers.decoding import decode
 from hilbertian.readers.matrices.npz import label_text, numbered
-from hilbertian.readers.metadata_columns import set_aside
 from hilbertian.readers.pieces import Reading
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.samples import Samples, in_file

@@ -7,13 +7,13 @@ from typing import Any
 
 from hilbertian.errors import InputError
 from hilbertian.pairwise.histograms import as_sparse
+from hilbertian.readers.bins.metadata_columns import bin_places
 from hilbertian.readers.matrices.hdf5 import of_anndata
 from hilbertian.readers.memory.objects import (
     are_named_sets,
     is_anndata,
     is_frame,
 )
-from hilbertian.readers.metadata_columns import bin_places
 from hilbertian.readers.names import folded, respelt
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.points.points import new_object

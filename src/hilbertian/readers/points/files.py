@@ -117,7 +117,8 @@ def _cytometry(data: bytes) -> Points:
     is_mass = any(map(_MASS_CHANNEL.fullmatch, detectors))
     cofactor = 5.0 if is_mass else max(150 * float(np.median(tops)) / 2**18, 5.0)
     aliases = dict(zip(detectors, names, strict=True))
-    return Points(names, {"": events}, aliases=aliases, cofactor=cofactor)
+    about = {f"${key.upper()}": {"": file.text.get(key, "").strip()} for key in ("date", "cyt")}
+    return Points(names, {"": events}, about, aliases=aliases, cofactor=cofactor)
 
 
 def _tabled(sheet: Sheet, source: Source) -> Points:

@@ -219,7 +219,7 @@ def _aligned(
                 )
                 reason = reason if file or name else "these points name no sample"
                 skipped.append(Skipped(file or name or "(no id)", reason))
-    about = _about(found[""]) if "" in found else {}
+    about = _about(found[""]) if "" in found else _about_files(found)
     cells = {place: [values[name] for name in sets] for place, values in enumerate(about.values())}
     notes += (f"Left out {dropped:,} points that have a missing value.",) * bool(dropped)
     if large := sum(len(values) >= MOST_POINTS for values in sets.values()):
@@ -233,6 +233,12 @@ def _aligned(
         skipped=tuple(skipped),
         notes=notes,
     )
+
+
+def _about_files(found: dict[str, Points]) -> dict[str, dict[str, str]]:
+    """Return what each sample's own file says of it, such as an FCS file's date and instrument."""
+    names = dict.fromkeys(n for each in found.values() for n in each.about if each.about[n].get(""))
+    return {n: {f: each.about.get(n, {}).get("", "") for f, each in found.items()} for n in names}
 
 
 def _about(points: Points) -> dict[str, dict[str, str]]:

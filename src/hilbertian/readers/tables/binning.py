@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from hilbertian.errors import InputError, listing
-from hilbertian.readers.metadata_columns import set_aside, without_new_strays, without_strays
+from hilbertian.readers.bins.metadata_columns import set_aside, without_new_strays, without_strays
 from hilbertian.readers.names import folded, left_over, respelt, unmatched
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.samples import Samples

@@ -62,6 +62,8 @@ def long_keys(sheet: Sheet, source: Source, known: Known, *, guess: bool) -> Sou
     joining = [
         c for c in free if 2 * sum(spelling(v) in ids for v in set(cells[c])) > len(set(cells[c]))
     ]
+    if not (is_given or given) and any(len(set(cells[c])) == len(cells[c]) for c in joining):
+        return None  # each row is a sample of the metadata, whatever the counts resemble
     others = [c for c in free if c not in numeric and not names_the_bins(sheet.names[c])]
     unnamed = others[:1] if guess and len(numeric) == 1 else []
     for sample in given or [*named, *joining, *unnamed]:

@@ -155,6 +155,7 @@ def joined(samples: Samples, source: Source) -> tuple[Samples, Columns, list[str
             f"{len(respelt)} ids are spelt differently in the metadata, and were matched all the "
             f"same: {respelt[0]!r} is {ids[row_of[respelt[0]]]!r} there."
         )
+    samples = replace(samples, roles=samples.roles | {"id": [table.names[column]]})
     used = set(row_of.values())
     unused = [name for row, name in enumerate(ids) if row not in used]
     return samples, table.take([row_of[name] for name in samples.ids]), unused

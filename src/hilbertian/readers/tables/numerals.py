@@ -73,11 +73,11 @@ def read_numbers(
             text_rows.append((line, cells))
             continue
         for column in first_text:
-            if _number(cells[column], mark) is not None:
+            if number(cells[column], mark) is not None:
                 raise mixed(column)
         values = _plain([cells[column] for column in active]) if mark == "." else None
         if values is None:
-            parsed = {column: _number(cells[column], mark) for column in active}
+            parsed = {column: number(cells[column], mark) for column in active}
             parsed |= {c: np.nan for c in active if c in may_lack and is_missing(cells[c])}
             for column in [column for column, value in parsed.items() if value is None]:
                 if not cells[column]:
@@ -149,7 +149,7 @@ def column_of_numbers(cells: Sequence[str], place: str) -> list[str]:
     def spelt(value: float | None) -> str:
         return "" if value is None or not math.isfinite(value) else repr(value).removesuffix(".0")
 
-    point, comma = ([spelt(_number(cell, mark)) for cell in cells] for mark in ".,")
+    point, comma = ([spelt(number(cell, mark)) for cell in cells] for mark in ".,")
     if point.count("") == comma.count(""):
         for cell, first, second in zip(cells, point, comma, strict=True):
             if "," in cell and first != second:
@@ -169,7 +169,8 @@ def _plain(cells: list[str]) -> NDArray | None:
 
 
 @lru_cache(maxsize=2**14)
-def _number(cell: str, mark: str) -> float | None:
+def number(cell: str, mark: str) -> float | None:
+    """Return the cell's value with this decimal mark, or None if it is then no number."""
     cell = unicodedata.normalize("NFKC", cell)
     whole, _, fraction = cell.replace("−", "-").removesuffix("%").strip().partition(mark)
     if _WHOLE_PART[mark].fullmatch(whole):
@@ -194,7 +195,7 @@ def _decimal_mark(
             continue
         for cell in (cells[column] for column in columns):
             if ("," in cell or "." in cell) and is_numeral(cell):
-                marks = [mark for mark in ".," if _number(cell, mark) is not None]
+                marks = [mark for mark in ".," if number(cell, mark) is not None]
                 if len(marks) == 1:
                     return marks[0]
                 if marks:

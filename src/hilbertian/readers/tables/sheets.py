@@ -26,7 +26,9 @@ from hilbertian.readers.tables.cells import (
 from hilbertian.readers.tables.columns import Columns, Table, matches
 from hilbertian.readers.tables.frames import FrameRows, texts_of
 
-_ID_NAME = re.compile(r"#?((sample|specimen|document|doc)[ .-]?(id|name)|sample|id|file ?name)s?")
+_ID_NAME = re.compile(
+    r"#?((sample|specimen|document|doc)[ .-]?(id|name|accession)|sample|id|file ?name)s?"
+)
 _TITLE_ROWS = 20  # at most, above a header
 
 

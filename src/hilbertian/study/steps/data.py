@@ -114,12 +114,14 @@ class Splits(Step[Split]):
     # These are only checked, so that a run is refused before any training.
     positive: str | None = field(default=None, compare=False)
     threshold: Threshold = field(default_factory=Threshold, compare=False)
+    not_confounders: tuple[str, ...] = field(default=(), compare=False)
 
     def compute(self, store: Store) -> Split:
         from hilbertian.evaluation.splits import split
 
         dataset = store[self.features]
         check_classes(dataset, self.positive, self.threshold)
+        dataset.declared_roles(self.not_confounders)
         folds = split(
             dataset,
             folds=self.folds,

@@ -6,9 +6,9 @@ import numpy as np
 from scipy.sparse import coo_array, csr_array
 from scipy.sparse.csgraph import connected_components
 
-from hilbertian.evaluation.checks.subjects import LEAST_VALUES, can_divide, cosines, points_of
 from hilbertian.evaluation.interpretation.exchange import Codes, codes_of
 from hilbertian.evaluation.results import task_of
+from hilbertian.evaluation.roles.subjects import LEAST_VALUES, can_divide, cosines, points_of
 from hilbertian.learning.ridge import centre
 from hilbertian.model.novelty import directions
 from hilbertian.readers.samples import Samples

@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -16,21 +16,19 @@ from hilbertian.evaluation.results import task_of
 from hilbertian.evaluation.splits import units_of
 from hilbertian.model.novelty import directions
 from hilbertian.pairwise.strips import one_blas_thread
-from hilbertian.readers.names import folded
+from hilbertian.readers.metadata import Variable
 from hilbertian.readers.samples import Samples
+from hilbertian.readers.vocabulary import suggested_by
 
 # A mate is a sample with the same value. Its rank is the share of comparable strangers that are
 # closer than it: about ½ in a column that means nothing, ⅓ for a family, and near 0 for a subject.
 _FAR_CLOSER = 0.36
 _CLOSER = 0.45  # enough where each value has one label, since any likeness then leaks it
 _STANDARD_ERRORS = 3.5
+_MOST_LABELS_EACH = 1.1  # on average, where each value is said to have one label
 
 LEAST_VALUES, LEAST_IN_A_CLASS = 6, 3
 _VALUES, _MATES, _STRANGERS = 150, 400, 100  # how many are looked at, whatever the data's size
-_SUBJECT = re.compile(
-    r"(host |study )?(subj(ect)?|patient|participant|donor|individual|person|volunteer|animal|mouse"
-    r"|cage|family|household)[ .-]?(id|no|nr|num(ber)?|code|name)?\.?"
-)
 _TOKEN = re.compile(r"[^\W\d_]+\d*|\d+")
 
 
@@ -38,6 +36,7 @@ _TOKEN = re.compile(r"[^\W\d_]+\d*|\d+")
 class Subjects:
     column: str | None  # None where they are in the ids
     values: Sequence[str]  # "" where a sample has none
+    reason: str = ""
 
 
 @dataclass(frozen=True)
@@ -56,23 +55,45 @@ def find_subjects(dataset: Samples) -> Subjects | None:
     strata = classes + (classes.max() + 1) * codes_of(dataset.cohorts or [""] * n)
     samples = _Samples(dataset, strata, codes_of(dataset.groups or range(n)))
     sides, found = codes_of(dataset.cohorts or dataset.is_test or [""] * n), []
+    labels = codes_of(dataset.labels)
+    is_open = not dataset.groups and not are_independent(dataset)
     for each in _candidates(dataset):
         values = _ordered_codes(each.values)
-        given, count = values >= 0, values.max() + 1
-        if count < 3 or _distinct(values, samples.groups) == count:
+        count = values.max() + 1
+        if count < LEAST_IN_A_CLASS or _distinct(values, samples.groups) == count:
             continue
-        is_nested = _distinct(values, codes_of(dataset.labels)) <= 1.1 * count
-        # Cohorts and body sites are also close within, but they are few, large and mixed.
-        is_many = count >= LEAST_VALUES and (is_nested or given.sum() <= count**2)
-        is_usable = is_many and can_divide(dataset, values) and not _chains(values, samples.groups)
-        rank = _rank_of_mates(values, samples) if is_usable else 1
-        is_named = _SUBJECT.fullmatch(folded(each.column or "")) and not dataset.groups
+        is_nested = _distinct(values, labels) <= _MOST_LABELS_EACH * count
         # Each cohort may number its own subjects from 1.
+        is_named = suggested_by(each.column or "") == "subject" and not dataset.groups
         if is_named and (is_nested or count >= LEAST_VALUES) and _distinct(values, sides) == count:
-            rank = -1
-        if rank <= (_CLOSER if is_nested and not dataset.groups else _FAR_CLOSER):
-            found.append((round(rank, 1), each.column is None, count, each))
+            reason = "its values repeat, and it is headed as subjects are"
+            found.append((-1.0, False, count, replace(each, reason=reason)))
+        elif _are_small_groups(values, is_nested) and can_divide(dataset, values):
+            rank = 1 if _chains(values, samples.groups) else _rank_of_mates(values, samples)
+            if rank <= (_CLOSER if is_nested and is_open else _FAR_CLOSER):
+                reason = f"the samples in each of its {count} groups are far more alike than others"
+                found.append(
+                    (round(rank, 1), each.column is None, count, replace(each, reason=reason))
+                )
     return min(found, key=lambda entry: entry[:3])[3] if found else None
+
+
+def has_one_sample_each(column: str, cells: Sequence[str]) -> bool:
+    """Whether this is a column of subjects in which no value repeats."""
+    filled = [cell for cell in cells if cell]
+    return suggested_by(column) == "subject" and len(set(filled)) == len(filled) > len(cells) / 2
+
+
+def are_independent(dataset: Samples) -> bool:
+    """Whether the metadata give each sample a subject of its own."""
+    return any(has_one_sample_each(name, cells) for name, cells in dataset.obs.items())
+
+
+def _are_small_groups(values: Codes, is_nested: bool) -> bool:
+    """Cohorts, body sites and diagnoses are also alike within, but a few hold most samples."""
+    sizes = np.bincount(values[values >= 0])
+    is_spread = sizes.sum() ** 2 > (LEAST_VALUES - 1) * (sizes**2).sum()  # Simpson's inverse index
+    return bool(is_spread and (is_nested or sizes.sum() <= len(sizes) ** 2))
 
 
 def _chains(values: Codes, groups: Codes) -> bool:
@@ -113,7 +134,9 @@ def cosines(points: csr_array) -> np.ndarray:
 
 def _candidates(dataset: Samples) -> Iterator[Subjects]:
     used = {name for key in ("label", "cohort", "holdout") for name in dataset.roles.get(key, ())}
-    yield from (Subjects(name, cells) for name, cells in dataset.obs.items() if name not in used)
+    for name, variable in dataset.obs.variables.items():
+        if name not in used and not _is_measurement(name, variable):
+            yield Subjects(name, variable.text)
     if all(map(str.isdecimal, dataset.ids)):
         return
     tokens, seen = [list(_TOKEN.finditer(name)) for name in dataset.ids], set()
@@ -127,6 +150,18 @@ def _candidates(dataset: Samples) -> Iterator[Subjects]:
         if (key := hash(tuple(values))) not in seen:
             seen.add(key)
             yield Subjects(None, values)
+
+
+def _is_measurement(name: str, variable: Variable) -> bool:
+    """Fractions are. Whole numbers may be ages or subjects' numbers, so their header decides."""
+    if variable.type != "number" or variable.values is None:
+        return False
+    distinct = np.unique(variable.values[~variable.is_missing])
+    count_up = distinct[0] in (0, 1) and (np.diff(distinct) == 1).all()
+    suggestion = suggested_by(name)
+    if (distinct % 1).any():
+        return suggestion != "subject"  # as with a twin's number, 12.1
+    return suggestion == "measurement" and not count_up
 
 
 def _distinct(values: Codes, others: Codes) -> int:

@@ -1,4 +1,4 @@
-"""Strays: columns among the counts that describe the samples, such as an age or a diagnosis."""
+"""Columns among the counts that describe the samples, such as an age or a diagnosis."""
 
 import re
 from collections import Counter
@@ -13,39 +13,22 @@ from scipy.sparse import csr_array, hstack
 
 from hilbertian.errors import InputError, listing
 from hilbertian.readers.metadata import Metadata
-from hilbertian.readers.names import folded, respelt
+from hilbertian.readers.names import respelt
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.registry import FORMATS
 from hilbertian.readers.samples import Samples
 from hilbertian.readers.source import Source
 from hilbertian.readers.tables.cells import cell_text
 from hilbertian.readers.tables.columns import Columns
-from hilbertian.readers.taxonomy import are_lineages
+from hilbertian.readers.vocabulary import suggested_by, words
 
 _FEWEST_ROWS = 8  # below this, anything may be chance
 _FEWEST_UNNAMED_ROWS = 24  # examples and scikit-learn's checks use smaller matrices
 _ROWS_JUDGED = 300  # of a larger table, chosen at random
 _MOST_STRAYS = 30  # more columns of one kind are the table's own
-_MANY_BINS = 500  # among so many, CRP is a gene
 _CHANCE = 0.005  # that a column follows the label though it is unrelated to it
-
-# Words that name nothing that is counted
-_METADATA = re.compile(
-    r"age|sex|gender|bmi|stage|grade|weight|height|batch|visit|timepoint|subject|patient"
-    r"|participant|donor|replicate|diagnosis|smoker|smoking|cohort|ethnicity|temperature|salinity"
-    r"|latitude|longitude|elevation|altitude|shannon|(inv)?simpson|chao1|richness|nfeature"
-)
-# Words that may also be a gene, or a part of a bin's name
-_MAYBE_METADATA = re.compile(
-    r"crp|hscrp|ldl|hdl|hba1c|wbc|esr|psa|ph|mass|run|lane|plate|site|id|group|class|label|status"
-    r"|outcome|treatment|disease|score|year|month|week|day|time|dose|depth|male|female|cage"
-)
-_QUALIFIER = re.compile(
-    r"(year|yr|month|week|day)s?|in|at|of|is|kg|[mcdk]?[glm]|m2|code|coded|no|nr|num(ber)?|index"
-    r"|host|body|birth|tumou?r|clinical|sample|sampling|collection|seq(uencing)?|baseline|rna|[tnyc]"
-)
-_CATCH_ALL = re.compile(r"(?i)other|rest|rare|un(assigned|classified|known|mapped|identified)")
-_TAXON_ID = re.compile(r"(?i)z?otu|asv|sgb|tax")
+_MANY_BINS = 500  # among so many, `Kit` is a gene
+_MOST_NAMESAKES = 3  # a word in more names is what the bins are about, as in a histogram of ages
 
 
 def find_strays(
@@ -68,9 +51,7 @@ def find_strays(
         )
     judged = csr_array(counts[_some_rows(counts.shape[0])], dtype=np.float64)
     is_alike = _share_a_pattern(bins or ())
-    found = dict.fromkeys(_by_name(judged, bins or (), is_alike), "they are named as metadata are")
-    if is_alike.any():
-        found = dict.fromkeys(_codes(judged, bins or (), is_alike), "they hold codes") | found
+    found = dict.fromkeys(_by_name(judged, bins or ()), "they are named as metadata are")
     reason = "they hold fractions among whole counts"
     found = dict.fromkeys(_fractions(judged, is_alike), reason) | found
     reason = "the other columns are shares of one whole"
@@ -97,15 +78,10 @@ def without_strays(samples: Samples, trained: ReadPlan | None = None) -> Samples
 
 
 def without_new_strays(samples: Samples, plan: ReadPlan, known: Collection[str]) -> Samples:
-    """By name alone, so that no sample's counts depend on the others'."""
+    """Set aside the columns of new input that were no bins in training."""
     names = respelt(samples.bins, [*known, *(n for n in plan.not_bins if n not in known)])
-    may_guess = plan.layout != "plain" and not _are_words(list(known))
-    strays = [
-        own
-        for own, name in zip(samples.bins, names, strict=True)
-        if name not in known
-        and (name in plan.not_bins or (may_guess and _is_named(name, len(known) < _MANY_BINS)))
-    ]
+    pairs = zip(samples.bins, names, strict=True)
+    strays = [given for given, name in pairs if name in plan.not_bins and name not in known]
     return set_aside(samples, strays)
 
 
@@ -224,71 +200,23 @@ def _share_a_pattern(bins: Sequence[str]) -> NDArray[np.bool_]:
     return is_alike & (2 * is_alike.sum() >= len(bins))
 
 
-def _words(name: str) -> list[str]:
-    return re.findall(r"[^\W_]+", folded(re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name)))
-
-
-def _is_named(name: str, may_guess: bool, among_alike: bool = False) -> bool:
-    """Unless the other names are alike, every word must belong, as in `host_age_years`."""
-    words = _words(name) if len(name) < 40 else []
-    is_sure = any(map(_METADATA.fullmatch, words))
-    if is_sure and among_alike:
-        return True
-    patterns = (_METADATA, _MAYBE_METADATA, _QUALIFIER)
-    is_known = is_sure or (may_guess and any(map(_MAYBE_METADATA.fullmatch, words)))
-    return is_known and all(any(p.fullmatch(word) for p in patterns) for word in words)
-
-
-def _are_words(bins: Sequence[str]) -> bool:
-    return len(bins) > 9 and sum(map(_is_word, bins)) > 0.8 * len(bins)
-
-
-def _is_word(name: str) -> bool:
-    return name.islower() and name.replace(" ", "").isalpha()
-
-
-def _by_name(counts: csr_array, bins: Sequence[str], is_alike: NDArray) -> list[int]:
-    if not bins:
-        return []
-    are_taxa = are_lineages(bins) or 2 * sum(bool(_TAXON_ID.match(n)) for n in bins) > len(bins)
-    are_symbols = not is_alike.any() and 2 * sum(map(str.isupper, bins)) > len(bins)
-    may_guess = are_taxa or (len(bins) < _MANY_BINS and not are_symbols)
-    named = [
-        column
-        for column in np.flatnonzero(~is_alike).tolist()
-        if _is_named(bins[column], may_guess, bool(is_alike.any()))
-    ]
-    # A word in many names is what the bins are about, as in a histogram of ages.
-    uses = Counter(word for column in named for word in set(_words(bins[column])))
-    named = [
-        c for c in named if all(uses[w] < 4 or not _METADATA.fullmatch(w) for w in _words(bins[c]))
-    ]
-    are_words = _are_words(bins)
-    are_small = not are_taxa and counts.nnz > 0 and np.median(counts.data) in (1, 2, 3)
-    if named and (are_words or are_small):  # `age` is then a word, unless its numbers stand out
-        usual = np.quantile(counts.sum(axis=0) / counts.shape[0], 0.75)
-        least = dict(zip(named, np.quantile(counts[:, named].toarray(), 0.1, axis=0), strict=True))
-        named = [c for c in named if not _is_word(bins[c]) or least[c] > 3 * usual + 3]
+def _by_name(counts: csr_array, bins: Sequence[str]) -> list[int]:
+    """Return the columns that only their header tells from counts, as with whole years of age."""
+    doubtful = ("batch", "cohort") if len(bins) >= _MANY_BINS else ()
+    named = [c for c, name in enumerate(bins) if suggested_by(name) not in (None, *doubtful)]
+    uses = Counter(word for column in named for word in set(words(bins[column])))
+    named = [c for c in named if max(uses[word] for word in words(bins[c])) <= _MOST_NAMESAKES]
+    # Among k-mers or genes, `AGE` is one more. So is `age` among words, unless it outweighs them.
+    if 2 * sum(map(str.isupper, bins)) > len(bins):
+        return [c for c in named if not bins[c].isupper()]
+    if named and 2 * sum(name.islower() and name.replace(" ", "").isalpha() for name in bins) > len(
+        bins
+    ):
+        most = np.delete(counts.mean(axis=0), named).max(initial=0)
+        return [
+            c for c in named if not bins[c].islower() or np.median(counts[:, [c]].toarray()) > most
+        ]
     return named
-
-
-def _codes(counts: csr_array, bins: Sequence[str], is_alike: NDArray) -> list[int]:
-    """Consecutive whole numbers that are about equally common. A rare taxon's counts tail off."""
-    odd = [c for c in np.flatnonzero(~is_alike).tolist() if not _CATCH_ALL.match(bins[c])]
-    if len(odd) > _MOST_STRAYS:
-        return []
-
-    def are_codes(column: NDArray) -> bool:
-        levels, sizes = np.unique(column, return_counts=True)
-        if levels[0] not in (0, 1) or len(levels) < 2 or np.any(np.diff(levels) != 1):
-            return False
-        return (levels[0] == 1 and len(levels) < 5) or sizes.min() >= 0.5 * sizes.mean()
-
-    # Where the bins themselves hold such numbers, as in a table of presence, they show nothing.
-    some = np.flatnonzero(is_alike)[:: 1 + len(bins) // 100]
-    if np.mean(list(map(are_codes, counts[:, some].T.toarray()))) > 0.2:
-        return []
-    return [c for c, x in zip(odd, counts[:, odd].T.toarray(), strict=True) if are_codes(x)]
 
 
 def _fractions(counts: csr_array, is_alike: NDArray) -> list[int]:

@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 from scipy.sparse import csr_array
 
-from hilbertian.evaluation.checks.independence import with_subjects
-from hilbertian.evaluation.checks.subjects import find_subjects
+from hilbertian.evaluation.roles.groups import with_subjects
+from hilbertian.evaluation.roles.subjects import find_subjects
 from hilbertian.readers.formats import read_dataset
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.samples import Samples

@@ -1,0 +1,89 @@
+"""The parts of the ids that have a few large levels, as `run1` in `run1_S003` has."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice, takewhile, zip_longest
+
+from hilbertian.evaluation.interpretation.exchange import codes_of
+from hilbertian.evaluation.roles.columns import column_roles
+from hilbertian.evaluation.roles.descriptions import names_a_batch
+from hilbertian.readers.metadata import ColumnRole, Metadata, Variable
+from hilbertian.readers.samples import Samples
+from hilbertian.readers.vocabulary import words
+
+_FIELD = re.compile(r"[^\W_]+")
+_LEAST_COVERED = 0.9  # the share of the samples that must lie in large levels
+
+
+def with_id_parts(dataset: Samples) -> Samples:
+    """Return the samples with a column for each such part, unless some column says the same."""
+    variables, roles = dict(dataset.obs.variables), list(dataset.column_roles)
+    harmless = ("label", "describes the label", "ignored")
+    known = [
+        dataset.obs[each.column] for each in column_roles(dataset) if each.role not in harmless
+    ]
+    known.append(list(map(str, dataset.is_test or ())))
+    seen = set(map(_partition, known))
+    for name, cells in _parts(dataset):
+        if name in variables or (partition := _partition(cells)) in seen:
+            continue
+        seen.add(partition)
+        variables[name] = Variable(cells)
+        row = next(row for row, cell in enumerate(cells) if cell)
+        example = f"“{cells[row]}” in “{dataset.ids[row]}”"
+        if _spells_the_class(cells, dataset):
+            roles.append(ColumnRole(name, "describes the label", f"it spells the class: {example}"))
+        else:
+            roles.append(ColumnRole(name, "nuisance", f"it may name a batch: {example}"))
+    return replace(dataset, obs=Metadata(variables), column_roles=tuple(roles))
+
+
+def _parts(dataset: Samples) -> Iterator[tuple[str, list[str]]]:
+    """Yield each field between separators or, where that has too many values, its first letters."""
+    ids = dataset.ids
+    if "label" not in dataset.roles:  # the class is then a folder or a file, which an id repeats
+        pairs = zip(ids, dataset.labels, strict=True)
+        ids = [f"/{name}".replace(f"/{label}/", "/", 1) for name, label in pairs]
+    split = list(map(_FIELD.findall, ids))
+    lengths = set(map(len, split))
+    # Among ids of many forms, a place that only some have means something else in each.
+    last = max(lengths) if len(lengths) <= 2 else max(min(lengths), 1)
+    for place, fields in enumerate(islice(zip_longest(*split, fillvalue=""), last), 1):
+        letters = ["".join(takewhile(str.isalpha, field)) for field in fields]
+        for cells in (fields, letters):
+            if (levels := _large_levels(Counter(cells))) is not None:
+                if len(levels) > 1:
+                    yield f"id part {place}", [cell if cell in levels else "" for cell in cells]
+                break
+
+
+def _large_levels(sizes: Counter[str]) -> set[str] | None:
+    """Return the values that repeat, or None if they are many or leave out many samples."""
+    levels = {value for value, size in sizes.items() if size > 2}
+    is_covered = sum(sizes[value] for value in levels) >= _LEAST_COVERED * sizes.total()
+    return levels if is_covered and len(levels) ** 2 <= 2 * sizes.total() else None
+
+
+def _spells_the_class(cells: list[str], dataset: Samples) -> bool:
+    """Whether each value marks one class, and some class's marks start as its name does.
+
+    `T` and `N` beside tumour and healthy do. `A` and `B` may as well be two batches.
+    """
+    pairs = {pair for pair in zip(cells, dataset.labels, strict=True) if pair[0]}
+    marks = {mark for mark, _ in pairs}
+    if not dataset.target.has_classes or len(pairs) > len(marks) or names_a_batch(marks):
+        return False
+    unlike = {
+        label
+        for mark, label in pairs
+        if not (mark.isalpha() and mark[0].casefold() in {word[0] for word in words(label)})
+    }
+    return len(unlike) < len({label for _, label in pairs})
+
+
+def _partition(cells: list[str]) -> bytes:
+    """Return what two columns share if they divide the samples alike."""
+    first: dict[str, int] = {}
+    return codes_of([first.setdefault(cell, len(first)) for cell in cells]).tobytes()
