@@ -1,4 +1,7 @@
-"""`python -m benchmarks.guards`: what the checks do to real studies, from their raw files."""
+"""`python -m benchmarks.guards`: what the checks do to real studies, from their raw files.
+
+It prints the role of each column of their metadata, and then what was done to their samples.
+"""
 
 import re
 from collections import Counter
@@ -25,11 +28,23 @@ ARCHIVES = (
     "r8",
     "ohsumed",
     "trashnet",
+    "field-studies",
+    "cohorts",
+    "survival",
 )
 
 
 def studies(folder: Path) -> Iterator[tuple[str, dict[str, Any]]]:
-    """None names its subjects."""
+    """Yield each study's name and keys. None names its subjects."""
+    for path in sorted(folder.glob("field-studies/**/metadata.tsv")):
+        (counts,) = (other for other in path.parent.iterdir() if other != path)
+        label = "study_condition" if path.parent.name == "crc7" else "disease"
+        yield path.parent.name, {"path": str(counts), "metadata": str(path), "label": label}
+    for path in sorted(folder.glob("cohorts/*.csv")):
+        yield path.stem, {"path": str(path), "label": "label"}
+    for path in sorted(folder.glob("survival/*/metadata.csv")):
+        keys = {"path": str(path.with_name("counts.csv")), "metadata": str(path)}
+        yield path.parent.name, keys | {"label": pd.read_csv(path, nrows=0).columns[2]}
     for task in sorted(folder.glob("mlrepo/*/task*")):
         keys = {"path": str(task.with_name("taxatable.txt")), "metadata": str(task), "label": "Var"}
         keys |= {"task": "regression"} if any(word in task.name for word in NUMERIC) else {}
@@ -51,7 +66,7 @@ def studies(folder: Path) -> Iterator[tuple[str, dict[str, Any]]]:
     yield "TrashNet", {"format": "images", "path": "trashnet"}
 
 
-def done_to(keys: dict[str, Any], folder: Path) -> dict[str, Any]:
+def done_to(name: str, keys: dict[str, Any], folder: Path) -> dict[str, Any]:
     """Run a study as far as its model's split, and say what the guards did to the samples."""
     entry = {"format": "table", "protocol": "recommended"} | keys
     config, store = parse_config({"datasets": {"study": entry}}, folder), MemoryStore()
@@ -61,11 +76,14 @@ def done_to(keys: dict[str, Any], folder: Path) -> dict[str, Any]:
     study = plan.studies["study"]
     store.run([study.model.splits])
     dataset = store[study.features]
+    for each in dataset.column_roles:
+        print(name, each.column, each.role, each.reason, sep="\t", flush=True)
     return {
         "samples": len(dataset.ids),
         "dropped": sum(bool(each.code) for each in dataset.skipped),
         "groups": len(set(dataset.groups or ())),
         "largest": max(Counter(dataset.groups or ()).values(), default=0),
+        "cohorts": len(set(dataset.cohorts or ())),
         "by": dataset.grouped_by,
         "depth": store[study.model.splits].preparation.depths.get("main", 0),
         "stripped": sum("as metadata" in note for note in dataset.notes),
@@ -74,5 +92,7 @@ def done_to(keys: dict[str, Any], folder: Path) -> dict[str, Any]:
 
 if __name__ == "__main__":
     with unpacked(*(f"{name}.tar.gz" for name in ARCHIVES)) as folder:
-        table = pd.DataFrame({name: done_to(keys, folder) for name, keys in studies(folder)}).T
+        table = pd.DataFrame(
+            {name: done_to(name, keys, folder) for name, keys in studies(folder)}
+        ).T
     print(table.to_string(), f"\nof {len(table)} studies:", table.astype(bool).sum(), sep="\n")

@@ -86,10 +86,10 @@ def test_subjects_are_found_by_their_name_or_else_by_the_data(init, tmp_path, ot
     path = tmp_path / "counts.csv"
     path.write_text("\n".join(["id," + ",".join(f"b{b}" for b in range(30)), *rows]))
     about = [f"s{n},{'ab'[n // 30]},p{n % 20},c{n // 3}" for n in range(60)]
-    entry, text, printed = init(path, [f"id,diet,{other},code", *about], "diet")
+    entry, text, _ = init(path, [f"id,diet,{other},code", *about], "diet")
     assert "protocol: recommended" in text
     assert entry["group"] == group
-    assert "plate" not in text + printed
+    assert ("checked as confounders: 'plate'" in text) == (other == "plate")
 
 
 def test_a_class_too_small_to_test_is_left_out(init, counts):

@@ -57,14 +57,14 @@ def test_keys_that_cannot_work(table, keys, message):
         table(STUDY, **keys)
 
 
-@pytest.mark.parametrize(
-    ("ages", "message"),
-    [([*range(20, 39), ">89"], "numbers, but also '>89'"), (map(chr, range(97, 117)), "too many")],
-)
-def test_a_covariate_is_numbers_or_a_few_categories(table, ages, message):
-    rows = "".join(f"s{n},{'xy'[n % 2]},{age},{n + 1},2\n" for n, age in enumerate(ages))
-    with pytest.raises(InputError, match=message):
-        table("id,site,age,a,b\n" + rows, covariates=("age",))
+def test_a_covariate_is_numbers_or_a_few_categories(table):
+    def terms(ages):
+        return table(study("xy" * 10, age=ages), covariates=("age",)).terms()
+
+    clean = [20.5, *range(21, 38), 89, ""]
+    np.testing.assert_array_equal(terms(["20,5", *range(21, 38), ">89", "n.d."]), terms(clean))
+    with pytest.raises(InputError, match="too many"):
+        terms(map(chr, range(97, 117)))
 
 
 def study(labels, **columns):
@@ -114,9 +114,15 @@ def test_coded_categories(table):
     metadata = f"{header}\n#q2:types\t\tcategorical\t\t\tnumeric\n{body}"
     counts = "id,x,y\n" + "".join(f"s{n},{n * n % 7},2\n" for n in range(16))
     dataset = table(counts, metadata, covariates=("kit",))
-    assert dataset.categorical == ("kit", "SeqRun", "plate_no")
+    assert dataset.categorical == ("kit",)
     assert np.linalg.matrix_rank(dataset.terms()) >= 15
     assert table(counts, metadata, covariates=("age",)).terms().shape[1] <= 2
+
+
+@pytest.mark.parametrize("runs", [[417, 523, 998, 12] * 15, [*range(1, 21)] * 3])
+def test_numbered_runs_are_categories_whatever_their_header(table, runs):
+    dataset = table(study("ab" * 30, c7=runs), covariates=("c7",))
+    assert dataset.terms().shape[1] == len(set(runs))
 
 
 def test_a_label_given_once_for_its_rows(table):

@@ -31,10 +31,9 @@ def strays(frame, labels=None, numeric=False, named=True):
 @pytest.mark.parametrize(
     ("bins", "added"),
     [
-        (GENERA, {"age_years": AGE, "Sex": 1 + AGE % 2, "CRP": AGE // 3, "tumorStage": AGE % 4}),
+        (GENERA, {"age_years": AGE, "Sex": 1 + AGE % 2, "BMI": AGE // 3, "tumorStage": AGE % 4}),
         (GENERA, {"Mass (kg)": AGE + 9, "subject_no": np.arange(N) // 3, "smoker": RARE > 1}),
         (GENERA, {"ferritin": AGE / 7}),
-        (COUNTS, {"arm": AGE % 3, "who": 1 + np.arange(N) // 4}),
         (SHARES, {"x": AGE, "z": RARE}),
         (SHARES.round(2), {"x": AGE / 100}),
         (100 * SHARES, {"x": AGE, "z": RARE, "w": AGE[::-1] / 9}),
@@ -53,7 +52,9 @@ def test_metadata_is_found(bins, added):
     [
         100 * SHARES.rename(columns={"otu1": "Na"}),
         WORDS.assign(age=RARE, sex=AGE % 2, year=RARE[::-1]),
-        GENES.assign(CRP=AGE),
+        GENES.assign(CRP=AGE, Kit=AGE[::-1]),
+        WORDS.rename(columns=lambda name: name[1:].upper()).assign(AGE=AGE, SEX=RARE),
+        GENERA.assign(**{"sex determination": AGE, "Family XIII": RARE, "bacterium_ph8": AGE}),
         COUNTS.assign(Akkermansia=RARE, Other=AGE % 3),
         COUNTS.assign(otu12=AGE % 2, otu13=AGE / 7),
         COUNTS.add_prefix("age "),

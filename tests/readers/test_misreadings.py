@@ -222,9 +222,13 @@ def test_a_spreadsheets_error_is_a_missing_label_or_covariate(table, reasons):
     assert reasons(dataset) == {"s7": "it has no label (#REF!)"}
 
 
-def test_a_word_among_a_covariates_numbers_gets_a_warning(table):
-    dataset = table(with_column("age", [">89", *range(21, 28)]), covariates=("age",))
-    assert "'age' has '>89' among its numbers" in "".join(dataset.warnings)
+def test_words_among_a_covariates_numbers_are_named(table):
+    dataset = table(with_column("age", ["n.d.", *range(21, 28)]), covariates=("age",))
+    assert "'age', 'n.d.' could not be read" in "".join(dataset.notes)
+    dataset = table(with_column("grade", [1, 2, 3, "high"] * 2), covariates=("grade",))
+    assert dataset.terms().shape[1] == 4
+    dataset = table(with_column("age", [*"abc", *range(21, 26)]), covariates=("age",))
+    assert "among its numbers, so each is a category" in "".join(dataset.notes)
 
 
 def test_1_and_1_point_0_are_one_class(table):

@@ -228,7 +228,7 @@ def test_new_input_keeps_its_own_columns_and_labels(clean, inputs, write, tmp_pa
         path = write("new.csv", "\n".join(map(",".join, table)))
         (new,) = read_new(clean.plan, clean.bins, path)
         own = {new.columns.names[column]: cells for column, cells in new.columns.cells.items()}
-        assert (new.bins, own["site"], own["age"][:2]) == (clean.bins, clean.labels, ["21", "22"])
+        assert (new.bins, own["site"]) == ([*clean.bins, "age"], clean.labels)  # it guesses nothing
     np.savez(tmp_path / "a.npz", X=X, y=STATUS)
     for format, path in ("npz", tmp_path / "a.npz"), ("svmlight", write("a", "1 1:2\n-1 2:1")):
         dataset = read_dataset(Source(format, path))

@@ -42,7 +42,7 @@ def _decide(dataset: Samples, name: str, labels: np.ndarray) -> tuple[Role, str]
             return role, f"`{key}` names it"
     variable = dataset.obs.variables[name]
     sizes = Counter(cell for cell in variable.text if cell)
-    if has_one_sample_each(name, variable.text):
+    if has_one_sample_each(name, variable):
         return "subject", "no value repeats, so each sample has a subject of its own"
     if name in dataset.roles.get("id", ()) or variable.text == dataset.ids:
         return "id", "it holds the samples' ids"

@@ -78,15 +78,21 @@ def find_subjects(dataset: Samples) -> Subjects | None:
     return min(found, key=lambda entry: entry[:3])[3] if found else None
 
 
-def has_one_sample_each(column: str, cells: Sequence[str]) -> bool:
+def has_one_sample_each(name: str, variable: Variable) -> bool:
     """Whether this is a column of subjects in which no value repeats."""
-    filled = [cell for cell in cells if cell]
-    return suggested_by(column) == "subject" and len(set(filled)) == len(filled) > len(cells) / 2
+    if (
+        suggested_by(name) != "subject"
+        or variable.type == "date"
+        or _is_measurement(name, variable)
+    ):
+        return False
+    filled = [cell for cell in variable.text if cell]
+    return len(set(filled)) == len(filled) > len(variable.text) / 2
 
 
 def are_independent(dataset: Samples) -> bool:
     """Whether the metadata give each sample a subject of its own."""
-    return any(has_one_sample_each(name, cells) for name, cells in dataset.obs.items())
+    return any(has_one_sample_each(*column) for column in dataset.obs.variables.items())
 
 
 def _are_small_groups(values: Codes, is_nested: bool) -> bool:
@@ -158,10 +164,7 @@ def _is_measurement(name: str, variable: Variable) -> bool:
         return False
     distinct = np.unique(variable.values[~variable.is_missing])
     count_up = distinct[0] in (0, 1) and (np.diff(distinct) == 1).all()
-    suggestion = suggested_by(name)
-    if (distinct % 1).any():
-        return suggestion != "subject"  # as with a twin's number, 12.1
-    return suggestion == "measurement" and not count_up
+    return bool((distinct % 1).any() or (suggested_by(name) == "measurement" and not count_up))
 
 
 def _distinct(values: Codes, others: Codes) -> int:

@@ -34,6 +34,9 @@ def parse_column(text: list[str]) -> Variable:
     if _are_most(is_number):
         return _variable(text, "number", cells, values)
     if not _are_most(np.array([bool(_DATE.search(cell)) for cell in cells], bool)):
+        if 2 * is_number.sum() > len(cells):
+            odd = listing(np.array(cells)[~is_number].tolist(), 3)
+            return Variable(text, note=f"it has {odd} among its numbers, so each is a category")
         return Variable(text)
 
     values, *others = sorted(_date_readings(cells), key=_span)
