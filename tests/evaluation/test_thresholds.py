@@ -119,3 +119,21 @@ def test_calibration_is_statsmodels_logistic_regression():
     for ours, theirs in zip(calibration(table).values(), (slope, intercept), strict=True):
         assert astuple(ours) == pytest.approx((theirs.params[-1], *theirs.conf_int()[-1]), abs=0.01)
     assert calibration(replace(table, y=(odds > 0).astype(int))) == {}
+
+
+@pytest.mark.parametrize("count", [6, 10])
+def test_the_calibrations_intercept_covers_with_few_groups(count):
+    """Each group shifts its samples' log odds, and by symmetry the true intercept is 0."""
+    rng, covered = np.random.default_rng(count), []
+    for _ in range(4 * STUDIES):
+        groups = np.repeat(np.arange(count), rng.integers(10, 40, count))
+        odds = rng.normal(0, 1.5, len(groups))
+        chances = special.expit(odds + rng.normal(size=count)[groups])
+        y = (rng.random(len(groups)) < chances).astype(int)
+        stated = special.expit(2 * both(odds))
+        table = Scored.of(y, np.ones((1, len(y))), both(odds), probabilities=stated, groups=groups)
+        intercept = calibration(table)["calibration_intercept"]
+        covered.append(intercept.low <= 0 <= intercept.high)
+    print(f"{count} groups: {np.mean(covered):.1%} covered")
+    assert 0.93 < np.mean(covered) < 0.98
+    assert calibration(replace(table, groups=0 * groups))["calibration_intercept"].high == np.inf

@@ -1,7 +1,7 @@
 """`hilbertian predict`."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from itertools import chain
@@ -9,11 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
-from hilbertian.errors import InputError
+from hilbertian.errors import InputError, listing
 from hilbertian.model.file import load_model
 from hilbertian.model.predictions import Model, Predictions
+from hilbertian.model.trained import Trained
 from hilbertian.pairwise.strips import thread_count
-from hilbertian.readers.samples import Samples
+from hilbertian.readers.samples import Samples, Skipped, by_cause
 from hilbertian.report.spreadsheet import csv_writer
 
 
@@ -53,8 +54,29 @@ def predict(
                 write_terms(explanations.explained(model._trained, samples, batch.is_answered))
             seen.append(replace(batch, samples=[], decisions=batch.decisions[:, :1].copy()))
     sys.stdout.flush()
+    _print_skipped(each for batch in seen for each in batch.skipped)
+    if np.any(model._trained.predictor.offsets):
+        print(_threshold(model._trained), file=sys.stderr)
     for warning in model.doubts(seen):
         print(f"Warning: {warning}", file=sys.stderr)
+
+
+def _threshold(model: Trained) -> str:
+    """Say why the answer need not be the most probable class."""
+    if model.threshold is None:
+        return "The answers weigh all classes alike, so one need not be the most probable class."
+    name, probability = model.threshold
+    return f"The answer is {name!r} where p_{name} is above {probability:.3f}, the threshold."
+
+
+def _print_skipped(skipped: Iterable[Skipped]) -> None:
+    """Print one line for each cause, with the whole reason of its first sample."""
+    for cause, (first, *rest) in by_cause(skipped).items():
+        names = listing((each.sample for each in (first, *rest)), most=3)
+        if all(each.reason == first.reason for each in rest):
+            print(f"Skipped {names}: {first.reason}", file=sys.stderr)
+        else:
+            print(f"Skipped {names}: {cause} (the first: {first.reason})", file=sys.stderr)
 
 
 def answered(
@@ -73,8 +95,6 @@ def answered(
                 if "model" in note:  # the rest repeat what training found
                     said.add(note)
                     print(note, file=sys.stderr)
-            for skipped in batch.skipped:
-                print(f"Skipped {skipped.sample}: {skipped.reason}", file=sys.stderr)
             yield samples, batch
 
     batches, first = told(), []
@@ -82,4 +102,5 @@ def answered(
         first.append(batch)
         if batch[1].is_answered.any():
             return chain(first, batches)
+    _print_skipped(each for _, answers in first for each in answers.skipped)
     raise InputError(f"{path} holds no sample that this model can read.")

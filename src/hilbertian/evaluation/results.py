@@ -24,6 +24,7 @@ from hilbertian.learning.threshold import Threshold
 from hilbertian.learning.training import MAIN, Training
 from hilbertian.model.trained import Trained
 from hilbertian.readers.samples import Samples
+from hilbertian.readers.source import Source
 
 TEST = -1
 """The fold number of a test sample."""
@@ -55,7 +56,8 @@ def positive_class(task: Task, given: str | None) -> tuple[int, str] | None:
         return cases[0], "since the other is named like a control"
     sizes = np.bincount(task.y)
     if sizes[0] != sizes[1]:
-        return int(sizes.argmin()), "since it is the rarer one"
+        counts = f"{sizes.min():,} of the {sizes.sum():,} samples that were used"
+        return int(sizes.argmin()), f"since it is the rarer one, with {counts}"
     return 1, "since it is the last in sorted order"
 
 
@@ -242,6 +244,7 @@ class DatasetResults:
     panels: dict[int, list[Selected]] = field(default_factory=dict)  # by size
     depths: list[dict[str, int]] = field(default_factory=list)  # each repeat's, by thinned view
     keeps_depth: bool = False
+    source: Source | None = None  # the keys that read and chose the samples
     models: dict[str, Trained] = field(default_factory=dict)  # by what their file's name adds
 
     @cached_property

@@ -78,10 +78,27 @@ def calibration(scored: Scored) -> dict[str, Estimate]:
             point += (step := inverse @ X.T @ (y - p)) / max(abs(X @ step).max() / 3, 1)
             if abs(step).max() < 1e-9:
                 break
-        influence = np.bincount(scored.units, (y - p) * (X @ inverse[-1]))
-        reach = Z * np.sqrt(scored.inflation * max(influence @ influence, inverse[-1, -1]))
+        reach = _coefficient_reach(scored, y, p, X @ inverse[-1])
         found[name] = Estimate(*(point[-1] + np.array([0, -reach, reach])).tolist())
     return found
+
+
+def _coefficient_reach(scored: Scored, y: NDArray, p: Floats, gradient: Floats) -> float:
+    """Return half the width of a logistic coefficient's interval.
+
+    `p` is each row's fitted probability, and `gradient` how far its residual moves the coefficient.
+    """
+    influence = np.bincount(scored.units, (y - p) * gradient)
+    nominal = np.bincount(scored.units, p * (1 - p) * gradient**2)  # if the rows were independent
+    if scored.groups is None:
+        return Z * np.sqrt(scored.inflation * max(influence @ influence, nominal.sum()))
+    shares = nominal / nominal.sum()
+    if shares.max() == 1:
+        return np.inf
+    # The fit hides a group's own share of its variance (Bell and McCaffrey, 2002).
+    variance = max(influence**2 @ (1 / (1 - shares)), nominal.sum())
+    degrees = max(1 / float(shares @ shares) - 1, 1)
+    return t_quantile(degrees) * np.sqrt(scored.inflation * variance)
 
 
 def difference(one: Scored, other: Scored, measure: str) -> Difference:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hilbertian.learning.calibration import probabilities
 from hilbertian.learning.predictor import Predictor
 from hilbertian.learning.training import MAIN
 from hilbertian.model.novelty import Novelty
@@ -33,6 +34,16 @@ class Trained:
     views: dict[str, View] = field(default_factory=dict)  # the others
     roles: dict[str, list[str]] = field(default_factory=dict)  # the label, group and covariates
     positive: int | None = None  # of two classes
+
+    @property
+    def threshold(self) -> tuple[str, float] | None:
+        """Of two classes, the positive one and the probability above which it is the answer."""
+        if len(self.classes) != 2:
+            return None
+        positive = 1 if self.positive is None else self.positive
+        tied = -(np.zeros(2) + self.predictor.offsets)  # decisions that the offsets make equal
+        chances = probabilities(tied, self.predictor.temperature)
+        return self.classes[positive], float(chances[positive])
 
     def by_view(self) -> dict[str, View]:
         return {MAIN: View(self.plan, self.bins, self.seen, self.novelty), **self.views}

@@ -36,8 +36,20 @@ class Skipped:
     """A sample that was left out, and why."""
 
     sample: str
-    reason: str
+    reason: str  # its cause, and after a colon any detail that is this sample's own
     code: str = ""  # names the reason, where a check counts such samples
+
+    @property
+    def cause(self) -> str:
+        return self.reason.partition(": ")[0]
+
+
+def by_cause(skipped: Iterable[Skipped]) -> dict[str, list[Skipped]]:
+    """Sort skipped samples by their cause, the commonest first."""
+    causes: dict[str, list[Skipped]] = {}
+    for each in skipped:
+        causes.setdefault(each.cause, []).append(each)
+    return dict(sorted(causes.items(), key=lambda item: -len(item[1])))
 
 
 @dataclass(frozen=True)

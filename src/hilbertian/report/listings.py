@@ -1,6 +1,5 @@
 """The lists that the page shows, each sorted and cut to length: methods, bins and samples."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -13,7 +12,7 @@ from hilbertian.evaluation.results import DatasetResults, Method
 from hilbertian.evaluation.scored import Scored
 from hilbertian.readers.taxonomy import shortened
 
-_CONFUSIONS, _REASONS = 8, 10  # how many are listed
+_CONFUSIONS = 8  # how many are listed
 
 
 @dataclass(frozen=True)
@@ -74,14 +73,6 @@ def strata(results: DatasetResults) -> Iterator[tuple[str, NDArray[np.bool_]]]:
     numbers = results.task.strata()
     for number, name in enumerate(results.task.stratum_names()):
         yield name, numbers == number
-
-
-def skipped_by_reason(results: DatasetResults) -> list[tuple[str, list[str]]]:
-    """List the commonest reasons for leaving a sample out, each with its samples."""
-    samples = defaultdict(list)
-    for skipped in results.dataset.skipped:
-        samples[skipped.reason].append(skipped.sample)
-    return sorted(samples.items(), key=lambda item: -len(item[1]))[:_REASONS]
 
 
 def _largest(values: NDArray, most: int) -> list[int]:

@@ -143,6 +143,13 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else plural}"
 
 
+def with_article(words: str) -> str:
+    """Put `a` or `an` first. A capital that is followed by no small letter is said by its name."""
+    is_spelt_out = words[0].isupper() and not words[1:2].islower()
+    vowel_sounds = "AEFHILMNORSX" if is_spelt_out else "AEIOU"
+    return f"{'an' if words[0].upper() in vowel_sounds else 'a'} {words}"
+
+
 def series(words: Sequence[str]) -> str:
     """`a, b and c`."""
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))

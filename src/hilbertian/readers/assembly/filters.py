@@ -62,7 +62,7 @@ def filtered(samples: Samples, source: Source) -> Samples:
     )
     samples = samples.without(
         {
-            row: f"its total, {totals[row]:g}, is below `min_total`"
+            row: f"its total is below `min_total`: {totals[row]:g}"
             for row in np.flatnonzero(totals < source.min_total).tolist()
             if source.min_total
         }
@@ -104,7 +104,7 @@ def _in_classes(samples: Samples, classes: list[str]) -> Samples:
             )
     return samples.without(
         {
-            row: f"its class, {label!r}, is not in `classes`"
+            row: f"its class is not in `classes`: {label!r}"
             for row, label in enumerate(labels)
             if label not in wanted
         }
@@ -116,7 +116,7 @@ def _in_large_classes(samples: Samples, least: int) -> Samples:
     sizes = Counter(labels[row] for row in samples.trainable)
     return samples.without(
         {
-            row: f"its class, {label!r}, has {sizes[label]} samples: below `min_class_size`"
+            row: f"its class is below `min_class_size`: {label!r} has {sizes[label]} samples"
             for row, label in enumerate(labels)
             if sizes[label] < least
         }

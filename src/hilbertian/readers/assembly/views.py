@@ -23,7 +23,7 @@ def with_view(samples: Samples, name: str, view: Samples, *, insist: bool = True
             "view's `id` or `orientation`."
         )
     skipped = places_among(samples.ids, [each.sample for each in view.skipped])
-    reasons = {sample: f" ({view.skipped[at].reason})" for sample, at in skipped.items()}
+    reasons = {sample: f": {view.skipped[at].reason}" for sample, at in skipped.items()}
     samples = samples.without(
         {
             row: f"it lacks the view {name!r}{reasons.get(sample, '')}"

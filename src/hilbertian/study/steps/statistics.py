@@ -197,5 +197,6 @@ class Statistics(Step[tuple[Combination, "Comparison"]]):
             panels=combination.panels,
             depths=depths,
             keeps_depth=protocol.keeps_depth,
+            source=self.features.source,
             models=models,
         )
