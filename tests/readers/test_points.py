@@ -98,7 +98,7 @@ def test_a_view_says_why_it_lacks_a_sample(write, tmp_path, reasons):
     views = (("cells", Source("points", tmp_path / "cells")),)
     dataset = read_dataset(Source("table", tmp_path / "counts.csv", label="label", views=views))
     assert list(reasons(dataset)) == ["s0"]
-    assert "lacks the view 'cells' (its channels differ" in reasons(dataset)["s0"]
+    assert "lacks the view 'cells': its channels differ" in reasons(dataset)["s0"]
 
 
 def test_a_table_without_numbers_is_refused(write):
