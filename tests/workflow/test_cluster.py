@@ -188,7 +188,7 @@ def test_jobs_go_through_sbatch_and_give_the_tables_of_a_local_run(slurm, new_pr
     assert "_cv_gram_insight_model" in jobs[1]["Comment"]
     assert {job["JobState"] for job in jobs} == {"COMPLETED"}
     assert remote.tables() == local.tables()
-    assert "winner" in done.stdout
+    assert "Is there signal?" in done.stdout
     assert list(remote.folder.glob(f".snakemake/**/numba/{socket.gethostname()}/*/*.nbc"))
 
 

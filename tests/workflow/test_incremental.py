@@ -43,7 +43,7 @@ def test_no_change_runs_nothing(undisturbed):
     done = undisturbed.run()
     assert not done.computed
     assert "Nothing to be done" in done.screen
-    assert "The winner by cross-validation" in done.stdout
+    assert "Is there signal?" in done.stdout
     assert (undisturbed.results / "summary.csv").stat().st_mtime_ns == before
 
 

@@ -82,6 +82,7 @@ def test_from_four_cohorts_to_a_panel_its_validation_and_one_explanation(unpacke
 def test_views(unpacked):
     printed = follow(blocks("views.md"), folder := unpacked("views", "views/sinha"))
     assert all(name in printed for name in ("view:main", "view:metabolites"))
+    assert "Do the views together beat each alone?" in printed
     assert pd.read_csv(folder / "predictions.csv")["predicted"].notna().tolist() == [True] * 3
     model, new = load_model(folder / "stool/results/models/genera.h5"), folder / "new-genera.tsv"
     with pytest.raises(InputError, match="needs the view 'metabolites'"):

@@ -21,7 +21,7 @@ from hilbertian.readers.names import comparable, folded
 from hilbertian.readers.samples import Samples, concatenated
 from hilbertian.readers.source import Source
 from hilbertian.readers.tables.columns import matches
-from hilbertian.report.validation import write_validation
+from hilbertian.report.validation import Evaluated, write_validation
 from hilbertian.study.results_folder import publishing
 
 
@@ -63,10 +63,10 @@ def evaluate(
         positive=positive,
         groups=codes_of(dataset.groups) if dataset.groups else None,
     )
-    name, doubts = input_path.resolve().name.partition(".")[0], list(model.doubts(batches))
-    validation = validate(dataset, table, doubts)
+    validation = validate(dataset, table, list(model.doubts(batches)))
+    files = [path.resolve().name for path in (input_path, metadata) if path]
     with publishing(out, "evaluate") as folder:
-        text = write_validation(name, model_path.name, validation, folder)
+        text = write_validation(Evaluated(trained, model_path.name, files), validation, folder)
     print(f"{text}\nThe report and tables are in {out}")
 
 

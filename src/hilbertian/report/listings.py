@@ -1,7 +1,8 @@
 """The lists that the page shows, each sorted and cut to length: methods, bins and samples."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +11,7 @@ from hilbertian.evaluation.comparison import Comparison, MethodResult
 from hilbertian.evaluation.interpretation.mistakes import confusion
 from hilbertian.evaluation.results import DatasetResults, Method
 from hilbertian.evaluation.scored import Scored
+from hilbertian.readers.metadata import ColumnRole, Role
 from hilbertian.readers.taxonomy import shortened
 
 _CONFUSIONS = 8  # how many are listed
@@ -73,6 +75,14 @@ def strata(results: DatasetResults) -> Iterator[tuple[str, NDArray[np.bool_]]]:
     numbers = results.task.strata()
     for number, name in enumerate(results.task.stratum_names()):
         yield name, numbers == number
+
+
+def by_role(columns: Iterable[ColumnRole]) -> list[tuple[Role, str, list[str]]]:
+    """List each role and reason with the names of its columns, in the order of the roles."""
+    names: dict[tuple[Role, str], list[str]] = {}
+    for each in sorted(columns, key=lambda each: get_args(Role).index(each.role)):
+        names.setdefault((each.role, each.reason), []).append(each.column)
+    return [(role, reason, sharing) for (role, reason), sharing in names.items()]
 
 
 def _largest(values: NDArray, most: int) -> list[int]:

@@ -21,6 +21,8 @@ from hilbertian.evaluation.interpretation.importance import SHUFFLES
 from hilbertian.evaluation.interpretation.permanova import PERMUTATIONS
 from hilbertian.evaluation.measures import CALIBRATION, RATES
 from hilbertian.evaluation.results import DatasetResults
+from hilbertian.evaluation.signal.flips import FLIPS
+from hilbertian.readers.samples import by_cause
 from hilbertian.report import escape, findings, listings, verdict, wording
 from hilbertian.report.cross_tables import cross_tables
 from hilbertian.report.csv_files import csv_files
@@ -75,9 +77,12 @@ def write_page(page: str, figures: Mapping[str, bytes], folder: Path) -> None:
 
 
 def methods_paragraph(results: DatasetResults, comparison: Comparison) -> str:
-    sizes = {"TREES": TREES, "SHUFFLES": SHUFFLES, "PERMUTATIONS": PERMUTATIONS}
-    template = environment().get_template("paragraph.txt", globals=sizes)
-    return " ".join(template.render(results=results, comparison=comparison).split())
+    return paragraph("paragraph.txt", results=results, comparison=comparison)
+
+
+def paragraph(template: str, **facts: object) -> str:
+    """Render a template of plain text as one line."""
+    return " ".join(environment().get_template(template).render(**facts).split())
 
 
 @cache
@@ -92,6 +97,11 @@ def environment() -> jinja2.Environment:
     )
     jinja.globals.update(
         keys=keys,
+        FLIPS=FLIPS,
+        PERMUTATIONS=PERMUTATIONS,
+        SHUFFLES=SHUFFLES,
+        TREES=TREES,
+        by_cause=by_cause,
         SELECTED=keys.SELECTED,
         citation=CITATION,
         findings=findings,
@@ -110,6 +120,7 @@ def environment() -> jinja2.Environment:
         json_lines=lambda value: json.dumps(value, indent=2, ensure_ascii=False).split("\n"),
         number=wording.number,
         shell=shlex.quote,
+        thousands="{:,}".format,
         swatch=lambda name: name[:7] if re.match("#[0-9a-fA-F]{6} ", name) else None,
     )
     return jinja

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from hilbertian.evaluation.comparison import Compared, Comparison
 from hilbertian.evaluation.keys import SELECTED, Key
 from hilbertian.evaluation.results import DatasetResults, Method
-from hilbertian.report import listings, wording
+from hilbertian.report import listings, verdict, wording
 from hilbertian.report.published import COREL_CAVEAT, published_error
 
 
@@ -148,7 +148,9 @@ def _entries(results: DatasetResults, comparison: Comparison) -> Iterator[Entry]
 
 def _notes(compared: Compared, opening: str, shows_losses: bool) -> list[str]:
     subjects = defaultdict(list)
-    for results, _ in compared:
+    for results, comparison in compared:
+        if caveat := verdict.caveat(comparison.signal):
+            subjects[caveat.removesuffix(".")].append(results.name)
         if len(results.folds) > 1:
             subjects[f"{opening} {wording.splits(results)}"].append(results.name)
         if shows_losses and results.scoring != "error":

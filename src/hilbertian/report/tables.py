@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from hilbertian.evaluation.comparison import Compared, Comparison
-from hilbertian.evaluation.results import DatasetResults
-from hilbertian.report import escape, findings, typeset, verdict
+from hilbertian.evaluation.comparison import Compared
+from hilbertian.report import typeset
+from hilbertian.report.brief import verdict_text
 from hilbertian.report.csv_files import sheets
 from hilbertian.report.spreadsheet import write_csv
 from hilbertian.report.table_one import table_one
@@ -25,26 +25,3 @@ def write_tables(compared: Compared, folder: Path) -> None:
         texts["paper.md"] = typeset.markdown_beside_paper(table)
     for name, text in texts.items():
         (folder / name).write_text(text, encoding="utf-8")
-
-
-def verdict_text(compared: Compared) -> str:
-    """Return the text of verdict.txt: each data set's verdict, and then the table of methods."""
-    verdicts = [_verdict(results, comparison) for results, comparison in compared]
-    return "\n".join([*verdicts, typeset.plain_text(table_one(compared))])
-
-
-def _verdict(results: DatasetResults, comparison: Comparison) -> str:
-    notes = findings.notes_by_heading(comparison.findings)
-    warnings = findings.sentences(comparison.findings, "warning")
-    warnings += findings.sentences(comparison.findings, "minor")
-    paragraphs = [
-        f"{results.name}: {verdict.headline(results, comparison)}",
-        *(f"  {a.question} {a.answer} {a.evidence}" for a in verdict.answers(results, comparison)),
-        *(f"  {text}" for text in [verdict.operating_point(results, comparison)] if text),
-        *(f"  {name}: {text}" for name, text in notes.items()),
-        f"  It predicts {verdict.predicts(results)}. {verdict.methods(results, comparison)}",
-        *(f"  {text}" for text in [verdict.sharing(results)] if text),
-        *(f"  Warning: {text}" for text in warnings),
-        *(f"  Input: {note}" for note in verdict.notes(results)),
-    ]
-    return "".join(f"{escape.printable(paragraph)}\n" for paragraph in paragraphs)

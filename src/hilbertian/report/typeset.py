@@ -1,4 +1,4 @@
-"""The table of results as plain text, Markdown and LaTeX."""
+"""The table of results as Markdown and LaTeX."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -40,23 +40,6 @@ _LATEX_START = r"""% Compile this file by itself, or \input it. It needs no pack
   \begin{document}
 \fi
 \begingroup\scriptsize\setlength{\tabcolsep}{2.5pt}\renewcommand{\arraystretch}{1.2}"""
-
-
-def plain_text(table: Table) -> str:
-    def show(cell: Cell) -> str:
-        return f"{cell.error}{'*' if cell.is_winner else ''}"
-
-    def block(lines: list[list[str]], notes: Sequence[str]) -> str:
-        return "\n".join([_tabulated(lines, "plain"), "", *map(escape.printable, notes)]) + "\n"
-
-    blocks = []
-    if table.entries:
-        lines = [[*map(escape.printable, astuple(entry))] for entry in table.entries]
-        blocks.append(block([_LIST_HEADINGS, *lines], [_LIST_KEY, *table.entry_notes]))
-    if table.rows:
-        key = "Test errors. * marks the winner, chosen by cross-validation."
-        blocks.append(block(_grid(table, table.rows, show, escape.printable), [key, *table.notes]))
-    return "\n".join(blocks)
 
 
 def markdown(table: Table) -> str:
@@ -123,12 +106,9 @@ def _list_line(entry: Entry, quote: Callable[[str], str], bold: str) -> list[str
     return [dataset, method, measure, value, *rest]
 
 
-def _tabulated(lines: Sequence[Sequence[str]], style: str) -> str:
-    return tabulate(lines, "firstrow", style, disable_numparse=True)
-
-
 def _markdown(lines: Sequence[Sequence[str]], notes: Sequence[str]) -> str:
-    return "\n\n".join([_tabulated(lines, "github"), *map(escape.markdown, notes)]) + "\n"
+    table = tabulate(lines, "firstrow", "github", disable_numparse=True)
+    return "\n\n".join([table, *map(escape.markdown, notes)]) + "\n"
 
 
 def _markdown_error(cell: Cell) -> str:

@@ -1,24 +1,48 @@
 """The files of `hilbertian evaluate`: a saved model's answers on labelled data from elsewhere."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import astuple
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
-from hilbertian.evaluation.keys import SELECTED
+from hilbertian.evaluation.keys import MAJORITY, SELECTED
 from hilbertian.evaluation.measures import CALIBRATION
 from hilbertian.evaluation.statistics import Estimate
 from hilbertian.evaluation.validation import Validation
-from hilbertian.report import escape, findings, verdict, wording
+from hilbertian.model.trained import Trained
+from hilbertian.report import verdict, wording
+from hilbertian.report.brief import in_brief
 from hilbertian.report.csv_files import ESTIMATES, SCORES, estimate_rows, score_rows, skipped_rows
 from hilbertian.report.figures import answers, canvas, saved
-from hilbertian.report.page import environment, figure_files, write_page
+from hilbertian.report.page import environment, figure_files, paragraph, write_page
 from hilbertian.report.spreadsheet import write_csv
+from hilbertian.report.verdict import WordedAnswer
 from hilbertian.report.wording import counted, number
 
+_CONDITION = "These figures hold only if the model was not trained on these samples."
 
-def write_validation(name: str, model: str, validation: Validation, folder: Path) -> str:
+
+@dataclass(frozen=True)
+class Evaluated:
+    """What was tested on what. Files are given by their names alone, since a page is passed on."""
+
+    model: Trained
+    model_file: str
+    data_files: list[str]
+
+    @property
+    def name(self) -> str:
+        return self.data_files[0].partition(".")[0]
+
+    @property
+    def panel(self) -> list[str]:
+        """The bins of a model that is a panel, and otherwise none."""
+        return self.model.bins if self.model.plan.keeps_empty else []
+
+
+def write_validation(evaluated: Evaluated, validation: Validation, folder: Path) -> str:
     """Write the CSV files, verdict.txt and the page, and return the verdict."""
-    dataset, table = validation.dataset, validation.table
+    name, dataset, table = evaluated.name, validation.dataset, validation.table
     sheets = {
         "estimates.csv": (ESTIMATES, estimate_rows(validation.estimates)),
         "scores.csv": (SCORES, score_rows(table, dataset.labels)),
@@ -27,58 +51,57 @@ def write_validation(name: str, model: str, validation: Validation, folder: Path
     for file, (columns, rows) in sheets.items():
         write_csv(folder / file, ["dataset", *columns.split(",")], ((name, *row) for row in rows))
 
-    sentences = list(_sentences(model, validation))
-    text = f"{name}: " + "  ".join(f"{escape.printable(each)}\n" for _, each in sentences)
+    signal = verdict.signal(validation.signal, has_config=False) if validation.signal else None
+    accuracy = _accuracy(evaluated.model, validation)
+    calibration = _calibration(validation.estimates[SELECTED])
+    heading = f"{name}: {evaluated.model_file}, on {counted(len(table), 'sample')}."
+    ending = " ".join(filter(None, [wording.skipped(dataset.skipped), _CONDITION]))
+    text = in_brief(heading, signal, [accuracy, *calibration], validation.findings, ending)
     (folder / "verdict.txt").write_text(text, encoding="utf-8")
 
     with canvas.style():
         figures = saved(answers.figures(table, validation.estimates[SELECTED]))
+    facts = {
+        "evaluated": evaluated,
+        "validation": validation,
+        "data": dataset,
+        "class_sizes": sorted(Counter(dataset.labels).items()) if table.task.has_classes else [],
+    }
     template = environment().get_template("validation.html")
     page = template.render(
-        name=name,
-        model=model,
-        measure=validation.measure,
-        estimates=validation.estimates[SELECTED],
-        scored=table,
-        mistakes=validation.mistakes,
-        sentences=sentences,
+        **facts,
+        signal=signal,
+        accuracy=accuracy,
+        further=calibration,
+        condition=_CONDITION,
+        methods=paragraph("validation.txt", **facts),
         figures=figures,
         files=list(sheets),
-        data=dataset,
         slug="1",
     )
     write_page(page, figure_files(figures, "1"), folder)
     return text
 
 
-def _sentences(model: str, validation: Validation) -> Iterator[tuple[str, str]]:
-    """Yield each paragraph of the verdict, after its class in the page's style sheet."""
+def _accuracy(model: Trained, validation: Validation) -> WordedAnswer:
     measure, estimates = validation.measure, validation.estimates[SELECTED]
-    texts = [
-        f"On {counted(len(validation.table), 'sample')}, the {wording.title(measure)} of {model} "
-        f"is {number(estimates[measure].value, measure)} "
-        f"(95% interval {wording.interval(estimates[measure], measure)})."
-    ]
-    if validation.signal:
-        worded = verdict.signal(validation.signal)
-        texts.append(" ".join(astuple(worded)))
-    texts += filter(None, [verdict.rates(validation.table, estimates), _calibration(estimates)])
-    notes = findings.notes_by_heading(validation.findings, always=["Metadata"])
-    texts += [f"{heading}: {note}" for heading, note in notes.items()]
-    for text in texts:
-        yield "answer", text
-    for text in findings.sentences(validation.findings, "warning"):
-        yield "warning", f"Warning: {text}"
-    if skipped := len(validation.dataset.skipped):
-        yield "answer", f"Skipped {counted(skipped, 'sample')}; skipped.csv gives the reasons."
-    yield "answer", "These figures hold only if the model was not trained on these samples."
+    evidence = []
+    if validation.signal and validation.signal.answer == "confounded":
+        evidence.append("That may be owed to the confounding.")
+    if validation.signal and (guess := validation.estimates[MAJORITY].get(measure)):
+        evidence.append(f"Guessing gives {number(guess.value, measure)}.")
+    evidence += verdict.rates(validation.table, estimates)
+    evidence += filter(None, [verdict.threshold_value(model)])
+    answer = f"{verdict.figure(measure, estimates[measure])}."
+    return WordedAnswer("How well does the model predict?", answer, tuple(evidence))
 
 
-def _calibration(estimates: Mapping[str, Estimate]) -> str | None:
+def _calibration(estimates: Mapping[str, Estimate]) -> list[WordedAnswer]:
     if "calibration_slope" not in estimates:
-        return None
+        return []
     slope, intercept = (
         f"{number(estimates[name].value)} ({wording.interval(estimates[name])})"
         for name in CALIBRATION
     )
-    return f"Calibration: slope {slope} and intercept {intercept}, where 1 and 0 are ideal."
+    evidence = f"Slope {slope} and intercept {intercept}, where 1 and 0 are ideal."
+    return [WordedAnswer("How is it calibrated?", "", (evidence,))]

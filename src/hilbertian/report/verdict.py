@@ -1,5 +1,6 @@
-"""What a data set's results come to, in plain sentences."""
+"""What a data set's results come to: each question, with its answer in plain words."""
 
+import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -11,49 +12,37 @@ from hilbertian.evaluation.keys import (
     SELECTED,
     WITH_COVARIATES,
 )
-from hilbertian.evaluation.measures import RATES
 from hilbertian.evaluation.results import DatasetResults, Method, Signal
 from hilbertian.evaluation.scored import Scored
-from hilbertian.evaluation.statistics import Difference, Estimate
+from hilbertian.evaluation.statistics import Estimate
 from hilbertian.model.explanations import is_exact
-from hilbertian.report import wording
-from hilbertian.report.wording import counted, method_name, number, p_clause, series, title
+from hilbertian.model.trained import Trained
+from hilbertian.report import listings, wording
+from hilbertian.report.wording import counted, method_name, named, number, p_clause, series, title
 
 REPLIES: dict[Reply, str] = {
     "yes": "Yes.",
     "no": "No.",
-    "confounded": "Confounded.",
     "not clearly": "Not clearly.",
+    "confounded": "Only on confounded data.",
 }
+
+_MARKERS = 3  # how many the verdict names
 
 
 @dataclass(frozen=True)
 class WordedAnswer:
-    """A question and its answer, as the verdict shows them."""
+    """A question and its answer. A verdict that is short of room drops evidence, from the end."""
 
     question: str
-    answer: str  # a word or two
-    evidence: str
-
-
-def headline(results: DatasetResults, comparison: Comparison) -> str:
-    model = f"The saved model is {saved_model(results)}."
-    measure, estimate = title(comparison.measure), comparison.headlines[SELECTED]
-    if not comparison.is_defined:
-        return (
-            f"{model} Its {measure} is undefined, since no test set has two different labels. Make "
-            "the test sets larger, or choose another `scoring`."
-        )
-    return (
-        f"{model} Its test {measure} is {number(estimate.value)} "
-        f"(95% interval {wording.interval(estimate)}; {tested_on(results)})."
-    )
+    answer: str
+    evidence: tuple[str, ...] = ()  # sentences
 
 
 def predicts(results: DatasetResults) -> str:
     """Name the label, and its classes."""
     column = results.dataset.roles.get("label")
-    return f"{f'“{column[0]}”' if column else 'the label'} ({results.task.describe_answer()})"
+    return f"{named(column[:1]) if column else 'the label'} ({results.task.describe_answer()})"
 
 
 def tested_on(results: DatasetResults) -> str:
@@ -81,62 +70,123 @@ def saved_model(results: DatasetResults) -> str:
 
 
 def sharing(results: DatasetResults) -> str | None:
+    """Say whether sharing the model would share the training samples."""
     if (model := results.models.get("")) is None:
         return None
     if not any(member.holds_samples for member in model.predictor.members):
-        return "The model file holds no training sample, and needs no other file."
+        return "The model file holds no training sample."
+    file = f"models/{results.name}.training-samples.h5"
+    return f"The model needs {file}: share that only as you would the data."
+
+
+def signal(test: Signal, has_config: bool = True) -> WordedAnswer:
+    """Word the answer to whether there is signal. Only a config can declare a column harmless."""
+    question = "Is there signal?"
+    if test.answer != "confounded":
+        adjusted = f", adjusted for {named(test.adjusted_for)}" if test.adjusted_for else ""
+        evidence = f"{p_clause(test.p_value)}{adjusted}."
+        return WordedAnswer(question, f"{test.answer.capitalize()}.", (evidence,))
+    columns = test.confounded_by
+    cause = (
+        f"The samples do differ by label ({p_clause(test.p_unadjusted)}), but not clearly once "
+        f"adjusted ({p_clause(test.p_value)}): {named(columns)} can account for it."
+    )
+    advice = (
+        f"If {'these are effects' if columns[1:] else 'that is an effect'} of the label, set "
+        f"`{not_confounders_line(columns)}`."
+    )
+    return WordedAnswer(question, "Confounded.", (cause, advice) if has_config else (cause,))
+
+
+def not_confounders_line(columns: Sequence[str]) -> str:
+    """Return the config's line for these columns. Quoted, YAML reads even `no` or `1` as text."""
+    return f"not_confounders: {json.dumps(list(columns), ensure_ascii=False)}"
+
+
+def caveat(test: Signal) -> str | None:
+    """Say what a confounded answer means for every other figure."""
+    if test.answer != "confounded":
+        return None
     return (
-        "The model needs its training samples, which are kept apart in "
-        f"models/{results.name}.training-samples.h5. Share that file only as you would the data."
+        f"The study is confounded: any accuracy, win or association may be owed to "
+        f"{named(test.confounded_by)}, and not to the label."
     )
 
 
-def answers(results: DatasetResults, comparison: Comparison) -> list[WordedAnswer]:
-    """Word each answer, and the figures of the panel and the cohorts."""
-    words = {"signal": _signal, "baseline": _baseline, "covariates": _covariates, "views": _views}
-    return [
-        *(words[answer.question](results, comparison, answer) for answer in comparison.answers),
-        *_panel(results, comparison),
-        *_across_cohorts(comparison),
-    ]
+def figure(measure: str, estimate: Estimate) -> str:
+    """Word a measure with its interval."""
+    return (
+        f"{wording.sentence_case(title(measure))} {number(estimate.value, measure)} "
+        f"(95% interval {wording.interval(estimate, measure)})"
+    )
 
 
-def signal(test: Signal) -> WordedAnswer:
-    """Word the answer to whether there is signal."""
-    columns = series([f"“{column}”" for column in test.confounded_by])
-    if test.answer == "confounded":
-        evidence = (
-            f"The samples differ by label ({p_clause(test.p_unadjusted)}), but not beyond "
-            f"{columns} ({p_clause(test.p_value)})."
-        )
-    else:
-        evidence = f"The test gives {p_clause(test.p_value)}."
-    return WordedAnswer("Is there signal?", REPLIES[test.answer], evidence)
-
-
-def rates(
-    table: Scored, estimates: Mapping[str, Estimate], names: Sequence[str] = RATES
-) -> str | None:
-    """Word the sensitivity and the other rates of two classes."""
-    if len(table.classes) != 2:
-        return None
+def rates(table: Scored, estimates: Mapping[str, Estimate]) -> list[str]:
+    """Word the sensitivity and the specificity of two classes, as one sentence or none."""
     figures = [
-        f"{title(name)} {number(estimates[name].value)} ({wording.interval(estimates[name])})"
-        for name in names
+        f"{title(name)} {number(estimates[name].value)}"
+        for name in ("sensitivity", "specificity")
         if name in estimates
     ]
-    return f"For “{table.classes[table.positive]}”: {', '.join(figures)}."
+    if not figures:
+        return []
+    return [f"For {named([table.classes[table.positive]])}: {', '.join(figures)}."]
 
 
-def operating_point(results: DatasetResults, comparison: Comparison) -> str | None:
-    if results.sought is None:
-        return None
-    figures = rates(results.table(), comparison.estimates[SELECTED])
-    return f"{figures} {threshold(results)}"
+def accuracy(results: DatasetResults, comparison: Comparison) -> WordedAnswer:
+    """Word how well the saved model predicts: overall, beside guessing, and by cohort."""
+    question, measure = "How well does the model predict?", comparison.measure
+    if not comparison.is_defined:
+        return WordedAnswer(
+            question,
+            f"Its {title(measure)} is undefined.",
+            (
+                "No test set has two different labels.",
+                "Make the test sets larger, or choose another `scoring`.",
+            ),
+        )
+    evidence = []
+    if comparison.signal.answer == "confounded":
+        evidence.append("That may be owed to the confounding.")
+    if guess := comparison.estimates.get(MAJORITY, {}).get(measure):
+        evidence.append(f"Guessing gives {number(guess.value)}.")
+    if by_cohort := sorted(
+        (cohort.estimates[measure].value, cohort.name)
+        for cohort in comparison.cohorts
+        if measure in cohort.estimates
+    ):
+        (low, first), (high, last) = by_cohort[0], by_cohort[-1]
+        evidence.append(f"Cohorts run from {number(low)} ({first}) to {number(high)} ({last}).")
+    evidence += rates(results.table(), comparison.estimates[SELECTED])
+    answer = f"{figure(measure, comparison.headlines[SELECTED])}, on {wording.splits(results)}."
+    return WordedAnswer(question, answer, tuple(evidence))
+
+
+def further_answers(results: DatasetResults, comparison: Comparison) -> list[WordedAnswer]:
+    """Word the answers after those two: baselines, markers, covariates, a panel and views."""
+
+    def asked(question: str) -> list[Answer]:
+        return [answer for answer in comparison.answers if answer.question == question]
+
+    return [
+        *(_baseline(results, comparison, answer) for answer in asked("baseline")),
+        *_markers(results, comparison),
+        *(_covariates(results, comparison, answer) for answer in asked("covariates")),
+        *_panel(comparison),
+        *(_views(comparison, answer) for answer in asked("views")),
+    ]
+
+
+def threshold_value(model: Trained | None) -> str:
+    """Say at which probability a model of two classes answers with the positive one."""
+    if model is None or model.threshold is None:
+        return ""
+    name, probability = model.threshold
+    return f"The saved model answers “{name}” where its probability is above {number(probability)}."
 
 
 def threshold(results: DatasetResults) -> str:
-    """Say how the line between two classes was drawn, and which side is sought."""
+    """Say where the line between two classes lies, how it was drawn, and which side is sought."""
     assert results.sought
     aim, (positive, why) = results.threshold, results.sought
     line = {
@@ -144,10 +194,14 @@ def threshold(results: DatasetResults) -> str:
         "balanced": "The threshold weighs both classes alike.",
     }.get(
         aim.aim,
-        f"The threshold was set for a {aim.aim} of {aim.level:g}, without the test samples.",
+        f"Each split set its own threshold for a {aim.aim} of {aim.level:g}, without its test "
+        "samples.",
     )
     advice = "" if results.positive is not None else " Set `positive` to choose."
-    return f"{line} The positive class is “{results.classes[positive]}”, {why}.{advice}"
+    return (
+        f"{threshold_value(results.models.get(''))} {line} "
+        f"The positive class is “{results.classes[positive]}”, {why}.{advice}"
+    ).lstrip()
 
 
 def methods(results: DatasetResults, comparison: Comparison) -> str:
@@ -178,113 +232,69 @@ def methods(results: DatasetResults, comparison: Comparison) -> str:
     return " ".join(sentences)
 
 
-def notes(results: DatasetResults) -> list[str]:
-    """List what the reader found, and what it left out."""
-    texts = list(results.dataset.notes)
-    if results.dataset.skipped:
-        skipped = counted(len(results.dataset.skipped), "sample")
-        texts.append(f"Skipped {skipped}; skipped.csv gives the reasons.")
-    return texts
-
-
-def _measurements(results: DatasetResults) -> str:
-    return results.dataset.plan.declared_kind.words.samples
-
-
-def _against(measure: str, ours: float, name: str, theirs: float, difference: Difference) -> str:
-    figure = f"{wording.sentence_case(title(measure))} {number(ours, measure)}"
-    return f"{figure}, against {number(theirs, measure)} for {name}: {_significance(difference)}."
-
-
-def _significance(difference: Difference) -> str:
-    words = {
-        "yes": "significantly better",
-        "no": "significantly worse",
-        "not clearly": "not a significant difference",
-    }
-    return f"{words[is_beaten(difference)]} ({p_clause(difference.p_adjusted)})"
-
-
-def _doubt(answer: Answer) -> str:
-    """Return the sentence that follows the evidence of a confounded answer, or else nothing."""
-    if not answer.confounded_by:
-        return ""
-    names = series([f"“{column}”" for column in answer.confounded_by])
-    return (
-        f" But the label goes with {names}, and among samples that are alike in that, no "
-        "signal can be shown. So the model may have learnt that and not the label."
-    )
-
-
-def _signal(results: DatasetResults, comparison: Comparison, answer: Answer) -> WordedAnswer:
-    assert comparison.signal
-    return signal(comparison.signal)
-
-
 def _baseline(results: DatasetResults, comparison: Comparison, answer: Answer) -> WordedAnswer:
     assert answer.baseline
-    name, test = (
-        wording.baseline_name(results, answer.baseline),
-        comparison.baselines[answer.baseline],
-    )
     ours, theirs = (comparison.headlines[key].value for key in (SELECTED, answer.baseline))
-    evidence = _against(comparison.measure, ours, name, theirs, test)
-    return WordedAnswer(f"Does it beat {name}?", REPLIES[answer.reply], evidence)
+    p_value = comparison.baselines[answer.baseline].p_adjusted
+    return WordedAnswer(
+        f"Does it beat {wording.baseline_name(results, answer.baseline)}?",
+        REPLIES[answer.reply],
+        (f"{number(ours)} against {number(theirs)} ({p_clause(p_value)}).",),
+    )
+
+
+def _markers(results: DatasetResults, comparison: Comparison) -> Iterator[WordedAnswer]:
+    if results.importance is None:
+        return
+    question = "What are the first markers?"
+    if comparison.signal.answer != "yes":
+        reason = "confounded" if comparison.signal.answer == "confounded" else "not clear"
+        yield WordedAnswer(question, f"None, since the signal is {reason}.")
+        return
+    top = listings.top_bins(results, _MARKERS)
+    ranked = sorted(
+        ((label, each) for label, bins in top.items() for each in bins),
+        key=lambda pair: -pair[1].importance,
+    )
+    by_label: dict[str | None, list[str]] = {}
+    for label, each in ranked[:_MARKERS]:
+        amount = "more" if each.direction > 0 else "less"
+        by_label.setdefault(label, []).append(f"{amount} {named([each.short])}")
+    clauses = [
+        f"{series(bins)} for {results.task.words.higher if label is None else named([label])}"
+        for label, bins in by_label.items()
+    ]
+    text = wording.sentence_case("; ".join(clauses)) or "None stands out from shuffled labels"
+    yield WordedAnswer(question, "", (f"{text}.",))
 
 
 def _covariates(results: DatasetResults, comparison: Comparison, answer: Answer) -> WordedAnswer:
     assert comparison.added
-    measure, name = covariates_measure(results), wording.baseline_name(results, COVARIATES_ALONE)
+    measure = covariates_measure(results)
     both = comparison.estimates[WITH_COVARIATES][measure]
     alone = comparison.estimates[COVARIATES_ALONE][measure]
-    return WordedAnswer(
-        f"Do the {_measurements(results)} add to the covariates?",
-        REPLIES[answer.reply],
-        f"{title(measure)} {number(both.value)} with both, against {number(alone.value)} for "
-        f"{name} ({p_clause(comparison.added.p_value)}).{_doubt(answer)}",
+    evidence = (
+        f"{title(measure)} {number(both.value)} with them, {number(alone.value)} without "
+        f"({p_clause(comparison.added.p_value)})."
     )
+    samples = results.dataset.plan.declared_kind.words.samples
+    return WordedAnswer(f"Do the {samples} add to the covariates?", REPLIES[answer.reply], (evidence,))
 
 
-def _views(results: DatasetResults, comparison: Comparison, answer: Answer) -> WordedAnswer:
-    measure, estimates = comparison.measure, comparison.estimates
-    best = min(comparison.views.values(), key=lambda test: test.value)
-    alone = [f"{number(estimates[key][measure].value)} for {key.view}" for key in comparison.views]
-    return WordedAnswer(
-        "Do the views together beat each alone?",
-        REPLIES[answer.reply],
-        f"{wording.sentence_case(title(measure))} {number(estimates[SELECTED][measure].value)} "
-        f"together, against {series(alone)} ({p_clause(best.p_value)} against the best of them).",
-    )
-
-
-def _panel(results: DatasetResults, comparison: Comparison) -> Iterator[WordedAnswer]:
+def _panel(comparison: Comparison) -> Iterator[WordedAnswer]:
     if comparison.panels and comparison.is_defined:
-        size, method = max(comparison.panels), LARGEST_PANEL
-        estimates, test = comparison.estimates[method], comparison.others[method]
-        reverse = Difference(-test.value, test.p_value, test.p_adjusted)
-        evidence = (
-            f"Against {number(comparison.headlines[SELECTED].value)} for the model on all bins, "
-            f"that is {_significance(reverse)}."
-        )
-        measure = comparison.measure
+        measure, test = comparison.measure, comparison.others[LARGEST_PANEL]
+        value = comparison.estimates[LARGEST_PANEL][measure].value
+        relation = {"yes": "Worse", "no": "Better", "not clearly": "Not clearly different"}
         yield WordedAnswer(
-            f"How well does a panel of {counted(size, 'bin')} do?",
-            f"{wording.sentence_case(title(measure))} {number(estimates[measure].value)}.",
-            " ".join(filter(None, [evidence, rates(results.table(method), estimates, RATES[:2])])),
+            f"How well does a panel of {counted(max(comparison.panels), 'bin')} do?",
+            f"{wording.sentence_case(title(measure))} {number(value)}.",
+            (f"{relation[is_beaten(test)]} ({p_clause(test.p_adjusted)}).",),
         )
 
 
-def _across_cohorts(comparison: Comparison) -> Iterator[WordedAnswer]:
-    measure = comparison.measure
-    values = sorted(
-        (cohort.estimates[measure].value, cohort.name)
-        for cohort in comparison.cohorts
-        if measure in cohort.estimates
-    )
-    if values:
-        (low, first), (high, last) = values[0], values[-1]
-        yield WordedAnswer(
-            "How much do the cohorts differ?",
-            f"By {number(high - low)}.",
-            f"The {title(measure)} runs from {number(low)} in {first} to {number(high)} in {last}.",
-        )
+def _views(comparison: Comparison, answer: Answer) -> WordedAnswer:
+    best, test = min(comparison.views.items(), key=lambda item: item[1].value)
+    value = comparison.estimates[best][comparison.measure].value
+    evidence = f"The best, {best.view}, gives {number(value)} ({p_clause(test.p_adjusted)})."
+    return WordedAnswer("Do the views together beat each alone?", REPLIES[answer.reply], (evidence,))

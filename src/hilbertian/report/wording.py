@@ -10,6 +10,9 @@ from hilbertian.evaluation.measures import MEASURES
 from hilbertian.evaluation.results import DatasetResults, Method
 from hilbertian.evaluation.statistics import Estimate
 from hilbertian.learning.training import ALL, MAIN
+from hilbertian.readers.samples import Skipped, by_cause
+
+_MOST_NAMED = 4  # a longer list is cut short
 
 _BASELINES = {
     "random_forest": "a random forest",
@@ -148,6 +151,26 @@ def with_article(words: str) -> str:
     is_spelt_out = words[0].isupper() and not words[1:2].islower()
     vowel_sounds = "AEFHILMNORSX" if is_spelt_out else "AEIOU"
     return f"{'an' if words[0].upper() in vowel_sounds else 'a'} {words}"
+
+
+def shortened(names: Sequence[str], most: int = _MOST_NAMED) -> list[str]:
+    """Return at most so many items, of which the last may count the rest."""
+    if len(names) <= most:
+        return list(names)
+    return [*names[: most - 1], f"{len(names) - most + 1} more"]
+
+
+def named(names: Sequence[str]) -> str:
+    """Quote a few of the user's names, and count the rest."""
+    return series(shortened([f"“{name}”" for name in names]))
+
+
+def skipped(samples: Sequence[Skipped]) -> str:
+    """Count the skipped samples of the commonest causes, in one sentence or none."""
+    causes = [f"{len(each):,} ({cause})" for cause, each in by_cause(samples).items()]
+    if len(causes) > _MOST_NAMED:
+        causes[_MOST_NAMED - 1 :] = ["others that skipped.csv lists"]
+    return f"Samples skipped: {series(causes)}." if causes else ""
 
 
 def series(words: Sequence[str]) -> str:

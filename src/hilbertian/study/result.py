@@ -10,8 +10,8 @@ from hilbertian.cache.locks import locked
 from hilbertian.errors import suggestion
 from hilbertian.evaluation.results import Signal
 from hilbertian.model.predictions import Model
+from hilbertian.report.brief import verdict_text
 from hilbertian.report.csv_files import sheets
-from hilbertian.report.tables import verdict_text
 from hilbertian.study.outputs import OUTPUTS, load_results, publish
 from hilbertian.study.plan import Plan
 from hilbertian.study.provenance import provenance
