@@ -20,7 +20,6 @@ class Answer:
     question: Question
     reply: Reply
     baseline: BaselineKey | None = None  # the one that the question `baseline` is about
-    confounded_by: tuple[str, ...] = ()  # the columns that keep the reply from being yes
 
 
 def is_beaten(difference: Difference) -> Reply:
@@ -31,7 +30,12 @@ def is_beaten(difference: Difference) -> Reply:
 
 
 def answer_signal(signal: Signal) -> Answer:
-    return Answer("signal", signal.answer, confounded_by=signal.confounded_by)
+    return Answer("signal", signal.answer)
+
+
+def answer_baseline(baseline: BaselineKey, test: Difference, signal: Signal | None) -> Answer:
+    """Say whether the model beats a baseline, given that one's loss less the model's."""
+    return Answer("baseline", _unless_confounded(is_beaten(test), signal), baseline)
 
 
 def answer_covariates(added: Added, lowers_loss: bool, signal: Signal | None) -> Answer:
@@ -42,13 +46,18 @@ def answer_covariates(added: Added, lowers_loss: bool, signal: Signal | None) ->
     if not lowers_loss or added.p_value >= LEVEL:
         return Answer("covariates", "not clearly")
     if signal and signal.answer != "yes":
-        return Answer("covariates", "not clearly", confounded_by=signal.confounded_by)
+        return Answer("covariates", signal.answer)
     return Answer("covariates", "yes")
 
 
-def answer_views(views: Collection[Difference]) -> Answer:
+def answer_views(views: Collection[Difference], signal: Signal | None) -> Answer:
     """Say whether the views together beat each alone. Only the best view can make it a no."""
     if all(is_beaten(view) == "yes" for view in views):
-        return Answer("views", "yes")
+        return Answer("views", _unless_confounded("yes", signal))
     best = min(views, key=lambda view: view.value)
     return Answer("views", "no" if is_beaten(best) == "no" else "not clearly")
+
+
+def _unless_confounded(reply: Reply, signal: Signal | None) -> Reply:
+    """A win on confounded data may be a win at recognising the confounder."""
+    return "confounded" if reply == "yes" and signal and signal.answer == "confounded" else reply

@@ -12,10 +12,10 @@ import numpy as np
 from hilbertian.evaluation import checks, ranking
 from hilbertian.evaluation.answers import (
     Answer,
+    answer_baseline,
     answer_covariates,
     answer_signal,
     answer_views,
-    is_beaten,
 )
 from hilbertian.evaluation.checks.added import Added, added_signal
 from hilbertian.evaluation.checks.confounders import Confounder, confounders
@@ -206,7 +206,7 @@ def _answers(results: DatasetResults, comparison: Comparison) -> Iterator[Answer
     if comparison.is_defined:
         for baseline, test in comparison.baselines.items():
             if baseline not in (MAJORITY, COVARIATES_ALONE):  # each has a question of its own
-                yield Answer("baseline", is_beaten(test), baseline)
+                yield answer_baseline(baseline, test, comparison.signal)
 
     measure = covariates_measure(results)
     both = comparison.estimates.get(WITH_COVARIATES, {}).get(measure)
@@ -216,7 +216,7 @@ def _answers(results: DatasetResults, comparison: Comparison) -> Iterator[Answer
         yield answer_covariates(comparison.added, lowers_loss, comparison.signal)
 
     if comparison.views and comparison.is_defined:
-        yield answer_views(comparison.views.values())
+        yield answer_views(comparison.views.values(), comparison.signal)
 
 
 def covariates_measure(results: DatasetResults) -> str:

@@ -38,7 +38,7 @@ def _verdict(results: DatasetResults, comparison: Comparison) -> str:
     heading = f"{results.name}: {verdict.predicts(results)}, from {counted(samples, 'sample')}"
     return in_brief(
         heading + (f" ({skipped:,} more were skipped)." if skipped else "."),
-        verdict.signal(comparison.signal),
+        verdict.signal(comparison.signal) if comparison.signal else None,
         [verdict.accuracy(results, comparison), *verdict.further_answers(results, comparison)],
         comparison.findings,
         verdict.sharing(results),
@@ -65,6 +65,7 @@ def in_brief(
             continue
         lines.append([(_ALWAYS, opening), *evidence])
     lines += [[(_WARNING, f"Warning: {text}")] for text in findings.gists(found, "doubtful")]
+    lines += [[(_EVIDENCE, text)] for text in findings.gists(found, "not checked")]
     lines += [[(_GUARD, text)] for text in findings.gists(found, "acted on")]
     sentences = [_Sentence(line, *each) for line, parts in enumerate(lines) for each in parts]
 

@@ -32,8 +32,8 @@ Parts = tuple[str, str]
 
 NOTHING_FOUND = {
     "Depth": "The samples have no totals that differ, so there is no depth to learn.",
-    "Subjects": "Nothing shows that samples are related, so each was taken to be independent.",
-    "Metadata": "No column that could be a confounder goes with the label.",
+    "Subjects": "The samples were taken to be independent.",
+    "Metadata": "No possible confounder goes clearly with the label.",
     "Copies": "No sample is a copy of another.",
 }
 """The checks that every report has, and what each says when it has found nothing."""
@@ -209,37 +209,42 @@ def _groups_allowed_for(groups: int) -> str:
     return f"The intervals allow for {counted(groups, 'group')} of related samples."
 
 
-@words_for("no_metadata", "Metadata")
+@words_for("no_metadata", "Metadata", "not checked")
 def _no_metadata() -> str:
-    return "There is none besides the label, so no batch or site could be checked."
+    return "No column gives a batch, a site or the like, so confounding could not be checked."
 
 
-@words_for("confounded", "Metadata")
-def _confounded(columns: list[str], has_config: bool) -> str:
-    whose = "their" if len(columns) > 1 else "its"
-    text = (
-        f"The label goes with {_named(columns)}, and no signal can be shown within {whose} levels."
-    )
+@words_for("confounded", "Metadata", in_verdict=False)
+def _confounded(columns: list[str], has_config: bool) -> Parts:
     advice = "If a column is an effect of the label and no cause, list it under `not_confounders`."
-    return f"{text} {advice}" if has_config else text
+    gist = f"The label goes with {named(columns)}, and no signal can be shown beyond that."
+    return gist, advice if has_config else ""
 
 
-@words_for("confounder_passed", "Metadata")
-def _confounder_passed(columns: list[str]) -> str:
-    return f"The label goes with {_named(columns)}, which cannot explain what the model finds."
+@words_for("label_given_in_cohort", "Metadata")
+def _label_given_in_cohort(column: str, cohorts: list[str]) -> str:
+    return f"In {series(shortened(cohorts))}, “{column}” alone gives the label."
 
 
-@words_for("label_restated", "Metadata")
-def _label_restated(columns: list[str]) -> str:
+@words_for("confounder_passed", "Metadata", "acted on", in_verdict=False)
+def _confounder_passed(columns: list[str]) -> Parts:
     return (
-        f"The label nearly follows from {_named(columns)}. That was taken for another way to say "
-        "it; if it is a batch or a site, no analysis can tell the two apart."
+        f"The test of signal allows for the label’s link to {named(columns)}.",
+        "The model’s accuracy is not adjusted for that.",
     )
 
 
-@words_for("label_given_in_cohort", "Metadata", brief=True)
-def _label_given_in_cohort(column: str, cohorts: list[str]) -> str:
-    return f"In {series(cohorts)}, “{column}” alone gives the label."
+@words_for("declared_effects", "Metadata", "not checked")
+def _declared_effects(columns: list[str]) -> str:
+    return f"Nothing was adjusted for {named(columns)}, as `not_confounders` says."
+
+
+@words_for("label_restated", "Metadata", "not checked", in_verdict=False)
+def _label_restated(columns: list[str]) -> Parts:
+    return (
+        f"Taken to describe the label, and not adjusted for: {named(columns)}.",
+        "If that is a batch or a site, no analysis can tell it from the label.",
+    )
 
 
 @words_for("copies_dropped", "Copies", "acted on")

@@ -86,8 +86,8 @@ def write_validation(evaluated: Evaluated, validation: Validation, folder: Path)
 def _accuracy(model: Trained, validation: Validation) -> WordedAnswer:
     measure, estimates = validation.measure, validation.estimates[SELECTED]
     evidence = []
-    if validation.signal and validation.signal.answer == "confounded":
-        evidence.append("That may be owed to the confounding.")
+    if verdict.caveat(validation.signal):
+        evidence.append(verdict.CONFOUNDED_FIGURE)
     if validation.signal and (guess := validation.estimates[MAJORITY].get(measure)):
         evidence.append(f"Guessing gives {number(guess.value, measure)}.")
     evidence += verdict.rates(validation.table, estimates)

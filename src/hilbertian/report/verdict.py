@@ -9,6 +9,7 @@ from hilbertian.evaluation.comparison import Comparison, covariates_measure
 from hilbertian.evaluation.keys import (
     COVARIATES_ALONE,
     LARGEST_PANEL,
+    MAJORITY,
     SELECTED,
     WITH_COVARIATES,
 )
@@ -26,6 +27,8 @@ REPLIES: dict[Reply, str] = {
     "not clearly": "Not clearly.",
     "confounded": "Only on confounded data.",
 }
+
+CONFOUNDED_FIGURE = "That may be owed to the confounding."
 
 _MARKERS = 3  # how many the verdict names
 
@@ -103,9 +106,9 @@ def not_confounders_line(columns: Sequence[str]) -> str:
     return f"not_confounders: {json.dumps(list(columns), ensure_ascii=False)}"
 
 
-def caveat(test: Signal) -> str | None:
+def caveat(test: Signal | None) -> str | None:
     """Say what a confounded answer means for every other figure."""
-    if test.answer != "confounded":
+    if test is None or test.answer != "confounded":
         return None
     return (
         f"The study is confounded: any accuracy, win or association may be owed to "
@@ -146,8 +149,8 @@ def accuracy(results: DatasetResults, comparison: Comparison) -> WordedAnswer:
             ),
         )
     evidence = []
-    if comparison.signal.answer == "confounded":
-        evidence.append("That may be owed to the confounding.")
+    if caveat(comparison.signal):
+        evidence.append(CONFOUNDED_FIGURE)
     if guess := comparison.estimates.get(MAJORITY, {}).get(measure):
         evidence.append(f"Guessing gives {number(guess.value)}.")
     if by_cohort := sorted(
@@ -244,7 +247,7 @@ def _baseline(results: DatasetResults, comparison: Comparison, answer: Answer) -
 
 
 def _markers(results: DatasetResults, comparison: Comparison) -> Iterator[WordedAnswer]:
-    if results.importance is None:
+    if results.importance is None or comparison.signal is None:
         return
     question = "What are the first markers?"
     if comparison.signal.answer != "yes":
@@ -278,7 +281,9 @@ def _covariates(results: DatasetResults, comparison: Comparison, answer: Answer)
         f"({p_clause(comparison.added.p_value)})."
     )
     samples = results.dataset.plan.declared_kind.words.samples
-    return WordedAnswer(f"Do the {samples} add to the covariates?", REPLIES[answer.reply], (evidence,))
+    return WordedAnswer(
+        f"Do the {samples} add to the covariates?", REPLIES[answer.reply], (evidence,)
+    )
 
 
 def _panel(comparison: Comparison) -> Iterator[WordedAnswer]:
@@ -297,4 +302,6 @@ def _views(comparison: Comparison, answer: Answer) -> WordedAnswer:
     best, test = min(comparison.views.items(), key=lambda item: item[1].value)
     value = comparison.estimates[best][comparison.measure].value
     evidence = f"The best, {best.view}, gives {number(value)} ({p_clause(test.p_adjusted)})."
-    return WordedAnswer("Do the views together beat each alone?", REPLIES[answer.reply], (evidence,))
+    return WordedAnswer(
+        "Do the views together beat each alone?", REPLIES[answer.reply], (evidence,)
+    )

@@ -10,8 +10,10 @@ from hilbertian.readers.samples import Samples
 
 
 def check_metadata(results: DatasetResults, comparison: Comparison) -> Iterator[Finding]:
-    """Report the columns that go with the label."""
-    return metadata_findings(results.dataset, comparison.confounders, has_config=True)
+    """Report the columns that go with the label, and those that the config exempts."""
+    yield from metadata_findings(results.dataset, comparison.confounders, has_config=True)
+    if results.not_confounders:
+        yield Finding("declared_effects", "note", {"columns": list(results.not_confounders)})
 
 
 def metadata_findings(
