@@ -21,7 +21,9 @@ from hilbertian.evaluation.results import (
     Insight,
     Method,
     Selected,
+    Signal,
 )
+from hilbertian.readers.metadata import ColumnRole
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.samples import Samples, Skipped
 
@@ -137,6 +139,7 @@ def _results(
             twin=twin,
         ),
         selected=_winners(evaluations),
+        signal=Signal("yes", 0.001, 0.001, samples=n, units=n),
         importance=Importance(*(csr_array(each * (figures[0] > 0)) for each in figures)),
     )
     members = [vars(method) | {"weight": 1.0} for method in results.selected[0].weights]
@@ -160,6 +163,9 @@ def _recommended(name="gut", classes=("cancer", "control"), cohorts=False, **cha
         bins=[f"k__Bacteria|g__Genus{i}|s__Genus{i}_species" for i in range(30)],
         roles={"covariates": ["age", "sex"], "label": ["diagnosis"]},
         obs={"age": ["50"] * 150, "sex": ["f"] * 150},
+        column_roles=tuple(
+            ColumnRole(name, "covariate", "`covariates` names it") for name in ("age", "sex")
+        ),
         cohorts=[f"study {r}" for r in results.folds.argmin(axis=0)] if cohorts else None,
     )
     settings = {

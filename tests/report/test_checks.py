@@ -15,9 +15,11 @@ import pytest
 from hilbertian.cache.hdf5 import load, save
 from hilbertian.evaluation.checks.independence import COPY, SHARED
 from hilbertian.evaluation.comparison import all_checks, compare
-from hilbertian.evaluation.keys import DEPTH_ALONE, ViewKey
-from hilbertian.evaluation.results import Association, Method
+from hilbertian.evaluation.keys import DEPTH_ALONE, BaselineKey, ViewKey
+from hilbertian.evaluation.results import Method, Signal
+from hilbertian.evaluation.scored import Scored
 from hilbertian.evaluation.validation import validate
+from hilbertian.readers.metadata import ColumnRole
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.samples import Skipped
 from hilbertian.report.findings import WORDINGS, sentences
@@ -32,8 +34,13 @@ def with_samples(results, **changes):
     return replace(results, dataset=replace(results.dataset, **changes))
 
 
-def with_column(results, name, cells):
-    return with_samples(results, obs={name: [str(cell) for cell in cells]})
+def with_column(results, name, cells, role="nuisance"):
+    roles = (ColumnRole(name, role, ""),)
+    return with_samples(results, obs={name: [str(cell) for cell in cells]}, column_roles=roles)
+
+
+def confounded(results):
+    return replace(results, signal=Signal("confounded", 0.4, 0.001, ("batch",), ("batch",)))
 
 
 def with_scores(results, classes):
@@ -76,13 +83,22 @@ def faults(clean, altered):
             with_samples(deep, plan=ReadPlan("texts")),
             "depth_score note, depth_apart_from_content note",
         ),
+        (
+            replace(in_cohorts, others={DEPTH_ALONE: with_scores(clean, 1 - y).selected}),
+            "depth_score note, depth_by_cohort note, depth_in_cohort note, "
+            "depth_apart_from_label note",
+        ),
         (replace(clean, depths=[{"main": 9}] * 5), "thinned note"),
         (with_samples(clean, groups=GROUPS), "groups_given note"),
         (with_samples(clean, groups=GROUPS, grouped_by="the ids"), "groups_found note"),
-        (with_samples(clean, obs={}), "no_metadata note"),
-        (with_column(with_scores(clean, batch), "batch", batch), "confounded note"),
+        (with_samples(clean, obs={}, column_roles=()), "no_metadata note"),
+        (confounded(with_column(clean, "batch", batch)), "confounded note"),
+        (replace(clean, not_confounders=("sex",)), "declared_effects note"),
         (with_column(with_scores(clean, y), "batch", batch), "confounder_passed note"),
-        (with_column(clean, "diagnosis", y), "label_restated note"),
+        (
+            with_column(clean, "stage", y, "describes the label"),
+            "no_metadata note, label_restated note",
+        ),
         (
             with_column(with_scores(in_cohorts, y), "sampled", (cohorts == 2) & (y == 0)),
             "confounder_passed note, label_given_in_cohort note",
@@ -134,12 +150,19 @@ def test_skipped_samples_are_counted_by_their_code(clean):
     assert (facts["copies_dropped"]["count"], facts["groups_found"]["dropped"]) == (1, 2)
 
 
-def test_a_confounder_is_named_in_the_answer_that_it_blocks(clean):
-    batch = clean.y ^ (np.random.default_rng(0).random(150) < 0.1)
-    results = with_scores(clean, batch)
-    assert compare(results).signal_answer.reply == "yes"
-    answer = compare(with_column(results, "batch", batch)).signal_answer
-    assert (answer.reply, answer.confounded_by) == ("not clearly", ("batch",))
+def test_no_win_is_a_yes_on_confounded_data(clean):
+    right, wrong = (with_scores(clean, y) for y in (clean.y, 1 - clean.y))
+    lasso = [
+        replace(run, decision=split.decision)
+        for run, split in zip(clean.evaluations[JS], wrong.selected, strict=True)
+    ]
+    results = replace(
+        right,
+        evaluations=clean.evaluations | {BaselineKey("lasso"): lasso},
+        others={ViewKey("a"): wrong.selected},
+    )
+    assert [each.reply for each in compare(results).answers] == ["yes"] * 3
+    assert [each.reply for each in compare(confounded(results)).answers] == ["confounded"] * 3
 
 
 @pytest.mark.parametrize(
@@ -154,22 +177,14 @@ def test_the_views_together_must_beat_each_alone(clean, errors, reply):
     assert (answer.question, answer.reply) == ("views", reply)
 
 
-@pytest.mark.parametrize(
-    ("overall", "within", "reply"),
-    [(0.01, 0.01, "yes"), (0.01, 0.3, "not clearly"), (0.3, 0.01, "not clearly")],
-)
-def test_an_association_must_also_hold_within_a_suspect_column(clean, overall, within, reply):
-    test = Association("plain", "omnibus", "", np.nan, overall)
-    tests = [test, replace(test, p_value=within, within="batch")]
-    answer = compare(replace(clean, associations=tests)).answers[-1]
-    assert (answer.question, answer.reply) == ("association", reply)
-
-
 def test_a_validation_has_its_answer_and_findings(clean):
-    table = with_scores(clean, clean.y).table()
+    scores = np.eye(2)[clean.y] + np.random.default_rng(0).normal(0, 0.1, (150, 2))
+    table = Scored.of(clean.y, np.ones((1, 150), bool), scores, classes="ab")
     validation = validate(clean.dataset, table, [])
-    assert (validation.signal[0].reply, validation.findings) == ("yes", [])
-    doubtful = validate(replace(clean.dataset, obs={}, groups=GROUPS), table, ["odd"])
+    assert (validation.signal.answer, validation.findings) == ("yes", [])
+    doubtful = validate(
+        replace(clean.dataset, obs={}, column_roles=(), groups=GROUPS), table, ["odd"]
+    )
     codes = [each.code for each in doubtful.findings]
     assert codes == ["no_metadata", "groups_allowed_for", "input_warning"]
 
@@ -178,7 +193,7 @@ _RENDER = """
 import pickle, sys
 from hilbertian.evaluation.comparison import compare_all
 from hilbertian.report.page import render_report
-from hilbertian.report.tables import verdict_text
+from hilbertian.report.brief import verdict_text
 compared = compare_all(pickle.load(sys.stdin.buffer))
 page, _ = render_report(compared[:1], {})
 pickle.dump([verdict_text(compared[:1]), page, verdict_text(compared[1:])], sys.stdout.buffer)

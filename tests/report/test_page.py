@@ -13,8 +13,10 @@ from sklearn.calibration import calibration_curve
 
 from hilbertian.evaluation.comparison import compare, compare_all
 from hilbertian.evaluation.interpretation.mistakes import confusion, worst_mistakes
-from hilbertian.evaluation.results import TEST, Importance, Insight, Method
+from hilbertian.evaluation.results import TEST, Importance, Insight, Method, Signal
 from hilbertian.evaluation.scored import Scored
+from hilbertian.readers.samples import Skipped
+from hilbertian.readers.source import Source
 from hilbertian.report import escape, listings
 from hilbertian.report.figures.answers import calibration_points
 from hilbertian.report.page import methods_paragraph, write_report
@@ -80,7 +82,8 @@ def mixed(mixed_page):
 
 def test_the_card_answers_each_question_and_tabulates_the_headline(mixed, datasets):
     card, comparison = mixed.locator(".verdict").first, compare(datasets[0])
-    assert card.locator(".answer").count() == 4
+    assert card.locator(".answer").count() == 2
+    assert card.locator(".signal").inner_text() == "Is there signal? Yes. p = 0.001."
     assert "The positive class is “cancer”" in card.inner_text()
     shown = [
         row.split() for row in card.locator(".wide:not(.rates) td:nth-child(2)").all_inner_texts()
@@ -90,8 +93,8 @@ def test_the_card_answers_each_question_and_tabulates_the_headline(mixed, datase
     assert card.locator(".quote").inner_text() == shown[0][0]
     assert "geodesic fails Schoenberg" in mixed.inner_text("#table .warning")
     assert "rank species" in mixed.inner_text("main")
-    assert mixed.inner_text("main").count("Warning: a bin equals the label.") == 1
-    assert "a bin equals the label" in mixed.inner_text("#verdict")
+    doubt = mixed.locator(".checklist li:has(.doubtful)").last.inner_text()
+    assert doubt.split(maxsplit=1) == ["doubtful", "Input. a bin equals the label."]
     assert "rank species" not in mixed.inner_text("#verdict")
 
 
@@ -184,6 +187,22 @@ def test_the_first_screen_says_what_each_data_set_predicts(mixed):
         ["my news", "the label (3 classes)"],
     ]
     assert rows.last.evaluate("row => row.getBoundingClientRect().bottom + scrollY") < 600
+
+
+def test_the_first_screen_says_whether_to_trust_a_confounded_study(show, make_recommended):
+    signal = Signal("confounded", 0.4, 0.001, ("age",), ("age",))
+    results = make_recommended(cohorts=True, signal=signal, depths=[{"main": 900}] * 5)
+    warnings = ["The input is odd in some way, and it takes this many words to say so."] * 9
+    page = show(replace(results, dataset=results.dataset.with_warnings(*warnings)))
+    page.set_viewport_size({"width": 1280, "height": 800})
+    for part in (".signal", ".figure", ".checklist"):
+        assert page.eval_on_selector(part, "part => part.getBoundingClientRect().bottom") < 800
+    assert 'not_confounders: ["age"]' in page.inner_text(".signal")
+    outcomes = page.locator(".outcome").all_inner_texts()
+    assert outcomes == ["doubtful", "doubtful", "acted on", "passed", "acted on"]
+    for words in ("may be owed to “age”", "do not take these for markers", "cannot be told from"):
+        assert words in page.inner_text(".dataset")
+    assert "age, sex" in page.inner_text(".roles")
 
 
 def test_mailed_alone_its_figures_download_and_other_links_say_what_they_need(
@@ -343,7 +362,24 @@ def test_the_methods_paragraph_describes_what_was_run(make_results, make_recomme
     plain = make_results(transforms=["direct"])
     grouped = replace(plain.dataset, groups=[str(i // 3) for i in range(150)])
     fixed = replace(plain.dataset, is_test=list(plain.folds[0] == TEST))
+    chosen = replace(
+        plain,
+        source=Source("table", where=(("site", ("gut", "skin")),), min_total=1000),
+        dataset=replace(plain.dataset, skipped=[Skipped(n, f"too small: {n}") for n in "12"]),
+        depths=[{"main": 1500}],
+    )
     for results, said, unsaid in [
+        (plain, ["No column of the metadata was"], ["adjusted for", "thinned", "Only samples", "\\n"]),
+        (
+            chosen,
+            [
+                "whose site was gut or skin",
+                "at least 1,000",
+                "2 further samples (too small)",
+                "in 1 of 1 split (depth 1,500), but not for the final model",
+            ],
+            [],
+        ),
         (plain, ["20% of the samples", "4-fold", "McNemar"], ["λ", "influence", "groups"]),
         (
             make_results(repeats=5, outer_folds=True),

@@ -79,7 +79,8 @@ def test_the_card_has_the_covariates_the_panel_and_what_the_checks_did(page, res
         f"panel of 3 bins do? AUC {estimates['panel', 'roc_auc']:.3f}.",
         "alone scores an AUC of 1.000. Samples were thinned",
         "kept together, found by the column “patient”",
-        "set for a specificity of 0.9",
+        "threshold for a specificity of 0.9",
+        "answers “ill” where its probability is above",
     ):
         assert words in page.inner_text(".verdict")
     shown = page.locator(".rates td[data-title=sensitivity]").all_inner_texts()
@@ -93,9 +94,9 @@ def test_the_checks_say_what_was_found(page, results):
     found = dict(
         zip(*(page.locator(f".checks {t}").all_inner_texts() for t in ("dt", "dd")), strict=True)
     )
-    assert "thinned to about 1,000" in found["Depth"]
+    assert "the saved model thins them to 1,000" in found["Depth"]
     assert "120 samples fall into 60 groups" in found["Subjects"]
-    assert "“age”, which cannot explain" in found["Metadata"]
+    assert "The label goes with “age”" in found["Metadata"]
     (row,) = pd.read_csv(results / "confounders.csv").itertuples()
     assert f"{row.within:.3f}" in page.inner_text(".confounders")
     assert sum(map(int, page.locator(".cross td").all_inner_texts())) == 120
@@ -133,7 +134,7 @@ def test_the_report_of_evaluate_agrees_with_its_scores(visit, results):
     auc = roc_auc_score(scores.label == "ill", scores.probability)
     assert page.inner_text("h1") == "How well does gut.h5 do on “new”?"
     assert page.inner_text(".quote") == f"{auc:.3f}"
-    for words in ("Is there signal? Yes.", "For “ill”: sensitivity", "60 groups", "Calibration"):
+    for words in ("Is there signal? Yes.", "For “ill”: sensitivity", "60 groups", "calibrated"):
         assert words in page.inner_text(".verdict")
         assert words in (out / "verdict.txt").read_text()
     assert page.locator("figure img").count() == len([*out.glob("figures/*.pdf")]) == 4

@@ -1,15 +1,28 @@
+import re
 from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 
 from hilbertian.evaluation.checks.fitting import falling_edges
-from hilbertian.evaluation.comparison import compare_all
-from hilbertian.evaluation.keys import MAJORITY, BaselineKey
-from hilbertian.evaluation.results import Method
+from hilbertian.evaluation.comparison import compare, compare_all
+from hilbertian.evaluation.keys import (
+    COVARIATES_ALONE,
+    DEPTH_ALONE,
+    LARGEST_PANEL,
+    MAJORITY,
+    WITH_COVARIATES,
+    BaselineKey,
+    ViewKey,
+)
+from hilbertian.evaluation.results import Method, Signal
+from hilbertian.report.brief import verdict_text
 from hilbertian.report.tables import write_tables
+from hilbertian.report.verdict import methods, saved_model, threshold
+from hilbertian.report.wording import with_article
 
 JS = Method("plain", "js", "direct")
 
@@ -31,36 +44,80 @@ def quiet(make_results, altered):
     return replace(results, insight=no_twins)
 
 
-def test_the_verdict_leads_with_the_saved_model(verdict, quiet, tmp_path):
+def test_the_verdict_leads_with_the_signal_and_the_figure(verdict, quiet, tmp_path):
     lines = verdict(quiet).splitlines()
     row = pd.read_csv(tmp_path / "comparisons.csv").iloc[-1]
-    assert lines[:2] == [
-        f"data: The saved model is js direct. Its test error is {row.test_error:.3f} "
-        f"(95% interval {row.ci_low:.3f} to {row.ci_high:.3f}; one split).",
-        f"  Is there signal? Yes. Error {row.test_error:.3f}, against 0.667 for always guessing "
-        "the commonest class: significantly better (p < 0.001).",
+    assert lines[:3] == [
+        "data: the label (3 classes), from 150 samples (1 more skipped).",
+        "  Is there signal? Yes. p = 0.001.",
+        f"  How well does the model predict? Error {row.test_error:.3f} (95% interval "
+        f"{row.ci_low:.3f} to {row.ci_high:.3f}), on one split. Guessing gives 0.667.",
     ]
-    checks = dict(line.strip().split(": ", 1) for line in lines[2:6])
-    assert list(checks) == ["Depth", "Subjects", "Metadata", "Copies"]
-    assert "2 duplicates" in checks["Copies"]
-    assert lines[6] == (
-        "  It predicts the label (3 classes). The winner by cross-validation is js direct. "
-        "No method differs significantly from it."
-    )
-    assert lines[7].startswith("  Input: Skipped 1 sample;")
+    importance = quiet.importance.importance.toarray()
+    label, column = np.unravel_index(importance.argmax(), importance.shape)
+    amount = "More" if quiet.importance.direction[label, column] > 0 else "Less"
+    assert lines[3].startswith(f"  What are the first markers? {amount} “bin{column}”")
+    assert lines[4:] == [
+        "  No column gives a batch, a site or the like, so confounding could not be checked."
+    ]
 
 
-def test_among_skewed_classes_the_auc_shows_the_signal(verdict, make_results, altered):
-    results = make_results(
-        classes="ab", metrics=["js"], transforms=["direct"], baselines=["majority"]
+@pytest.mark.parametrize("answer", ["confounded", "not clearly"])
+def test_no_marker_is_named_without_signal(verdict, quiet, answer):
+    text = verdict(replace(quiet, signal=Signal(answer, 0.4, 0.01, ("kit",), ("kit",))))
+    assert f"Is there signal? {answer.capitalize()}." in text
+    assert "“bin" not in text
+
+
+def test_the_config_line_of_a_confounded_verdict_is_yaml(verdict, quiet):
+    columns = ("no", "1", 'a "kit": x, #2', "größe [cm]", "back\\slash")
+    text = verdict(replace(quiet, signal=Signal("confounded", 0.4, 0.001, columns, columns)))
+    assert yaml.safe_load(text.split("`")[1]) == {"not_confounders": list(columns)}
+
+
+@pytest.mark.parametrize("answer", ["yes", "confounded"])
+@pytest.mark.parametrize("warnings", [0, 1, 30])
+def test_the_fullest_verdict_has_at_most_200_words(make_recommended, answer, warnings):
+    results = make_recommended(cohorts=True, approximate=True, depths=[{"main": 9}] * 5)
+    runs, selected = results.evaluations, results.selected
+    columns = tuple(f"the name of column {number}" for number in range(9))
+    others = WITH_COVARIATES, LARGEST_PANEL, DEPTH_ALONE, ViewKey("main"), ViewKey("genes")
+    covariates = [
+        replace(run, probabilities=split.probabilities)
+        for run, split in zip(runs[COVARIATES_ALONE], selected, strict=True)
+    ]
+    member = SimpleNamespace(holds_samples=True)
+    predictor = SimpleNamespace(members=[member], preparation=SimpleNamespace(depths={"main": 9}))
+    results = replace(
+        results,
+        dataset=results.dataset.with_warnings(*["The input is odd in some way."] * warnings),
+        evaluations=runs | {BaselineKey("lasso"): runs[MAJORITY], COVARIATES_ALONE: covariates},
+        others=dict.fromkeys(others, selected),
+        panels={15: selected},
+        signal=Signal(answer, 0.001, 0.001, columns, columns[:3]),
+        models={"": SimpleNamespace(predictor=predictor)},
     )
-    rare, tested = np.arange(150) < 30, results.folds[0] < 0
-    dataset = replace(results.dataset, labels=np.where(rare, "b", "a").tolist())
-    never = np.tile([1.0, 0], (30, 1))  # so both have the same error
-    results = altered(replace(results, dataset=dataset), MAJORITY, decision=never)
-    ranked = altered(results, JS, decision=np.column_stack([np.ones(30), rare[tested] / 2]))
-    assert "Is there signal? Yes. AUC 1.000, against 0.500" in verdict(ranked)
-    assert "Is there signal? Not clearly." in verdict(altered(results, JS, decision=never))
+    text = verdict_text(compare_all([results]))
+    assert 180 < len(text.split()) <= 200
+    questions = "signal", "predict", "forest", "lasso", "markers", "covariates", "do", "alone"
+    assert re.findall(r"(\w+)\?", text) == list(questions)
+    assert "95% interval" in text
+    assert "training-samples.h5" in text
+    # Each warning is given or counted. The approximation is one more.
+    counted = re.findall(r"has (\d+) further warning", text)
+    assert text.count("Warning:") - len(counted) + sum(map(int, counted)) == warnings + 1
+
+
+@pytest.mark.parametrize(
+    "words", ["a C-index", "an AUC", "an R²", "a Brier score", "an error", "a mean squared error"]
+)
+def test_an_article_suits_the_sound_of_its_noun(words):
+    assert with_article(words.split(" ", 1)[1]) == words
+
+
+def test_the_rarer_class_is_given_with_its_size(make_results):
+    assert "rarer one, with 75 of the 151 samples" in threshold(make_results(classes="ab", n=151))
+    assert "rarer" not in threshold(make_results(classes="ab", n=150))
 
 
 def test_each_question_has_its_answer(verdict, make_recommended):
@@ -72,12 +129,12 @@ def test_each_question_has_its_answer(verdict, make_recommended):
     ]
     text = verdict(replace(results, evaluations=results.evaluations | {forest: exact}))
     for words in (
-        "The saved model is an ensemble of 4 methods. Its test R² is 0.9",
+        "How well does the model predict? R² 0.9",
         "Is there signal? Yes.",
         "Does it beat a random forest? No.",
-        "against 1.000 for a random forest: significantly worse",
-        "How much do the cohorts differ?",
-        "associated with the label? Yes. PERMANOVA over 2 distances, adjusted for age and sex,",
+        "against 1.000 (p < 0.001)",
+        "Cohorts run from",
+        "for a higher label",
     ):
         assert words in text
 
@@ -87,18 +144,18 @@ def test_the_verdict_warns(verdict, quiet, make_results, altered):
     guessing = altered(quiet, JS, decision=np.tile([1.0, 0, 0], (30, 1)))
     right = quiet.evaluations[JS][0].decision.argmax(axis=1) == np.arange(30) % 3
     twins = replace(quiet.insight, twin=np.where(right, 3, -1))
+    quiet = replace(quiet, members=[vars(JS) | {"weight": 1.0}])
     for results, words in [
-        (falling, "the largest C, for js direct (the winner). Add larger values to grid.C"),
-        (guessing, "Is there signal? Not clearly."),
-        (guessing, "Significantly better than it in the tests: tv direct"),
+        (falling, "the largest C: add larger values to grid.C"),
         (altered(quiet, JS, unconverged=3), "3 fits stopped at the solver’s iteration limit"),
-        (replace(quiet, schoenberg={("plain", "tv"): (False, -0.03)}), "tv fails Schoenberg"),
+        (replace(quiet, schoenberg={("plain", "js"): (False, -0.03)}), "js fails Schoenberg"),
         (replace(quiet, approximate=True), "results are approximate"),
         (replace(quiet, insight=twins), f"{right.mean():.0%} of the test samples have a near twin"),
-        (make_results(classes=["-ve", "+ve", "-1"]), "before the class names '+ve', '-ve', since"),
+        (make_results(classes=["-ve", "+ve", "-1"]), "before the class names '+ve', '-ve'."),
     ]:
         assert words in verdict(results)
-    assert "edge" not in verdict(replace(falling, ensemble=True))
+    assert "grid" not in verdict(replace(falling, ensemble=True))
+    assert "better than it in the tests: tv direct" in methods(guessing, compare(guessing))
 
 
 @pytest.mark.parametrize(
@@ -119,17 +176,13 @@ def test_an_edge_counts_only_while_the_loss_is_falling(losses, edges):
     assert falling_edges(SimpleNamespace(surface=losses, chosen=chosen)) == edges
 
 
-def test_the_member_of_most_weight_is_the_saved_models_and_not_the_splits(
-    verdict, make_recommended
-):
+def test_the_member_of_most_weight_is_the_saved_models_and_not_the_splits(make_recommended):
     results = make_recommended()
     *others, last = results.members
     assert all(
         max(split.weights.values()) > [*split.weights.values()][-1] for split in results.selected
     )
     members = [each | {"weight": 0.1} for each in others] + [last | {"weight": 0.7}]
-    text = verdict(replace(results, members=members))
-    assert "member of most weight is aitchison gaussian, at 70%" in text
-    text = verdict(replace(results, members=[last | {"weight": 1.0}]))
-    assert "The saved model is aitchison gaussian." in text
-    assert "ensemble" not in text
+    results = replace(results, members=members)
+    assert "most weight is aitchison gaussian, at 70%" in methods(results, compare(results))
+    assert saved_model(replace(results, members=[last | {"weight": 1.0}])) == "aitchison gaussian"

@@ -37,7 +37,7 @@ def _verdict(results: DatasetResults, comparison: Comparison) -> str:
     samples, skipped = len(results.dataset.ids), len(results.dataset.skipped)
     heading = f"{results.name}: {verdict.predicts(results)}, from {counted(samples, 'sample')}"
     return in_brief(
-        heading + (f" ({skipped:,} more were skipped)." if skipped else "."),
+        heading + (f" ({skipped:,} more skipped)." if skipped else "."),
         verdict.signal(comparison.signal) if comparison.signal else None,
         [verdict.accuracy(results, comparison), *verdict.further_answers(results, comparison)],
         comparison.findings,

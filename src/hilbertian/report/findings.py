@@ -38,6 +38,8 @@ NOTHING_FOUND = {
 }
 """The checks that every report has, and what each says when it has found nothing."""
 
+_MOST_DOUBTS = 2  # under one heading, so that the first screen holds every check
+
 _Words = TypeVar("_Words", bound=Callable[..., str | Parts])
 
 
@@ -107,7 +109,10 @@ def _checked(heading: str, findings: list[Finding]) -> Checked:
     if not findings:
         return Checked(heading, "passed", NOTHING_FOUND[heading], NOTHING_FOUND[heading])
     outcome = max((WORDINGS[each.code].outcome for each in findings), key=get_args(Outcome).index)
-    gist = " ".join(filter(None, (_parts(each)[0] for each in findings)))
+    doubts = [each for each in findings if WORDINGS[each.code].outcome == "doubtful"]
+    gist = " ".join(_parts(each)[0] for each in doubts[:_MOST_DOUBTS] or findings)
+    if further := doubts[_MOST_DOUBTS:]:
+        gist += f" The checks below have {len(further)} more."
     return Checked(heading, outcome, gist, " ".join(map(_text, findings)))
 
 
@@ -229,8 +234,9 @@ def _label_given_in_cohort(column: str, cohorts: list[str]) -> str:
 @words_for("confounder_passed", "Metadata", "acted on", in_verdict=False)
 def _confounder_passed(columns: list[str]) -> Parts:
     return (
-        f"The test of signal allows for the label’s link to {named(columns)}.",
-        "The model’s accuracy is not adjusted for that.",
+        f"The label goes with {named(columns)}. The test of signal adjusts for the strongest such "
+        "columns.",
+        "The model’s accuracy is not adjusted for them.",
     )
 
 

@@ -82,7 +82,11 @@ def methods_paragraph(results: DatasetResults, comparison: Comparison) -> str:
 
 def paragraph(template: str, **facts: object) -> str:
     """Render a template of plain text as one line."""
-    return " ".join(environment().get_template(template).render(**facts).split())
+    return _one_line(environment().get_template(template).render(**facts))
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
 
 
 @cache
@@ -119,6 +123,7 @@ def environment() -> jinja2.Environment:
         in_words=lambda name: wording.IN_WORDS.get(name, name),
         json_lines=lambda value: json.dumps(value, indent=2, ensure_ascii=False).split("\n"),
         number=wording.number,
+        one_line=_one_line,
         shell=shlex.quote,
         thousands="{:,}".format,
         swatch=lambda name: name[:7] if re.match("#[0-9a-fA-F]{6} ", name) else None,

@@ -12,7 +12,15 @@ from hilbertian.evaluation.validation import Validation
 from hilbertian.model.trained import Trained
 from hilbertian.report import verdict, wording
 from hilbertian.report.brief import in_brief
-from hilbertian.report.csv_files import ESTIMATES, SCORES, estimate_rows, score_rows, skipped_rows
+from hilbertian.report.csv_files import (
+    ESTIMATES,
+    SCORES,
+    SIGNAL,
+    estimate_rows,
+    score_rows,
+    signal_rows,
+    skipped_rows,
+)
 from hilbertian.report.figures import answers, canvas, saved
 from hilbertian.report.page import environment, figure_files, paragraph, write_page
 from hilbertian.report.spreadsheet import write_csv
@@ -44,6 +52,7 @@ def write_validation(evaluated: Evaluated, validation: Validation, folder: Path)
     """Write the CSV files, verdict.txt and the page, and return the verdict."""
     name, dataset, table = evaluated.name, validation.dataset, validation.table
     sheets = {
+        "signal.csv": (SIGNAL, signal_rows(validation.signal)),
         "estimates.csv": (ESTIMATES, estimate_rows(validation.estimates)),
         "scores.csv": (SCORES, score_rows(table, dataset.labels)),
         "skipped.csv": ("sample,reason", skipped_rows(dataset)),

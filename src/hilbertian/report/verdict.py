@@ -290,11 +290,15 @@ def _panel(comparison: Comparison) -> Iterator[WordedAnswer]:
     if comparison.panels and comparison.is_defined:
         measure, test = comparison.measure, comparison.others[LARGEST_PANEL]
         value = comparison.estimates[LARGEST_PANEL][measure].value
-        relation = {"yes": "Worse", "no": "Better", "not clearly": "Not clearly different"}
+        relation = {
+            "yes": "Worse than",
+            "no": "Better than",
+            "not clearly": "Not clearly different from",
+        }
         yield WordedAnswer(
             f"How well does a panel of {counted(max(comparison.panels), 'bin')} do?",
             f"{wording.sentence_case(title(measure))} {number(value)}.",
-            (f"{relation[is_beaten(test)]} ({p_clause(test.p_adjusted)}).",),
+            (f"{relation[is_beaten(test)]} all bins ({p_clause(test.p_adjusted)}).",),
         )
 
 
