@@ -369,7 +369,11 @@ def test_the_methods_paragraph_describes_what_was_run(make_results, make_recomme
         depths=[{"main": 1500}],
     )
     for results, said, unsaid in [
-        (plain, ["No column of the metadata was"], ["adjusted for", "thinned", "Only samples", "\\n"]),
+        (
+            plain,
+            ["No column of the metadata was"],
+            ["adjusted for", "thinned", "Only samples", "\\n"],
+        ),
         (
             chosen,
             [

@@ -63,6 +63,7 @@ COLUMNS = {
     "splits": "dataset,repeat,sample,label,fold",
     "predictions": f"{NAMED},repeat,sample,label,predicted,{VARIANT},view",
     "skipped": "dataset,sample,reason",
+    "roles": "dataset,column,role,reason",
     "comparisons": f"{NAMED},winner,test_error,ci_low,ci_high,difference,p_value,p_adjusted,"
     f"{VARIANT},p_selected,view",
     "summary": f"{NAMED},repeat,C,lambda_factor,lambda,scale,scoring,cv_error,test_error,n_train,"
@@ -70,6 +71,7 @@ COLUMNS = {
     f"{VARIANT},cv_loss,view",
     "confounders": "dataset,column,association,p_value,measure,within,p_within,finding,"
     "gives_label_in",
+    "signal": "dataset,answer,p_value,p_unadjusted,adjusted_for,confounded_by",
     "estimates": "dataset,method,measure,value,ci_low,ci_high",
     "scores": "dataset,repeat,sample,label,class,score,probability",
 }
