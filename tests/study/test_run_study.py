@@ -103,6 +103,9 @@ def test_it_writes_nothing_until_it_is_saved(tmp_path, monkeypatch):
     (tmp_path / "out/scores.csv").write_text("mine")
     pickle.loads(pickle.dumps(found)).save("out")
 
+    found.save("out")
+
+    assert not (tmp_path / "out/previous").exists()
     assert (tmp_path / "out/verdict.txt").read_text(encoding="utf-8") == found.verdict
     pd.testing.assert_frame_equal(pd.read_csv("out/estimates.csv"), found.estimates)
     saved = load_model("out/models/gut.h5").predict_proba(counts)

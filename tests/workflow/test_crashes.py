@@ -296,3 +296,14 @@ def test_one_failing_data_set_keeps_the_others_work_and_retires_the_tables(finis
     for name in (*undisturbed.tables(), "report.html", "models/toy.h5"):
         assert not (finished.results / name).exists()
         assert (finished.results / "previous" / name).exists()
+
+
+@pytest.mark.parametrize("rule", ["start", "cv"])
+def test_a_run_killed_just_as_a_job_has_ended_goes_on(project, undisturbed, rule):
+    """Snakemake takes that job for unfinished, though its work is there."""
+    project.wrap_jobs(after=f"[ $rule != {rule} ] || kill -KILL $HILBERTIAN_SNAKEMAKE_PID")
+    subprocess.run(project.command("run", project.config), env=project.env, capture_output=True)
+    assert not (project.results / "summary.csv").exists()
+    project.prelude = None
+    project.run()
+    assert project.tables() == undisturbed.tables()

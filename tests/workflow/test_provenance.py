@@ -21,7 +21,8 @@ def test_each_entry_keeps_the_versions_that_computed_it(finished, tmp_path):
 
     found = json.loads((finished.results / "provenance.json").read_text())
     files = {each["versions"]["colormath"]: set(each["files"]) for each in found["entries"]}
-    assert files == {old: before.keys(), "99.0": finished.cache_files().keys() - before.keys()}
+    kept = {name for name in before if not name.startswith("statistics")}
+    assert files == {old: kept, "99.0": finished.cache_files().keys() - before.keys()}
     assert found["versions"]["colormath"] == f"{old}, 99.0"
     assert found["versions"]["numpy"] == metadata.version("numpy")
     assert found["report_versions"]["colormath"] == "99.0"

@@ -69,7 +69,8 @@ def test_prune_removes_only_what_no_project_uses(pair):
     assert "Removed 0 file" in first.call("cache", first.config, "--prune").stdout
     first.call("cache", first.config, "--prune", "--forget-missing")
     hidden.rename(second.results)
-    assert [name.partition("/")[0] for name in used.keys() - first.cache_files()] == ["baseline"]
+    removed = sorted(name.partition("/")[0] for name in used.keys() - first.cache_files())
+    assert removed == ["baseline", "statistics"]
     assert "Nothing to be done" in first.run().stderr
 
 
@@ -79,17 +80,11 @@ def test_a_job_that_fails_leaves_the_file_that_another_project_made_meanwhile(pr
     shutil.copy(project.folder / "toy.npz", other.folder)
     # Holds the first project's job as it starts, and fails it when told to.
     held, told = project.folder / "held", project.folder / "told"
-    (project.folder / "sitecustomize.py").write_text(
-        "import os, runpy, time\n"
-        "def hold(script, **options):\n"
-        "    if script.endswith('features.py'):\n"
-        "        open('held', 'w')\n"
-        "        while not os.path.exists('told'): time.sleep(0.05)\n"
-        "        os._exit(1)\n"
-        "    run(script, **options)\n"
-        "run, runpy.run_path = runpy.run_path, hold\n"
+    project.wrap_jobs(
+        "if [ $rule = features ]; then\n"
+        "    touch held; while [ ! -e told ]; do sleep 0.05; done; exit 1\n"
+        "fi"
     )
-    project.env["PYTHONPATH"] = str(project.folder)
     with start(project, start_new_session=True) as run:
         try:
             while not held.exists():

@@ -28,12 +28,7 @@ def job(wildcards):
 
 
 def output_of(job):
-    """Entries are content-addressed, so the age of a finished job's output is ignored.
-
-    Not so of one that is to do. If its output came just before a checkpoint, Snakemake would drop
-    all that waits for it, and end as if the run were complete.
-    """
-    return str(WORK / job.name) if job.to_do else ancient(str(WORK / job.name))
+    return WORK / job.name
 
 
 def needed(stage):
@@ -103,6 +98,5 @@ RESULT_FILES = "|".join(
 
 
 def writer_of(wildcards):
-    """An input: the job that writes a result file. Its age counts only if it is to run."""
-    mark = WORK / experiment.result_files[wildcards.file]
-    return ancient(mark) if mark.exists() else mark
+    """An input: the job that writes a result file."""
+    return WORK / experiment.result_files[wildcards.file]

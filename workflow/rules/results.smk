@@ -23,8 +23,9 @@ rule tables:
     """The paper's Table 1, the comparisons with each winner, and the verdict."""
     input:
         PROTOCOLS,
-        start=ancient(rules.start.output),
+        start=rules.start.output,
         statistics=every("statistics"),
+        shown=every(*CACHE_STAGES),
     output:
         WORK / "tables",
     log:
@@ -43,8 +44,9 @@ rule report:
     """One page with the verdict, the figures and the provenance."""
     input:
         PROTOCOLS,
-        start=ancient(rules.start.output),
+        start=rules.start.output,
         statistics=every("statistics"),
+        shown=every(*CACHE_STAGES),
     output:
         WORK / "report",
     log:
@@ -63,7 +65,7 @@ rule publish:
     """Give each model its data set's name."""
     input:
         PROTOCOLS,
-        start=ancient(rules.start.output),
+        start=rules.start.output,
         model=every("model"),
     output:
         WORK / "publish",

@@ -15,7 +15,7 @@ from hilbertian.report.csv_files import sheets
 from hilbertian.study.outputs import OUTPUTS, load_results, publish
 from hilbertian.study.plan import Plan
 from hilbertian.study.provenance import provenance
-from hilbertian.study.results_folder import retire
+from hilbertian.study.results_folder import start_writing
 from hilbertian.study.step import Store
 
 if TYPE_CHECKING:
@@ -104,7 +104,7 @@ class Result:
         """
         results = Path(folder).expanduser()
         with locked(results, wait=False):
-            retire(results)
+            start_writing(results, self._plan.key)
             for output in OUTPUTS:
                 publish(output, self._plan, self._store, results)
 

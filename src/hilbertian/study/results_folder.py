@@ -68,17 +68,22 @@ class Claim:
         registry.register(self.cache, self.results, self.files, complete=self.complete)
 
     def make(self) -> None:
-        current = stamp(self.results, self.key)
-        if not current.exists():
-            retire(self.results)
+        start_writing(self.results, self.key)
         _keep(self.results, _foreign(self.results, {*self.names, *_written(self.results)}))
         if not (self.results / "logs").is_dir():
             _keep(self.results, ["logs"])
-        current.parent.mkdir(parents=True, exist_ok=True)
-        current.touch()
         if self.refusal:
             raise InputError(self.refusal)
         self.register()
+
+
+def start_writing(results: Path, key: str) -> None:
+    """Move aside any results that were made from another key, and record this one."""
+    current = stamp(results, key)
+    if not current.exists():
+        _retire(results)
+    current.parent.mkdir(parents=True, exist_ok=True)
+    current.touch()
 
 
 def is_published(results: Path, output: str) -> bool:
@@ -109,7 +114,7 @@ def publishing(results: Path, output: str) -> Iterator[Path]:
         _move(hashes, draft, results)
 
 
-def retire(results: Path) -> None:
+def _retire(results: Path) -> None:
     """Move what the last run made, if any, into `previous/`, so that it cannot seem current."""
     for old in results.glob(".run/*"):
         old.unlink()

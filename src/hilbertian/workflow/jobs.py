@@ -1,6 +1,7 @@
 """Jobs: what one process does. Most compute some steps of one stage and one data set."""
 
 import math
+import os
 import pickle
 import re
 import shutil
@@ -24,6 +25,7 @@ T = TypeVar("T")
 
 # What it takes to start Python, import the libraries and load their compiled code.
 _START_SECONDS = 1.5
+_LONG_AGO = 10**9  # in seconds since 1970
 
 PART_STAGES = ("block", "fold", "share")
 
@@ -83,12 +85,31 @@ class Job(ABC):
         """Return the heading of the message that says why it failed."""
 
     @property
+    def output(self) -> Path:
+        return self.folders.state / "work" / self.name
+
+    @property
     def file(self) -> Path:
         return self.folders.job_file(self.stage, self.key)
 
     @property
     def log(self) -> Path:
         return self.folders.results / "logs" / f"{self.name}.log"
+
+    def write_output(self) -> None:
+        self.output.parent.mkdir(parents=True, exist_ok=True)
+        self.output.touch()
+
+    def set_output(self, is_finished: bool) -> None:
+        """Before a run, tell Snakemake whether this job has anything to do.
+
+        All finished jobs get one old time, so that none of them makes another seem out of date.
+        """
+        if is_finished:
+            self.write_output()
+            os.utime(self.output, (_LONG_AGO, _LONG_AGO))
+        else:
+            self.output.unlink(missing_ok=True)
 
     def save(self) -> None:
         with atomically(self.file) as draft:
@@ -116,7 +137,7 @@ class ResultJob(Job):
 
     def run(self, threads: int, log: Callable[[str], None]) -> None:
         self.work()
-        self.output.touch()
+        self.write_output()
 
     def failure(self) -> str:
         return f"Error in {self.stage}, which writes to {self.folders.results}"
@@ -151,10 +172,6 @@ class StepJob(Job):
         batch = "-to-".join(ends) + "." if self.steps[0].label else ""
         return f"{slug(self.dataset)}/{self.stage}/{batch}{self.key}"
 
-    @property
-    def output(self) -> Path:
-        return self.folders.state / "work" / self.name
-
     def run(self, threads: int, log: Callable[[str], None]) -> None:
         from hilbertian.study.room import require_room
 
@@ -165,17 +182,9 @@ class StepJob(Job):
                 log(f"{step.key} {step}".rstrip())
                 require_room(self.study, store, solves_here=self.local)
                 store.run([step])
-        self.write_output(store)
+        self.write_output()
         for folder in {store.path(part).parent for part in self.parts}:
             shutil.rmtree(folder, ignore_errors=True)
-
-    def write_output(self, store: "CacheStore") -> None:
-        """Write a link to its only entry, or a list of keys. A link to a part would soon dangle."""
-        with atomically(self.output) as draft:
-            if len(self.steps) == 1 and self.stage not in PART_STAGES:
-                draft.symlink_to(store.path(self.steps[0]))
-            else:
-                draft.write_text("".join(f"{step.key}\n" for step in self.steps))
 
     def failure(self) -> str:
         store = self.folders.store()

@@ -213,13 +213,8 @@ class Run:
         is_held = self.plan is not None and self.claim().is_held()
         for rule, job in jobs.items():
             job.save()
-            job.output.parent.mkdir(parents=True, exist_ok=True)
-            if is_held and (
-                rule == "start" or is_published(self.folders.results, _OUTPUT_OF[rule])
-            ):
-                job.output.touch()
-            else:
-                job.output.unlink(missing_ok=True)
+            is_written = rule == "start" or is_published(self.folders.results, _OUTPUT_OF[rule])
+            job.set_output(is_finished=is_held and is_written)
         return jobs
 
     def claim(self) -> Claim:

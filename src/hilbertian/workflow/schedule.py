@@ -149,10 +149,7 @@ class Schedule:
         self._job_of |= dict.fromkeys((step.key for step in batch), job)
         job.save()
         # Its output says what the cache holds, whoever filled or pruned it.
-        if missing:
-            job.output.unlink(missing_ok=True)
-        else:
-            job.write_output(self._store)
+        job.set_output(is_finished=not missing)
 
     def _size(self, steps: list[Step]) -> Size:
         """Return the size as first estimated, so that all runs have the same jobs."""
