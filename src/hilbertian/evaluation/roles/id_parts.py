@@ -67,20 +67,20 @@ def _large_levels(sizes: Counter[str]) -> set[str] | None:
 
 
 def _spells_the_class(cells: list[str], dataset: Samples) -> bool:
-    """Whether each value marks one class, and some class's marks start as its name does.
+    """Whether most of some class has marks of its own, whose letters start as its name does.
 
-    `T` and `N` beside tumour and healthy do. `A` and `B` may as well be two batches.
+    `T` beside the class `tumour` is such a mark. `A` and `B` may as well be two batches.
     """
-    pairs = {pair for pair in zip(cells, dataset.labels, strict=True) if pair[0]}
-    marks = {mark for mark, _ in pairs}
-    if not dataset.target.has_classes or len(pairs) > len(marks) or names_a_batch(marks):
+    if not dataset.target.has_classes or names_a_batch(set(cells)):
         return False
-    unlike = {
-        label
-        for mark, label in pairs
-        if not (mark.isalpha() and mark[0].casefold() in {word[0] for word in words(label)})
-    }
-    return len(unlike) < len({label for _, label in pairs})
+    sizes = Counter(zip(cells, dataset.labels, strict=True))
+    classes_of = Counter(mark for mark, _ in sizes)
+    marked: Counter[str] = Counter()
+    for (mark, label), size in sizes.items():
+        is_initial = mark.isalpha() and mark[0].casefold() in {word[0] for word in words(label)}
+        if (is_initial or mark == label) and classes_of[mark] == 1:
+            marked[label] += size
+    return any(2 * marked[label] > size for label, size in Counter(dataset.labels).items())
 
 
 def _partition(cells: list[str]) -> bytes:

@@ -1,6 +1,5 @@
 """Columns among the counts that describe the samples, such as an age or a diagnosis."""
 
-import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -27,6 +26,10 @@ _FEWEST_UNNAMED_ROWS = 24  # examples and scikit-learn's checks use smaller matr
 _ROWS_JUDGED = 300  # of a larger table, chosen at random
 _MOST_STRAYS = 30  # more columns of one kind are the table's own
 _CHANCE = 0.005  # that a column follows the label though it is unrelated to it
+_LARGEST_SHARE = 1 / 3  # of the columns or the rows, that still counts as a few
+_ROUNDING = 0.05  # of a total of shares
+_EVENING = 10  # how many times the totals' variance falls when the last such column is taken away
+_PERCENT = 100
 _MANY_BINS = 500  # among so many, `Kit` is a gene
 _MOST_NAMESAKES = 3  # a word in more names is what the bins are about, as in a histogram of ages
 
@@ -50,12 +53,8 @@ def find_strays(
             "Remove it from the counts."
         )
     judged = csr_array(counts[_some_rows(counts.shape[0])], dtype=np.float64)
-    is_alike = _share_a_pattern(bins or ())
     found = dict.fromkeys(_by_name(judged, bins or ()), "they are named as metadata are")
-    reason = "they hold fractions among whole counts"
-    found = dict.fromkeys(_fractions(judged, is_alike), reason) | found
-    reason = "the other columns are shares of one whole"
-    found = dict.fromkeys(_beside_shares(judged, list(found)), reason) | found
+    found |= dict.fromkeys(_on_another_scale(judged), "they are on another scale than the bins")
     return dict(sorted(found.items())) if counts.shape[1] - len(found) > 1 else {}
 
 
@@ -186,20 +185,6 @@ def _log_orders(values: NDArray) -> float:
     return float(scipy.special.gammaln(len(values) + 1) - scipy.special.gammaln(sizes + 1).sum())
 
 
-def _share_a_pattern(bins: Sequence[str]) -> NDArray[np.bool_]:
-    """Which names are numbered alike, or are lineages, hashes or k-mers, if most of them are."""
-
-    def pattern(name: str) -> str:
-        if re.search(r"__|[;|]", name) or re.fullmatch(r"[0-9a-f]{16,}|[ACGT]{2,}", name):
-            return "0"
-        return re.sub(r"\d.*", "0", name)
-
-    patterns = list(map(pattern, bins))
-    uses = Counter(patterns)
-    is_alike = np.array([each.endswith("0") and uses[each] > 2 for each in patterns], bool)
-    return is_alike & (2 * is_alike.sum() >= len(bins))
-
-
 def _by_name(counts: csr_array, bins: Sequence[str]) -> list[int]:
     """Return the columns that only their header tells from counts, as with whole years of age."""
     doubtful = ("batch", "cohort") if len(bins) >= _MANY_BINS else ()
@@ -209,75 +194,51 @@ def _by_name(counts: csr_array, bins: Sequence[str]) -> list[int]:
     # Among k-mers or genes, `AGE` is one more. So is `age` among words, unless it outweighs them.
     if 2 * sum(map(str.isupper, bins)) > len(bins):
         return [c for c in named if not bins[c].isupper()]
-    if named and 2 * sum(name.islower() and name.replace(" ", "").isalpha() for name in bins) > len(
-        bins
-    ):
+    is_word = [name.islower() and name.replace(" ", "").isalpha() for name in bins]
+    if named and 2 * sum(is_word) > len(bins):
         most = np.delete(counts.mean(axis=0), named).max(initial=0)
-        return [
-            c for c in named if not bins[c].islower() or np.median(counts[:, [c]].toarray()) > most
-        ]
+        return [c for c in named if not is_word[c] or np.median(counts[:, [c]].toarray()) > most]
     return named
 
 
-def _fractions(counts: csr_array, is_alike: NDArray) -> list[int]:
-    """Counts that a tool has estimated are fractions too, but named as the other bins are."""
-    width = counts.shape[1]
-    filled = np.bincount(counts.indices, minlength=width)
-    broken = np.bincount(counts.indices[counts.data % 1 > 0], minlength=width)
-    found = np.flatnonzero(broken)
-    if len(found) > min(_MOST_STRAYS, np.count_nonzero(filled) / 3):
-        return []
-    if is_alike.any() and is_alike[found].any():
-        found = found[~is_alike[found]]
-    return found[3 * broken[found] > counts.shape[0]].tolist()
+def _on_another_scale(counts: csr_array) -> list[int]:
+    """Return the few columns that are fractions among counts, or that lie beside shares."""
+    filled = np.bincount(counts.indices, minlength=counts.shape[1])
+    fractions = np.bincount(counts.indices[counts.data % 1 > 0], minlength=len(filled))
+    most = min(_MOST_STRAYS, _LARGEST_SHARE * np.count_nonzero(filled))
+    if (beside := _beside_one_total(counts)) or _have_one_total(counts.sum(axis=1)):
+        return beside
+    if np.count_nonzero(fractions) <= most:
+        return np.flatnonzero(fractions > _LARGEST_SHARE * counts.shape[0]).tolist()
+    # Proportions add up to less than 1 where rare bins were dropped.
+    is_large = counts.max(axis=0).toarray().ravel() > 1
+    rest = counts @ ~is_large
+    are_proportions = (rest % 1).any() and rest.max() < 1 + _ROUNDING and 2 * np.median(rest) > 1
+    return np.flatnonzero(is_large).tolist() if are_proportions and is_large.sum() <= most else []
 
 
-def _beside_shares(counts: csr_array, known: list[int]) -> list[int]:
-    """The columns without which every row has one total, or is fractions of at most 1.
+def _beside_one_total(counts: csr_array) -> list[int]:
+    """Return the columns without which every row has one total.
 
     They are taken away one by one: each time, the one that most evens out the totals.
     """
     rows, width = counts.shape
-    is_left = ~np.isin(np.arange(width), known)
-    totals, sums, squares = counts @ is_left, counts.sum(axis=0), counts.power(2).sum(axis=0)
-    spreads = squares - sums**2 / rows
-    is_large = is_left & (counts.max(axis=0).toarray().ravel() > 1)
-    if np.ptp(totals) <= 1e-6 * totals.max() and _is_whole(totals.mean()):
-        return []
-    start, rest = totals.std(), totals
-    taken: list[int] = []
-    while len(taken) < min(_MOST_STRAYS, is_left.sum() + len(taken) - 2):
-        gains = np.where(is_left, 2 * ((rest - rest.mean()) @ counts) - spreads, -np.inf)
-        best = int(gains.argmax())
-        if gains[best] <= 0.1 * rows * rest.var() or rest.std() <= 1e-9 * rest.mean():
+    spreads = counts.power(2).sum(axis=0) - counts.sum(axis=0) ** 2 / rows
+    totals, taken, count = counts.sum(axis=1), [], 0
+    while len(taken) < min(_MOST_STRAYS, _LARGEST_SHARE * rows, width - 2):
+        gains = 2 * ((totals - totals.mean()) @ counts) - spreads
+        gains[taken] = 0
+        if gains.max() <= 0:
             break
-        taken.append(best)
-        is_left[best], rest = False, rest - counts[:, [best]].toarray().ravel()
-    # What is no larger than the rounding of the shares may be a real bin that happens to help.
-    step = next((10**-k for k in range(4) if np.allclose(counts.data, counts.data.round(k))), 0)
-    taken = [c for c in taken if spreads[c] > 25 * rows * max(rest.var(), step**2 / 4)]
-    is_left = ~np.isin(np.arange(width), [*known, *taken])
-    rest = counts @ is_left
-    is_even = rest.std() <= 0.2 * start and rows * rest.var() <= 0.2 * spreads[is_left].sum()
-    is_rarefied = rest.std() < 1e-9 * rest.mean() and rest.mean() > 100
-    if 0 < len(taken) < rows / 3 and is_even and (_is_whole(rest.mean()) or is_rarefied):
-        return taken
-    # Shares add up to less than 1 where rare bins were dropped.
-    is_left = ~np.isin(np.arange(width), known) & ~is_large
-    rest = counts @ is_left
-    are_few = is_large.sum() <= min(_MOST_STRAYS, is_left.sum() / 2, (rows - _FEWEST_ROWS) / 2)
-    is_percent = totals.max() <= 101 and np.median(totals) >= 95
-    if (
-        are_few
-        and not is_percent
-        and np.median(rest) > 0.5
-        and rest.max() < 1.01
-        and np.any(rest % 1)
-    ):
-        return np.flatnonzero(is_large).tolist()
-    return []
+        taken.append(int(gains.argmax()))
+        before, totals = totals, totals - counts[:, taken[-1:]].toarray().ravel()
+        if _EVENING * totals.var() < before.var() and _have_one_total(totals):
+            count = len(taken)
+    return taken[:count]
 
 
-def _is_whole(total: float) -> bool:
-    """1, 100 or a million, but for rounding. A column of totals doubles it."""
-    return any(abs(total / whole - 1) < 0.02 for whole in (1, 2, 100, 200, 1e6))
+def _have_one_total(totals: NDArray) -> bool:
+    """Whether the rows are shares of a whole, but for rounding, or are rarefied to one depth."""
+    is_rarefied = np.ptp(totals) == 0 and totals[0] > _PERCENT
+    wholes = (1, 2, _PERCENT, 2 * _PERCENT, 1e6)  # a column of totals doubles them
+    return is_rarefied or any(np.allclose(totals, whole, _ROUNDING) for whole in wholes)
