@@ -120,3 +120,11 @@ def test_init_finds_the_labels_and_the_test_part_among_the_files(write, tmp_path
     write("blood/info.csv", "file,state,dataset\n" + "".join(rows))
     dataset, source, _ = init(tmp_path / "blood")
     assert (source.label, source.cohort, sum(dataset.is_test)) == ("state", None, 2)
+
+
+def test_an_fcs_files_date_and_instrument_are_columns(write, tmp_path):
+    for n in range(4):
+        keywords = {"date": f"0{n + 1}-MAR-2021", "cyt": "XY"[n % 2]}
+        write(f"{'ab'[n // 2]}/{n}.fcs", fcs(SETS[n], **keywords))
+    obs = read_dataset(Source("points", tmp_path)).obs
+    assert (obs["$CYT"], obs.variables["$DATE"].type) == (list("XYXY"), "date")
