@@ -22,6 +22,7 @@ from hilbertian.evaluation.validation import validate
 from hilbertian.readers.metadata import ColumnRole
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.samples import Skipped
+from hilbertian.readers.source import Source
 from hilbertian.report.findings import WORDINGS, sentences
 
 ROOT = Path(__file__).parents[2]
@@ -105,6 +106,11 @@ def faults(clean, altered):
         ),
         (with_samples(clean, skipped=(Skipped("s", "", COPY),)), "copies_dropped note"),
         (replace(clean, duplicates=2), "duplicates note"),
+        (
+            replace(clean, duplicates=2, source=Source("table", duplicates="ignore")),
+            "duplicates_ignored note",
+        ),
+        (replace(clean, source=Source("table", finds_subjects=False)), "subjects_not_sought note"),
         (replace(clean, insight=twins), "near_twins warning"),
         (replace(clean, approximate=True), "approximate warning"),
         (with_samples(clean, warnings=("odd",)), "input_warning warning"),

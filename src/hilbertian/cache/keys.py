@@ -34,7 +34,7 @@ ALGORITHM_VERSIONS = {
     "importance": 3,
     "signal": 1,
     "association": 3,
-    "statistics": 1,
+    "statistics": 2,
     "results": 1,
 }
 

@@ -97,11 +97,6 @@ class Comparison:
         return not np.isnan(self.headlines[SELECTED].value)
 
     @property
-    def signal_answer(self) -> Answer | None:
-        """The answer to whether there is signal, if the model was tested against guessing."""
-        return next((answer for answer in self.answers if answer.question == "signal"), None)
-
-    @property
     def views(self) -> dict[ViewKey, Difference]:
         """Each view alone, as its difference from SELECTED."""
         return {key: test for key, test in self.others.items() if isinstance(key, ViewKey)}

@@ -98,7 +98,7 @@ def _coefficient_reach(scored: Scored, y: NDArray, p: Floats, gradient: Floats) 
     # The fit hides a group's own share of its variance (Bell and McCaffrey, 2002).
     variance = max(influence**2 @ (1 / (1 - shares)), nominal.sum())
     degrees = max(1 / float(shares @ shares) - 1, 1)
-    return t_quantile(degrees) * np.sqrt(scored.inflation * variance)
+    return t_quantile(degrees) * float(np.sqrt(scored.inflation * variance))
 
 
 def difference(one: Scored, other: Scored, measure: str) -> Difference:

@@ -164,9 +164,9 @@ def _thinned(
     gist = f"Samples were thinned in {tested}; {model}{'' if saved else ' thin them'}."
     rest = ["Each thins only where depth goes with the label in its own training samples."]
     if splits:
-        which = "The held-out cohorts" if are_cohorts else "The splits, counted from 0,"
+        which = "by held-out cohort" if are_cohorts else "counted from 0"
         each = [f"{name} ({depth:,})" for name, depth in zip(splits, depths, strict=True)]
-        rest.append(f"{which} that were thinned, with their depths: {series(shortened(each, 12))}.")
+        rest.append(f"Those splits, {which}, and their depths: {series(shortened(each, 12))}.")
     if views != [MAIN]:
         rest.append(f"The views are {series(views)}, and a depth is the least of theirs.")
     rest.append(
@@ -207,6 +207,11 @@ def _groups_found(samples: int, groups: int, found_by: str, dropped: int) -> Par
         f"The {counted(samples, 'sample')} fall into {counted(groups, 'group')}. No split divides "
         f"one{lost}. If they are independent after all, set `group: none`.",
     )
+
+
+@words_for("subjects_not_sought", "Subjects", "not checked")
+def _subjects_not_sought() -> str:
+    return "The samples were taken to be independent, as `group: none` says."
 
 
 @words_for("groups_allowed_for", "Subjects", "acted on")
@@ -264,7 +269,16 @@ def _copies_dropped(count: int) -> Parts:
 
 @words_for("duplicates", "Copies", "acted on", in_verdict=False)
 def _duplicates(count: int) -> str:
-    return f"Found {counted(count, 'duplicate')} (the same histogram as an earlier sample)."
+    found = f"Found {counted(count, 'duplicate')} (the same histogram as an earlier sample)."
+    return f"{found} No random split parts them."
+
+
+@words_for("duplicates_ignored", "Copies")
+def _duplicates_ignored(count: int) -> str:
+    return (
+        f"With `duplicates: ignore`, {counted(count, 'duplicate')} may be tested on a model that "
+        "trained on the same histogram."
+    )
 
 
 @words_for("near_twins", "Near twins")

@@ -16,6 +16,8 @@ def check_subjects(results: DatasetResults, comparison: Comparison) -> Iterator[
     """Report the groups that no split divides, and the samples that were left out for that."""
     dataset = results.dataset
     if dataset.groups is None:
+        if results.source and not results.source.finds_subjects:
+            yield Finding("subjects_not_sought", "note")
         return
     sizes = {"samples": len(dataset.ids), "groups": len(set(dataset.groups))}
     if dataset.grouped_by:
@@ -31,7 +33,12 @@ def check_copies(results: DatasetResults, comparison: Comparison) -> Iterator[Fi
     if dropped := sum(skipped.code == COPY for skipped in results.dataset.skipped):
         yield Finding("copies_dropped", "note", {"count": dropped})
     if results.duplicates:
-        yield Finding("duplicates", "note", {"count": results.duplicates})
+        are_ignored = results.source and results.source.duplicates == "ignore"
+        yield Finding(
+            "duplicates_ignored" if are_ignored else "duplicates",
+            "note",
+            {"count": results.duplicates},
+        )
 
 
 def check_near_twins(results: DatasetResults, comparison: Comparison) -> Iterator[Finding]:
