@@ -91,7 +91,7 @@ def _coefficient_reach(scored: Scored, y: NDArray, p: Floats, gradient: Floats) 
     influence = np.bincount(scored.units, (y - p) * gradient)
     nominal = np.bincount(scored.units, p * (1 - p) * gradient**2)  # if the rows were independent
     if scored.groups is None:
-        return Z * np.sqrt(scored.inflation * max(influence @ influence, nominal.sum()))
+        return Z * float(np.sqrt(scored.inflation * max(influence @ influence, nominal.sum())))
     shares = nominal / nominal.sum()
     if shares.max() == 1:
         return np.inf
