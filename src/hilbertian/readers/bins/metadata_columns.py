@@ -224,7 +224,8 @@ def _beside_one_total(counts: csr_array) -> list[int]:
     """
     rows, width = counts.shape
     spreads = counts.power(2).sum(axis=0) - counts.sum(axis=0) ** 2 / rows
-    totals, taken, count = counts.sum(axis=1), [], 0
+    totals, count = counts.sum(axis=1), 0
+    taken: list[int] = []
     while len(taken) < min(_MOST_STRAYS, _LARGEST_SHARE * rows, width - 2):
         gains = 2 * ((totals - totals.mean()) @ counts) - spreads
         gains[taken] = 0
