@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from hilbertian.cache.values import read_values, write_values
-from hilbertian.readers.assembly.variables import parse_column
+from hilbertian.readers.metadata import parse_column
 
 COUNTS = "id,a,b,c\ns1,11,20,0\ns2,30,12,7\ns3,25,21,9\ns4,50,13,8\n"
 METADATA = """\

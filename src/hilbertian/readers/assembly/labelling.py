@@ -9,8 +9,7 @@ import numpy as np
 
 from hilbertian.errors import InputError, listing, suggestion
 from hilbertian.learning.tasks import COLUMN_KEYS, TASKS
-from hilbertian.readers.assembly.variables import without_bound
-from hilbertian.readers.metadata import Metadata
+from hilbertian.readers.metadata import Metadata, without_bound
 from hilbertian.readers.names import comparable, folded
 from hilbertian.readers.samples import Samples
 from hilbertian.readers.source import Column, Source

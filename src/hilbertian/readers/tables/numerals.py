@@ -1,24 +1,19 @@
 """The numbers of a sheet, however they are spelt, as a sparse matrix."""
 
 import math
-import re
-import unicodedata
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from hilbertian.errors import InputError
+from hilbertian.readers.metadata import number
 from hilbertian.readers.samples import stack_rows
 from hilbertian.readers.tables.cells import Row, is_missing, is_numeral
 from hilbertian.readers.tables.frames import FrameRows, emptied, widened
 from hilbertian.readers.tables.sheets import Sheet
-
-_GROUPED = r"[-+]?[1-9]\d{{0,2}}(?:(?:[{0}'’\s]\d\d)*[{0}'’\s]\d{{3}})+"
-_WHOLE_PART = {".": re.compile(_GROUPED.format(",")), ",": re.compile(_GROUPED.format("."))}
 
 
 @dataclass(frozen=True)
@@ -166,22 +161,6 @@ def _plain(cells: list[str]) -> NDArray | None:
         return None if "_" in "".join(cells) else np.array(cells, np.float64)
     except ValueError:
         return None
-
-
-@lru_cache(maxsize=2**14)
-def number(cell: str, mark: str) -> float | None:
-    """Return the cell's value with this decimal mark, or None if it is then no number."""
-    cell = unicodedata.normalize("NFKC", cell)
-    whole, _, fraction = cell.replace("−", "-").removesuffix("%").strip().partition(mark)
-    if _WHOLE_PART[mark].fullmatch(whole):
-        whole = re.sub(r"[^-\d]", "", whole)
-    if "_" in cell or "." in whole:
-        return None
-    try:
-        value = float(f"{whole}.{fraction}" if mark in cell else whole)
-    except ValueError:
-        return None
-    return value / 100 if cell.endswith("%") else value
 
 
 def _decimal_mark(
