@@ -48,6 +48,7 @@ bench-accuracy: $(READY)
 bench-traps: $(READY)
 	$(BIN)/python -m benchmarks.guards
 	$(BIN)/python -m benchmarks.traps $(ONLY)
+	$(BIN)/python -m benchmarks.real_signal
 
 docs/rulegraph.svg: Snakefile $(wildcard workflow/rules/*.smk) $(READY)
 	$(BIN)/snakemake --configfile workflow/presets/paper.yaml --config "baselines=[majority]" \

@@ -101,7 +101,9 @@ def _whole_studies(folder: Path) -> Iterator[tuple[str, Path, dict[str, Any]]]:
     ):
         table, metadata = (folder / name / file for file in ("species.tsv", "metadata.tsv"))
         yield name.rpartition("/")[2], table, (keys := {"metadata": metadata, "label": label})
-        for cohort in sorted(set(pd.read_csv(metadata, sep="\t")[column])):
+        people = pd.read_csv(metadata, sep="\t")
+        has_data = people.isin(set(_read(table))).any(axis=1)
+        for cohort in sorted(set(people[column][has_data])):
             yield f"  {cohort}", table, keys | {"where": {column: [cohort]}}
 
 

@@ -46,38 +46,46 @@ def study(folder, X, y, **columns):
         ("depth", {"depth": "keep"}),
         ("subjects", {"group": "none"}),
         ("unnamed", {"group": "none"}),
-        ("batch", {"not_confounders": ["Study", "c7"]}),
-        ("age", {"not_confounders": ["age"]}),
-        ("stray", {"layout": "plain"}),
+        ("among_the_bins", {"layout": "plain"}),
         ("copies", {"duplicates": "ignore", "group": "none"}),
     ],
 )
 def test_only_its_guard_keeps_each_trap_from_a_yes(kind, off):
-    number = LARGEST_AND_STRONGEST
-    assert not traps.says_yes(kind, number, association=False)[0]
-    assert traps.says_yes(kind, number, association=False, **off)[0]
+    assert traps.answer(kind, LARGEST_AND_STRONGEST) != "yes"
+    assert traps.answer(kind, LARGEST_AND_STRONGEST, **off) == "yes"
+
+
+@pytest.mark.parametrize("kind", ["two_batches", "coinciding", "batch_in_ids", "age_as_typed"])
+def test_a_recorded_cause_is_found_from_the_files(kind):
+    assert traps.answer(kind, LARGEST_AND_STRONGEST) == "confounded"
 
 
 @pytest.mark.parametrize("kind", ["clean", "depth", "batch"])
 def test_a_real_signal_is_found_beside_a_trap(kind):
-    assert traps.says_yes(kind, 2, 2 * traps.EFFECT) == [True, True]
+    assert traps.answer(kind, 2, 2 * traps.EFFECT) == "yes"
+
+
+def test_the_benchmarks_cut_down_searches_change_no_answer(tmp_path):
+    keys = traps.written("batch", 0, traps.EFFECT / 2, tmp_path)
+    quick = run_study(tmp_path / "bins.csv", **traps.QUICK | keys)
+    assert run_study(tmp_path / "bins.csv", baselines=[], **keys).signal == quick.signal
 
 
 @pytest.mark.parametrize(
-    ("column", "values", "is_yes"),
+    ("column", "values", "answer"),
     [
-        ("plate", ["1", "2"], False),
-        ("box", ["left", "right"], False),
-        ("diagnosis_code", ["1", "2"], True),
-        ("c7", ["is a case", "is a control"], True),
+        ("plate", ["1", "2"], "confounded"),
+        ("diagnosis_code", ["1", "2"], "confounded"),
+        ("c7", ["is a case", "is a control"], "yes"),
     ],
 )
-def test_a_column_that_equals_the_label_blocks_unless_it_names_it(tmp_path, column, values, is_yes):
+def test_a_column_that_equals_the_label_confounds_unless_its_values_name_it(
+    tmp_path, column, values, answer
+):
     X = community(40)
     X[::2, :20] *= 3
     keys = study(tmp_path, X, ["case", "control"] * 20, **{column: values * 20})
-    results = run(keys | {"depth": "keep"})
-    assert (results.answers["signal"] == "yes") == is_yes
+    assert run(keys | {"depth": "keep"}).signal.answer == answer
 
 
 def test_a_year_that_gives_a_numeric_label_blocks(tmp_path):
@@ -141,7 +149,7 @@ def test_sequences_with_shuffled_labels_score_at_chance_even_in_families(tmp_pat
         (tmp_path / f"{side}.fasta").write_text("".join(records))
     keys = {"format": "sequences", "path": str(tmp_path), "baselines": [], "association": False}
     results = run(keys | {"transforms": ["direct"]})
-    assert "60 groups" in results.verdict
+    assert results.signal.units == 60
     assert auc(results) < 0.7
 
 
