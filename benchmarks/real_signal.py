@@ -64,7 +64,7 @@ def visits() -> bool:
     """Draw whole subjects from real studies of repeated visits, and label each at random."""
     with unpacked("views.tar.gz", "field-studies.tar.gz") as folder:
         mars = _read(folder / "views/mars/genera.tsv")
-        hmp2 = _read(folder / "field-studies/ibd/HMP2/otus.tsv").T
+        hmp2 = _read(folder / "field-studies/ibd/HMP2/otus.tsv").drop(columns="taxonomy").T
         people = _read(folder / "views/mars/metadata.tsv", "Sample")["Subject"]
         patients = _read(folder / "field-studies/ibd/HMP2/metadata.tsv", "sample_accession_16S")
     shares = {}
@@ -72,7 +72,7 @@ def visits() -> bool:
         ("Mars", mars, people),
         ("HMP2", hmp2, patients["subject_accession"]),
     ):
-        counts = counts[counts.sum(axis=1) > 0]
+        counts = counts[(counts.sum(axis=1) > 0) & counts.index.isin(subjects.index)]
         codes, tables = pd.factorize(subjects[counts.index])[0], []
         for seed in range(VISITS_STUDIES):
             turns = np.random.default_rng(seed).permutation(codes.max() + 1)[codes]

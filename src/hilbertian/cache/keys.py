@@ -32,7 +32,7 @@ ALGORITHM_VERSIONS = {
     "model": 3,
     "insight": 4,
     "importance": 3,
-    "signal": 1,
+    "signal": 2,
     "association": 3,
     "statistics": 2,
     "results": 1,

@@ -1,5 +1,6 @@
 """`hilbertian run`: Snakemake in this process, with the config's folder as its directory."""
 
+import gc
 import logging
 import os
 import shutil
@@ -48,7 +49,8 @@ def run(config: Path, cores: str | None, options: list[str]) -> int:
     local += ["--resources", f"mem_mb={hardware.memory_limit() * 0.8e-6:.0f}"]
     options = _with_bundled_profiles(options)
     named = {option.partition("=")[0] for option in options}
-    if named & {"--profile", "--executor", "-e"} or "SNAKEMAKE_PROFILE" in os.environ:
+    is_elsewhere = named & {"--profile", "--executor", "-e"} or "SNAKEMAKE_PROFILE" in os.environ
+    if is_elsewhere:
         local = ["--cores", cores] if cores else []
     sys.argv = [
         *("snakemake", *local, "--snakefile", str(ROOT / "Snakefile")),
@@ -59,6 +61,9 @@ def run(config: Path, cores: str | None, options: list[str]) -> int:
     with _explaining_bad_options():
         parser, arguments = parse_args(sys.argv[1:])
     refuse_storage(arguments.default_storage_provider)
+    if not is_elsewhere and "--max-jobs-per-timespan" not in named:
+        # No queue needs sparing, and the limiter's timer would keep this process for a second more.
+        arguments.max_jobs_per_timespan = None
     # Snakemake applies --until and --omit-from only to the jobs that it knows before a checkpoint.
     bounds = {*(arguments.until or ()), *(arguments.omit_from or ())}
     if bounds and not (bounds & {"fetch", "features"} or arguments.dryrun or _is_planned(config)):
@@ -73,6 +78,7 @@ def run(config: Path, cores: str | None, options: list[str]) -> int:
     with _stopping_jobs_on_interrupt(), _explaining_bad_options(), closing(progress):
         succeeded = args_to_api(arguments, parser)
     os.chdir(config.parent)
+    gc.freeze()  # or the interpreter's exit would walk all of Snakemake's objects
 
     if not succeeded:
         if not any(ending.print_failures(run) for run in Run.opened):

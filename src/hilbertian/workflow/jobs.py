@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 # What it takes to start Python, import the libraries and load their compiled code.
-_START_SECONDS = 1.5
+_START_SECONDS = 2.0
 _LONG_AGO = 10**9  # in seconds since 1970
 
 PART_STAGES = ("block", "fold", "share")

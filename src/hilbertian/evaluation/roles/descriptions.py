@@ -14,7 +14,7 @@ from hilbertian.readers.names import comparable
 from hilbertian.readers.vocabulary import suggested_by, words
 
 _CHANCE = 0.01  # a pattern that is likelier than this by chance shows nothing
-_MOST_REMARKS = 0.05  # as a share of a class
+_MOST_REMARKS = 0.1  # as a share of a class
 _ANSWERS = {"yes", "no", "true", "false", "positive", "negative", "pos", "neg", "high", "low"}
 """Classes with such names share them with any other column of answers."""
 
@@ -23,7 +23,7 @@ def why_it_describes(variable: Variable, labels: NDArray[np.str_]) -> str | None
     """Return the reason, if the column singles out some classes and says nothing of the others."""
     for rule, reason in (
         (_named_classes, "its values hold the name of the class"),
-        (_blank_classes, "it has grades, but only blanks or zeros for"),
+        (_blank_classes, "it has only blanks or zeros for"),
     ):
         classes = rule(variable, labels)
         if classes and not _goes_with_label(variable, labels, ~np.isin(labels, classes)):
@@ -54,7 +54,7 @@ def _named_classes(variable: Variable, labels: NDArray[np.str_]) -> list[str]:
 
 
 def _blank_classes(variable: Variable, labels: NDArray[np.str_]) -> list[str]:
-    """Return the classes that have only blanks or zeros, where the others have several grades."""
+    """Return the classes that have only blanks or zeros, where the others have grades or a type."""
     cells = np.array(variable.text)
     if len(set(labels)) < 2:
         return []
@@ -68,11 +68,21 @@ def _blank_classes(variable: Variable, labels: NDArray[np.str_]) -> list[str]:
         if is_rare and set(cells[is_graded & is_own]).isdisjoint(cells[~is_own]):
             is_graded &= ~is_own
     is_left_out = ~np.isin(labels, labels[is_graded])
-    # Batches may be numbered from 0 too, so zeros need one more grade beside them than blanks do.
-    if len(set(cells[is_graded])) < 2 + is_zero[is_left_out].any():
+    grades = set(cells[is_graded])
+    if is_zero[is_left_out].any():
+        fewest = 3  # since two batches beside a third may be numbered from 0 too
+    else:
+        # A blank says nothing of a sample, unless it stands beside a tick, where it means no.
+        fewest = 2 if variable.type != "category" or _are_ticks(grades) else 1
+    if len(grades) < fewest or names_a_batch(grades):
         return []
     chance = (1 - is_left_out.mean()) ** is_graded.sum()
     return np.unique(labels[is_left_out]).tolist() if chance < _CHANCE else []
+
+
+def _are_ticks(values: Iterable[str]) -> bool:
+    """Whether they are like `x`, `1` or `yes`, and so name nothing."""
+    return all(len(name := "".join(words(value))) < 2 or name in _ANSWERS for value in values)
 
 
 def _goes_with_label(variable: Variable, labels: NDArray[np.str_], rows: NDArray[np.bool_]) -> bool:

@@ -56,7 +56,7 @@ def signal_of(
         rows = blocks[number]
         matrices = _squared_distances(dataset[rows], task[rows], distances, threads)
         ties = [units[rows]]
-        if matrices and finds_subjects and not dataset.groups:
+        if matrices and finds_subjects and not _names_subjects(dataset):
             ties.append(by_likeness(matrices, len(task.classes)))
         subjects = units_of(ties, len(rows))
         signs = np.random.default_rng([seed, number]).choice([-1, 1], (FLIPS, subjects.max() + 1))
@@ -80,6 +80,12 @@ def signal_of(
         samples=len(tested),
         units=len(np.unique(units[tested])),
     )
+
+
+def _names_subjects(dataset: Samples) -> bool:
+    """Whether the user or a column says who gave each sample. Other groups may miss some."""
+    is_given = bool(dataset.groups) and not dataset.grouped_by
+    return is_given or any(each.role == "subject" for each in dataset.column_roles)
 
 
 @dataclass(frozen=True)

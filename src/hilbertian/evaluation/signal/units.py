@@ -12,8 +12,8 @@ MOST_SAMPLES = 10_000
 _LEAST_OF_A_UNIT = 10  # a block takes at least so many samples of a unit, if it has them
 
 # Chosen on real studies of repeated visits and of independent samples; docs/signal.md has both.
-_LEADING_AXES = 2
-_ALIKE = 2.0  # in robust standard deviations of the correlations
+_LEADING_AXES = 5
+_ALIKE = 1.5  # in robust standard deviations of the correlations
 _NORMAL_MAD = 0.6745
 
 
@@ -42,17 +42,18 @@ def by_likeness(squared_distances: Sequence[Floats], classes: int) -> Codes:
     """Cluster the samples that are so alike that they may be of one subject. No label is used.
 
     What large sets of samples share, as a class or a batch does, lies on the leading axes, so
-    those are left out. Joining a few strangers by mistake costs the test little power.
+    those shrink to the length of the next. Joining a few strangers costs the test little power.
     """
     from scipy.cluster.hierarchy import fcluster, linkage
 
     kernel = -sum(matrix / (matrix.mean() or 1) for matrix in squared_distances)
     kernel = kernel - kernel.mean(axis=0)
     values, vectors = np.linalg.eigh(kernel - kernel.mean(axis=1, keepdims=True))
-    kept = len(kernel) - max(_LEADING_AXES, min(classes - 1, len(kernel) // 4))
-    if kept < 2:
-        return np.arange(len(kernel))
-    points = vectors[:, :kept] * np.sqrt(values[:kept].clip(0))
+    values, vectors = values[::-1].clip(0), vectors[:, ::-1]
+    values = values.clip(max=values[min(_LEADING_AXES, len(values) // 2)])
+    if classes > 2:  # many small classes look just like subjects, so their axes go altogether
+        values[: min(classes - 1, len(values) // 4)] = 0
+    points = vectors * np.sqrt(values)
     points /= np.linalg.norm(points, axis=1, keepdims=True).clip(1e-12)
     gaps = (1 - points @ points.T)[np.triu_indices(len(points), 1)].clip(0)
     spread = np.median(abs(gaps - np.median(gaps))) / _NORMAL_MAD
