@@ -46,7 +46,7 @@ def by_likeness(squared_distances: Sequence[Floats], classes: int) -> Codes:
     """
     from scipy.cluster.hierarchy import fcluster, linkage
 
-    kernel = -sum(matrix / (matrix.mean() or 1) for matrix in squared_distances)
+    kernel = -np.sum([matrix / (matrix.mean() or 1) for matrix in squared_distances], axis=0)
     kernel = kernel - kernel.mean(axis=0)
     values, vectors = np.linalg.eigh(kernel - kernel.mean(axis=1, keepdims=True))
     values, vectors = values[::-1].clip(0), vectors[:, ::-1]
