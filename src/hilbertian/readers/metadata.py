@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
@@ -14,7 +15,8 @@ from hilbertian.errors import listing
 
 _GROUPED = r"[-+]?[1-9]\d{{0,2}}(?:(?:[{0}'’\s]\d\d)*[{0}'’\s]\d{{3}})+"
 _WHOLE_PART = {".": re.compile(_GROUPED.format(",")), ",": re.compile(_GROUPED.format("."))}
-_DATE = re.compile(r"\b\d\d?[-/. ](\d\d?|[A-Za-z]{3})[-/. ]\d\d\b|\b(19|20)\d\d\b")
+_DATE = re.compile(r"\b\d\d?[-/. ](\d\d?|[A-Za-z]{3})[-/. ]\d\d\b|(?<![\d_])(19|20)\d\d\b")
+_QUANTITY = re.compile(r"([-+<>]?[\d.,]+) ?([^\W\d].*)")
 _YEAR_LAST = re.compile(r"(\d\d?)[-/. ](\d\d?)[-/. ]\d")
 _VALUES_PER_ODD_CELL = 3  # with no more, as in a grade of 1, 2, 3 or `high`, each is a category
 _CELLS_TRIED = 500  # different ones, before a long column of ids or texts is parsed in vain
@@ -104,8 +106,10 @@ def parse_column(text: list[str]) -> Variable:
     if len(cells) > _CELLS_TRIED and parse_column(cells[:_CELLS_TRIED]).type == "category":
         return Variable(text)
     # The point wins a tie, so that 1,234 is a whole number.
-    readings = [[number(without_bound(cell), mark) for cell in cells] for mark in ".,"]
-    values = np.array(min(readings, key=lambda reading: reading.count(None)), float)
+    numerals = list(map(without_bound, _without_unit(cells)))
+    readings = [[number(numeral, mark) for numeral in numerals] for mark in ".,"]
+    usual, other = np.array(sorted(readings, key=lambda reading: reading.count(None)), float)
+    values = np.where(np.isnan(usual), other, usual)
     is_number = np.isfinite(values)
     if _are_codes(np.unique(values[is_number]), filled):
         return Variable(text)
@@ -147,6 +151,14 @@ def number(cell: str, mark: str) -> float | None:
 def without_bound(cell: str) -> str:
     """Return `89` for `>89` or `89+`: a value beyond a limit is taken to be at the limit."""
     return cell.lstrip("<>≤≥=~ ").removesuffix("+") or cell
+
+
+def _without_unit(cells: list[str]) -> list[str]:
+    """Return `58` for `58 years`, if many different numbers are followed by the same unit."""
+    parts = [match.groups() if (match := _QUANTITY.fullmatch(c)) else (c, "") for c in cells]
+    units = Counter(unit for _, unit in parts if unit)
+    shared = {unit for unit, count in units.most_common(1) if count > _MOST_CODES}
+    return [n if unit in shared else cell for cell, (n, unit) in zip(cells, parts, strict=True)]
 
 
 def _are_most(is_read: NDArray[np.bool_]) -> bool:

@@ -15,6 +15,7 @@ _THINGS: dict[Suggestion, str] = {
     "cohort": "study cohort site center centre hospital dataset project bioproject",
     "measurement": "age sex gender bmi weight height mass stage grade smoker calprotectin",
 }
+_IDENTIFIERS = "id no nr num number index row column unnamed sample specimen"
 _FILLERS = (
     "id no nr num number code name accession host study clinical recruitment seq sequencing "
     "at in diagnosis baseline body tumor tumour years months days kg g cm"
@@ -33,3 +34,8 @@ def suggested_by(name: str) -> Suggestion | None:
         if used.intersection(nouns.split()) and used <= {*nouns.split(), *_FILLERS.split()}:
             return thing
     return None
+
+
+def suggests_an_identifier(name: str) -> bool:
+    """Whether a header says only that its column numbers the samples or the subjects."""
+    return suggested_by(name) == "subject" or set(words(name)) <= set(_IDENTIFIERS.split())

@@ -152,7 +152,9 @@ def accuracy(results: DatasetResults, comparison: Comparison) -> WordedAnswer:
     if caveat(comparison.signal):
         evidence.append(CONFOUNDED_FIGURE)
     if guess := comparison.estimates.get(MAJORITY, {}).get(measure):
-        evidence.append(f"Guessing gives {number(guess.value)}.")
+        ours = comparison.headlines[SELECTED]
+        remark = ", which is within that interval" if ours.low <= guess.value <= ours.high else ""
+        evidence.append(f"Guessing gives {number(guess.value)}{remark}.")
     if by_cohort := sorted(
         (cohort.estimates[measure].value, cohort.name)
         for cohort in comparison.cohorts

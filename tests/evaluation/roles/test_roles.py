@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 import yaml
 
+from benchmarks.traps import QUICK
 from hilbertian import InputError, run_study
 from hilbertian.cli.init import init_from_data
 from hilbertian.config.settings import parse_config
@@ -74,7 +75,11 @@ def test_no_header_makes_a_column_that_gives_the_label_harmless(files, header, c
         (np.where(SICK, "", "nonIBD"), "describes the label"),
         (["x"] * N, "ignored"),
         ([f"note {row}" for row in ROW], "ignored"),
-        (np.argsort(SICK, kind="stable").argsort() + 1, "ignored"),
+        (np.argsort(SICK, kind="stable").argsort() + 1, "nuisance"),
+        (np.where(SICK | (ROW == 0), 20 + ROW // 2, np.nan), "describes the label"),
+        ([f"{20 + row / 2} years" for row in ROW], "nuisance"),
+        ([f"{20 + row / 7:.2f}".replace(".", ".,"[row % 2]) for row in ROW], "nuisance"),
+        (pd.date_range("2021-03-01", periods=N).strftime("%d%b%Y"), "nuisance"),
         (RNG.normal(size=N), "nuisance"),
         (RNG.integers(4, size=N), "nuisance"),
         (STUDY, "nuisance"),
@@ -82,6 +87,17 @@ def test_no_header_makes_a_column_that_gives_the_label_harmless(files, header, c
 )
 def test_values_decide(files, cells, role):
     assert roles(files({"c7": cells})) == {"sample": "id", "status": "label", "c7": role}
+
+
+def test_a_header_breaks_a_tie_for_serial_numbers_and_for_grades(files):
+    found = roles(files({"No.": ROW + 1, "plate": np.where(SICK, 1 + ROW // 15, 0)}))
+    assert (found["No."], found["plate"]) == ("ignored", "nuisance")
+
+
+def test_the_verdict_names_a_column_that_could_not_be_read(files):
+    entry = files({"Datum": [f"{1 + row % 28}. {('März', 'Mai', 'Juni')[row % 3]}" for row in ROW]})
+    result = run_study(entry["path"], metadata=entry["metadata"], label="status", **QUICK)
+    assert "Nothing was adjusted for “Datum”" in result.verdict
 
 
 def test_a_batch_that_is_unknown_for_a_third_class_is_still_a_batch(files):
@@ -98,6 +114,7 @@ def test_a_batch_that_is_unknown_for_a_third_class_is_still_a_batch(files):
         (np.where(SICK, "run1", "run2"), "nuisance"),
         (np.where(SICK, "A", "B"), "nuisance"),
         (STUDY, "nuisance"),
+        (np.where(SICK, "Boston", "Houston"), "nuisance"),
         (np.where(SICK, "T", "N"), "describes the label"),
         (LABELS, "describes the label"),
         (["S"] * N, None),
@@ -114,7 +131,7 @@ def test_neither_a_measurement_nor_a_diagnosis_is_a_subject(files):
     columns = {"x": person * 3.7, "age_at_diagnosis": 20 + 2 * person}
     assert "subject" not in roles(files(columns, counts=counts)).values()
     found = roles(files(columns | {"c7": person, "tube": 101 + person}, counts=counts))
-    assert [found[name] for name in ("x", "c7", "tube")] == ["nuisance", "subject", "ignored"]
+    assert [found[name] for name in ("x", "c7", "tube")] == ["nuisance", "subject", "nuisance"]
     disease = np.where(ROW < 44, ROW % 2, 2 + ROW % 8)
     assert roles(files({"c7": disease}, counts=RNG.poisson(COUNTS[disease] + 1)))["c7"] != "subject"
 

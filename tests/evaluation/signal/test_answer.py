@@ -60,6 +60,16 @@ def test_it_holds_its_level_under_two_batches_at_once():
     assert answers.count("confounded") > 30
 
 
+def test_samples_that_lack_the_batch_do_not_pass_its_effect_on():
+    answers, y = [], np.arange(80) % 2
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        kit = like(y, rng, 0.9)
+        cells = np.where(rng.random(len(y)) < 0.3, "", np.array(["a", "b"])[kit])
+        answers.append(signal(study(y, [kit], seed, kit=cells)).answer)
+    assert answers.count("yes") <= stats.binom.ppf(0.99, 20, 0.05)
+
+
 def test_it_names_the_fewest_columns_that_account_for_the_difference():
     rng, y = np.random.default_rng(0), np.arange(120) % 2
     kit, diet = like(y, rng, 0.85), like(y, rng, 0.75)

@@ -17,7 +17,7 @@ from hilbertian.learning.tasks import Task
 from hilbertian.readers.samples import Samples
 
 _RANGES = 5  # a number is shown in its quintiles
-_LISTED = 0.01  # a column that accounts for nothing is listed if its p-value is below this
+_LISTED = 0.01  # a column that was not adjusted for is listed if its p-value is below this
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Confounder:
     column: str
     levels: Codes  # of each sample; a number's are its quantiles
     names: list[str]  # of the levels
-    association: float  # with the label: Cramér's V, or the multiple correlation
+    association: float  # with the label: the multiple correlation
     p_value: float
     fixes_label_in: list[str]  # the cohorts in which it alone gives the label
     within: float  # within its levels, the model's AUC, or its correlation in regression
@@ -54,7 +54,7 @@ def confounders(
             if _gives_label(name, dataset, task, np.flatnonzero(cohorts == cohort))
         ]
         blocks = name in signal.confounded_by
-        if blocks or fixed_in or p_value < _LISTED:
+        if blocks or fixed_in or p_value < (LEVEL if name in signal.adjusted_for else _LISTED):
             added = added_signal(scored, levels)
             within = _auc_within(scored, levels) if task.has_classes else added.correlation
             figures = association, p_value, fixed_in, within, added.p_value, blocks

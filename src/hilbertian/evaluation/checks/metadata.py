@@ -6,6 +6,7 @@ from hilbertian.evaluation.checks.confounders import Confounder
 from hilbertian.evaluation.checks.finding import Finding
 from hilbertian.evaluation.comparison import Comparison
 from hilbertian.evaluation.results import DatasetResults
+from hilbertian.readers.metadata import ColumnRole
 from hilbertian.readers.samples import Samples
 
 
@@ -28,7 +29,18 @@ def metadata_findings(
         yield Finding("confounder_passed", "note", {"columns": passed})
     if restating := [c.column for c in dataset.column_roles if c.role == "describes the label"]:
         yield Finding("label_restated", "note", {"columns": restating})
+    if unread := [c.column for c in dataset.column_roles if _is_unread(dataset, c)]:
+        yield Finding("columns_untested", "note", {"columns": unread})
     for each in confounders:
         if each.fixes_label_in:
             facts = {"column": each.column, "cohorts": each.fixes_label_in}
             yield Finding("label_given_in_cohort", "note", facts)
+
+
+def _is_unread(dataset: Samples, decided: ColumnRole) -> bool:
+    """Whether an ignored column starts with digits, as numbers and dates in an odd form do."""
+    variable = dataset.obs.variables.get(decided.column)
+    if decided.role != "ignored" or variable is None or variable.type != "category":
+        return False
+    cells = set(variable.text) - {""}
+    return len(cells) > 1 and 2 * sum(cell[0].isdigit() for cell in cells) > len(cells)

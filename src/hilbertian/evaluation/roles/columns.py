@@ -8,7 +8,7 @@ from hilbertian.evaluation.roles.descriptions import why_it_describes
 from hilbertian.evaluation.roles.subjects import has_one_sample_each
 from hilbertian.readers.metadata import ColumnRole, Role, Variable
 from hilbertian.readers.samples import Samples
-from hilbertian.readers.vocabulary import suggested_by
+from hilbertian.readers.vocabulary import suggested_by, suggests_an_identifier
 
 _ROLE_OF_KEY: dict[str, Role] = {
     "label": "label",
@@ -50,7 +50,8 @@ def _decide(dataset: Samples, name: str, labels: np.ndarray) -> tuple[Role, str]
         return "ignored", "it has one value" if sizes else "it is empty"
     if _is_identifier(dataset, name, variable):
         return "ignored", "it is another name for each sample or subject"
-    if dataset.target.has_classes and (reason := why_it_describes(variable, labels)):
+    may_describe = dataset.target.has_classes and suggested_by(name) != "batch"
+    if may_describe and (reason := why_it_describes(variable, labels)):
         return "describes the label", reason
     if variable.values is not None:
         return "nuisance", f"it is a {variable.type}"
@@ -71,7 +72,7 @@ def _is_identifier(dataset: Samples, name: str, variable: Variable) -> bool:
     # The order in which samples were run is a serial number too, and may be a confounder.
     is_whole = not (variable.values % 1).any()
     used = len(set(variable.text)) / (np.ptp(variable.values) + 1)
-    return bool(is_whole and used >= 1 - _MOST_UNUSED) and suggested_by(name) in (None, "subject")
+    return bool(is_whole and used >= 1 - _MOST_UNUSED) and suggests_an_identifier(name)
 
 
 def _is_one_to_one(first: list[str], second: list[str]) -> bool:

@@ -1,4 +1,4 @@
-"""Whether a column only describes the label, as a tumour's stage does. Its header has no say."""
+"""Whether a column only describes the label, as a tumour's stage does, by its values alone."""
 
 from collections.abc import Iterable
 
@@ -61,11 +61,12 @@ def _blank_classes(variable: Variable, labels: NDArray[np.str_]) -> list[str]:
     is_zero = np.array([comparable(cell) == "0" for cell in variable.text])
     is_blank = variable.is_missing | np.isin(cells, list(placeholders(set(variable.text))))
     is_graded = ~(is_blank | is_zero)
-    for label in np.unique(labels) if variable.type == "category" else ():
+    for label in np.unique(labels):
         is_own = labels == label
         # A few remarks, such as `normal` for a control, are no grades.
         is_rare = is_graded[is_own].mean() <= _MOST_REMARKS < is_graded[~is_own].mean()
-        if is_rare and set(cells[is_graded & is_own]).isdisjoint(cells[~is_own]):
+        is_shared = not set(cells[is_graded & is_own]).isdisjoint(cells[~is_own])
+        if is_rare and not (is_shared and variable.type == "category"):
             is_graded &= ~is_own
     is_left_out = ~np.isin(labels, labels[is_graded])
     grades = set(cells[is_graded])

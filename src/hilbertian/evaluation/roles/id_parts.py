@@ -14,6 +14,7 @@ from hilbertian.readers.samples import Samples
 from hilbertian.readers.vocabulary import words
 
 _FIELD = re.compile(r"[^\W_]+")
+_LONGEST_INITIALS = 2  # as in `HC` for `healthy`
 _LEAST_COVERED = 0.9  # the share of the samples that must lie in large levels
 
 
@@ -67,7 +68,7 @@ def _large_levels(sizes: Counter[str]) -> set[str] | None:
 
 
 def _spells_the_class(cells: list[str], dataset: Samples) -> bool:
-    """Whether most of some class has marks of its own, whose letters start as its name does.
+    """Whether most of some class has marks of its own, which abbreviate its name.
 
     `T` beside the class `tumour` is such a mark. `A` and `B` may as well be two batches.
     """
@@ -77,10 +78,18 @@ def _spells_the_class(cells: list[str], dataset: Samples) -> bool:
     classes_of = Counter(mark for mark, _ in sizes)
     marked: Counter[str] = Counter()
     for (mark, label), size in sizes.items():
-        is_initial = mark.isalpha() and mark[0].casefold() in {word[0] for word in words(label)}
-        if (is_initial or mark == label) and classes_of[mark] == 1:
+        if (mark == label or _abbreviates(mark, label)) and classes_of[mark] == 1:
             marked[label] += size
     return any(2 * marked[label] > size for label, size in Counter(dataset.labels).items())
+
+
+def _abbreviates(mark: str, name: str) -> bool:
+    """Whether it starts as a word of the name does, and is very short or is letters of the name."""
+    mark, parts = mark.casefold(), words(name)
+    if not mark.isalpha() or mark[0] not in {word[0] for word in parts}:
+        return False
+    letters = iter("".join(parts))
+    return len(mark) <= _LONGEST_INITIALS or all(letter in letters for letter in mark)
 
 
 def _partition(cells: list[str]) -> bytes:

@@ -109,7 +109,7 @@ def _p_value(blocks: Iterable[_Block], label: Floats, terms: Sequence[Terms]) ->
     """Add up the blocks' statistics, and rank the largest of them among its flips."""
     sums = squares = largest = np.zeros(FLIPS + 1)
     for block in blocks:
-        nuisance = [each.matrix[block.rows] for each in terms]
+        nuisance = [each.regressors(block.rows) for each in terms]
         residuals = Residuals(label[block.rows], nuisance, block.units, block.signs)
         if residuals.vanish:  # the nuisance gives the label, so nothing can be shown here
             continue

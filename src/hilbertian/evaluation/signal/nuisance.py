@@ -1,10 +1,11 @@
 """The terms that the test adjusts for: those of the nuisance columns that go with the label."""
 
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import linalg, special
 
 from hilbertian.evaluation.interpretation.exchange import Codes, Floats, codes_of, indicators
@@ -20,6 +21,7 @@ _OBSERVATIONS_PER_TERM = 8
 _MOST_OBSERVATIONS = 200  # that count towards that budget, since the test works in blocks
 _MOST_KNOTS, _OBSERVATIONS_PER_KNOT = 4, 30
 _CROSSED = 3  # of this many of the strongest categories, each pair is tried together too
+_MOST_UNKNOWN = 0.5  # the share of the samples that may be left out for their missing values
 _ROUNDING = 1e-8
 
 
@@ -31,6 +33,13 @@ class Terms:
     matrix: Floats  # samples × terms
     levels: Codes | None = None  # of a category
     trend: Floats | None = None  # of a number or a date: its ranks
+    unknown: NDArray[np.bool_] | None = None  # the samples that cannot be adjusted for it
+
+    def regressors(self, rows: Codes) -> Floats:
+        """Return these rows of the matrix. A term for one sample alone takes it out of the test."""
+        if self.unknown is None:
+            return self.matrix[rows]
+        return np.hstack([self.matrix[rows], np.eye(len(rows))[:, self.unknown[rows]]])
 
 
 def terms_of(name: str, variable: Variable, task: Task) -> Terms:
@@ -146,4 +155,25 @@ def choose_terms(
     categories = [(terms.columns, terms.levels) for terms in chosen if terms.levels is not None]
     for (one, levels), (other, more) in combinations(categories[:_CROSSED], 2):
         consider(Terms((*one, *other), indicators(levels * len(levels) + more)))
-    return chosen
+    return list(_with_unknown(chosen, nuisance, task, units))
+
+
+def _with_unknown(
+    chosen: list[Terms], nuisance: Mapping[str, Variable], task: Task, units: Codes
+) -> Iterator[Terms]:
+    """Mark the samples that lack a value which clearly goes with the label where it is known.
+
+    Among those samples the column would confound as if it had never been recorded.
+    """
+    left_out = np.zeros(len(units), bool)
+    for terms in chosen:
+        name, *crossed = terms.columns
+        is_missing = nuisance[name].is_missing
+        if not crossed and is_missing.any() and (left_out | is_missing).mean() <= _MOST_UNKNOWN:
+            known = np.flatnonzero(~is_missing)
+            among_known = terms_of(name, nuisance[name].take(known.tolist()), task[known])
+            if LabelModel(task[known], codes_of(units[known])).test(among_known)[1] < _LAST_LEVEL:
+                left_out |= is_missing
+                yield replace(terms, unknown=is_missing)
+                continue
+        yield terms
