@@ -50,7 +50,8 @@ def test_predict_gives_the_threshold_that_it_uses_and_sums_up_skipped_samples(fo
 
 def test_evaluate_names_the_model_the_panel_and_the_data(folder, capsys):
     out = folder / "validation"
-    evaluate(folder / "gut.panel.h5", folder / "new.csv", [], folder / "labels.csv", 1, None, out)
+    model, labels = folder / "gut.panel.h5", folder / "labels.csv"
+    evaluate(model, folder / "new.csv", [], labels, 1, None, out, group="none")
     printed = "".join(capsys.readouterr())
     assert len(printed.split()) < 200
     assert "Is there signal? Yes." in printed

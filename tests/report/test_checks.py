@@ -138,7 +138,8 @@ def test_each_fault_gives_its_own_findings_which_can_be_stored_and_worded(faults
         assert load(tmp_path / "file.h5", "splits")["findings"] == findings
         assert len(sentences(findings, findings[0].severity)) == len(findings)
         codes |= {each.code for each in findings}
-    assert WORDINGS.keys() - codes == {"groups_allowed_for"}  # which only `evaluate` gives
+    of_evaluate = {"groups_allowed_for", "no_overlap", "overlap_dropped", "overlap_unknown"}
+    assert WORDINGS.keys() - codes == of_evaluate
 
 
 def test_twins_that_are_no_easier_than_the_rest_are_no_finding(clean):

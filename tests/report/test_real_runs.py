@@ -132,7 +132,7 @@ def test_the_report_of_evaluate_agrees_with_its_scores(visit, results):
     page = visit(out := evaluated(results, "new"))
     scores = pd.read_csv(out / "scores.csv").query("`class` == 'ill'")
     auc = roc_auc_score(scores.label == "ill", scores.probability)
-    assert page.inner_text("h1") == "How well does gut.h5 do on “new”?"
+    assert page.inner_text("h1") == "How well does gut.h5 do on new.csv?"
     assert page.inner_text(".quote") == f"{auc:.3f}"
     for words in ("Is there signal? Yes.", "For “ill”: sensitivity", "60 groups", "calibrated"):
         assert words in page.inner_text(".verdict")

@@ -62,10 +62,11 @@ rule report:
 
 
 rule publish:
-    """Give each model its data set's name."""
+    """Give each model its data set's name, and its figures from this run."""
     input:
         PROTOCOLS,
         start=rules.start.output,
+        statistics=every("statistics"),
         model=every("model"),
     output:
         WORK / "publish",

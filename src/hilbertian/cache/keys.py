@@ -29,7 +29,7 @@ ALGORITHM_VERSIONS = {
     "gram": 2,
     "cv": 5,
     "baseline": 2,
-    "model": 3,
+    "model": 4,
     "insight": 4,
     "importance": 3,
     "signal": 2,

@@ -1,25 +1,26 @@
 """`hilbertian evaluate`."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from hilbertian.cli.predict import answered
-from hilbertian.errors import InputError, listing
+from hilbertian.errors import InputError, suggestion
 from hilbertian.evaluation.interpretation.exchange import codes_of
+from hilbertian.evaluation.new_samples import with_labels, without_training_samples
 from hilbertian.evaluation.results import positive_class
 from hilbertian.evaluation.roles.resolver import resolve_roles
 from hilbertian.evaluation.scored import Scored
 from hilbertian.evaluation.validation import validate
-from hilbertian.learning.tasks import TASKS
 from hilbertian.model.file import load_model
+from hilbertian.model.predictions import Model, Predictions
 from hilbertian.model.trained import Trained
-from hilbertian.readers.assembly.labelling import labelled, typed
-from hilbertian.readers.names import comparable, folded
+from hilbertian.readers.assembly.labelling import typed
 from hilbertian.readers.samples import Samples, concatenated
-from hilbertian.readers.source import Source
+from hilbertian.readers.source import Column, Source
 from hilbertian.readers.tables.columns import matches
 from hilbertian.report.validation import Evaluated, write_validation
 from hilbertian.study.results_folder import publishing
@@ -33,25 +34,106 @@ def evaluate(
     cores: int,
     label: str | None,
     out: Path,
+    id: str | None = None,
+    group: str | None = None,
+    where: Sequence[str] = (),
 ) -> None:
+    """Test a saved model on the labelled samples that it was not trained on."""
     if (out / ".run").exists():
         raise InputError(f"{out} holds the results of a run. Give --out a folder of its own.")
-    model = load_model(model_path)
+    trained = load_model(model_path)._trained
+    finds_subjects = group != "none" if group else not trained.run or trained.run.finds_subjects
+    source = Source(
+        trained.plan.kind,
+        input_path,
+        task=trained.task,
+        metadata=metadata,
+        label=_column(label) if label else None,
+        group=_column(group) if group and finds_subjects else None,
+        where=_conditions(where),
+        finds_subjects=finds_subjects,
+    )
+    model = Model(_reading_by(trained, source, id))
     parts, batches = zip(*answered(model, input_path, views, metadata, cores), strict=True)
-    decisions = np.concatenate([batch.decisions for batch in batches])
-    trained, samples = model._trained, concatenated(parts)
-    rows = {name: row for row, name in enumerate(samples.ids)}
-    if len(rows) < len(samples.ids):
-        raise InputError(f"{input_path} has repeated sample ids. Give each sample one of its own.")
-    unanswered = np.flatnonzero(np.isnan(decisions[:, 0])).tolist()
-    samples = samples.without(dict.fromkeys(unanswered, "the model has nothing to go on"))
-    dataset = resolve_roles(typed(_labelled(samples, trained, input_path, metadata, label)))
-    decisions, classes = decisions[[rows[name] for name in dataset.ids]], trained.classes
+    samples = concatenated(parts)
+    _check_ids(samples, input_path, id)
+    unanswered = {n for b in batches for n in np.array(b.samples)[~b.is_answered].tolist()}
+    samples = without_training_samples(with_labels(samples, trained, source), trained)
+    rows = [row for row, name in enumerate(samples.ids) if name in unanswered]
+    samples = samples.without(dict.fromkeys(rows, "the model has nothing to go on"))
+    if not samples.ids:
+        raise InputError(f"The model has nothing to go on in any chosen sample of {input_path}.")
+    dataset = resolve_roles(typed(samples), source)
+
+    answers = _answers_for(dataset.ids, batches)
+    table = _scored(model, dataset, answers.decisions)
+    warnings = [*dataset.warnings, *model.doubts([answers])]
+    validation = validate(trained, dataset, table, warnings, finds_subjects)
+    files = [path.resolve().name for path in (input_path, metadata) if path]
+    evaluated = Evaluated(trained, model_path.name, files, source.where)
+    with publishing(out, "evaluate") as folder:
+        text = write_validation(evaluated, validation, folder)
+    print(f"{text}\nThe report and tables are in {out}")
+
+
+def _column(name: str) -> Column:
+    return int(name) if name.isdecimal() else name
+
+
+def _conditions(where: Sequence[str]) -> tuple[tuple[Column, tuple[str, ...]], ...]:
+    """Return each column of --where with the values that it may have."""
+    allowed: dict[Column, tuple[str, ...]] = {}
+    for condition in where:
+        name, equals, value = condition.partition("=")
+        if not (name and equals):
+            raise InputError(f"--where takes COLUMN=VALUE, as in site=Oslo, not {condition!r}.")
+        allowed[_column(name)] = (*allowed.get(_column(name), ()), value)
+    return tuple(allowed.items())
+
+
+def _reading_by(model: Trained, source: Source, id_column: str | None) -> Trained:
+    """Return the model, set to take no named column for a bin, and its ids from `id_column`."""
+    named = [source.label, source.group, *(column for column, _ in source.where)]
+    not_bins = [*model.plan.not_bins, *(name for name in named if isinstance(name, str))]
+    plan = model.plan if model.plan.columns else replace(model.plan, not_bins=not_bins)
+    if id_column is None:
+        return replace(model, plan=plan)
+    if plan.id or not plan.declared_kind.is_point_set:  # otherwise each file is a sample
+        plan = replace(plan, id=id_column)
+    return replace(model, plan=plan, roles=model.roles | {"id": [id_column]})
+
+
+def _check_ids(samples: Samples, path: Path, id_column: str | None) -> None:
+    names = samples.columns.names if samples.columns else []
+    if id_column and not matches(names, id_column):
+        advice = suggestion(id_column, [name for name in names if name])
+        raise InputError(f"--id names {id_column!r}, which is no column. {advice}")
+    if len(set(samples.ids)) < len(samples.ids):
+        raise InputError(
+            f"{path} has repeated sample ids. Give each sample one of its own, or name their "
+            "column with --id."
+        )
+
+
+def _answers_for(ids: list[str], batches: Sequence[Predictions]) -> Predictions:
+    """Return the answers for these samples alone, as one batch."""
+    row_of = {name: row for row, name in enumerate(n for batch in batches for n in batch.samples)}
+    rows = [row_of[name] for name in ids]
+    arrays: dict[str, Any] = {
+        field.name: np.concatenate([getattr(batch, field.name) for batch in batches])[rows]
+        for field in fields(Predictions)
+        if isinstance(getattr(batches[0], field.name), np.ndarray)
+    }
+    return replace(batches[0], samples=ids, skipped=(), **arrays)
+
+
+def _scored(model: Model, dataset: Samples, decisions: np.ndarray) -> Scored:
+    trained = model._trained
     task = model._task.with_labels(dataset.labels, **dataset.target_columns)
     positive = trained.positive
     if positive is None:  # an old model does not say. Either class may be absent here.
         positive = (positive_class(replace(task, y=np.append(task.y, [0, 1])), None) or (1,))[0]
-    table = Scored.of(
+    return Scored.of(
         task.y,
         np.ones((1, len(task.y)), bool),
         decisions,
@@ -59,81 +141,7 @@ def evaluate(
         probabilities=task.probabilities(decisions, trained.predictor.temperature),
         offsets=0 * decisions + trained.predictor.offsets,
         ids=dataset.ids,
-        classes=classes,
+        classes=trained.classes,
         positive=positive,
         groups=codes_of(dataset.groups) if dataset.groups else None,
-    )
-    validation = validate(dataset, table, list(model.doubts(batches)))
-    files = [path.resolve().name for path in (input_path, metadata) if path]
-    with publishing(out, "evaluate") as folder:
-        text = write_validation(Evaluated(trained, model_path.name, files), validation, folder)
-    print(f"{text}\nThe report and tables are in {out}")
-
-
-def _labelled(
-    samples: Samples, model: Trained, path: Path, metadata: Path | None, label: str | None
-) -> Samples:
-    """From the column that is named or that training had, or else from the input's own classes."""
-    names = samples.columns.names if samples.columns else []
-    usual, group = (
-        next((name for name in model.roles.get(key, ())[:1] if matches(names, name)), None)
-        for key in ("label", "group")
-    )
-    known = {folded(comparable(name)): name for name in model.classes}
-    if (column := label or usual) is None:
-        places = samples.labels or [name.rpartition("/")[0] for name in samples.ids]
-        if not any(places):
-            own = (
-                [names[place] for place in samples.columns.cells if names[place]]
-                if samples.columns
-                else []
-            )
-            raise InputError(
-                f"Nothing gives the labels of {path}. Name their column with --label"
-                + (f" (one of {listing(own)})" if own else "")
-                + ", give a table of them with --metadata, or put the files in class folders."
-            )
-        samples = replace(samples, labels=[_class_in(place, known) for place in places])
-    elif not names:
-        raise InputError(f"{path} has no columns for --label. Give the table with --metadata.")
-    number = int(column) if column and column.isdecimal() else column
-    listed = tuple(model.classes) or None
-    further_columns: dict[str, Any] = dict(
-        zip(TASKS[model.task].column_keys, model.roles.get("label", ())[1:], strict=True)
-    )
-    source = Source(
-        model.plan.kind,
-        path,
-        task=model.task,
-        metadata=metadata,
-        label=number,
-        group=group,
-        classes=listed,
-        **further_columns,
-    )
-    samples = labelled(samples, None, source)
-    if not samples.ids:
-        raise InputError(
-            f"No sample of {path} has a label" + (f" in {column!r}." if column else ".")
-        )
-    if not TASKS[model.task].has_classes:
-        return samples
-    labels = [
-        name if name in model.classes else known.get(folded(comparable(name)), name)
-        for name in samples.labels
-    ]
-    if unseen := sorted(set(labels) - set(model.classes)):
-        raise InputError(
-            f"The model never saw the label {listing(unseen)}: its classes are "
-            f"{listing(model.classes, 30)}. Name them as in training, or empty those samples' "
-            "labels to leave them out."
-        )
-    return replace(samples, labels=labels)
-
-
-def _class_in(place: str, known: dict[str, str]) -> str:
-    """The folder that is named as a class is, or else the innermost."""
-    folders = place.split("/")
-    return next(
-        (name for name in (place, *folders) if folded(comparable(name)) in known), folders[-1]
     )

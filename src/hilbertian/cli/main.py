@@ -66,6 +66,17 @@ def parser() -> ArgumentParser:
         each.add_argument("--metadata", metavar="FILE", type=Path, help="a table about the samples")
         each.add_argument("--cores", "-c", metavar="N", type=int, default=-1, help="default: all")
     evaluate.add_argument("--label", metavar="COLUMN", help="default: the column that training had")
+    evaluate.add_argument("--id", metavar="COLUMN", help="the ids; default: as in training")
+    evaluate.add_argument(
+        "--group", metavar="COLUMN", help="the samples' subjects, or none; default: as in training"
+    )
+    evaluate.add_argument(
+        "--where",
+        metavar="COLUMN=VALUE",
+        action="append",
+        default=[],
+        help="test only on such samples; repeat it for further values or columns",
+    )
     evaluate.add_argument("--out", metavar="DIR", type=Path, required=True, help="for the results")
     predict.add_argument(
         "--explain", metavar="FILE", type=Path, help="write each bin's contribution"

@@ -37,7 +37,7 @@ def fit_final_models(
         | settings
         | {"n_train": len(part.ids), "members": members},
         views={name: view for name, view in views.items() if name != MAIN},
-        roles={key: names for key, names in dataset.roles.items() if key in ("label", "group")},
+        roles={key: dataset.roles[key] for key in ("id", "label", "group") if key in dataset.roles},
         positive=(positive_class(task, procedure.positive) or (1,))[0],
     )
     if not dataset.covariates:

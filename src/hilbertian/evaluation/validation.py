@@ -1,5 +1,6 @@
 """The statistics of `hilbertian evaluate`: a saved model on labelled data from elsewhere."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -10,11 +11,13 @@ from hilbertian.evaluation.checks.finding import Finding
 from hilbertian.evaluation.checks.metadata import metadata_findings
 from hilbertian.evaluation.interpretation.mistakes import Mistake, worst_mistakes
 from hilbertian.evaluation.keys import MAJORITY, SELECTED, NamedKey
+from hilbertian.evaluation.new_samples import SUBJECT_TRAINED_ON, TRAINED_ON
 from hilbertian.evaluation.results import Signal
 from hilbertian.evaluation.scored import Scored
 from hilbertian.evaluation.signal.answer import signal_of
 from hilbertian.evaluation.statistics import Estimate, estimates
 from hilbertian.learning.distance import Distance
+from hilbertian.model.trained import Trained
 from hilbertian.readers.samples import Samples
 
 
@@ -31,7 +34,9 @@ class Validation:
     mistakes: list[Mistake]
 
 
-def validate(dataset: Samples, table: Scored, warnings: Sequence[str]) -> Validation:
+def validate(
+    model: Trained, dataset: Samples, table: Scored, warnings: Sequence[str], finds_subjects: bool
+) -> Validation:
     """Estimate each measure, test the scores for signal, and check the metadata.
 
     `warnings` are those that the model gave as it read and answered the samples.
@@ -41,15 +46,32 @@ def validate(dataset: Samples, table: Scored, warnings: Sequence[str]) -> Valida
     measures = table.task.measures
     measure = measures.skill if measures.skill in ours else measures.plain
     signal, suspects = None, []
+    effects = (
+        [name for name in model.run.not_confounders if name in dataset.obs] if model.run else []
+    )
+    dataset = replace(dataset, column_roles=dataset.declared_roles(effects))
     if len(np.unique(table.y)) > 1:
         is_counts = not (dataset.plan.signed or dataset.traits.is_point_set)
         likeness = [Distance("hellinger")] if is_counts else []
-        signal = signal_of(dataset, table.target, likeness, scores=table.decision)
-        suspects = confounders(dataset, table, signal)
+        signal = signal_of(
+            dataset,
+            table.target,
+            likeness,
+            scores=table.decision,
+            not_confounders=effects,
+            finds_subjects=finds_subjects,
+        )
+        suspects = confounders(dataset, table, signal, effects)
 
-    findings = list(metadata_findings(dataset, suspects, has_config=False))
+    findings = [_overlap(model, dataset), *metadata_findings(dataset, suspects, has_config=False)]
+    if effects:
+        findings.append(Finding("declared_effects", "note", {"columns": effects}))
     if dataset.groups:
-        findings.append(Finding("groups_allowed_for", "note", {"groups": len(set(dataset.groups))}))
+        found_by = dataset.grouped_by or f"the column “{dataset.roles['group'][0]}”"
+        facts = {"groups": len(set(dataset.groups)), "found_by": found_by}
+        findings.append(Finding("groups_allowed_for", "note", facts))
+    elif not finds_subjects:
+        findings.append(Finding("subjects_not_sought", "note"))
     findings += [Finding("input_warning", "warning", {"text": text}) for text in warnings]
     return Validation(
         dataset=dataset,
@@ -60,6 +82,17 @@ def validate(dataset: Samples, table: Scored, warnings: Sequence[str]) -> Valida
         findings=findings,
         mistakes=worst_mistakes(table),
     )
+
+
+def _overlap(model: Trained, dataset: Samples) -> Finding:
+    """Say how many samples were left out as not new, or that the model cannot tell."""
+    if model.membership is None:
+        return Finding("overlap_unknown", "warning")
+    codes = Counter(skipped.code for skipped in dataset.skipped)
+    if not codes[TRAINED_ON]:
+        return Finding("no_overlap", "note")
+    facts = {"count": codes[TRAINED_ON], "relatives": codes[SUBJECT_TRAINED_ON]}
+    return Finding("overlap_dropped", "note", facts)
 
 
 def _guess(table: Scored) -> Scored:

@@ -13,11 +13,12 @@ from hilbertian.model.trained import Trained
 from hilbertian.readers import formats
 from hilbertian.readers.assembly.views import with_view
 from hilbertian.readers.metadata import Metadata
+from hilbertian.readers.names import spelling
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.samples import Samples, concatenated
 from hilbertian.readers.source import Source
 from hilbertian.readers.tables.columns import Columns, matches
-from hilbertian.readers.tables.metadata import joined
+from hilbertian.readers.tables.metadata import joined, known_names, read_metadata
 
 
 def read_input(
@@ -35,13 +36,15 @@ def read_input(
     parts = _read(model.plan, model.bins, X, threads)
     if not views and metadata is None:
         return (_with_covariates(model, part) for part in parts)
-    samples = concatenated(parts)
+    samples, id_column = concatenated(parts), None
+    if isinstance(metadata, str | os.PathLike):
+        samples, id_column = _with_ids_of(Path(metadata), samples, model)
     for name, view in model.views.items():
         samples = with_view(
             samples, name, concatenated(_read(view.plan, view.bins, views[name], threads))
         )
     if metadata is not None:
-        samples = _with_metadata(samples, metadata, X)
+        samples = _with_metadata(samples, metadata, X, id_column)
     return iter([_with_covariates(model, samples)])
 
 
@@ -57,10 +60,25 @@ def _read(plan: ReadPlan, bins: list[str], X: Any, threads: int) -> Iterator[Sam
     return formats.read_new(plan, bins, Path(X), threads)
 
 
-def _with_metadata(samples: Samples, metadata: Any, X: Any) -> Samples:
+def _with_ids_of(metadata: Path, samples: Samples, model: Trained) -> tuple[Samples, str | None]:
+    """Name the samples by whichever of their columns has the most of the metadata's ids.
+
+    Also return the model's column of ids, if the metadata have it.
+    """
+    source = Source(samples.plan.kind, metadata=metadata)
+    names = read_metadata(source).names
+    id_column = next((name for name in model.roles.get("id", ()) if matches(names, name)), None)
+    known = set(known_names(replace(source, id=id_column)).ids)
+    columns = samples.columns.cells.values() if samples.columns else ()
+    distinct = [cells for cells in columns if len(set(cells)) == len(cells)]
+    ids = max([samples.ids, *distinct], key=lambda cells: len(known & {*map(spelling, cells)}))
+    return replace(samples, ids=ids), id_column
+
+
+def _with_metadata(samples: Samples, metadata: Any, X: Any, id_column: str | None) -> Samples:
     place = Path(X if isinstance(X, str | os.PathLike) else "X")
     if isinstance(metadata, str | os.PathLike):
-        source = Source(samples.plan.kind, place, metadata=Path(metadata))
+        source = Source(samples.plan.kind, place, metadata=Path(metadata), id=id_column)
         samples, table, _ = joined(samples, source)
     else:  # a DataFrame, whose index has the ids
         texts = (

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from hilbertian.learning.calibration import probabilities
 from hilbertian.learning.predictor import Predictor
 from hilbertian.learning.training import MAIN
+from hilbertian.model.membership import Membership
 from hilbertian.model.novelty import Novelty
 from hilbertian.readers.plan import ReadPlan
 
@@ -22,6 +23,18 @@ class View:
 
 
 @dataclass(frozen=True)
+class TrainingRun:
+    """What `evaluate` needs to know of the run that saved a model."""
+
+    dataset: str  # its name in the config
+    estimates: dict[str, list[float]]  # by measure: the held-out value, and its interval's ends
+    held_out: str  # what those were measured on: samples or cohorts
+    chose_classes: bool  # whether samples of other classes were to be left out
+    finds_subjects: bool
+    not_confounders: list[str]
+
+
+@dataclass(frozen=True)
 class Trained:
     task: str
     classes: list[str]  # empty in regression
@@ -32,8 +45,10 @@ class Trained:
     settings: dict[str, Any]
     novelty: Novelty | None = None  # a panel has none, nor has format version 1
     views: dict[str, View] = field(default_factory=dict)  # the others
-    roles: dict[str, list[str]] = field(default_factory=dict)  # the label, group and covariates
+    roles: dict[str, list[str]] = field(default_factory=dict)  # the id, label, group, covariates
     positive: int | None = None  # of two classes
+    membership: Membership | None = None  # formats 1 to 3 have neither this nor `run`
+    run: TrainingRun | None = None
 
     @property
     def threshold(self) -> tuple[str, float] | None:

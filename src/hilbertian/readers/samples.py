@@ -25,6 +25,9 @@ from hilbertian.readers.tables.columns import Columns, stacked
 # Below this share of its mass in bins that training had filled, a sample's prediction means little.
 LOW_KNOWN_MASS = 0.5
 
+# A histogram that recurs more often, as the review "ok" does, is common and no one's copy.
+MOST_COPIES = 3
+
 # Sequences of up to this many k-mers seldom share a 12-mer by chance.
 _MOST_FOR_SHORT = 1000
 

@@ -130,6 +130,27 @@ def _text(finding: Finding) -> str:
     return " ".join(_parts(finding)).strip()
 
 
+@words_for("overlap_unknown", "New samples")
+def _overlap_unknown() -> Parts:
+    return (
+        "This model is too old to recognise its training samples, so that could not be checked. "
+        "The figures hold only if it was trained on none of these.",
+        "Train it again to have them left out.",
+    )
+
+
+@words_for("no_overlap", "New samples", "passed")
+def _no_overlap() -> str:
+    return "None of these samples was recognised as one that the model was trained on."
+
+
+@words_for("overlap_dropped", "New samples", "acted on", in_verdict=False)
+def _overlap_dropped(count: int, relatives: int) -> Parts:
+    others = f", and {relatives:,} more of the same groups" if relatives else ""
+    gist = f"Left out {counted(count, 'sample')} that the model was trained on{others}."
+    return gist, "skipped.csv lists them."
+
+
 @words_for("depth_score", "Depth", "passed")
 def _depth_score(kind: str, measure: str, value: float) -> str:
     depth = KINDS[kind].words.depth
@@ -215,8 +236,11 @@ def _subjects_not_sought() -> str:
 
 
 @words_for("groups_allowed_for", "Subjects", "acted on")
-def _groups_allowed_for(groups: int) -> str:
-    return f"The intervals allow for {counted(groups, 'group')} of related samples."
+def _groups_allowed_for(groups: int, found_by: str) -> Parts:
+    return (
+        f"The intervals and the test allow for {counted(groups, 'group')}, by {found_by}.",
+        "To group the samples otherwise, give `--group COLUMN` or `--group none`.",
+    )
 
 
 @words_for("no_metadata", "Metadata", "not checked")

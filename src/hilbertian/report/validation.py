@@ -1,7 +1,7 @@
 """The files of `hilbertian evaluate`: a saved model's answers on labelled data from elsewhere."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,7 +10,8 @@ from hilbertian.evaluation.measures import CALIBRATION
 from hilbertian.evaluation.statistics import Estimate
 from hilbertian.evaluation.validation import Validation
 from hilbertian.model.trained import Trained
-from hilbertian.report import verdict, wording
+from hilbertian.readers.source import Column
+from hilbertian.report import findings, verdict, wording
 from hilbertian.report.brief import in_brief
 from hilbertian.report.csv_files import (
     ESTIMATES,
@@ -27,7 +28,7 @@ from hilbertian.report.spreadsheet import write_csv
 from hilbertian.report.verdict import WordedAnswer
 from hilbertian.report.wording import counted, number
 
-_CONDITION = "These figures hold only if the model was not trained on these samples."
+_ALWAYS_SAID = ("overlap_unknown", "no_overlap", "overlap_dropped", "groups_allowed_for")
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,19 @@ class Evaluated:
     model: Trained
     model_file: str
     data_files: list[str]
+    where: Sequence[tuple[Column, Sequence[str]]] = ()  # each column, with its chosen values
+
+    @property
+    def data(self) -> str:
+        """The input's name, with the conditions that chose its samples."""
+        conditions = [f"{column} is {' or '.join(values)}" for column, values in self.where]
+        return self.data_files[0] + (f" where {wording.series(conditions)}" if conditions else "")
+
+    @property
+    def run_estimates(self) -> dict[str, Estimate]:
+        """The figures of the run that trained the model, by measure. An old model has none."""
+        stored = self.model.run.estimates if self.model.run else {}
+        return {measure: Estimate(*figures) for measure, figures in stored.items()}
 
     @property
     def name(self) -> str:
@@ -61,11 +75,16 @@ def write_validation(evaluated: Evaluated, validation: Validation, folder: Path)
         write_csv(folder / file, ["dataset", *columns.split(",")], ((name, *row) for row in rows))
 
     signal = verdict.signal(validation.signal, has_config=False) if validation.signal else None
-    accuracy = _accuracy(evaluated.model, validation)
+    accuracy = _accuracy(evaluated, validation)
     calibration = _calibration(validation.estimates[SELECTED])
-    heading = f"{name}: {evaluated.model_file}, on {counted(len(table), 'sample')}."
-    ending = " ".join(filter(None, [wording.skipped(dataset.skipped), _CONDITION]))
-    text = in_brief(heading, signal, [accuracy, *calibration], validation.findings, ending)
+    heading = f"{evaluated.model_file}, on {counted(len(table), 'sample')} of {evaluated.data}."
+    # These are said however long the verdict is.
+    always = [each for each in validation.findings if each.code in _ALWAYS_SAID]
+    others = [each for each in validation.findings if each not in always]
+    skipped = [each for each in dataset.skipped if not each.code]
+    said = [check.gist for check in findings.checklist(always, always=())]
+    ending = " ".join(filter(None, [*said, wording.skipped(skipped)]))
+    text = in_brief(heading, signal, [accuracy, *calibration], others, ending)
     (folder / "verdict.txt").write_text(text, encoding="utf-8")
 
     with canvas.style():
@@ -82,7 +101,6 @@ def write_validation(evaluated: Evaluated, validation: Validation, folder: Path)
         signal=signal,
         accuracy=accuracy,
         further=calibration,
-        condition=_CONDITION,
         methods=paragraph("validation.txt", **facts),
         figures=figures,
         files=list(sheets),
@@ -92,11 +110,17 @@ def write_validation(evaluated: Evaluated, validation: Validation, folder: Path)
     return text
 
 
-def _accuracy(model: Trained, validation: Validation) -> WordedAnswer:
+def _accuracy(evaluated: Evaluated, validation: Validation) -> WordedAnswer:
     measure, estimates = validation.measure, validation.estimates[SELECTED]
     evidence = []
     if verdict.caveat(validation.signal):
         evidence.append(verdict.CONFOUNDED_FIGURE)
+    model = evaluated.model
+    if model.run and (own := evaluated.run_estimates.get(measure)):
+        evidence.append(
+            f"Its own run had {number(own.value, measure)} ({wording.interval(own, measure)}) on "
+            f"held-out {model.run.held_out}."
+        )
     if validation.signal and (guess := validation.estimates[MAJORITY].get(measure)):
         evidence.append(f"Guessing gives {number(guess.value, measure)}.")
     evidence += verdict.rates(validation.table, estimates)

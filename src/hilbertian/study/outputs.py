@@ -43,7 +43,7 @@ def _write_models(plan: Plan, store: Store, folder: Path) -> None:
 
     (folder / "models").mkdir()
     for name, study in plan.studies.items():
-        save_models(folder / "models", name, store[study.model], study.model.key)
+        save_models(folder / "models", name, study.saved_models(store, name), study.model.key)
 
 
 OUTPUTS: dict[str, Callable[[Plan, Store, Path], None]] = {

@@ -5,7 +5,7 @@ import numpy as np
 from hilbertian.errors import InputError
 from hilbertian.evaluation.interpretation.exchange import Codes, codes_of
 from hilbertian.evaluation.splits import first_copies
-from hilbertian.readers.samples import Samples
+from hilbertian.readers.samples import MOST_COPIES, Samples
 
 COPY, SHARED = "copy", "shared_subject"
 """The codes of the samples that are left out here."""
@@ -15,8 +15,6 @@ _REASONS = {
     SHARED: "its subject, or a close relative, is held out from it",
 }
 
-_MOST_COPIES = 3  # a histogram that recurs more within one part, as "ok" does, is only common
-
 
 def without_copies(dataset: Samples) -> Samples:
     """Leave out each sample that has a copy in a part that is held out from it."""
@@ -24,7 +22,7 @@ def without_copies(dataset: Samples) -> Samples:
         return dataset
     copies = first_copies(dataset.values)
     cells = codes_of(copies * len(copies) + _sides(dataset))
-    is_common = np.bincount(cells)[cells] > _MOST_COPIES
+    is_common = np.bincount(cells)[cells] > MOST_COPIES
     return _one_side_each(dataset, np.where(is_common, -1, copies), COPY)
 
 

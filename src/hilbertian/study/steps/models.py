@@ -17,6 +17,7 @@ from hilbertian.evaluation.results import training_of
 from hilbertian.learning.method import PANEL, Method
 from hilbertian.learning.scoring import best_point
 from hilbertian.learning.threshold import Threshold
+from hilbertian.model.membership import Membership
 from hilbertian.model.trained import Trained
 from hilbertian.study.step import Part, PartCount, Step, Store
 from hilbertian.study.steps.data import Features, Split, Splits
@@ -102,10 +103,15 @@ class Model(Selection[dict[str, Trained]]):
             "learner": best.spec.learner.name,
         }
         models = fit_final_models(procedure, runs, split.folds, split.preparation, **settings)
+        unprepared = store[self.features][split.train]
+        # An estimator's bins may have no names, and its model is never given to `evaluate`.
+        membership = Membership.of(unprepared) if unprepared.bins else None
+        models = {suffix: replace(each, membership=membership) for suffix, each in models.items()}
         if self.panel:
             runs = {PANEL: store[self.panel]}
             panel = fit_final_models(procedure, runs, split.folds, split.preparation, **settings)
-            models[".panel"] = on_its_panel(panel[""])
+            small = on_its_panel(panel[""])
+            models[".panel"] = replace(small, membership=Membership.of(unprepared, small.bins))
         return models
 
     def write(self, file: h5py.File, store: Store) -> None:

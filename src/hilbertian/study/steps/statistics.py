@@ -11,12 +11,20 @@ from hilbertian import __version__
 from hilbertian.cache.keys import digest
 from hilbertian.config.protocol import Protocol
 from hilbertian.evaluation import results
-from hilbertian.evaluation.keys import LARGEST_PANEL, BaselineKey, Key, NamedKey
+from hilbertian.evaluation.keys import (
+    LARGEST_PANEL,
+    SELECTED,
+    WITH_COVARIATES,
+    BaselineKey,
+    Key,
+    NamedKey,
+)
 from hilbertian.evaluation.results import DatasetResults, Selected, check_classes
 from hilbertian.installation import PACKAGE
 from hilbertian.learning.distance import Distance
 from hilbertian.learning.method import PANEL, Method
 from hilbertian.learning.training import MAIN
+from hilbertian.model.trained import Trained, TrainingRun
 from hilbertian.study.step import Step, Store
 from hilbertian.study.steps.data import Features, Similarity, Splits, with_structure
 from hilbertian.study.steps.models import Importance, Insight, Model
@@ -114,7 +122,28 @@ class Statistics(Step[tuple[Combination, "Comparison"]]):
     def load(self, store: Store, name: str) -> tuple[DatasetResults, "Comparison"]:
         """Return all that the tables and the report show of the data set, under that name."""
         combination, comparison = store[self]
-        return self._gather(store, combination, name), comparison
+        results = self._gather(store, combination, name)
+        return replace(results, models=self.saved_models(store, name)), comparison
+
+    def saved_models(self, store: Store, name: str) -> dict[str, Trained]:
+        """Return the models by file suffix, each with its own figures from this run."""
+        (_, comparison), source = store[self], self.features.source
+        keys = {"": SELECTED, "+covariates": WITH_COVARIATES, ".panel": LARGEST_PANEL}
+        models = {}
+        for suffix, model in store[self.model].items():
+            estimates = comparison.estimates[keys[suffix]]
+            run = TrainingRun(
+                dataset=name,
+                estimates={
+                    key: [each.value, each.low, each.high] for key, each in estimates.items()
+                },
+                held_out="cohorts" if comparison.cohorts else "samples",
+                chose_classes=source.classes is not None or source.min_class_size > 1,
+                finds_subjects=source.finds_subjects,
+                not_confounders=list(self.not_confounders),
+            )
+            models[suffix] = replace(model, run=run)
+        return models
 
     def _combine(self, store: Store) -> Combination:
         from hilbertian.evaluation.procedure import Procedure
