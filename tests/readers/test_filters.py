@@ -47,6 +47,11 @@ def test_groups_and_sides_stay_with_their_samples(table):
     assert dataset.is_test == [False, True, False, False]
 
 
+def test_a_subject_is_one_group_however_its_code_is_spelt(table):
+    dataset = table("site,who,n\na,p1,1\na,P1,2\nb,p1,3\nb,p2,4\n", group="who")
+    assert (dataset.groups, dataset.warnings) == (["p1", "p1", "p1", "p2"], ())
+
+
 def test_words_are_spelt_alike_but_codes_are_not(table):
     labels = ["soil", "Soil", "soil", "AA", "Aa"]
     content = "site,n\n" + "".join(f"{label},1\n" for label in labels)

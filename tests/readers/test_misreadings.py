@@ -255,11 +255,13 @@ def test_splits_under_other_names(write, tmp_path, init, sides):
     assert [name.startswith(sides[-1]) for name in held] == [True] * 6
 
 
-def test_a_split_that_became_classes_gets_a_warning(write, tmp_path):
+def test_a_split_that_would_become_classes_is_refused(write, tmp_path):
     for side in ("train", "test", "unsupervised"):
         write(f"all/{side}/a/1.txt", "some words")
-    notes = read_dataset(Source("texts", tmp_path / "all")).warnings
-    assert "'test', 'train' became classes" in "".join(notes)
+    with pytest.raises(InputError, match="'test', 'train' look like a split"):
+        read_dataset(Source("texts", tmp_path / "all"))
+    listed = Source("texts", tmp_path / "all", classes=("test", "train"))
+    assert read_dataset(listed).labels == ["test", "train"]
 
 
 def test_a_taxonomys_ids_need_not_come_first(table, write):

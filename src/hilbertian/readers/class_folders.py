@@ -121,10 +121,12 @@ def read_class_folders(source: Source, measure: Callable[[Iterator[Entry]], Samp
         samples = samples.with_warnings(
             f"left out the empty class folders {listing(empty)}: no usable file is there."
         )
-    if by_folder and len(like_sides := sorted(filter(_SIDE.fullmatch, set(labels)))) > 1:
-        samples = samples.with_warnings(
-            f"the folders {listing(like_sides)} became classes. If they are a split, "
-            "move the other folders away from them, or give them as `path` and `test_path`."
+    like_sides = sorted(filter(_SIDE.fullmatch, set(labels)))
+    if by_folder and source.classes is None and len(like_sides) > 1:
+        raise InputError(
+            f"In {source.path}, the folders {listing(like_sides)} look like a split, but would "
+            "become classes. Move the other folders away from them, or give them as `path` and "
+            "`test_path`. If they are classes, list all the classes under `classes`."
         )
     skipped = sorted((s.sample, s.reason) for s in samples.skipped if is_sample(s.sample))
     samples = replace(

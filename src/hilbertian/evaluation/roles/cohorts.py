@@ -23,7 +23,7 @@ def find_cohort(dataset: Samples) -> str | None:
     """
     if dataset.is_test or dataset.cohorts:
         return None
-    taken = {name for names in dataset.roles.values() for name in names}
+    taken = {name for key, names in dataset.roles.items() if key != "where" for name in names}
     for name, cells in dataset.obs.items():
         if name not in taken and suggested_by(name) == "cohort" and _can_hold_out(dataset, cells):
             return name

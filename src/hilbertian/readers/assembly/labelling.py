@@ -251,19 +251,21 @@ def spelt_alike(samples: Samples, source: Source) -> Samples:
         sides = samples.is_test if source.test_path and samples.is_test else [False] * len(labels)
         distinct |= {label for label, is_test in zip(labels, sides, strict=True) if not is_test}
     labels, notes, warnings = _spelt_alike(labels, "class", distinct)
-    groups, group_notes, group_warnings = _spelt_alike(samples.groups or [], "group", ())
-    cohorts, cohort_notes, cohort_warnings = _spelt_alike(samples.cohorts or [], "cohort", ())
+    # Joining two subjects by mistake costs little, but dividing one leaks it into the test part.
+    groups, group_notes, _ = _spelt_alike(samples.groups or [], "group", (), joins_codes=True)
+    cohorts, cohort_notes, _ = _spelt_alike(samples.cohorts or [], "cohort", (), joins_codes=True)
     samples = replace(samples, labels=labels, groups=groups or None, cohorts=cohorts or None)
     samples = samples.with_notes(*notes, *group_notes, *cohort_notes)
-    return samples.with_warnings(*warnings, *group_warnings, *cohort_warnings)
+    return samples.with_warnings(*warnings)
 
 
 def _spelt_alike(
-    names: list[str], what: str, distinct: Collection[str]
+    names: list[str], what: str, distinct: Collection[str], joins_codes: bool = False
 ) -> tuple[list[str], list[str], list[str]]:
     """Return the names in one spelling each, with the notes and the warnings about that.
 
-    `Soil` and `SOIL` become the commoner `soil`. Codes such as `AA` and `Aa` stay apart.
+    `Soil` and `SOIL` become the commoner `soil`. Codes such as `AA` and `Aa` stay apart, unless
+    `joins_codes`.
     """
     spellings = defaultdict(list)
     for name, _ in Counter(name for name in names if not is_missing(name)).most_common():
@@ -275,7 +277,7 @@ def _spelt_alike(
         if len(alike) == 1 or len(listed) > 1:
             continue
         is_word = all(n.isupper() or n.istitle() or n[1:].islower() for n in alike)
-        if (is_word and len(word) > 2) or word.isdecimal():
+        if joins_codes or (is_word and len(word) > 2) or word.isdecimal():
             usual |= dict.fromkeys(alike, (listed or alike)[0])
             merged += alike
         else:
