@@ -26,7 +26,7 @@ s7,gut,p5,1,train,0,0
             {"s2": "visit", "s6": "skin"},
         ),
         ({"classes": ("soil", "gut")}, {"s6": "`classes`"}),
-        ({"min_total": 8}, {"s3": "total, 2,"}),
+        ({"min_total": 8}, {"s3": "`min_total`: 2"}),
         ({"min_class_size": 3}, dict.fromkeys(["s4", "s5", "s6"], "`min_class_size`")),
         ({"group": "subject"}, {"s5": "no group"}),
     ],

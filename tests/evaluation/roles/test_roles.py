@@ -150,6 +150,11 @@ def test_cohorts_are_held_out_unless_the_config_says_otherwise(files, keys, coho
     assert len(set(resolved(files({"centre": STUDY}) | keys).cohorts or ())) == cohorts
 
 
+def test_the_cohorts_that_where_chooses_are_held_out(files):
+    entry = files({"centre": STUDY}) | {"where": {"centre": ["north", "west"]}}
+    assert set(resolved(entry).cohorts) == {"north", "west"}
+
+
 def test_the_sites_of_one_body_are_no_cohorts(files):
     dataset = resolved(files({"site": STUDY, "donor": ROW % 20}))
     assert (dataset.cohorts, len(set(dataset.groups))) == (None, 20)
