@@ -271,9 +271,7 @@ def _confounder_passed(columns: list[str]) -> Parts:
 
 @words_for("columns_untested", "Metadata", "not checked")
 def _columns_untested(columns: list[str]) -> str:
-    return (
-        f"Nothing was adjusted for {named(columns)}, for want of readable numbers or dates."
-    )
+    return f"Nothing was adjusted for {named(columns)}, for want of readable numbers or dates."
 
 
 @words_for("declared_effects", "Metadata", "not checked")
