@@ -12,6 +12,10 @@ class InputError(ValueError):
     """
 
 
+class Terminated(KeyboardInterrupt):
+    """A run was stopped by SIGTERM."""
+
+
 def listing(names: Iterable[object], most: int = 8) -> str:
     """`'a', 'b' and 3 more`, for a message."""
     rest = iter(names)

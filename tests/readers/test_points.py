@@ -10,6 +10,7 @@ import pytest
 
 from hilbertian.errors import InputError
 from hilbertian.readers.formats import read_dataset, read_new
+from hilbertian.readers.points.sets import as_sets
 from hilbertian.readers.source import Source
 
 SETS = np.random.default_rng(0).normal(size=(8, 30, 3)).round(3)
@@ -128,3 +129,27 @@ def test_an_fcs_files_date_and_instrument_are_columns(write, tmp_path):
         write(f"{'ab'[n // 2]}/{n}.fcs", fcs(SETS[n], **keywords))
     obs = read_dataset(Source("points", tmp_path)).obs
     assert (obs["$CYT"], obs.variables["$DATE"].type) == (list("XYXY"), "date")
+
+
+@pytest.mark.parametrize("ending", ["fcs", "npy", "csv"])
+def test_too_many_channels_are_refused_in_every_format(tmp_path, ending):
+    points = np.random.default_rng(0).normal(size=(3, 2001))
+    names = [str(n) if ending == "npy" else f"CD{n}" for n in range(2001)]
+    for label in "ab":
+        (path := tmp_path / label / f"1.{ending}").parent.mkdir()
+        if ending == "fcs":
+            path.write_bytes(fcs(points, names))
+        elif ending == "npy":
+            np.save(path, points)
+        else:
+            pd.DataFrame(points, columns=names).to_csv(path, index=False)
+    with pytest.raises(InputError, match="2,001 channels, and the limit is 2,000"):
+        read_dataset(Source("points", tmp_path))
+    assert read_dataset(Source("points", tmp_path, channels=tuple(names[:3]))).bins == names[:3]
+
+
+def test_the_limit_of_channels_holds_for_training_in_memory_and_not_for_a_stored_model():
+    assert as_sets([np.ones((2, 2000))], None).shape[1] == 2000
+    assert as_sets([np.ones((2, 2001))], 2001).shape[1] == 2001
+    with pytest.raises(InputError, match="2,001 channels"):
+        as_sets([np.ones((2, 2001))], None)

@@ -29,6 +29,7 @@ if "hilbertian.workflow.worker" in sys.orig_argv:
     while Path(__file__).with_name(Path(sys.orig_argv[-2]).parent.name).exists():
         time.sleep(0.01)
 """
+ALL_ARE_LARGE = "from hilbertian.workflow import schedule; schedule._ALWAYS_CHECKED_BYTES = 0"
 
 
 @contextmanager
@@ -177,6 +178,31 @@ def test_ctrl_c_stops_a_long_job_without_a_traceback(finished, send):
     assert not list(finished.results.rglob("*.tmp"))
 
 
+@pytest.mark.parametrize(
+    ("number", "words"), [(signal.SIGTERM, "Stopped by SIGTERM."), (signal.SIGINT, "Interrupted.")]
+)
+def test_a_signal_ends_even_a_job_that_does_not_answer(project, number, words):
+    with caught_at(project, "features") as (run, job):
+        run.send_signal(number)
+        screen = run.communicate(timeout=30)[0]
+        assert not job.is_running()
+    assert run.returncode == 128 + number
+    assert screen.splitlines()[-1].startswith(words)
+    assert "Error" not in screen
+    assert "did not complete" not in screen
+
+
+def test_a_run_goes_on_when_its_reader_has_gone(finished, undisturbed):
+    (finished.results / "summary.csv").unlink()
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = finished.command("run", finished.config)
+    status = subprocess.call(command, env=finished.env, stdout=writer, stderr=writer)
+    os.close(writer)
+    assert status == 0
+    assert finished.tables() == undisturbed.tables()
+
+
 def threads_of(project, stage):
     (log,) = logs(project, stage)
     return re.search(r"on (\d+) thread", log.read_text())[1]
@@ -251,9 +277,9 @@ def test_a_file_damaged_in_the_middle_is_never_read_as_data(finished, undisturbe
     assert finished.tables() == undisturbed.tables()
 
 
-def flip(path):
+def flip(path, place=None):
     data = bytearray(path.read_bytes())
-    data[len(data) // 2] ^= 1
+    data[place or len(data) // 2] ^= 1
     path.write_bytes(data)
 
 
@@ -275,12 +301,25 @@ def test_one_run_heals_damaged_models_and_lost_figures(finished, undisturbed):
 
 
 def test_a_large_gram_file_is_checked_when_it_is_about_to_be_read(finished):
-    finished.prelude = (
-        "from hilbertian.workflow import schedule; schedule._ALWAYS_CHECKED_BYTES = 0"
-    )
+    finished.prelude = ALL_ARE_LARGE
     flip(*finished.cache.glob("gram/*.h5"))
     assert "To compute: nothing" in finished.run("-n").stdout
     assert "1 gram, 1 cv" in finished.configure(grid={"C": [3]}).run("-n").stdout
+
+
+def test_the_header_of_a_large_gram_file_is_always_checked(finished):
+    finished.prelude = ALL_ARE_LARGE
+    (gram,) = finished.cache.glob("gram/*.h5")
+    flip(gram, gram.read_bytes().index(b"format_version"))
+    assert "To compute: 1 gram" in finished.run("-n").stdout
+
+
+def test_a_gram_file_that_is_damaged_during_a_run_heals_in_it(project, undisturbed):
+    damage = "printf damage | dd of=$file bs=1 seek=20000 conv=notrunc"
+    project.wrap_jobs(after=f"[ $rule != gram ] || for file in results/*/gram/*; do {damage}; done")
+    project.run()
+    assert project.arrays("gram") == undisturbed.arrays("gram")
+    assert project.tables() == undisturbed.tables()
 
 
 def test_one_failing_data_set_keeps_the_others_work_and_retires_the_tables(finished, undisturbed):

@@ -9,7 +9,7 @@ from io import TextIOWrapper
 from pathlib import Path
 
 from hilbertian import __version__
-from hilbertian.errors import InputError
+from hilbertian.errors import InputError, Terminated
 from hilbertian.installation import PRESETS
 
 
@@ -112,6 +112,9 @@ def main() -> int:
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         print(f"Error: {place}{error.strerror or error}.", file=sys.stderr)
+    except Terminated:
+        print("Stopped by SIGTERM. The same command goes on from here.", file=sys.stderr)
+        return 143
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)
         return 130

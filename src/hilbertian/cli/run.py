@@ -4,17 +4,12 @@ import gc
 import logging
 import os
 import shutil
-import signal
 import sys
-import threading
-import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
-from subprocess import call
 
-import psutil
 from platformdirs import user_cache_path
 from snakemake.cli import args_to_api, parse_args
 from snakemake.exceptions import CliException, WorkflowError
@@ -22,11 +17,12 @@ from snakemake.logging import logger
 
 from hilbertian import hardware
 from hilbertian.cli.progress import Progress
+from hilbertian.cli.signals import call_passing_signals_on, outlive_readers, stopping_jobs_on_signal
 from hilbertian.config.file import read_config
 from hilbertian.config.settings import parse_config
 from hilbertian.errors import InputError
 from hilbertian.installation import ROOT, install_command
-from hilbertian.workflow import ending, worker
+from hilbertian.workflow import ending
 from hilbertian.workflow.jobs import Folders
 from hilbertian.workflow.run import CONFIG_VARIABLE, Run, refuse_storage
 from hilbertian.workflow.schedule import first_plan
@@ -40,6 +36,7 @@ _PLUGINS = {
 
 def run(config: Path, cores: str | None, options: list[str]) -> int:
     read_config(config)  # so that a missing file is reported before any folder is made
+    outlive_readers()
     config = config.absolute()
     os.environ[CONFIG_VARIABLE] = str(config)
     if not hardware.is_writable(user_cache_path()):  # for Snakemake, numba, fonts and downloads
@@ -68,15 +65,21 @@ def run(config: Path, cores: str | None, options: list[str]) -> int:
     bounds = {*(arguments.until or ()), *(arguments.omit_from or ())}
     if bounds and not (bounds & {"fetch", "features"} or arguments.dryrun or _is_planned(config)):
         first = ["run", str(config), *(["--cores", cores] if cores else []), *options]
-        if status := call([sys.executable, "-m", "hilbertian", *first, "--until", "features"]):
+        command = [sys.executable, "-m", "hilbertian", *first, "--until", "features"]
+        if status := call_passing_signals_on(command):
             return status
 
     progress = Progress(quiet=not options)
     logger.addFilter(progress)
     logging.raiseExceptions = False  # Snakemake's own log may be on a full disk
     Run.announces = False
-    with _stopping_jobs_on_interrupt(), _explaining_bad_options(), closing(progress):
-        succeeded = args_to_api(arguments, parser)
+    try:
+        with stopping_jobs_on_signal(), _explaining_bad_options(), closing(progress):
+            succeeded = args_to_api(arguments, parser)
+    finally:
+        for run in Run.opened:
+            if run.started:
+                run.sweep()
     os.chdir(config.parent)
     gc.freeze()  # or the interpreter's exit would walk all of Snakemake's objects
 
@@ -112,37 +115,6 @@ def _explaining_bad_options() -> Iterator[None]:
         raise
     except (CliException, WorkflowError, ValueError) as error:
         raise InputError(f"Snakemake cannot use these options: {error}") from None
-
-
-@contextmanager
-def _stopping_jobs_on_interrupt() -> Iterator[None]:
-    """Snakemake would wait for its jobs, and would then report Ctrl-C as their failure."""
-    stopper = threading.Thread(target=_keep_stopping_jobs, daemon=True)
-
-    def stop(*_: object) -> None:
-        if not stopper.is_alive():
-            stopper.start()
-            raise KeyboardInterrupt
-
-    signal.signal(signal.SIGINT, stop)
-    try:
-        yield
-    finally:
-        for run in Run.opened:
-            if run.started:
-                run.sweep()
-    if stopper.is_alive():
-        raise KeyboardInterrupt
-
-
-def _keep_stopping_jobs() -> None:
-    """More than once, since Snakemake's threads may be starting one just now."""
-    while True:
-        for child in psutil.Process().children(recursive=True):
-            with suppress(psutil.Error):
-                if worker.__name__ in child.cmdline():
-                    child.terminate()
-        time.sleep(0.1)
 
 
 def _with_bundled_profiles(options: list[str]) -> list[str]:

@@ -89,8 +89,21 @@ class CacheStore(Store):
         return self._recent[step.stage][1]
 
     def compute(self, step: Step) -> None:
+        """Compute a step. If it meets a damaged entry, compute that again first."""
         if isinstance(step, Fetch):
             return step.fetch()
+        try:
+            self._write(step)
+        except hdf5.DamagedFileError:
+            earlier = in_order([*step.inputs, *self.parts_of(step, Part)])
+            entries = (each for each in earlier if not isinstance(each, Fetch))
+            if not (damaged := [each for each in entries if self.is_damaged(each)]):
+                raise
+            self._recent.clear()
+            for each in (*damaged, step):
+                self._write(each)
+
+    def _write(self, step: Step) -> None:
         started = perf_counter()
         parameters = {} if isinstance(step, Part) else step.parameters
         with hdf5.create(self.path(step), step.stage, parameters) as file:

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable
 from contextlib import suppress
 
 from hilbertian.cache.atomic import atomically
+from hilbertian.cache.hdf5 import DamagedFileError
 from hilbertian.cache.keys import CACHE_STAGES, digest
 from hilbertian.config.settings import Config
 from hilbertian.study.plan import Plan
@@ -118,10 +119,20 @@ class Schedule:
                 stored = step in self._store
                 large = stored and self._store.path(step).stat().st_size > _ALWAYS_CHECKED_BYTES
                 unread = large and stage == "gram" and step.key not in read
-                if stored and not unread and self._store.is_damaged(step):
+                is_suspect = stored and not (unread and self._has_sound_header(step))
+                if is_suspect and self._store.is_damaged(step):
                     self._damaged.add(step.key)
                 if not stored or step.key in self._damaged or self._forced_stages:
                     read.update(each.key for each in step.inputs)
+
+    def _has_sound_header(self, step: Step) -> bool:
+        """Check the part of an entry that the tables and the report read."""
+        try:
+            self._store.record(step)
+            self._store.versions(step)
+        except (DamagedFileError, ValueError):
+            return False
+        return True
 
     def _add(
         self, name: str, batch: list[Step], waits: list[Step], group: str | None, parts: list[Part]

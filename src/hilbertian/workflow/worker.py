@@ -13,13 +13,17 @@ import sys
 import threading
 import time
 import traceback
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
+import psutil
+
 from hilbertian.cache.atomic import abandon_drafts, full_disk_in, is_running
 from hilbertian.errors import InputError
 from hilbertian.progress import LOGGER
+from hilbertian.workflow import watchdog
 from hilbertian.workflow.jobs import Folders, load_job
 
 PARENT_VARIABLE = "HILBERTIAN_SNAKEMAKE_PID"
@@ -42,7 +46,7 @@ _THREAD_VARIABLES = (
 
 def main(job_file: Path, threads: int) -> NoReturn:
     started, job = time.time(), None
-    _exit_when_stopped(int(os.environ[PARENT_VARIABLE]))
+    exit_with: Callable[[int], NoReturn] = _exit_when_stopped(int(os.environ[PARENT_VARIABLE]))
     os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))  # before the job brings in NumPy
     # At its default of 700, the collector would walk the heap of modules hundreds of times.
     gc.set_threshold(100_000)
@@ -56,14 +60,20 @@ def main(job_file: Path, threads: int) -> NoReturn:
         job.run(threads, _log)
         sys.stdout.flush()
     except Exception as error:
-        _log(f"{FAILED}{_cause(error, job.folders, started) if job else repr(error)}")
+        if not isinstance(error, InputError) and (
+            shortage := watchdog.address_space_shortage(psutil.Process())
+        ):
+            # It shows as any error: a library that cannot be loaded, a thread that cannot start.
+            _log(f"{FAILED}{shortage} The job ended with {error!r}.")
+        else:
+            _log(f"{FAILED}{_cause(error, job.folders, started) if job else repr(error)}")
         # Not sys.exit: HDF5 can crash while it closes a file that it could not write.
-        os._exit(1)
+        exit_with(1)
     unit = 1e6 if sys.platform == "darwin" else 1e3
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / unit
     _log(f"{DONE}{time.process_time():.2f} CPU seconds, {peak:.0f} MB at the peak.")
     # Every file is closed, and taking numba's modules down one by one would take a sixth of a job.
-    os._exit(0)
+    exit_with(0)
 
 
 def _log(line: str) -> None:
@@ -71,21 +81,27 @@ def _log(line: str) -> None:
         os.write(2, os.fsencode(f"{line}\n"))
 
 
-def _exit_when_stopped(parent: int) -> None:
+def _exit_when_stopped(parent: int) -> Callable[[int], NoReturn]:
     """Exit on Ctrl-C, on SIGTERM, and when Snakemake dies: an orphan could spoil newer results.
 
-    Python's signal handlers wait until compiled code returns. A thread need not.
+    Python's signal handlers wait until compiled code returns. A thread need not, unless that code
+    holds Python's lock, and then the watchdog steps in. Return the function to exit by.
     """
     signals, alarm = os.pipe()
     os.set_blocking(alarm, False)
     signal.set_wakeup_fd(alarm)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: None)
+    guard = watchdog.start(signals, alarm, parent, lambda cause: _log(f"{FAILED}{cause}"))
+
+    def exit_with(status: int) -> NoReturn:
+        watchdog.dismiss(guard)
+        os._exit(status)
 
     def check(seconds: float) -> None:
         if select.select([signals], [], [], seconds)[0] or not is_running(parent):
             abandon_drafts()
-            os._exit(130)
+            exit_with(130)
 
     def watch() -> None:
         while True:
@@ -93,6 +109,7 @@ def _exit_when_stopped(parent: int) -> None:
 
     check(0)
     threading.Thread(target=watch, daemon=True).start()
+    return exit_with
 
 
 def _cause(error: Exception, folders: Folders, started: float) -> str:

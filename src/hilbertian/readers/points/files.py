@@ -20,7 +20,7 @@ from hilbertian.readers.memory.objects import (
     is_anndata,
     is_frame,
 )
-from hilbertian.readers.points.sets import MOST_CHANNELS
+from hilbertian.readers.points.sets import check_channel_count
 from hilbertian.readers.source import Column, Source
 from hilbertian.readers.tables.cells import is_numeral
 from hilbertian.readers.tables.columns import matches, position, roles
@@ -173,12 +173,10 @@ def _annotated(data: Any, file: str, source: Source) -> Points:
         [f"{source.obsm}_{n + 1}" for n in range(X.shape[1])] if source.obsm else [*data.var_names]
     )
     places = sorted({place for name in source.channels for place in matches(channels, name)})
-    if len(places := places or [*range(len(channels))]) > MOST_CHANNELS:
-        raise InputError(
-            f"{file} has {len(places):,} variables, and the limit is {MOST_CHANNELS:,}. Name "
-            "some as `channels`, "
-            f"or an embedding as `obsm`. It has {listing(data.obsm) or 'none'}."
-        )
+    places = places or [*range(len(channels))]
+    embeddings = listing(data.obsm) or "none"
+    remedy = f"Name some as `channels`, or an embedding as `obsm`. It has {embeddings}."
+    check_channel_count(len(places), file, remedy)
     if hasattr(X, "to_memory"):  # indexing a sparse matrix on disk fails with recent SciPy
         X = X.to_memory()
     sets, rows_of = {}, _rows_by_id(ids)

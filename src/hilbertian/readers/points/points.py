@@ -26,7 +26,7 @@ from hilbertian.readers.names import folded
 from hilbertian.readers.pieces import Pieces, Reading
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.points.files import Points, points_of, read_points
-from hilbertian.readers.points.sets import are_sets
+from hilbertian.readers.points.sets import are_sets, check_channel_count
 from hilbertian.readers.samples import Samples, Skipped
 from hilbertian.readers.source import Source
 from hilbertian.readers.tables.binning import PLAIN_TOTALS
@@ -257,6 +257,7 @@ def _channels(found: list[Points], source: Source) -> tuple[list[str], tuple[str
     spelt = {folded(name): name for points in reversed(found) for name in points.channels}
     uses = Counter(folded(name) for points in found for name in dict.fromkeys(points.channels))
     if source.channels:
+        check_channel_count(len(source.channels), "`channels`", "Name fewer.")
         known = {folded(d): d for points in found for d in points.aliases} | spelt
         for name in (name for name in source.channels if found and folded(name) not in known):
             raise InputError(
@@ -267,6 +268,9 @@ def _channels(found: list[Points], source: Source) -> tuple[list[str], tuple[str
     others = [
         n for n in uses if _NO_MEASUREMENT.fullmatch(n) and (is_mass or n not in _OF_MASS_ONLY)
     ]
+    # Counted before the columns' values are looked at, which takes long if there are very many.
+    common = {name for name in uses if 2 * uses[name] > len(found)}.difference(others)
+    check_channel_count(len(common), source.path, "Name those to use as `channels`.")
     others += [name for name in uses if name not in others and _counts_up(found, name)]
     constant = [name for name in uses if name not in others and _describes_samples(found, name)]
     rare = [name for name in uses if 2 * uses[name] <= len(found) and name not in others]

@@ -9,7 +9,15 @@ from hilbertian.encoders.points import PointSets
 from hilbertian.errors import InputError, listing
 from hilbertian.pairwise.histograms import check_array_like
 
-MOST_CHANNELS = 2000
+MOST_CHANNELS = 2000  # points are held dense, so a sample's memory grows with its channels
+
+
+def check_channel_count(count: int, place: object, remedy: str) -> None:
+    """Refuse training data that have too many channels."""
+    if count > MOST_CHANNELS:
+        raise InputError(
+            f"{place} has {count:,} channels, and the limit is {MOST_CHANNELS:,}. {remedy}"
+        )
 
 
 def are_sets(X: Any) -> bool:
@@ -37,7 +45,9 @@ def as_sets(X: Any, channels: int | None, names: Sequence[str] = ()) -> PointSet
             points = np.asarray(each, np.float32)
         except (TypeError, ValueError) as error:
             raise InputError(f"In X, sample {place} must hold only numbers: {error}") from None
-        channels = channels or points.shape[-1]
+        if not channels:
+            channels = points.shape[-1]
+            check_channel_count(channels, "X", "Keep some, or give their principal components.")
         if points.ndim != 2 or points.shape[1] != channels or not points.size:
             raise InputError(
                 f"In X, sample {place} has the shape {points.shape}. Each needs at least one point "
