@@ -1,10 +1,13 @@
 """`embedding`, against the models' own libraries."""
 
+import hashlib
 import os
+import shutil
 import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,6 +15,7 @@ from PIL import Image
 
 from hilbertian.errors import InputError
 from hilbertian.readers.formats import read_dataset, read_new, read_share
+from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.pretrained import hub, tasks, vectors
 from hilbertian.readers.source import Source
 
@@ -96,3 +100,119 @@ def test_a_model_that_cannot_be_had_is_named(name, message):
     done = subprocess.run([sys.executable, "-c", program], env=env, capture_output=True, text=True)
     assert "InputError" in done.stderr.splitlines()[-1]
     assert message in done.stderr.splitlines()[-1]
+
+
+@pytest.mark.pretrained
+@pytest.mark.parametrize("has_list", [True, False], ids=["broken off", "by another library"])
+def test_a_partly_cached_model_is_refused_without_a_network(tmp_path, monkeypatch, has_list):
+    from huggingface_hub import constants
+
+    whole, commit = hub.fetch(TEXT)
+    copy = shutil.copytree(whole.parents[1], tmp_path / whole.parents[1].name, symlinks=True)
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    monkeypatch.setattr(hub, "_snapshot", hub._snapshot.__wrapped__)
+    assert hub.fetch(TEXT, commit)[0] == copy / "snapshots" / commit
+    (copy / "snapshots" / commit / "modules.json").unlink()
+    if not has_list:
+        shutil.rmtree(copy / "trees")
+    for revision in (None, commit):
+        with pytest.raises(InputError, match="Could not download all of the model"):
+            hub.fetch(TEXT, revision)
+
+
+def test_a_folders_vectors_follow_every_file_and_older_digests_still_open(write, monkeypatch):
+    folder = write("model/config.json", "{}").parent
+    weights = write("model/pytorch_model.bin", "1")
+    monkeypatch.setattr(hub, "find_spec", lambda name: True)
+    monkeypatch.setattr(vectors, "_model", lambda *_: lambda _: [[int(weights.read_text())]])
+    plan = hub.with_embedding(ReadPlan("texts"), str(folder))
+    older = replace(plan, revision=hashlib.sha256(hashlib.sha256(b"{}").digest()).hexdigest())
+    write("model/.git/index", "is not loaded")
+    for each in (plan, older):
+        assert vectors.remembered([vectors.embedded(["a"], each)]) == [1]
+
+    weights.write_text("22")
+    assert vectors.embedded(["a"], hub.with_embedding(plan, str(folder)))[1] == [22]
+    assert vectors.embedded(["a"], older)[1] == [22]
+    with pytest.raises(InputError, match="changed since training"):
+        vectors.embedded(["a"], plan)
+
+
+@pytest.mark.parametrize(
+    ("name", "read"),
+    [
+        ("intfloat/e5-small-v2", "query: a"),
+        ("intfloat/multilingual-e5-base", "query: a"),
+        ("intfloat/multilingual-e5-large-instruct", "a"),
+        ("e5/base5-model", "a"),
+    ],
+)
+def test_e5_gets_its_prefix_unless_it_was_trained_on_without(monkeypatch, name, read):
+    seen = []
+    monkeypatch.setattr(hub, "fetch", lambda name: (None, "revision"))
+    monkeypatch.setattr(vectors, "_model", lambda *_: lambda texts: [seen.extend(texts) or [1]])
+    vectors.embedded(["a"], hub.with_embedding(ReadPlan("texts"), name))
+    vectors.embedded(["a"], ReadPlan("texts", embedding=name, revision="revision"))
+    assert seen == [read, "a"]
+
+
+def tiny_model(folder, family, dtype="float32"):
+    """Save a model with random weights. Return it, with a plan, some photos and their pixels."""
+    import torch
+    import transformers
+
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1}
+    sizes |= {"num_attention_heads": 2, "image_size": 16, "patch_size": 4}
+    towers = {"vision_config": sizes, "text_config": sizes}
+    config = transformers.AutoConfig.for_model(
+        family, **(towers if family in ("clip", "siglip") else sizes)
+    )
+    model = transformers.AutoModel.from_config(config).to(getattr(torch, dtype)).eval()
+    model.save_pretrained(folder)
+    (folder / "preprocessor_config.json").write_text(
+        '{"image_processor_type": "ViTImageProcessor", "size": {"height": 16, "width": 16}}'
+    )
+    pixels = np.random.default_rng(0).integers(256, size=(2, 16, 16, 3), dtype=np.uint8)
+    plan = hub.with_embedding(ReadPlan("images"), str(folder))
+    scaled = torch.tensor(pixels / 127.5 - 1).float().permute(0, 3, 1, 2)
+    return model.float().requires_grad_(False), plan, [*map(Image.fromarray, pixels)], scaled
+
+
+@pytest.mark.pretrained
+@pytest.mark.parametrize(
+    ("family", "dtype"),
+    [("clip", "float32"), ("siglip", "float32"), ("vit_mae", "float32"), ("vit", "bfloat16")],
+)
+def test_each_family_of_networks_gives_its_own_summary_of_a_photo(tmp_path, family, dtype):
+    model, plan, photos, pixels = tiny_model(tmp_path, family, dtype)
+    if family in ("clip", "siglip"):
+        expected = model.vision_model(pixels).pooler_output.numpy()
+    else:
+        model.config.mask_ratio = 0.0
+        expected = model(pixels).last_hidden_state[:, 0].numpy()
+    expected /= np.sqrt(2) * np.linalg.norm(expected, axis=1, keepdims=True)
+    np.testing.assert_allclose(vectors.embedded(photos, plan)[1][:, :8], expected, atol=1e-5)
+
+
+@pytest.mark.pretrained
+def test_a_network_that_is_random_or_takes_no_photo_is_refused_by_name(tmp_path, monkeypatch):
+    import torch
+
+    _, plan, photos, _ = tiny_model(tmp_path / "words", "bert")
+    with pytest.raises(InputError, match="words cannot be loaded as a model of photos"):
+        vectors.embedded(photos, plan)
+    _, plan, photos, _ = tiny_model(tmp_path / "random", "vit")
+    monkeypatch.setattr(torch.nn.LayerNorm, "forward", lambda self, x: torch.rand_like(x))
+    with pytest.raises(InputError, match="random does not give the same input the same vector"):
+        vectors.embedded(photos, plan)
+
+
+@pytest.mark.pretrained
+def test_photos_go_to_the_device_that_documents_get(tmp_path, monkeypatch):
+    """PyTorch's device `meta` stands in for a GPU. It computes, but has no values to bring back."""
+    _, plan, photos, _ = tiny_model(tmp_path, "vit")
+    monkeypatch.setattr("sentence_transformers.util.get_device_name", lambda: "meta")
+    with pytest.raises(InputError, match="Cannot copy out of meta tensor"):
+        vectors.embedded(photos, plan)

@@ -56,6 +56,7 @@ class ReadPlan:
     # Documents and photos
     embedding: str | None = None
     revision: str | None = None  # of that model
+    text_prefix: str = ""  # what that model wants before each text
 
     # Points
     obsm: str | None = None

@@ -2,22 +2,23 @@
 
 import hashlib
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from platformdirs import user_cache_path
 from scipy.sparse import csr_array
 
-from hilbertian.errors import InputError
-from hilbertian.hardware import cores
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.pretrained.hub import fetch
+from hilbertian.readers.pretrained.networks import Network, load_network
 from hilbertian.readers.samples import Samples
 
 VIEW = "/embedding"
+_STORE_VERSION = 2  # raise it when a model would give an input another vector
 
 Embedded = tuple[list[str], np.ndarray]
 """Each input's key in the store, and its vector."""
@@ -26,18 +27,23 @@ Embedded = tuple[list[str], np.ndarray]
 def embedded(inputs: Sequence[Any], plan: ReadPlan) -> Embedded:
     """A row of length 1 for each text or image. It only reads the store, as many nodes may."""
     assert plan.embedding
+    # A stored model's digest of a folder may leave out files, so the store goes by today's.
+    is_folder = Path(plan.embedding).is_absolute()
+    revision = fetch(plan.embedding, plan.revision)[1] if is_folder else plan.revision
+    inputs = [plan.text_prefix + each if isinstance(each, str) else each for each in inputs]
     contents = (
         each.encode(errors="replace")
         if isinstance(each, str)
         else f"{each.size}".encode() + each.tobytes()
         for each in inputs
     )
-    keys = [hashlib.sha256(f"{plan.revision}".encode() + content).digest() for content in contents]
+    model = f"{_STORE_VERSION} {revision}".encode()
+    keys = [hashlib.sha256(model + content).digest() for content in contents]
     with _store() as store:
         found = (store.execute("SELECT * FROM vectors WHERE key = ?", [k]).fetchone() for k in keys)
         known = {key: np.frombuffer(vector, "<f4") for key, vector in filter(None, found)}
     if new := {key: each for key, each in zip(keys, inputs, strict=True) if key not in known}:
-        vectors = _model(plan.embedding, plan.revision, plan.kind)(list(new.values()))
+        vectors = _model(plan.embedding, revision, plan.kind)(list(new.values()))
         known.update(zip(new, vectors, strict=True))
     return [key.hex() for key in keys], np.array([known[key] for key in keys], "<f4")
 
@@ -69,38 +75,5 @@ def as_view(parts: Sequence[np.ndarray], ids: list[str], plan: ReadPlan) -> dict
 
 
 @cache
-def _model(name: str, revision: str | None, kind: str) -> Callable[[list[Any]], np.ndarray]:
-    folder = str(fetch(name, revision)[0])
-    import torch
-    import transformers
-
-    torch.set_num_threads(cores())
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    try:
-        if kind == "texts":
-            from sentence_transformers import SentenceTransformer
-
-            reader = SentenceTransformer(folder, local_files_only=True)
-            return lambda texts: reader.encode(texts, normalize_embeddings=True)
-        processor = transformers.AutoImageProcessor.from_pretrained(folder)
-        network = transformers.AutoModel.from_pretrained(folder).eval()
-    except (OSError, ValueError, TypeError, KeyError, AttributeError) as error:
-        what = "documents" if kind == "texts" else "photos"
-        raise InputError(
-            f"{name} cannot be loaded as a model of {what}, with safetensors weights: {error}"
-        ) from error
-
-    def of_photos(images: list[Any]) -> np.ndarray:
-        """The class token and the mean patch, which weigh alike."""
-        with torch.inference_mode():
-            output = network(**processor(images=images, return_tensors="pt"))
-        patches = output.last_hidden_state
-        mean = patches[:, 1:].mean(1) if patches.ndim == 3 else patches.mean((2, 3))
-        parts = [
-            torch.nn.functional.normalize(x)
-            for x in (patches[:, 0] if patches.ndim == 3 else mean, mean)
-        ]
-        return torch.cat(parts, 1).numpy() / np.sqrt(2)
-
-    return of_photos
+def _model(name: str, revision: str | None, kind: str) -> Network:
+    return load_network(fetch(name, revision)[0], name, kind)
