@@ -331,7 +331,7 @@ def test_one_failing_data_set_keeps_the_others_work_and_retires_the_tables(finis
     assert "Error in features for bad" in done.stderr
     assert "bad.npz" in done.stderr
     assert done.computed == {"baseline": 1, "statistics": 1}
-    assert "winner" not in done.screen
+    assert "Is there signal?" not in done.screen
     for name in (*undisturbed.tables(), "report.html", "models/toy.h5"):
         assert not (finished.results / name).exists()
         assert (finished.results / "previous" / name).exists()

@@ -64,7 +64,7 @@ def test_without_a_config_it_plans_the_demo(project, checkout):
 
 def test_a_config_has_its_own_data_sets_and_its_own_folder(finished, checkout):
     assert [row["dataset"] for row in finished.rows("summary.csv")] == ["toy"]
-    assert "winner" in finished.screen
+    assert "Is there signal?" in finished.screen
     assert not (checkout / "results").exists()
 
 
