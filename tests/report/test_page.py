@@ -256,17 +256,19 @@ def test_the_calibration_points_are_scikit_learns(datasets):
     np.testing.assert_allclose(calibration_points(results.table()), expected[::-1])
 
 
-def test_photos_get_thumbnails_swatches_and_the_papers_figures(show, make_results):
+def test_photos_get_thumbnails_swatches_and_the_papers_figures(show, make_results, tmp_path):
     results = make_results(photos=True, format="corel1000", repeats=3, baselines=["majority"])
     page, comparison = show(results), compare(results)
     assert page.inner_text(".quote") == f"{comparison.selected.value:.3f}"
     assert page.locator("figure").count() == 6
     mistakes = worst_mistakes(results.table())
-    assert page.locator(".mistakes img").count() == len(mistakes) > 0
+    assert page.locator("img[src^='data:image/jpeg']").count() == 0
     assert page.locator(".swatch").count() == 3 * 8
     assert page.locator(".paper").first.inner_text() == "(0.282)"
     assert "stands in for the paper’s Corel14" in page.inner_text("#table")
     assert page.evaluate("(t => t.scrollWidth <= t.clientWidth)(document.querySelector('.wide'))")
+    page.set_content((tmp_path / "private.html").read_text(encoding="utf-8"))
+    assert page.locator(".mistakes img").count() == len(mistakes) > 0
 
 
 def test_a_photos_bins_are_explained_and_its_equal_totals_left_out(show, make_results):

@@ -86,8 +86,7 @@ def test_the_fullest_verdict_has_at_most_200_words(make_recommended, answer, war
         replace(run, probabilities=split.probabilities)
         for run, split in zip(runs[COVARIATES_ALONE], selected, strict=True)
     ]
-    member = SimpleNamespace(holds_samples=True)
-    predictor = SimpleNamespace(members=[member], preparation=SimpleNamespace(depths={"main": 9}))
+    predictor = SimpleNamespace(preparation=SimpleNamespace(depths={"main": 9}))
     results = replace(
         results,
         dataset=results.dataset.with_warnings(*["The input is odd in some way."] * warnings),
@@ -95,7 +94,7 @@ def test_the_fullest_verdict_has_at_most_200_words(make_recommended, answer, war
         others=dict.fromkeys(others, selected),
         panels={15: selected},
         signal=Signal(answer, 0.001, 0.001, columns, columns[:3]),
-        models={"": SimpleNamespace(predictor=predictor)},
+        models={"": SimpleNamespace(predictor=predictor, private_parts=("samples", "bins"))},
     )
     text = verdict_text(compare_all([results]))
     assert 180 < len(text.split()) <= 200

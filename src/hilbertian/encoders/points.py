@@ -98,6 +98,7 @@ class Codebook(Encoder):
     """
 
     learns = True
+    private = True  # a centre may be a few points of one subject
     cost = 1e-7
 
     means: Any = None

@@ -112,6 +112,7 @@ class _Recommended(HistogramEstimator):
         _warn_of_lone_classes(training, fit.folds)
         warn_if_unconverged(sum(run.unconverged for run in fit.runs.values()), "cross-validation")
         self.members_ = fit.model.settings["members"]
+        self.private_parts_ = fit.model.private_parts
         self.depth_ = fit.model.predictor.preparation.depths.get(MAIN)
         self._found = fit.importance()
         self._predictor = fit.model.predictor
@@ -200,6 +201,8 @@ class HilbertianClassifier(_Recommended, HistogramClassifier):
         The common depth, if there is one.
     members_ : list of dict
         Each member's metric, representation, bin_weights, transform, C, gamma, scale and weight.
+    private_parts_ : tuple of str
+        What a pickle of it holds that could identify a subject. If empty, it may be shared.
     feature_importances_ : ndarray of shape (bins,)
     n_features_in_ : int
     feature_names_in_ : ndarray, if X had column names

@@ -49,7 +49,7 @@ def explained(model: "Trained", batch: "Samples", is_answered: Any) -> Iterator[
     if covariates := model.roles.get("covariates"):
         design: Any = model.predictor.members[-1].distance.encoders[0]
         names[COVARIATES] = np.repeat(covariates, design.widths).tolist()
-    kept = batch[np.flatnonzero(is_answered)]
+    kept = model.in_vocabulary(batch[np.flatnonzero(is_answered)])
     return (
         rows(model.predictor, kept.views, names, kept.ids, model.classes) if kept.ids else iter(())
     )

@@ -1,4 +1,4 @@
-"""A model as an HDF5 file that holds no training sample. docs/models.md gives the format."""
+"""A model as an HDF5 file that names nobody. docs/models.md gives the format."""
 
 import os
 from dataclasses import replace
@@ -13,27 +13,22 @@ from hilbertian.model.predictions import Model
 from hilbertian.model.trained import Trained
 
 SAMPLES_ENDING = ".training-samples.h5"
-_PRIVATE = ("distance", "machine", "support")
-_ABSENT: Any = None
 
 
 def save_models(folder: Path, name: str, models: dict[str, Trained], key: str) -> None:
-    """Each under `name` and its own ending. Members that need samples go into one further file.
+    """Save each model under `name` and its own ending.
 
-    `key` ties that file to the models.
+    A model with any private part goes whole into one further file, since its other parts are
+    fitted beside that one. Its own file then has only its settings, and `key` ties the two.
     """
+    private = {ending: model for ending, model in models.items() if model.private_parts}
+    file = f"{name}{SAMPLES_ENDING}"
+    if private:
+        save(folder / file, "samples", {}, {"key": key, "models": list(private.items())})
     for ending, model in models.items():
-        members, private = list(model.predictor.members), {}
-        for place, member in enumerate(members):
-            if member.holds_samples:
-                private[place] = {part: getattr(member, part) for part in _PRIVATE}
-                members[place] = replace(member, **dict.fromkeys(_PRIVATE, _ABSENT))
-        if private and not ending:
-            save(
-                folder / f"{name}{SAMPLES_ENDING}", "samples", {}, {"key": key, "members": private}
-            )
-        values: dict[str, Any] = {"model": _with_members(model, members)}
-        values["samples"] = {"file": f"{name}{SAMPLES_ENDING}", "key": key} if private else None
+        values: dict[str, Any] = {"model": model, "samples": None}
+        if ending in private:
+            values = {"model": None, "samples": {"file": file, "key": key, "ending": ending}}
         save(folder / f"{name}{ending}.h5", "model", model.settings, values)
 
 
@@ -55,21 +50,21 @@ def load_model(path: str | os.PathLike[str]) -> Model:
         raise InputError(f"{error} Copy the model again, or run its workflow again.") from None
 
 
-def _completed(model: Trained, path: Path, file: str, key: str) -> Trained:
+def _completed(model: Trained, path: Path, file: str, key: str, ending: str = "") -> Trained:
     places = path.with_suffix(SAMPLES_ENDING), path.with_name(Path(file).name)
     if (beside := next(filter(Path.is_file, places), None)) is None:
         raise InputError(
             f"{path} needs its training samples, and {file} is missing. Put that file beside it. "
-            "It holds those samples and their labels, so share it only as you would the data. For "
-            "a model that needs none, train with `protocol: recommended` and "
-            "`transforms: [direct]`."
+            "It holds what could identify a subject, so share it only as you would the data. For a "
+            "model that needs none, train with `protocol: recommended`, `transforms: [direct]` "
+            "and, for words or counts, `min_df: 5`."
         )
     samples = load(beside, "samples")
     if samples["key"] != key:
         raise InputError(f"{beside} belongs to another model than {path}. Copy both from one run.")
+    if "models" in samples:
+        return dict(samples["models"])[ending]
+    # Format 3 kept only some parts of some members there.
     members = enumerate(model.predictor.members)
-    return _with_members(model, [replace(m, **samples["members"].get(n, {})) for n, m in members])
-
-
-def _with_members(model: Trained, members: list) -> Trained:
-    return replace(model, predictor=replace(model.predictor, members=tuple(members)))
+    completed = tuple(replace(m, **samples["members"].get(n, {})) for n, m in members)
+    return replace(model, predictor=replace(model.predictor, members=completed))

@@ -188,7 +188,7 @@ class Model:
             if trained.plan.keeps_empty and len(batch.bins) == len(self.bins):
                 panel: Any = predictor.members[0].distance.encoders[0]
                 panel.check_units(batch.counts)
-            views = predictor.preparation(batch.views)
+            views = predictor.preparation(trained.in_vocabulary(batch).views)
             decisions = predictor.decide(views, threads, prepared=True)
             for name, view in trained.by_view().items():
                 if view.novelty:

@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hilbertian.encoders.weights import Without
 from hilbertian.learning.calibration import probabilities
 from hilbertian.learning.predictor import Predictor
 from hilbertian.learning.training import MAIN
 from hilbertian.model.membership import Membership
 from hilbertian.model.novelty import Novelty
 from hilbertian.readers.plan import ReadPlan
+from hilbertian.readers.samples import Samples
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,7 @@ class Trained:
     positive: int | None = None  # of two classes
     membership: Membership | None = None  # formats 1 to 3 have neither this nor `run`
     run: TrainingRun | None = None
+    rare_parts: tuple[str, ...] = ()  # "bins", "classes" or "categories" that few subjects have
 
     @property
     def threshold(self) -> tuple[str, float] | None:
@@ -59,6 +62,26 @@ class Trained:
         tied = -(np.zeros(2) + self.predictor.offsets)  # decisions that the offsets make equal
         chances = probabilities(tied, self.predictor.temperature)
         return self.classes[positive], float(chances[positive])
+
+    @property
+    def private_parts(self) -> tuple[str, ...]:
+        """What it holds that could identify a subject. A model with none may be shared."""
+        encoders = (
+            each for chain in self.predictor.preparation.encoders.values() for each in chain
+        )
+        holds_samples = any(member.holds_samples for member in self.predictor.members)
+        if holds_samples or any(encoder.private for encoder in encoders):
+            return ("samples", *self.rare_parts)
+        return self.rare_parts
+
+    def in_vocabulary(self, batch: Samples) -> Samples:
+        """Return new samples with those bins emptied that `min_df` left out, or would have."""
+        given, changes = batch.by_view(), {}
+        for name, view in self.by_view().items():
+            if vocabulary := set(view.plan.vocabulary):
+                others = (n for n, each in enumerate(given[name].bins) if each not in vocabulary)
+                changes[name] = Without(tuple(others)).transform(given[name].counts)
+        return batch.with_views(changes) if changes else batch
 
     def by_view(self) -> dict[str, View]:
         return {MAIN: View(self.plan, self.bins, self.seen, self.novelty), **self.views}

@@ -11,7 +11,7 @@ import numpy as np
 
 from hilbertian.errors import InputError, listing
 from hilbertian.readers.archives import entries
-from hilbertian.readers.assembly.filters import filtered, with_test_part, without_rare_words
+from hilbertian.readers.assembly.filters import filtered, with_test_part, without_rare_bins
 from hilbertian.readers.assembly.labelling import labelled, spelt_alike, typed
 from hilbertian.readers.assembly.views import only_in, with_view
 from hilbertian.readers.bins.metadata_columns import check_label_is_no_bin, without_strays
@@ -72,7 +72,7 @@ def read_dataset(
             own = replace(own, in_memory=InMemory(data, ids=_ordered_ids(data, parts)))
         view = _read_unlabelled(replace(own, joins=joins), reading(_view_part(name)))
         absent |= {each.sample: each for each in only_in(samples, name, view)}
-        samples = with_view(samples, name, without_rare_words(view, own.min_df))
+        samples = with_view(samples, name, without_rare_bins(view, own.min_df))
     dataset = filtered(spelt_alike(samples, source), source)
     check_label_is_no_bin(dataset, source)
     return replace(typed(dataset), skipped=(*dataset.skipped, *absent.values()))

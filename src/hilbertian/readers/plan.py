@@ -12,6 +12,7 @@ class ReadPlan:
 
     kind: str  # what new input must be: table, texts, images, npz, svmlight, points or sequences
     keeps_empty: bool = False  # for a panel, of whose bins a sample may well have none
+    vocabulary: Sequence[str] = ()  # the bins that `min_df` kept; a model ignores all others
 
     # Any table, of counts or of documents
     header: bool | None = None
@@ -48,7 +49,7 @@ class ReadPlan:
     separator: str | None = None  # the delimiter that their table had
     token_pattern: str = ""
     stop_words: Sequence[str] = ()  # spelt out, since libraries' lists change
-    rare_words: Sequence[str] = ()
+    rare_words: Sequence[str] = ()  # what `min_df` left out, in models of formats 1 to 3
     html: bool = False  # whether every file is a page, whatever its name
     cleans_text: bool = True  # whether invisible characters go, and a page's charset counts
     splits_scripts: bool = True  # whether scripts without spaces are cut into characters

@@ -51,10 +51,10 @@ class Format:
 TEST_KEYS = ("test_path", "test_metadata")
 WIDE_OR_LONG_KEYS = ("orientation", "ignore_columns", "bin_columns", "value")
 TAXON_KEYS = ("layout", "taxonomy", "level")
-WORD_KEYS = ("min_df", "stop_words", "token_pattern")
+WORD_KEYS = ("stop_words", "token_pattern")
 _ROLES = ("label", "group", "where", "cohort", "covariates", "holdout", *COLUMN_KEYS)
 _TEXT_TABLE = ("id", "header", "delimiter", "quote", "encoding", *_ROLES)
-_DOCUMENTS = ("embedding", *WORD_KEYS)
+_DOCUMENTS = ("embedding", "min_df", *WORD_KEYS)
 _PHOTOS = ("embedding", "space", "bins", "texture")
 
 METADATA_KEYS = _TEXT_TABLE
@@ -102,9 +102,9 @@ _FORMATS = (
         has_class_folders=True,
         line_is_sample=True,
     ),
-    Format("tables.biom", "counts", (*TAXON_KEYS, *_ROLES)),
-    Format("matrices.mtx", "counts", TAXON_KEYS),
-    Format("matrices.hdf5", "counts", ("values", *TAXON_KEYS, *_ROLES)),
+    Format("tables.biom", "counts", ("min_df", *TAXON_KEYS, *_ROLES)),
+    Format("matrices.mtx", "counts", ("min_df", *TAXON_KEYS)),
+    Format("matrices.hdf5", "counts", ("values", "min_df", *TAXON_KEYS, *_ROLES)),
     Format("matrices.svmlight", "counts", ("layout",), is_unnamed=True, line_is_sample=True),
     Format(
         "points.points",

@@ -161,7 +161,7 @@ def check_keys(format: str, given: Mapping[str, Any]) -> None:
                 f"`{key}` is for a table of counts. With `text`, each row is a document and no "
                 f"other column is counted. Remove `{key}`."
             )
-    for key in ("level", "min_total", "text", "tree", "similarities"):
+    for key in ("level", "min_df", "min_total", "text", "tree", "similarities"):
         if key in given and given.get("values") == "numbers":
             raise InputError(f"`{key}` does not suit `values: numbers`. Remove one of them.")
     if "value" in given and "orientation" in given:

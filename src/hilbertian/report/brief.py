@@ -11,6 +11,7 @@ from hilbertian.evaluation.checks.finding import Finding
 from hilbertian.evaluation.comparison import Compared, Comparison
 from hilbertian.evaluation.results import DatasetResults
 from hilbertian.report import escape, findings, verdict
+from hilbertian.report.privacy.redaction import redacted
 from hilbertian.report.verdict import WordedAnswer
 from hilbertian.report.wording import counted
 
@@ -30,7 +31,7 @@ class _Sentence:
 
 def verdict_text(compared: Compared) -> str:
     """Return the text of verdict.txt, with an empty line between data sets."""
-    return "\n".join(_verdict(results, comparison) for results, comparison in compared)
+    return "\n".join(_verdict(results, comparison) for results, comparison in redacted(compared))
 
 
 def _verdict(results: DatasetResults, comparison: Comparison) -> str:

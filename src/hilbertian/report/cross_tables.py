@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from hilbertian.evaluation.checks.confounders import Confounder
 from hilbertian.evaluation.results import task_of
+from hilbertian.readers.assembly.prevalence import rare_values
 from hilbertian.readers.samples import Samples
 from hilbertian.report.wording import counted
 
@@ -36,15 +37,19 @@ def cross_tables(dataset: Samples, confounders: Sequence[Confounder]) -> Iterato
             among = np.ones(len(strata), bool) if not cohort else cohorts == cohort
             rows = [
                 (name, np.bincount(strata[among & np.isin(each.levels, levels)], None, len(labels)))
-                for name, levels in _rows(each, among)
+                for name, levels in _rows(each, among, dataset.groups)
             ]
             heading = each.column + (f", in {cohort}" if cohort else "")
             yield CrossTable(heading, labels, [(name, row.tolist()) for name, row in rows])
 
 
-def _rows(column: Confounder, among: NDArray[np.bool_]) -> Iterator[tuple[str, list[int]]]:
-    """Yield a few named sets of levels, which together hold every sample."""
-    sizes, names = Counter(column.levels[among].tolist()), column.names
-    yield from ((names[k], [k]) for k in sorted(dict(sizes.most_common(_LEVELS))))
-    if rest := [k for k, _ in sizes.most_common()[_LEVELS:]]:
+def _rows(
+    column: Confounder, among: NDArray[np.bool_], groups: list[str] | None
+) -> Iterator[tuple[str, list[int]]]:
+    """Yield a few sets of levels that hold every sample. A level of few subjects is not named."""
+    sizes = Counter(column.levels[among].tolist())
+    rare = rare_values(column.levels.tolist(), groups)
+    named = [level for level, _ in sizes.most_common() if level not in rare][:_LEVELS]
+    yield from ((column.names[level], [level]) for level in sorted(named))
+    if rest := sorted(sizes.keys() - named):
         yield counted(len(rest), "other"), rest

@@ -362,9 +362,11 @@ def _not_hilbertian(similarity: str, metric: str, eigenvalue: float) -> Parts:
 
 @words_for("names_changed", "Names")
 def _names_changed(noun: str, names: list[str]) -> Parts:
+    which = counted(len(names), "sample id")
+    if noun != "sample":
+        which = f"the {noun} {'names' if names[1:] else 'name'} {listing(names, most=3)}"
     return (
-        f"The CSV files put an apostrophe before the {noun} {'names' if names[1:] else 'name'} "
-        f"{listing(names, most=3)}.",
+        f"The CSV files put an apostrophe before {which}.",
         "A spreadsheet would run such text as a formula. Strip it before a join with your own "
         "tables, or use names that start with a letter.",
     )

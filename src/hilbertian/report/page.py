@@ -27,20 +27,26 @@ from hilbertian.report import escape, findings, listings, verdict, wording
 from hilbertian.report.cross_tables import cross_tables
 from hilbertian.report.csv_files import csv_files
 from hilbertian.report.figures import draw_figures
+from hilbertian.report.privacy.redaction import redacted
 from hilbertian.report.published import CITATION
 from hilbertian.report.table_one import table_one
 
+# These parts of the provenance have paths, and may have ids. Only provenance.json gives them.
+_USERS_OWN = ("config", "data")
+
 
 def write_report(compared: Compared, provenance: Mapping[str, Any], folder: Path) -> None:
-    """Write report.html and each figure's own files."""
+    """Write report.html, each figure's own files, and private.html, which names samples."""
     write_page(*render_report(compared, provenance), folder)
+    private = environment().get_template("private.html").render(compared=compared)
+    (folder / "private.html").write_text(private, encoding="utf-8")
 
 
 def render_report(
     compared: Compared, provenance: Mapping[str, Any]
 ) -> tuple[str, dict[str, bytes]]:
     """Return the page, which embeds its figures, and the files of `figures/` by name."""
-    sections = []
+    compared, sections = redacted(compared), []
     files: dict[str, bytes] = {}
     for number, (results, comparison) in enumerate(compared, 1):
         # The number tells apart names that differ only in case, or in what is replaced here.
@@ -54,7 +60,7 @@ def render_report(
         sections=sections,
         table=table_one(compared),
         csv_files=csv_files(compared),
-        provenance=provenance,
+        provenance={key: provenance[key] for key in provenance if key not in _USERS_OWN},
     )
     return page, files
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hilbertian.evaluation.keys import MAJORITY, SELECTED
@@ -24,6 +24,7 @@ from hilbertian.report.csv_files import (
 )
 from hilbertian.report.figures import answers, canvas, saved
 from hilbertian.report.page import environment, figure_files, paragraph, write_page
+from hilbertian.report.privacy.redaction import Redaction
 from hilbertian.report.spreadsheet import write_csv
 from hilbertian.report.verdict import WordedAnswer
 from hilbertian.report.wording import counted, number
@@ -74,6 +75,11 @@ def write_validation(evaluated: Evaluated, validation: Validation, folder: Path)
     for file, (columns, rows) in sheets.items():
         write_csv(folder / file, ["dataset", *columns.split(",")], ((name, *row) for row in rows))
 
+    # Only the CSV files name samples.
+    redact = Redaction(dataset)
+    dataset = redact.samples()
+    evaluated = replace(evaluated, where=redact.conditions(evaluated.where))
+    validation = replace(validation, dataset=dataset, findings=redact(validation.findings))
     signal = verdict.signal(validation.signal, has_config=False) if validation.signal else None
     accuracy = _accuracy(evaluated, validation)
     calibration = _calibration(validation.estimates[SELECTED])

@@ -73,13 +73,20 @@ def saved_model(results: DatasetResults) -> str:
 
 
 def sharing(results: DatasetResults) -> str | None:
-    """Say whether sharing the model would share the training samples."""
-    if (model := results.models.get("")) is None:
+    """Say which of the saved models may be shared, and why the others may not."""
+    if not results.models:
         return None
-    if not any(member.holds_samples for member in model.predictor.members):
-        return "The model file holds no training sample."
+    private = {ending: each for ending, each in results.models.items() if each.private_parts}
+    if not private:
+        return "The model holds no sample, and no bin or category of fewer than five subjects."
+    parts = dict.fromkeys(part for model in private.values() for part in model.private_parts)
+    held = series([part if part == "samples" else f"rare {part}" for part in parts])
+    subject = "The model needs"
+    if len(private) < len(results.models):
+        files = [f"{results.name}{ending}.h5" for ending in private]
+        subject = f"Only {series(files)} {'need' if files[1:] else 'needs'}"
     file = f"models/{results.name}.training-samples.h5"
-    return f"The model needs {file}: share that only as you would the data."
+    return f"{subject} {file}, which holds {held}: share that only as you would the data."
 
 
 def signal(test: Signal, has_config: bool = True) -> WordedAnswer:

@@ -35,7 +35,7 @@ TABLES = (
     "table.tex",
     "verdict.txt",
 )
-REPORT = ("report.html", "provenance.json")
+REPORT = ("report.html", "private.html", "provenance.json")
 
 
 def stamp(results: Path, key: str) -> Path:

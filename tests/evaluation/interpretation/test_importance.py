@@ -46,9 +46,9 @@ def test_noise_has_no_markers_even_with_subjects_cohorts_or_many_classes():
 
 def test_memory_follows_the_filled_bins_and_not_classes_times_bins():
     classes, bins = 50, 2**20
-    y = np.arange(200) % classes
-    columns = np.column_stack([y * 1000, np.full(200, bins - 1)]).ravel()
-    counts = csr_array((np.ones(400), (np.arange(200).repeat(2), columns)), (200, bins))
+    y = np.arange(250) % classes
+    columns = np.column_stack([y * 1000, np.full(250, bins - 1)]).ravel()
+    counts = csr_array((np.ones(500), (np.arange(250).repeat(2), columns)), (250, bins))
     tracemalloc.start()
     found = importance(counts, y)
     peak = tracemalloc.get_traced_memory()[1]

@@ -97,11 +97,12 @@ def test_new_documents_are_counted_as_a_test_part_is(write, tmp_path, predict):
     trained = read_dataset(Source("texts", **keys))
     both = read_dataset(Source("texts", test_path=tmp_path / "test", **keys))
     assert trained.bins == ["cat", "sat"]
-    assert both.bins == ["cat", "sat", "unseen"]  # the test part did not save "rare"
+    assert both.bins == both.plan.vocabulary == ["cat", "sat"]  # the test part did not save "rare"
     assert both.ids[2:] == ["test/a/1.txt", "test/b/2.txt"]
-    assert both.counts.toarray()[2:].tolist() == [[1, 0, 3], [0, 1, 0]]
+    assert both.counts.toarray()[2:].tolist() == [[1, 0], [0, 1]]
     assert both.plan == trained.plan
-    expected = {"a/1.txt": ([1, 0], 3), "b/2.txt": ([0, 1], 0)}
+    # A model ignores the other words, which only lower `known_mass`.
+    expected = {"a/1.txt": ([1, 0], 5), "b/2.txt": ([0, 1], 1)}
     assert predict(trained, tmp_path / "test") == expected
 
 

@@ -19,6 +19,7 @@ from hilbertian.evaluation.interpretation.exchange import Exchange, Floats, code
 from hilbertian.evaluation.results import Importance
 from hilbertian.learning.tasks import Task
 from hilbertian.learning.training import Indices
+from hilbertian.readers.assembly.prevalence import LEAST_SUBJECTS, subjects_per_bin
 
 TOP = 15
 """`stability` is the share of splits in which a bin is among this many."""
@@ -45,8 +46,11 @@ def bin_importance(
     parts = cohort if cohort.max() >= 2 else folds[rows]
     own = [(Ranks() if signed else Quantiles(), values[rows]) for values, signed in tables]
     ranks = hstack([each.fit(values, task).transform(values) for each, values in own], "csr")
-    (bins, filled), width = np.unique(ranks.indices, return_counts=True), ranks.shape[1]
-    bins = bins[filled >= min(3, filled.max(initial=0))].astype(np.intp)
+    # A marker is named in the report, so it must be one that several subjects have.
+    bins, width = np.flatnonzero(subjects_per_bin(ranks, group) >= LEAST_SUBJECTS), ranks.shape[1]
+    if not len(bins):
+        nothing = csr_array((task.targets().shape[1], width))
+        return Importance(nothing, nothing.astype(np.int8), nothing)
     ranks = in_bins(ranks, bins)
     targets, scores, levels = task[rows].targets(), scores[rows], indicators(cohort)
     whole, exchange = _Correlation(ranks, levels), Exchange.of(targets, levels, group, cohort)

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from hilbertian.errors import InputError, listing, suggestion
+from hilbertian.readers.assembly.prevalence import subjects_per_bin
 from hilbertian.readers.names import respelt
 from hilbertian.readers.samples import LOW_KNOWN_MASS, Samples, Skipped, concatenated
 from hilbertian.readers.source import Source
@@ -54,7 +55,7 @@ def filtered(samples: Samples, source: Source) -> Samples:
     is_text = samples.plan.kind == "texts"
     if source.classes is not None:
         samples = _in_classes(samples, [str(name) for name in source.classes])
-    samples = without_rare_words(samples, source.min_df).without_empty()
+    samples = without_rare_bins(samples, source.min_df).without_empty()
     totals = (
         samples.values.sizes
         if samples.plan.declared_kind.is_point_set
@@ -123,15 +124,29 @@ def _in_large_classes(samples: Samples, least: int) -> Samples:
     )
 
 
-def without_rare_words(samples: Samples, min_df: int) -> Samples:
-    """A fixed test part has no say, and is treated as new input is: unseen words stay."""
+def without_rare_bins(view: Samples, min_df: int, whole: Samples | None = None) -> Samples:
+    """Keep the bins that `min_df` subjects of `whole` fill. A fixed test part has no say."""
     if min_df == 1:
-        return samples
-    training = samples.counts[samples.trainable]
-    documents = np.bincount(training.indices, minlength=len(samples.bins))
-    rare = (documents > 0) & (documents < min_df)
-    rare_words = [samples.bins[column] for column in np.flatnonzero(rare)]
-    return samples.with_bins(np.flatnonzero(~rare)).with_plan(rare_words=rare_words)
+        return view
+    whole = whole or view
+    rows = whole.trainable
+    groups = None if whole.groups is None else np.array(whole.groups)[rows]
+    kept = view.with_bins(np.flatnonzero(subjects_per_bin(view.counts[rows], groups) >= min_df))
+    if len(rows) and not kept.bins:
+        raise InputError(
+            f"No bin is filled by {min_df} subjects. Lower `min_df`, or check `group`."
+        )
+    return kept.with_plan(vocabulary=kept.bins)
+
+
+def with_common_bins(dataset: Samples, source: Source) -> Samples:
+    """Apply each view's `min_df` again, now that the samples and their subjects are settled."""
+    views = {
+        name: without_rare_bins(dataset.others[name], own.min_df, dataset)
+        for name, own in source.views
+    }
+    dataset = replace(dataset, others=dataset.others | views)
+    return without_rare_bins(dataset, source.min_df).without_empty()
 
 
 def _check_some_are_left(samples: Samples, source: Source) -> None:

@@ -56,6 +56,7 @@ class Features(Step[Samples]):
 
     def compute(self, store: Store) -> Samples:
         from hilbertian.evaluation.roles.resolver import resolve_roles
+        from hilbertian.readers.assembly.filters import with_common_bins
         from hilbertian.readers.formats import check_learnable, read_dataset
 
         shares = [store[share] for share in store.parts_of(self, Share)]
@@ -64,7 +65,7 @@ class Features(Step[Samples]):
                 self.source, threads=store.threads, shares=shares, objects=self.objects
             )
             check_learnable(dataset)
-        dataset = resolve_roles(dataset, self.source)
+        dataset = with_common_bins(resolve_roles(dataset, self.source), self.source)
         _require_unchanged(self.files.values(), store)
         return dataset
 

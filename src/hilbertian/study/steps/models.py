@@ -18,6 +18,7 @@ from hilbertian.learning.method import PANEL, Method
 from hilbertian.learning.scoring import best_point
 from hilbertian.learning.threshold import Threshold
 from hilbertian.model.membership import Membership
+from hilbertian.model.privacy import with_rare_parts
 from hilbertian.model.trained import Trained
 from hilbertian.study.step import Part, PartCount, Step, Store
 from hilbertian.study.steps.data import Features, Split, Splits
@@ -112,7 +113,7 @@ class Model(Selection[dict[str, Trained]]):
             panel = fit_final_models(procedure, runs, split.folds, split.preparation, **settings)
             small = on_its_panel(panel[""])
             models[".panel"] = replace(small, membership=Membership.of(unprepared, small.bins))
-        return models
+        return {suffix: with_rare_parts(model, unprepared) for suffix, model in models.items()}
 
     def write(self, file: h5py.File, store: Store) -> None:
         """The entry is itself a model file, which holds the training samples that it needs."""

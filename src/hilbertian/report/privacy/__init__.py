@@ -1,0 +1,1 @@
+"""What keeps the report from naming anybody."""
