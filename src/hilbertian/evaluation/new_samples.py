@@ -92,7 +92,7 @@ def without_training_samples(samples: Samples, model: Trained) -> Samples:
     """Leave out the samples that the model was trained on, and the others of their groups."""
     if model.membership is None:
         return samples
-    is_trained = model.membership.recognises(samples, model.bins)
+    is_trained = model.membership.recognises(model.in_vocabulary(samples), model.bins)
     groups = samples.groups or samples.ids
     trained_groups = {group for group, flag in zip(groups, is_trained, strict=True) if flag}
     rows = is_trained.nonzero()[0].tolist()

@@ -113,7 +113,8 @@ class Model(Selection[dict[str, Trained]]):
             panel = fit_final_models(procedure, runs, split.folds, split.preparation, **settings)
             small = on_its_panel(panel[""])
             models[".panel"] = replace(small, membership=Membership.of(unprepared, small.bins))
-        return {suffix: with_rare_parts(model, unprepared) for suffix, model in models.items()}
+        whole = store[self.features]  # a fixed test part also gives a model the names of bins
+        return {suffix: with_rare_parts(model, whole) for suffix, model in models.items()}
 
     def write(self, file: h5py.File, store: Store) -> None:
         """The entry is itself a model file, which holds the training samples that it needs."""
