@@ -8,6 +8,7 @@ import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -19,6 +20,7 @@ from hilbertian.evaluation.keys import DEPTH_ALONE, BaselineKey, ViewKey
 from hilbertian.evaluation.results import Method, Signal
 from hilbertian.evaluation.scored import Scored
 from hilbertian.evaluation.validation import validate
+from hilbertian.model.membership import Membership
 from hilbertian.readers.metadata import ColumnRole
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.samples import Skipped
@@ -104,6 +106,10 @@ def faults(clean, altered):
             with_column(with_scores(in_cohorts, y), "sampled", (cohorts == 2) & (y == 0)),
             "confounder_passed note, label_given_in_cohort note",
         ),
+        (
+            with_column(clean, "age", [f"{n}y{n % 12}m" for n in range(150)], "ignored"),
+            "no_metadata note, columns_untested note",
+        ),
         (with_samples(clean, skipped=(Skipped("s", "", COPY),)), "copies_dropped note"),
         (replace(clean, duplicates=2), "duplicates note"),
         (
@@ -187,13 +193,15 @@ def test_the_views_together_must_beat_each_alone(clean, errors, reply):
 def test_a_validation_has_its_answer_and_findings(clean):
     scores = np.eye(2)[clean.y] + np.random.default_rng(0).normal(0, 0.1, (150, 2))
     table = Scored.of(clean.y, np.ones((1, 150), bool), scores, classes="ab")
-    validation = validate(clean.dataset, table, [])
-    assert (validation.signal.answer, validation.findings) == ("yes", [])
-    doubtful = validate(
-        replace(clean.dataset, obs={}, column_roles=(), groups=GROUPS), table, ["odd"]
-    )
+    model = SimpleNamespace(membership=Membership.of(clean.dataset), run=None)
+    validation = validate(model, clean.dataset, table, [], finds_subjects=True)
+    assert validation.signal.answer == "yes"
+    assert [each.code for each in validation.findings] == ["no_overlap"]
+    grouped = replace(clean.dataset, obs={}, column_roles=(), groups=GROUPS, grouped_by="the ids")
+    old = SimpleNamespace(membership=None, run=None)
+    doubtful = validate(old, grouped, table, ["odd"], finds_subjects=True)
     codes = [each.code for each in doubtful.findings]
-    assert codes == ["no_metadata", "groups_allowed_for", "input_warning"]
+    assert codes == ["overlap_unknown", "no_metadata", "groups_allowed_for", "input_warning"]
 
 
 _RENDER = """
