@@ -49,6 +49,7 @@ bench-traps: $(READY)
 	$(BIN)/python -m benchmarks.guards
 	$(BIN)/python -m benchmarks.traps $(ONLY)
 	$(BIN)/python -m benchmarks.real_signal
+	$(BIN)/python -m benchmarks.foreign
 
 docs/rulegraph.svg: Snakefile $(wildcard workflow/rules/*.smk) $(READY)
 	$(BIN)/snakemake --configfile workflow/presets/paper.yaml --config "baselines=[majority]" \

@@ -46,7 +46,8 @@ def test_the_models_of_version_3_predict_as_they_did(path):
         metadata=inputs / "metadata.csv",
     )
     assert now.predicted.tolist() == then["predicted"].tolist()
-    assert now.unlike.tolist() == then["unlike"].tolist()
+    assert now.unlike.filled(False).tolist() == then["unlike"].tolist()
+    assert now.unlike.mask.tolist() == then["novelty"].isna().tolist()  # a panel checked nothing
     np.testing.assert_allclose(now.probabilities, then[["p_case", "p_control"]], atol=1e-4)
     np.testing.assert_allclose(now.novelty, then["novelty"], atol=1e-4)
 

@@ -59,6 +59,22 @@ def test_its_size_is_bounded_and_no_centre_is_a_sample():
     assert (long.figures(X) * long.unit).min() > 1e-3
 
 
+def test_no_centre_gives_back_a_subject_with_many_visits_or_a_bin_of_theirs():
+    random, groups = np.random.default_rng(0), np.arange(400) // 10
+    profiles = random.lognormal(0, 2, (40, 300))
+    profiles[1:, 0], profiles[0, 0] = 0, 1000
+    X = directions(csr_array(random.poisson(20 * profiles[groups]), dtype=float))
+    means = X.toarray().reshape(40, 10, -1).mean(axis=1)
+
+    def likeness(novelty):
+        return (1 - cdist(novelty.centres, means[:, novelty.bins], "correlation")).max()
+
+    told = Novelty.fit(X, groups)
+    assert likeness(told) < 0.65 < 0.95 < likeness(Novelty.fit(X))
+    assert 0 not in told.bins
+    assert Novelty.fit(X[:40], groups[:40]) is None
+
+
 def test_equal_samples_one_cohort_and_an_empty_sample():
     novelty = Novelty.fit(directions(csr_array([[1.0, 2, 0]] * 30)), cohorts=["a"] * 30)
     new = directions(csr_array([[2.0, 4, 0], [0, 0, 0]]))

@@ -144,6 +144,8 @@ def test_bins_that_r_respelt(inputs, init, predicts_itself):
         (["CD4."], ["CD4+", "CD4-"], False),
         (["CD4-"], ["CD4+"], False),
         (["mz15"], ["mz1.5"], False),
+        (["other_otu1", "other_otu2"], ["otu1", "otu2"], False),
+        (["otu1", "otu2"], ["other_otu1", "other_otu2"], False),
         (["gene_1", "gene_2"], ["otu_1", "otu_2"], False),
     ],
 )

@@ -87,7 +87,7 @@ def test_predict_matches_bins_by_name_and_shows_the_unknown_mass(run, model_path
     rows = table(run.call("predict", model_path, INPUTS / "new-samples.csv").stdout)
     model, new = load_model(model_path), pd.read_csv(INPUTS / "new-samples.csv", index_col=0)
     chances = [f"p_{name}" for name in model.classes_]
-    assert list(rows[0]) == ["sample", "predicted", "known_mass", *chances, "unlike"]
+    assert list(rows[0]) == ["sample", "predicted", "known_mass", *chances, "unlike", "unlike_in"]
     known = new[model.bins].sum(axis=1) / new.sum(axis=1)
     assert known.min() < 1
     assert [float(row["known_mass"]) for row in rows] == pytest.approx(known.tolist())

@@ -148,6 +148,7 @@ properties:
         cohort: *column
         covariates: {type: array, items: *column}
         task: {type: string, enum: [classification, regression]}
+        event: {type: string, enum: [none]}
         not_confounders: *texts
         views:
           type: object

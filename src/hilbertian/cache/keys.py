@@ -23,13 +23,13 @@ CACHE_STAGES = (
 # after it are then computed again; files under the old keys stay until they are pruned.
 ALGORITHM_VERSIONS = {
     "fetch": 1,
-    "features": 11,
+    "features": 12,
     "similarity": 3,
     "splits": 3,
     "gram": 2,
     "cv": 5,
     "baseline": 2,
-    "model": 5,
+    "model": 6,
     "insight": 5,
     "importance": 4,
     "signal": 2,

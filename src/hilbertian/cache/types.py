@@ -17,6 +17,8 @@ TYPES = ENCODERS | {
     "membership": "hilbertian.model.membership:Membership",
     "bloom_filter": "hilbertian.model.membership:BloomFilter",
     "training_run": "hilbertian.model.trained:TrainingRun",
+    "range": "hilbertian.model.ranges:Range",
+    "summaries": "hilbertian.model.summaries:Summaries",
     "predictor": "hilbertian.learning.predictor:Predictor",
     "member": "hilbertian.learning.predictor:Member",
     "distance": "hilbertian.learning.distance:Distance",

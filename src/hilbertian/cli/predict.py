@@ -36,7 +36,7 @@ def predict(
     task, temperature = model._task, model._trained.predictor.temperature
     task_columns = task.answer_columns(np.empty((0, len(task.outputs))))
     header = ["sample", "predicted", "known_mass", *task_columns]
-    write = csv_writer(sys.stdout, [*header, *["novelty"] * details, "unlike"])
+    write = csv_writer(sys.stdout, [*header, *["novelty"] * details, "unlike", "unlike_in"])
     with ExitStack() as stack:
         if explain:
             from hilbertian.model import explanations
@@ -49,7 +49,7 @@ def predict(
             answers = task.answer_columns(batch.decisions, temperature).values()
             numbers = np.column_stack([batch.known_mass, *answers, *[batch.novelty] * details])
             columns = batch.predicted.tolist(), *numbers.T.tolist(), batch.unlike.tolist()
-            write(zip(batch.samples, *columns, strict=True))
+            write(zip(batch.samples, *columns, batch.unlike_in, strict=True))
             if explain:
                 write_terms(explanations.explained(model._trained, samples, batch.is_answered))
             seen.append(replace(batch, samples=[], decisions=batch.decisions[:, :1].copy()))

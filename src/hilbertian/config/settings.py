@@ -127,6 +127,9 @@ def _dataset(
     has_cohort_key = "cohort" in entry
     if str(entry.get("cohort")).lower() == "none":
         entry = {key: value for key, value in entry.items() if key != "cohort"}
+    finds_events = str(entry.get("event")).lower() != "none" or "event" not in entry
+    if not finds_events:
+        entry = {key: value for key, value in entry.items() if key != "event"}
     check_keys(entry["format"], entry)
     if len(entry.keys() & {"path", "url", "name"}) != 1 or (
         entry["format"] == "builtin" and "name" not in entry
@@ -145,6 +148,7 @@ def _dataset(
             "`cohort` holds out each cohort in turn. Remove `repeats` or `outer_folds`."
         )
     split_keys = top.get("split", {}).keys() | entry.get("split", {}).keys()
+    source = replace(source, finds_events=finds_events)
     sets_test = has_cohort_key or source.fixes_test or not split_keys.isdisjoint(_TEST_PART_KEYS)
     has_columns = source.metadata or "cohort" in FORMATS[source.format].keys
     if preset in FINDING_COHORTS and has_columns and not sets_test:

@@ -83,11 +83,11 @@ def seeded(content: NDArray) -> np.random.Generator:
     return np.random.default_rng(zlib.crc32(content.tobytes()))
 
 
-def depths_of(values: Any) -> Floats:
+def depths_of(values: Any, sparse: bool | None = None) -> Floats:
     """Each sample's reads or points. Infinite where its values are not counted at all."""
     if not isinstance(values, csr_array):
         return values.sizes * 1.0
-    return _depths(values, read_sizes(values, is_sparse(values)))
+    return _depths(values, read_sizes(values, is_sparse(values) if sparse is None else sparse))
 
 
 def common_depth(depths: Floats, labels: Labels) -> int:

@@ -28,6 +28,7 @@ from hilbertian.learning.preparation import Preparation
 from hilbertian.learning.tasks import Regression, Task
 from hilbertian.learning.training import MAIN, Indices, Training
 from hilbertian.model.explanations import as_frame, rows
+from hilbertian.model.unlike import describe_unlike, judge
 from hilbertian.pairwise.strips import thread_count
 from hilbertian.readers.bins.metadata_columns import find_strays
 from hilbertian.readers.plan import ReadPlan
@@ -115,8 +116,20 @@ class _Recommended(HistogramEstimator):
         self.private_parts_ = fit.model.private_parts
         self.depth_ = fit.model.predictor.preparation.depths.get(MAIN)
         self._found = fit.importance()
+        self._model = fit.model
         self._predictor = fit.model.predictor
         return self
+
+    def _decisions(self, X: Any) -> NDArray[np.float64]:
+        """Return the decision values, with a warning if X is unlike the training data."""
+        check_is_fitted(self)
+        given = {MAIN: self._counts(X, reset=False)}
+        prepared = self._predictor.preparation(given)
+        decisions = self._predictor.decide(prepared, thread_count(self.n_jobs), prepared=True)
+        judged = judge(self._model, given, prepared, decisions)
+        if warning := describe_unlike(judged.reasons, judged.novelty):
+            warnings.warn(warning, stacklevel=3)
+        return decisions
 
     def explain(self, X: Any) -> "DataFrame":
         """Each bin's contribution to each sample's score, as `predict --explain` writes it.

@@ -11,20 +11,31 @@ from hilbertian.evaluation.results import positive_class
 from hilbertian.learning.preparation import Preparation
 from hilbertian.learning.training import MAIN, Indices
 from hilbertian.model.novelty import Novelty
+from hilbertian.model.summaries import Summaries
 from hilbertian.model.trained import Trained, View
+from hilbertian.model.unlike import fit_ranges
 from hilbertian.readers.samples import Samples
 
 
 def fit_final_models(
-    procedure: Procedure, runs: Runs, folds: Indices, preparation: Preparation, **settings: object
+    procedure: Procedure,
+    runs: Runs,
+    folds: Indices,
+    preparation: Preparation,
+    given: Samples,
+    **settings: object,
 ) -> dict[str, Trained]:
-    """Return the models to save, keyed by file suffix. The procedure's samples are prepared."""
+    """Return the models to save, keyed by file suffix.
+
+    The procedure's samples are prepared, and `given` has them as they were read.
+    """
     dataset, task = procedure.dataset, procedure.training.task
     part, selected = dataset[dataset.trainable], procedure.select(runs, folds)
     members = settings_of(selected, runs)
     one = members[0] if len(members) == 1 else dict.fromkeys(members[0]) | {"metric": "ensemble"}
     predictor = replace(assemble(selected, runs), preparation=preparation)
-    views = {name: _view(view, part) for name, view in part.given_views().items()}
+    as_read = given[given.trainable].given_views()
+    views = {name: _view(view, as_read[name], part) for name, view in part.given_views().items()}
     model = Trained(
         task=dataset.task,
         classes=task.classes.tolist(),
@@ -33,6 +44,8 @@ def fit_final_models(
         plan=dataset.plan,
         predictor=predictor,
         novelty=views[MAIN].novelty,
+        summaries=views[MAIN].summaries,
+        ranges=fit_ranges(predictor, selected.held_out, part),
         settings={name: value for name, value in one.items() if name != "weight"}
         | settings
         | {"n_train": len(part.ids), "members": members},
@@ -45,15 +58,16 @@ def fit_final_models(
     stack, stacked = procedure.with_covariates(selected, folds)
     both = replace(stack.around(predictor), offsets=stacked.offsets)
     roles = model.roles | {"covariates": list(dataset.covariates)}
-    return {"": model, "+covariates": replace(model, predictor=both, roles=roles)}
+    ranges = fit_ranges(both, stacked.held_out, part)
+    return {"": model, "+covariates": replace(model, predictor=both, roles=roles, ranges=ranges)}
 
 
-def _view(view: Samples, whole: Samples) -> View:
+def _view(view: Samples, as_read: Samples, whole: Samples) -> View:
     seen = np.isin(range(len(view.bins)), view.counts.indices) | (
         view.plan.declared_kind.is_point_set
     )
     novelty = Novelty.of(view.counts, view.plan.signed, whole.groups, whole.cohorts)
-    return View(view.plan, view.bins, seen, novelty)
+    return View(view.plan, view.bins, seen, novelty, Summaries.of(as_read, whole.groups))
 
 
 def on_its_panel(model: Trained) -> Trained:
@@ -65,12 +79,14 @@ def on_its_panel(model: Trained) -> Trained:
         view: chain for view, chain in model.predictor.preparation.encoders.items() if view == MAIN
     }
     members = (replace(member, distance=distance),)
+    novelty = model.novelty
     return replace(
         model,
         bins=[model.bins[column] for column in panel.bins],
         seen=np.ones(len(panel.bins), bool),
         plan=replace(model.plan, keeps_empty=True, embedding=None),
         predictor=replace(model.predictor, members=members, preparation=Preparation(main)),
-        novelty=None,
+        novelty=novelty and replace(novelty, bins=np.arange(len(novelty.bins))),
+        novelty_bins=[model.bins[column] for column in novelty.bins] if novelty else [],
         views={},
     )

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,7 +14,9 @@ from hilbertian.errors import InputError, listing
 from hilbertian.learning.tasks import TASKS
 from hilbertian.learning.training import MAIN
 from hilbertian.model.inputs import read_input
+from hilbertian.model.ranges import FEWEST_SUBJECTS
 from hilbertian.model.trained import Trained, View
+from hilbertian.model.unlike import KNOWN_BINS, Judgement, describe_unlike, judge, judge_for_panel
 from hilbertian.pairwise.strips import thread_count
 from hilbertian.readers.samples import LOW_KNOWN_MASS, Samples, Skipped
 
@@ -34,7 +37,9 @@ class Predictions:
     decisions: NDArray[np.float64]  # samples × classes; the largest wins
     skipped: tuple[Skipped, ...]  # input that gave no histogram
     novelty: NDArray[np.float64]  # above 1: farther from the training data than 95% of them are
-    unlike: NDArray[np.bool_]  # so far from them that the model's measured error does not hold
+    # Whether the model's measured error does not hold; masked where nothing could be checked
+    unlike: np.ma.MaskedArray
+    unlike_in: list[str]  # the summaries that lie outside training's range, such as "depth; score"
 
     @property
     def is_answered(self) -> NDArray[np.bool_]:
@@ -137,9 +142,9 @@ class Model:
 
     def doubts(self, batches: Sequence[Predictions]) -> Iterator[str]:
         """Warnings about a whole input."""
-        known_mass, unlike, answered, novelty = (
+        known_mass, answered, novelty = (
             np.concatenate([getattr(batch, name) for batch in batches])
-            for name in ("known_mass", "unlike", "is_answered", "novelty")
+            for name in ("known_mass", "is_answered", "novelty")
         )
         if not answered.all():
             yield (
@@ -154,15 +159,14 @@ class Model:
                 "data, so their predictions mean little. Check that the input is of the model's "
                 "kind, with the same names for its bins."
             )
-        # One ordinary sample in a hundred is `unlike`, and one in twenty has a novelty over 1.
-        n, marked = len(unlike), np.sum(unlike & answered)
-        if marked >= min(n, 0.05 * n + 2) > 0 or np.sum(novelty > 1) > n / 2 + 2:
+        if any(np.ma.is_masked(batch.unlike) for batch in batches):
             yield (
-                f"These samples are unlike the training data: {marked} of {n} are marked `unlike`, "
-                f"and {np.sum(novelty > 1)} lie farther from them than 95% of the training samples "
-                "do. The model's measured error does not hold for them, however sure it seems. "
-                "Check that they are of the same source, and were processed in the same way."
+                "This model cannot tell whether samples are unlike its training data, so `unlike` "
+                f"is empty. Train it again, on at least {FEWEST_SUBJECTS} subjects."
             )
+        reasons = [each for batch in batches for each in batch.unlike_in]
+        if warning := describe_unlike(list(compress(reasons, answered)), novelty[answered]):
+            yield warning
 
     def _placed(self, batch: Samples) -> Samples:
         for member in self._trained.predictor.members:
@@ -176,8 +180,8 @@ class Model:
 
     def _answer(self, batch: Samples, threads: int) -> Predictions:
         trained, count = self._trained, len(batch.ids)
-        predictor, task, unlike = trained.predictor, self._task, np.zeros(count, bool)
-        decisions, figures = np.empty((0, len(task.outputs))), np.full(count, np.nan)
+        predictor, task = trained.predictor, self._task
+        decisions, judged = np.empty((0, len(task.outputs))), Judgement(np.empty(0), {}, False)
         given = batch.by_view()
         overlaps = [_overlap(view, given[name]) for name, view in trained.by_view().items()]
         known_mass, has_nothing = (
@@ -190,10 +194,11 @@ class Model:
                 panel.check_units(batch.counts)
             views = predictor.preparation(trained.in_vocabulary(batch).views)
             decisions = predictor.decide(views, threads, prepared=True)
-            for name, view in trained.by_view().items():
-                if view.novelty:
-                    own = view.novelty(views[name])
-                    figures, unlike = np.fmax(figures, own), unlike | (own > view.novelty.limit)
+            if trained.plan.keeps_empty:
+                judged = judge_for_panel(trained, batch, views, decisions)
+            else:
+                judged = judge(trained, batch.views, views, decisions)
+        judged = replace(judged, marks={KNOWN_BINS: has_nothing} | judged.marks)
         predicted = task.predict(decisions + predictor.offsets)
         decisions[has_nothing] = np.nan
         probabilities = task.probabilities(decisions, predictor.temperature)
@@ -204,8 +209,9 @@ class Model:
             probabilities=decisions[:, :0] if probabilities is None else probabilities,
             decisions=decisions,
             skipped=batch.skipped,
-            novelty=figures,
-            unlike=has_nothing | unlike,
+            novelty=judged.novelty,
+            unlike=judged.unlike,
+            unlike_in=judged.reasons,
         )
 
 

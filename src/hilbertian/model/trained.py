@@ -12,6 +12,8 @@ from hilbertian.learning.predictor import Predictor
 from hilbertian.learning.training import MAIN
 from hilbertian.model.membership import Membership
 from hilbertian.model.novelty import Novelty
+from hilbertian.model.ranges import Range
+from hilbertian.model.summaries import Summaries
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.samples import Samples
 
@@ -22,6 +24,7 @@ class View:
     bins: list[str]
     seen: NDArray[np.bool_]  # the bins that some training sample fills
     novelty: Novelty | None
+    summaries: Summaries | None = None
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,10 @@ class Trained:
     plan: ReadPlan
     predictor: Predictor
     settings: dict[str, Any]
-    novelty: Novelty | None = None  # a panel has none, nor has format version 1
+    novelty: Novelty | None = None  # none in format 1, or from very few subjects
+    summaries: Summaries | None = None
+    ranges: dict[str, Range] = field(default_factory=dict)  # of the score, and of covariates
+    novelty_bins: list[str] = field(default_factory=list)  # of a panel, whose `bins` lack them
     views: dict[str, View] = field(default_factory=dict)  # the others
     roles: dict[str, list[str]] = field(default_factory=dict)  # the id, label, group, covariates
     positive: int | None = None  # of two classes
@@ -84,7 +90,8 @@ class Trained:
         return batch.with_views(changes) if changes else batch
 
     def by_view(self) -> dict[str, View]:
-        return {MAIN: View(self.plan, self.bins, self.seen, self.novelty), **self.views}
+        main = View(self.plan, self.bins, self.seen, self.novelty, self.summaries)
+        return {MAIN: main, **self.views}
 
     def codebook(self, view: str = MAIN) -> Any:
         """Of a view of points."""

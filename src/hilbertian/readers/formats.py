@@ -13,6 +13,7 @@ from hilbertian.errors import InputError, listing
 from hilbertian.readers.archives import entries
 from hilbertian.readers.assembly.filters import filtered, with_test_part, without_rare_bins
 from hilbertian.readers.assembly.labelling import labelled, spelt_alike, typed
+from hilbertian.readers.assembly.unsuitable import check_common_grid
 from hilbertian.readers.assembly.views import only_in, with_view
 from hilbertian.readers.bins.metadata_columns import check_label_is_no_bin, without_strays
 from hilbertian.readers.memory.objects import (
@@ -22,6 +23,7 @@ from hilbertian.readers.memory.objects import (
 from hilbertian.readers.names import cleaned
 from hilbertian.readers.pieces import Reading
 from hilbertian.readers.plan import ReadPlan
+from hilbertian.readers.points.axes import check_same_axes
 from hilbertian.readers.points.sets import are_sets
 from hilbertian.readers.registry import FORMATS
 from hilbertian.readers.samples import Samples, Skipped
@@ -60,6 +62,7 @@ def read_dataset(
     for part in test:
         part = _at_depth(part, samples.plan.bit_depth)
         held_out, also_unused = _read_part(part, reading(_TEST), samples.plan)
+        check_same_axes(held_out.plan.axes, samples.plan.axes, source.obsm, part.path)
         samples = with_test_part(samples, held_out)
         if part.metadata == train.metadata:
             unused = sorted(set(unused).intersection(also_unused))
@@ -128,6 +131,7 @@ def check_learnable(dataset: Samples) -> None:
             f"All {len(dataset.ids)} samples have one {what}, {dataset.labels[0]!r}, so there is "
             "nothing to learn. Check `label`, the class folders, and the keys that choose samples."
         )
+    check_common_grid(dataset)
     if dataset.traits.is_point_set or not dataset.traits.has_depth or dataset.others:
         return
     counts, filled = dataset.counts, np.unique(dataset.counts.indices)

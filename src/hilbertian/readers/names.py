@@ -84,7 +84,12 @@ def respelt(names: Sequence[str], bins: Sequence[str]) -> list[str]:
         names = [found[n] if n in found and _may_be_one(n, found[n]) else n for n in names]
     if names and bins and set(names).isdisjoint(bins):
         places = max((paired(names, bins, form) for form in loose_forms(names, bins)), key=len)
-        found = {name: bins[at] for name, at in places.items() if _may_be_one(name, bins[at])}
+        # A tool may add an ending to every bin. A prefix says that they are another study's.
+        found = {
+            name: bins[at]
+            for name, at in places.items()
+            if _may_be_one(name, bins[at]) and _start_alike(name, bins[at])
+        }
         if 2 * len(found) > min(len(names), len(bins)):
             return [found.get(name, name) for name in names]
     return names
@@ -111,6 +116,11 @@ def _unpunctuated(name: str) -> str:
     """As pandas' users and R's janitor clean a name. `1.5` and `15` stay apart."""
     words = re.split(r"[\W_]+", re.sub(r"^x(?=[\W\d])", "", folded(name)))
     return re.sub(r"(?<!\d) | (?!\d)", "", " ".join(words))
+
+
+def _start_alike(*names: str) -> bool:
+    shorter, longer = sorted(map(spelling_in_r, names), key=len)
+    return longer.startswith(shorter)
 
 
 def _may_be_one(*names: str) -> bool:

@@ -61,6 +61,7 @@ class ReadPlan:
 
     # Points
     obsm: str | None = None
+    axes: Mapping[str, Sequence[float]] = field(default_factory=dict)  # signatures of its axes
     cofactor: float | None = None  # of the arcsinh of FCS values
 
     # Sequences

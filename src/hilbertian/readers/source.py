@@ -41,6 +41,7 @@ class Source:
     name: str | None = None  # of a builtin data set
     test_path: Path | None = None
     task: str = "classification"  # a name in `TASKS`
+    finds_events: bool = True  # false for `event: none`, which insists on regression
 
     views: tuple[tuple[str, "Source"], ...] = ()
     # Set for a view while it is read: the ids and the metadata's columns of the samples it joins

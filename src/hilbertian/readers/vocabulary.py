@@ -20,6 +20,8 @@ _FILLERS = (
     "id no nr num number code name accession host study clinical recruitment seq sequencing "
     "at in diagnosis baseline body tumor tumour years months days kg g cm"
 )
+_DURATIONS = re.compile(r"(time|day|week|month|year|survival|duration)s?$")
+_EVENTS = "event status fustat vital censor censored cens dead death died relapse observed is"
 
 
 def words(name: str) -> list[str]:
@@ -39,3 +41,16 @@ def suggested_by(name: str) -> Suggestion | None:
 def suggests_an_identifier(name: str) -> bool:
     """Whether a header says only that its column numbers the samples or the subjects."""
     return suggested_by(name) == "subject" or set(words(name)) <= set(_IDENTIFIERS.split())
+
+
+def suggests_duration(name: str) -> bool:
+    """Return whether a name has a word of time, even as its ending, as in `futime`."""
+    used = words(name)
+    return "age" not in used and any(map(_DURATIONS.search, used))
+
+
+def suggests_event_of(name: str, time: str) -> bool:
+    """Return whether a name adds only words for an event to a time's, as `OS` does to `OS.time`."""
+    stem = " ".join(words(time))
+    added = [word for word in words(name) if not re.search(rf"\b{word}", stem)]
+    return bool(words(name)) and set(added) <= set(_EVENTS.split())

@@ -20,6 +20,7 @@ from hilbertian.readers.memory.objects import (
     is_anndata,
     is_frame,
 )
+from hilbertian.readers.points.axes import Axes, axes_of
 from hilbertian.readers.points.sets import check_channel_count
 from hilbertian.readers.source import Column, Source
 from hilbertian.readers.tables.cells import is_numeral
@@ -39,6 +40,7 @@ class Points:
     mixed: list[str] = field(default_factory=list)  # columns that vary within a sample
     aliases: dict[str, str] = field(default_factory=dict)  # a channel, by its detector's name
     cofactor: float | None = None  # of the arcsinh scale that suits it, where it needs one
+    axes: Axes = field(default_factory=dict)  # of an embedding
 
 
 def read_points(entry: Entry, source: Source) -> Points:
@@ -188,7 +190,8 @@ def _annotated(data: Any, file: str, source: Source) -> Points:
             mixed.append(column)
         else:
             about[column] = {name: cells.iloc[rows[0]] for name, rows in rows_of.items()}
-    return Points([channels[place] for place in places], sets, about, mixed)
+    axes = axes_of(data, X) if source.obsm else {}
+    return Points([channels[place] for place in places], sets, about, mixed, axes=axes)
 
 
 def _column(obs: Any, column: Column, place: str) -> str:

@@ -25,6 +25,7 @@ from hilbertian.readers.memory.objects import (
 from hilbertian.readers.names import folded
 from hilbertian.readers.pieces import Pieces, Reading
 from hilbertian.readers.plan import ReadPlan
+from hilbertian.readers.points.axes import check_same_axes
 from hilbertian.readers.points.files import Points, points_of, read_points
 from hilbertian.readers.points.sets import are_sets, check_channel_count
 from hilbertian.readers.samples import Samples, Skipped
@@ -192,6 +193,8 @@ def _aligned(
     channels, notes = (bins, ()) if bins else _channels(list(found.values()), source)
     sets, dropped = {}, 0
     for file, points in found.items():
+        check_same_axes(points.axes, plan.axes, plan.obsm, file or source.path)
+        plan = replace(plan, axes=plan.axes or points.axes)
         place = {folded(name): column for column, name in enumerate(points.channels)}
         place = {folded(d): place[folded(name)] for d, name in points.aliases.items()} | place
         if lacking := [name for name in channels if folded(name) not in place]:

@@ -224,8 +224,8 @@ def _sample_files(source: Source, entries: Iterable[Entry]) -> Samples:
     in_one_file = np.count_nonzero(np.bincount(samples.counts.indices) == 1)
     if 2 * in_one_file > samples.counts.nnz > 50:
         samples = samples.with_warnings(
-            "most bins are in one file only. Bins are matched by name, so spectra must "
-            "be on one grid: round or resample them."
+            "most bins are in one file only. Bins are matched by name, so check that all "
+            "the files name them alike."
         )
     return samples.with_plan(other_files=source.metadata_names(), **_dialect_in(source))
 

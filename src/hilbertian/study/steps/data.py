@@ -57,6 +57,7 @@ class Features(Step[Samples]):
     def compute(self, store: Store) -> Samples:
         from hilbertian.evaluation.roles.resolver import resolve_roles
         from hilbertian.readers.assembly.filters import with_common_bins
+        from hilbertian.readers.assembly.unsuitable import check_not_censored
         from hilbertian.readers.formats import check_learnable, read_dataset
 
         shares = [store[share] for share in store.parts_of(self, Share)]
@@ -65,6 +66,7 @@ class Features(Step[Samples]):
                 self.source, threads=store.threads, shares=shares, objects=self.objects
             )
             check_learnable(dataset)
+        check_not_censored(dataset, self.source)
         dataset = with_common_bins(resolve_roles(dataset, self.source), self.source)
         _require_unchanged(self.files.values(), store)
         return dataset

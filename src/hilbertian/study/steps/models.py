@@ -94,7 +94,8 @@ class Model(Selection[dict[str, Trained]]):
         return self._fit(store, search.split, choice.best, runs)
 
     def _fit(self, store: Store, split: Split, best: CV, runs: Runs) -> dict[str, Trained]:
-        dataset = store[self.features].with_views(split.views)
+        given = store[self.features]
+        dataset = given.with_views(split.views)
         procedure = Procedure(
             dataset, self.ensemble, best.class_weight, self.threshold, self.positive
         )
@@ -103,14 +104,18 @@ class Model(Selection[dict[str, Trained]]):
             "approximate": best.spec.learner.solver == "features",
             "learner": best.spec.learner.name,
         }
-        models = fit_final_models(procedure, runs, split.folds, split.preparation, **settings)
-        unprepared = store[self.features][split.train]
+        models = fit_final_models(
+            procedure, runs, split.folds, split.preparation, given, **settings
+        )
+        unprepared = given[split.train]
         # An estimator's bins may have no names, and its model is never given to `evaluate`.
         membership = Membership.of(unprepared) if unprepared.bins else None
         models = {suffix: replace(each, membership=membership) for suffix, each in models.items()}
         if self.panel:
             runs = {PANEL: store[self.panel]}
-            panel = fit_final_models(procedure, runs, split.folds, split.preparation, **settings)
+            panel = fit_final_models(
+                procedure, runs, split.folds, split.preparation, given, **settings
+            )
             small = on_its_panel(panel[""])
             models[".panel"] = replace(small, membership=Membership.of(unprepared, small.bins))
         whole = store[self.features]  # a fixed test part also gives a model the names of bins
