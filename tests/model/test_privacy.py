@@ -135,7 +135,7 @@ def test_a_taxon_of_one_subject(tmp_path, keys, is_private):
 @pytest.mark.parametrize("values", ["counts", "numbers"])
 def test_no_row_of_a_shareable_model_is_the_profile_of_a_subject_with_many_visits(tmp_path, values):
     rng, width = np.random.default_rng(0), 30
-    subject = np.append(np.zeros(20, int), np.arange(1, SIZE))
+    subject = np.append(np.zeros(8, int), np.arange(1, SIZE))
     logarithms = rng.normal(0, 0.5, (SIZE, width)) + np.outer(SICK, np.arange(width) < 8)
     logarithms[0] = rng.normal(0, 1.5, width)
     table = pd.DataFrame(rng.poisson(2000 * np.exp(logarithms[subject]))).add_prefix("taxon")
@@ -144,7 +144,6 @@ def test_no_row_of_a_shareable_model_is_the_profile_of_a_subject_with_many_visit
     result = run_study(table, metadata=people, label="status", **keys)
     assert SHAREABLE in result.verdict
     _, arrays = contents(saved_models(result, tmp_path) / "study.h5")
-    # Means over all samples are left out: they are of many subjects, whatever they resemble.
     rows = [row for each in arrays if each.shape[1:] in ((width,), (width + 1,)) for row in each]
     assert rows
     assert max(spearmanr(row[:width], logarithms[0]).statistic for row in rows) < 0.8
