@@ -109,8 +109,10 @@ def test_min_df_5_gives_a_model_that_needs_no_private_file(tmp_path, group):
         assert "fever" in text
         assert NAME not in text
         plain = notes()["note"][15]
-        with_others = load_model(path).predict_proba([plain, f"{plain} {NAME} unseen"])
-        np.testing.assert_allclose(*with_others)
+        others = " ".join(f"{NAME}{letter}" for letter in "abcdefghijklmnopqrstuvwxyz")
+        (answers,) = load_model(path).predict_batches([plain, f"{plain} {NAME} {others}"])
+        np.testing.assert_allclose(*answers.probabilities)
+        assert answers.unlike_in[0] == answers.unlike_in[1]
 
 
 def test_a_word_of_a_fixed_test_part_is_private(tmp_path):

@@ -13,7 +13,8 @@ from scipy.sparse import csr_array
 
 from hilbertian.encoders.joined import Standardised
 from hilbertian.engines.layout import in_bins, row_sums, with_values
-from hilbertian.model.ranges import FEWEST_SUBJECTS, Floats, Range, one_of_each
+from hilbertian.model.ranges import Floats, Range, one_of_each
+from hilbertian.readers.assembly.prevalence import FEWEST_SUBJECTS
 
 _SAMPLES, _BINS, _CLUSTERS = 2000, 5000, 50  # at most
 _SUBJECTS_PER_CLUSTER = 2 * FEWEST_SUBJECTS  # on average, so that most clusters are large enough

@@ -14,10 +14,10 @@ from hilbertian.errors import InputError, listing
 from hilbertian.learning.tasks import TASKS
 from hilbertian.learning.training import MAIN
 from hilbertian.model.inputs import read_input
-from hilbertian.model.ranges import FEWEST_SUBJECTS
 from hilbertian.model.trained import Trained, View
 from hilbertian.model.unlike import KNOWN_BINS, Judgement, describe_unlike, judge, judge_for_panel
 from hilbertian.pairwise.strips import thread_count
+from hilbertian.readers.assembly.prevalence import FEWEST_SUBJECTS
 from hilbertian.readers.samples import LOW_KNOWN_MASS, Samples, Skipped
 
 if TYPE_CHECKING:
@@ -152,7 +152,8 @@ class Model:
                 "training data, so they have no prediction."
             )
         low = known_mass[answered & (known_mass < LOW_KNOWN_MASS)]
-        if len(low) and not self._trained.plan.keeps_empty:
+        # A panel ignores most bins, and so may a model after `min_df`.
+        if len(low) and not (self._trained.plan.keeps_empty or self._trained.plan.vocabulary):
             yield (
                 f"{len(low)} of {len(known_mass)} samples have a known_mass below {LOW_KNOWN_MASS} "
                 f"(their median is {np.median(low):.2g}). They share little with the training "
@@ -192,12 +193,13 @@ class Model:
             if trained.plan.keeps_empty and len(batch.bins) == len(self.bins):
                 panel: Any = predictor.members[0].distance.encoders[0]
                 panel.check_units(batch.counts)
-            views = predictor.preparation(trained.in_vocabulary(batch).views)
+            known = trained.in_vocabulary(batch)
+            views = predictor.preparation(known.views)
             decisions = predictor.decide(views, threads, prepared=True)
             if trained.plan.keeps_empty:
-                judged = judge_for_panel(trained, batch, views, decisions)
+                judged = judge_for_panel(trained, known, views, decisions)
             else:
-                judged = judge(trained, batch.views, views, decisions)
+                judged = judge(trained, known.views, views, decisions)
         judged = replace(judged, marks={KNOWN_BINS: has_nothing} | judged.marks)
         predicted = task.predict(decisions + predictor.offsets)
         decisions[has_nothing] = np.nan

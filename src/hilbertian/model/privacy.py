@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from hilbertian.model.trained import Trained
-from hilbertian.readers.assembly.prevalence import LEAST_SUBJECTS, rare_values, subjects_per_bin
+from hilbertian.readers.assembly.prevalence import FEWEST_SUBJECTS, rare_values, subjects_per_bin
 from hilbertian.readers.samples import Samples
 
 
@@ -37,7 +37,7 @@ def _have_rare_bins(model: Trained, dataset: Samples, training: Samples) -> Iter
             is_held |= view.plan.kind == "texts"
             names = {*named[name].bins, *named[name].plan.vocabulary}
             is_held &= np.array([each in names for each in view.bins])
-        yield bool((subjects[is_held] < LEAST_SUBJECTS).any())
+        yield bool((subjects[is_held] < FEWEST_SUBJECTS).any())
 
 
 def _have_rare_categories(model: Trained, training: Samples) -> Iterator[bool]:

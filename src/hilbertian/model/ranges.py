@@ -8,10 +8,9 @@ import numpy as np
 import scipy
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from hilbertian.readers.assembly.prevalence import FEWEST_SUBJECTS
 
-FEWEST_SUBJECTS = 5
-"""Every stored centre or bound is a mean over at least so many subjects, and gives none away."""
+Floats = NDArray[np.float64]
 
 _TAIL = 0.05  # the share of subjects from whom the spread on each side is judged
 _CHANCE = 0.001  # that a normal summary of an ordinary sample lies beyond one end

@@ -10,7 +10,8 @@ from hilbertian.encoders.depth import depths_of, is_sparse
 from hilbertian.encoders.joined import Standardised
 from hilbertian.encoders.points import PointSets
 from hilbertian.model.novelty import fit_scaling
-from hilbertian.model.ranges import FEWEST_SUBJECTS, Floats, Range, one_of_each
+from hilbertian.model.ranges import Floats, Range, one_of_each
+from hilbertian.readers.assembly.prevalence import FEWEST_SUBJECTS
 from hilbertian.readers.samples import Samples
 
 DEPTH, FILLED, LEVEL = "depth", "filled bins", "level"

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from hilbertian.learning.predictor import Predictor
 from hilbertian.learning.training import COVARIATES, MAIN, Views
-from hilbertian.model.ranges import FEWEST_SUBJECTS, Floats, Range, one_of_each
+from hilbertian.model.ranges import Floats, Range, one_of_each
 from hilbertian.model.trained import Trained
+from hilbertian.readers.assembly.prevalence import FEWEST_SUBJECTS
 from hilbertian.readers.names import respelt
 from hilbertian.readers.samples import Samples
 

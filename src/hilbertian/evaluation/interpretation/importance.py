@@ -19,7 +19,7 @@ from hilbertian.evaluation.interpretation.exchange import Exchange, Floats, code
 from hilbertian.evaluation.results import Importance
 from hilbertian.learning.tasks import Task
 from hilbertian.learning.training import Indices
-from hilbertian.readers.assembly.prevalence import LEAST_SUBJECTS, subjects_per_bin
+from hilbertian.readers.assembly.prevalence import FEWEST_SUBJECTS, subjects_per_bin
 
 TOP = 15
 """`stability` is the share of splits in which a bin is among this many."""
@@ -47,7 +47,7 @@ def bin_importance(
     own = [(Ranks() if signed else Quantiles(), values[rows]) for values, signed in tables]
     ranks = hstack([each.fit(values, task).transform(values) for each, values in own], "csr")
     # A marker is named in the report, so it must be one that several subjects have.
-    bins, width = np.flatnonzero(subjects_per_bin(ranks, group) >= LEAST_SUBJECTS), ranks.shape[1]
+    bins, width = np.flatnonzero(subjects_per_bin(ranks, group) >= FEWEST_SUBJECTS), ranks.shape[1]
     if not len(bins):
         nothing = csr_array((task.targets().shape[1], width))
         return Importance(nothing, nothing.astype(np.int8), nothing)

@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 
 from hilbertian.engines.layout import with_values
 
-LEAST_SUBJECTS = 5
+FEWEST_SUBJECTS = 5
 """What fewer subjects have is not shared. It is the usual least cell of a published table."""
 
 
@@ -24,7 +24,7 @@ def subjects_per_bin(values: csr_array, groups: Any) -> NDArray[np.intp]:
 
 
 def rare_values(cells: Sequence[Any], groups: Sequence[str] | None) -> set[Any]:
-    """Return the values of a column that fewer than `LEAST_SUBJECTS` subjects have."""
+    """Return the values of a column that fewer than `FEWEST_SUBJECTS` subjects have."""
     pairs = set(zip(cells, groups or range(len(cells)), strict=True))
     subjects = Counter(cell for cell, _ in pairs)
-    return {cell for cell, count in subjects.items() if count < LEAST_SUBJECTS}
+    return {cell for cell, count in subjects.items() if count < FEWEST_SUBJECTS}

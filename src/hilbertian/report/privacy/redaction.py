@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from hilbertian.evaluation.comparison import Compared
-from hilbertian.readers.assembly.prevalence import LEAST_SUBJECTS, rare_values, subjects_per_bin
+from hilbertian.readers.assembly.prevalence import FEWEST_SUBJECTS, rare_values, subjects_per_bin
 from hilbertian.readers.samples import Samples
 from hilbertian.readers.source import Column
 
@@ -72,7 +72,7 @@ class Redaction:
             if view.plan.declared_kind.is_point_set:
                 names.update(view.bins)
             else:
-                is_common = subjects_per_bin(view.counts, dataset.groups) >= LEAST_SUBJECTS
+                is_common = subjects_per_bin(view.counts, dataset.groups) >= FEWEST_SUBJECTS
                 names.update(view.bins[column] for column in is_common.nonzero()[0])
         return names
 
