@@ -51,7 +51,7 @@ def test_predict_gives_the_threshold_that_it_uses_and_sums_up_skipped_samples(fo
 def test_evaluate_names_the_model_the_panel_and_the_data(folder, capsys):
     out = folder / "validation"
     model, labels = folder / "gut.panel.h5", folder / "labels.csv"
-    evaluate(model, folder / "new.csv", [], labels, 1, None, out, group="none")
+    evaluate(model, folder / "new.csv", [], labels, 1, None, out)
     printed = "".join(capsys.readouterr())
     assert len(printed.split()) < 200
     assert "Is there signal? Yes." in printed

@@ -108,8 +108,9 @@ def parse_column(text: list[str]) -> Variable:
     # The point wins a tie, so that 1,234 is a whole number.
     numerals = list(map(without_bound, _without_unit(cells)))
     readings = [[number(numeral, mark) for numeral in numerals] for mark in ".,"]
-    usual, other = np.array(sorted(readings, key=lambda reading: reading.count(None)), float)
-    values = np.where(np.isnan(usual), other, usual)
+    readings.sort(key=lambda reading: reading.count(None))
+    usual, rarer = (np.array(reading, float) for reading in readings)
+    values = np.where(np.isnan(usual), rarer, usual)
     is_number = np.isfinite(values)
     if _are_codes(np.unique(values[is_number]), filled):
         return Variable(text)

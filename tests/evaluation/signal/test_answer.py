@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 from hilbertian.evaluation.signal import units as blocking
 from hilbertian.evaluation.signal.answer import signal_of
 from hilbertian.evaluation.signal.nuisance import LabelModel, choose_terms, terms_of
+from hilbertian.evaluation.signal.units import by_likeness
 from hilbertian.learning.distance import Distance
 from hilbertian.learning.tasks import Classification, Regression
 from hilbertian.readers.metadata import ColumnRole, Variable
@@ -116,6 +117,13 @@ def test_subjects_do_not_vouch_for_themselves_named_or_not():
         yes["denied"] += signal(unnamed, finds_subjects=False).answer == "yes"
     assert max(yes["named"], yes["found"]) <= 2
     assert yes["denied"] == 12
+
+
+@pytest.mark.parametrize("bins", [10, 80])
+def test_no_strangers_are_joined_where_nothing_suggests_subjects(bins):
+    points = np.random.default_rng(0).normal(size=(130, bins))
+    squared = ((points[:, None] - points) ** 2).sum(axis=2)
+    assert len(set(by_likeness([squared], classes=2))) == len(points)
 
 
 def test_scores_are_tested_beyond_the_nuisance_too():

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy import special
 
 from hilbertian.evaluation.interpretation.exchange import Codes, Floats, codes_of
 
@@ -14,6 +15,7 @@ _LEAST_OF_A_UNIT = 10  # a block takes at least so many samples of a unit, if it
 # Chosen on real studies of repeated visits and of independent samples; docs/signal.md has both.
 _LEADING_AXES = 5
 _ALIKE = 1.5  # in robust standard deviations of the correlations
+_BEYOND_CHANCE = 0.75  # in the same unit; unless neighbours are that much closer, none are joined
 _NORMAL_MAD = 0.6745
 
 
@@ -55,9 +57,16 @@ def by_likeness(squared_distances: Sequence[Floats], classes: int) -> Codes:
         values[: min(classes - 1, len(values) // 4)] = 0
     points = vectors * np.sqrt(values)
     points /= np.linalg.norm(points, axis=1, keepdims=True).clip(1e-12)
-    gaps = (1 - points @ points.T)[np.triu_indices(len(points), 1)].clip(0)
-    spread = np.median(abs(gaps - np.median(gaps))) / _NORMAL_MAD
-    limit = np.median(gaps) - _ALIKE * spread
+    square = (1 - points @ points.T).clip(0)
+    gaps = square[np.triu_indices(len(points), 1)]
+    usual = np.median(gaps)
+    spread = np.median(abs(gaps - usual)) / _NORMAL_MAD
+    np.fill_diagonal(square, np.inf)
+    # Among strangers, a quarter of the samples have a neighbour that is so many deviations closer.
+    by_chance = special.ndtri(0.75 ** (1 / (len(points) - 1)))
+    if np.quantile(square.min(axis=1), 0.25) >= usual - (by_chance + _BEYOND_CHANCE) * spread:
+        return np.arange(len(points))
+    limit = usual - _ALIKE * spread
     return codes_of(fcluster(linkage(gaps, "average"), limit - 1e-9, "distance"))
 
 
