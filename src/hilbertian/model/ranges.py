@@ -46,7 +46,7 @@ class Range:
     def excludes(self, values: Floats) -> NDArray[np.bool_]:
         """Return whether any value of each sample lies outside. A missing one does not."""
         outside = (values < self.low) | (values > self.high)
-        return outside if outside.ndim == 1 else outside.any(axis=1)
+        return outside if outside.ndim == 1 else np.logical_or.reduce(outside, axis=1)
 
 
 def one_of_each(groups: Sequence[object] | NDArray | None, count: int) -> NDArray[np.intp]:

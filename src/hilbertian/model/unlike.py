@@ -72,7 +72,8 @@ def fit_ranges(predictor: Predictor, held_out: Floats, prepared: Samples) -> dic
 
 def judge(model: Trained, given: Views, prepared: Views, decisions: Floats) -> Judgement:
     """Compare samples with training, from their views before and after the model's preparation."""
-    novelty, marks = np.full(len(decisions), np.nan), {}
+    novelty = np.full(len(decisions), np.nan)
+    marks: Marks = {}
     for name, view in model.by_view().items():
         outside = view.summaries.outside(given[name]) if view.summaries else {}
         if view.novelty:
