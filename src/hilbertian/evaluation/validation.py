@@ -52,7 +52,7 @@ def validate(
     dataset = replace(dataset, column_roles=dataset.declared_roles(effects))
     if len(np.unique(table.y)) > 1:
         is_counts = not (dataset.plan.signed or dataset.traits.is_point_set)
-        likeness = [Distance("hellinger")] if is_counts else []
+        likeness = [Distance("hellinger"), Distance("aitchison")] if is_counts else []
         signal = signal_of(
             dataset,
             table.target,
