@@ -144,7 +144,7 @@ def _usual_baselines(data: Data) -> list[str]:
         baselines += data.main.traits.baselines
         if data.main.embedded:
             baselines.append("embedding_logistic")
-    if data.covariates:
+    if data.covariates and data.task_type.response_is_label:  # else `Stack` models them alone
         baselines.append("covariates")
     return baselines
 

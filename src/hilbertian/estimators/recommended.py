@@ -25,12 +25,13 @@ from hilbertian.estimators.base import (
 from hilbertian.evaluation.roles.resolver import resolve_roles
 from hilbertian.kinds import KINDS
 from hilbertian.learning.preparation import Preparation
-from hilbertian.learning.tasks import Regression, Task
+from hilbertian.learning.tasks import Regression
 from hilbertian.learning.training import MAIN, Indices, Training
 from hilbertian.model.explanations import as_frame, rows
 from hilbertian.model.unlike import describe_unlike, judge
 from hilbertian.pairwise.strips import thread_count
 from hilbertian.readers.bins.metadata_columns import find_strays
+from hilbertian.readers.metadata import Metadata
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.points.sets import are_sets, as_sets
 from hilbertian.readers.samples import Samples
@@ -61,21 +62,18 @@ def _samples(X: Any, training: Training, groups: Any) -> Samples:
         raise InputError(f"groups has {len(groups)} entries, but X has {count} samples.")
     if groups is not None and any(group is None or group != group for group in groups):
         raise InputError("groups has a missing value. Give such a sample a group of its own.")
+    labels, further = training.task.as_text()
     return Samples(
         values,
         ids=[str(name) for name in (X.index if hasattr(X, "iloc") else range(count))],
         bins=[str(name) for name in getattr(X, "columns", ())],
         plan=ReadPlan("points" if isinstance(values, PointSets) else "npz"),
-        labels=_as_labels(training.task),
+        labels=labels,
+        obs=Metadata.unparsed(further),
+        roles={"label": ["y", *further]} if further else {},
         task=training.task.name,
         groups=None if groups is None else [str(group) for group in groups],
     )
-
-
-def _as_labels(task: Task) -> list[str]:
-    """Return the target as text. Class numbers are padded, so that they sort as `classes_` do."""
-    width = len(str(len(task.classes) - 1)) if task.has_classes else 0
-    return [str(label).zfill(width) for label in task.y.tolist()]
 
 
 class _Recommended(HistogramEstimator):

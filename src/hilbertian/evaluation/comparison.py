@@ -17,7 +17,7 @@ from hilbertian.evaluation.answers import (
     answer_signal,
     answer_views,
 )
-from hilbertian.evaluation.checks.added import Added, added_signal
+from hilbertian.evaluation.checks.added import Added, added_signal, with_effect
 from hilbertian.evaluation.checks.confounders import Confounder, confounders
 from hilbertian.evaluation.checks.finding import Finding
 from hilbertian.evaluation.interpretation.exchange import codes_of
@@ -158,7 +158,8 @@ def _statistics(results: DatasetResults) -> Comparison:
     added = None
     if WITH_COVARIATES in others:
         cohorts = None if dataset.cohorts is None else codes_of(dataset.cohorts)
-        added = added_signal(selected, cohorts, dataset.terms())
+        terms = dataset.terms()
+        added = with_effect(added_signal(selected, cohorts, terms), selected, terms)
 
     return Comparison(
         winner=winner,

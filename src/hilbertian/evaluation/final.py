@@ -11,6 +11,7 @@ from hilbertian.evaluation.results import positive_class
 from hilbertian.learning.preparation import Preparation
 from hilbertian.learning.training import MAIN, Indices
 from hilbertian.model.novelty import Novelty
+from hilbertian.model.ranges import one_of_each
 from hilbertian.model.summaries import Summaries
 from hilbertian.model.trained import Trained, View
 from hilbertian.model.unlike import fit_ranges
@@ -36,6 +37,7 @@ def fit_final_models(
     predictor = replace(assemble(selected, runs), preparation=preparation)
     as_read = given[given.trainable].given_views()
     views = {name: _view(view, as_read[name], part) for name, view in part.given_views().items()}
+    subjects = one_of_each(part.groups, len(part.ids))
     model = Trained(
         task=dataset.task,
         classes=task.classes.tolist(),
@@ -52,14 +54,16 @@ def fit_final_models(
         views={name: view for name, view in views.items() if name != MAIN},
         roles={key: dataset.roles[key] for key in ("id", "label", "group") if key in dataset.roles},
         positive=(positive_class(task, procedure.positive) or (1,))[0],
+        tables=part.target.tables(selected.held_out, subjects),
     )
     if not dataset.covariates:
         return {"": model}
     stack, stacked = procedure.with_covariates(selected, folds)
     both = replace(stack.around(predictor), offsets=stacked.offsets)
     roles = model.roles | {"covariates": list(dataset.covariates)}
+    tables = part.target.tables(stacked.held_out, subjects)
     ranges = fit_ranges(both, stacked.held_out, part)
-    return {"": model, "+covariates": replace(model, predictor=both, roles=roles, ranges=ranges)}
+    return {"": model, "+covariates": replace(model, predictor=both, roles=roles, ranges=ranges, tables=tables)}
 
 
 def _view(view: Samples, as_read: Samples, whole: Samples) -> View:

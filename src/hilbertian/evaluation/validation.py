@@ -6,11 +6,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from hilbertian.errors import InputError
 from hilbertian.evaluation.checks.confounders import confounders
 from hilbertian.evaluation.checks.finding import Finding
 from hilbertian.evaluation.checks.metadata import metadata_findings
 from hilbertian.evaluation.interpretation.mistakes import Mistake, worst_mistakes
 from hilbertian.evaluation.keys import MAJORITY, SELECTED, NamedKey
+from hilbertian.evaluation.measures import MEASURES
 from hilbertian.evaluation.new_samples import SUBJECT_TRAINED_ON, TRAINED_ON
 from hilbertian.evaluation.results import Signal
 from hilbertian.evaluation.scored import Scored
@@ -45,6 +47,11 @@ def validate(
     ours = estimates(table)
     measures = table.task.measures
     measure = measures.skill if measures.skill in ours else measures.plain
+    if measure not in ours:
+        raise InputError(
+            f"The {MEASURES[measure].title} is undefined on these {len(table)} samples, since no "
+            "two of their outcomes can be compared. Test on more samples."
+        )
     signal, suspects = None, []
     effects = (
         [name for name in model.run.not_confounders if name in dataset.obs] if model.run else []

@@ -30,15 +30,12 @@ class Stack:
         """With decisions of 0, it is the model of the covariates alone."""
         from scipy.optimize import minimize
 
-        design, targets = design.fit(cells), task.targets()
-        terms, is_numeric = design.transform(cells), not task.has_classes
-        unit = float(targets.std()) or 1.0 if is_numeric else 1.0
-        centre = targets.mean(axis=0) * is_numeric
-        targets = (targets - centre) / unit if is_numeric else task.outcomes()
+        design, objective = design.fit(cells), task.linear_loss()
+        terms, centre, unit = design.transform(cells), objective.centre, objective.unit
         means = held_out.mean(axis=0)
         spread = float((held_out - means).std()) or 1.0
-        x, outputs = (held_out - means) / spread, targets.shape[1]
-        x, targets = map(np.asfortranarray, (x, targets))  # for sums along rows
+        x = np.asfortranarray((held_out - means) / spread)  # for sums along rows
+        outputs = len(task.outputs)
         # scikit-learn's default, which has one column for two classes
         penalty = 2.0 if outputs == 2 else 1.0
 
@@ -46,13 +43,10 @@ class Stack:
             table = point[1:].reshape(-1, outputs)
             fitted = point[0] * x + table[0]
             fitted += terms @ table[1:]
-            if (chances := task.probabilities(fitted)) is None:
-                losses, errors = (fitted - targets) ** 2 / 2, fitted - targets
-            else:
-                losses, errors = -targets * np.log(chances.clip(1e-300)), chances - targets
+            losses, errors = objective.evaluate(fitted)
             errors *= factors[:, None]
             value = (
-                factors @ losses.sum(axis=1)
+                factors @ losses
                 + (point[0] ** 2 + penalty * (table[1:] ** 2).sum()) / 2
             )
             slopes = (

@@ -58,6 +58,7 @@ class Trained:
     membership: Membership | None = None  # formats 1 to 3 have neither this nor `run`
     run: TrainingRun | None = None
     rare_parts: tuple[str, ...] = ()  # "bins", "classes" or "categories" that few subjects have
+    tables: dict[str, NDArray[np.float64]] = field(default_factory=dict)  # from `Task.tables`
 
     @property
     def threshold(self) -> tuple[str, float] | None:

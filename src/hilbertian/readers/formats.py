@@ -131,6 +131,7 @@ def check_learnable(dataset: Samples) -> None:
             f"All {len(dataset.ids)} samples have one {what}, {dataset.labels[0]!r}, so there is "
             "nothing to learn. Check `label`, the class folders, and the keys that choose samples."
         )
+    dataset.target.check_learnable()
     check_common_grid(dataset)
     if dataset.traits.is_point_set or not dataset.traits.has_depth or dataset.others:
         return

@@ -30,7 +30,7 @@ def cross_tables(dataset: Samples, confounders: Sequence[Confounder]) -> Iterato
     """Tabulate the columns that matter most, within a cohort where one gives the label there."""
     task, cohorts = task_of(dataset), np.array(dataset.cohorts or [""] * len(dataset.ids))
     strata = task.strata()
-    labels = task.classes.tolist() or [f"quarter {q + 1}" for q in range(strata.max() + 1)]
+    labels = task.stratum_headings()
     ranked = sorted(confounders, key=lambda c: (not c.blocks, not c.fixes_label_in))
     for each in ranked[:_COLUMNS] if len(labels) <= _CLASSES else ():
         for cohort in each.fixes_label_in or [""]:

@@ -289,6 +289,11 @@ def _covariates(results: DatasetResults, comparison: Comparison, answer: Answer)
         f"{title(measure)} {number(both.value)} with them, {number(alone.value)} without "
         f"({p_clause(comparison.added.p_value)})."
     )
+    if effect := comparison.added.effect:
+        evidence += (
+            f" Adjusted {comparison.added.effect_title} {effect.value:.2f} ({effect.low:.2f} to "
+            f"{effect.high:.2f}) per standard deviation of the score."
+        )
     samples = results.dataset.plan.declared_kind.words.samples
     return WordedAnswer(
         f"Do the {samples} add to the covariates?", REPLIES[answer.reply], (evidence,)

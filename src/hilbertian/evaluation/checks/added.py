@@ -1,6 +1,6 @@
 """Whether a model's held-out scores know anything of the label that some other terms do not."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
@@ -8,12 +8,15 @@ from scipy.sparse import csr_array
 
 from hilbertian.evaluation.interpretation.exchange import Codes, codes_of
 from hilbertian.evaluation.scored import Floats, Scored
+from hilbertian.evaluation.statistics import Estimate, Z
 
 
 @dataclass(frozen=True)
 class Added:
     correlation: float  # of the label with the scores' ranks, once both are adjusted
     p_value: float  # one-sided
+    effect: Estimate | None = None  # of one standard deviation of the scores, beside the terms
+    effect_title: str = ""
 
 
 def added_signal(scored: Scored, levels: Codes | None = None, terms: Floats | None = None) -> Added:
@@ -42,6 +45,22 @@ def added_signal(scored: Scored, levels: Codes | None = None, terms: Floats | No
     z = products.sum() / np.sqrt(variance * max(clustering, 1) * scored.inflation)
     correlation = products.sum() / np.sqrt((labels**2).sum() * (ranks**2).sum())
     return Added(float(correlation), float(special.ndtr(-z)))
+
+
+def with_effect(added: Added, scored: Scored, terms: Floats) -> Added:
+    """Add the task's usual effect, if it has one. Its interval allows for groups and overlap."""
+    scores = np.concatenate([_standardised(split.decision[:, 0]) for split in scored.splits])
+    effect = scored.target.effect(scores, terms[scored.sample], scored.repeat)
+    if effect is None:
+        return added
+    by_unit = np.bincount(scored.units, effect.influence)
+    reach = Z * np.sqrt(scored.inflation * by_unit @ by_unit)
+    ratios = np.exp(effect.logarithm + np.array([0, -reach, reach]))
+    return replace(added, effect=Estimate(*ratios.tolist()), effect_title=effect.title)
+
+
+def _standardised(scores: Floats) -> Floats:
+    return (scores - scores.mean()) / scores.std() if np.ptp(scores) else 0 * scores
 
 
 def centred(columns: Floats, level: Codes) -> Floats:

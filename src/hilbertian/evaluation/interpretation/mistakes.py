@@ -40,7 +40,7 @@ def confusion(table: Scored) -> NDArray:
 def worst_mistakes(table: Scored) -> list[Mistake]:
     """Return the samples that were furthest wrong, each at its first test."""
     table = table[np.unique(table.sample, return_index=True)[1]]
-    misses = abs(table.predicted - table.target.response())
+    misses = table.target.misses(table.predicted)
     table, sizes = table[misses != 0], misses[misses != 0]
     rows = np.arange(len(table))
     if table.probabilities is not None:

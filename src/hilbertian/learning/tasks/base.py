@@ -1,7 +1,7 @@
 """A `Task` is the target of some samples, with all that depends on the target's type."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self
 
@@ -40,6 +40,26 @@ class TaskWords:
     lower: str  # follows "… or", for a lower one
     within_levels: str  # "the model's … within its levels"
     worst: str  # "the test samples that were … wrong"
+    fitting: str = ""  # sentences for the methods paragraph, if the target needs explaining
+
+
+@dataclass(frozen=True)
+class LinearLoss:
+    """This is what a linear model of the target minimises, in units of the target's spread."""
+
+    # From fitted values: each sample's loss, and the total's derivative by each value
+    evaluate: Callable[[Doubles], tuple[Doubles, Doubles]]
+    centre: Doubles | float = 0.0
+    unit: float = 1.0
+
+
+@dataclass(frozen=True)
+class Effect:
+    """This is the effect of a score on the target, as a ratio."""
+
+    title: str
+    logarithm: float
+    influence: Doubles  # of each sample on the logarithm
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +81,7 @@ class Task(ABC):
     # Only classes have probabilities, thresholds, confusions, class weights and SVMs. Without
     # them the label column holds numbers, and the baselines are regressors.
     has_classes: ClassVar[bool] = False
+    response_is_label: ClassVar[bool] = True  # if not, baselines fit only a stand-in for it
     keys: ClassVar[tuple[str, ...]] = ()  # the config keys that suit no other task
     column_keys: ClassVar[tuple[str, ...]] = ()  # the keys that name its columns besides `label`
     most_for_exact: ClassVar[int] = 10_000  # samples; ridge factorises a matrix for each fold
@@ -70,6 +91,19 @@ class Task(ABC):
     @abstractmethod
     def of(cls, labels: Labels, **columns: Labels) -> Self:
         """Parse the labels, and a further column for each of `column_keys`."""
+
+    @classmethod  # noqa: B027
+    def check_cells(cls, ids: Labels, labels: Labels, columns: Mapping[str, Labels]) -> None:
+        """Refuse cells that `of` cannot take. `columns` has the further ones, by their headers."""
+
+    def check_learnable(self) -> None:  # noqa: B027
+        """Refuse a target from which no model can be learnt, for a reason of this task's own."""
+
+    def as_text(self) -> tuple[list[str], dict[str, list[str]]]:
+        """Return the labels and the further columns from which `of` gives this target."""
+        # Class numbers are padded, so that they sort as the classes do.
+        width = len(str(len(self.classes) - 1)) if self.has_classes else 0
+        return [str(label).zfill(width) for label in self.y.tolist()], {}
 
     @classmethod
     def of_model(cls, classes: Sequence[str]) -> Self:
@@ -119,7 +153,30 @@ class Task(ABC):
         """Fit the map from held-out decisions to predictions, or to log odds."""
         return fit_line(decisions[:, 0], self.response(), weights)
 
+    def linear_loss(self) -> LinearLoss:
+        """Return the loss of the linear model that joins decisions and covariates."""
+        targets = self.targets()
+        centre, unit = targets.mean(axis=0), float(targets.std()) or 1.0
+        scaled = (targets - centre) / unit
+
+        def evaluate(fitted: Doubles) -> tuple[Doubles, Doubles]:
+            return ((fitted - scaled) ** 2).sum(axis=1) / 2, fitted - scaled
+
+        return LinearLoss(evaluate, centre, unit)
+
+    def tables(self, held_out: Doubles, subjects: NDArray[np.intp]) -> dict[str, Doubles]:
+        """Return what a model stores to interpret its decisions. `subjects` has a row of each."""
+        return {}
+
     # Scoring
+
+    def misses(self, predicted: NDArray) -> Doubles:
+        """Return how far each of the answers of `predict` is from the truth."""
+        return abs(predicted - self.response())
+
+    def effect(self, scores: Doubles, terms: Doubles, splits: NDArray[np.intp]) -> Effect | None:
+        """Estimate the effect of held-out scores beside some terms, if the task has a usual one."""
+        return None
 
     @abstractmethod
     def loss(
@@ -165,6 +222,10 @@ class Task(ABC):
     @abstractmethod
     def describe_answer(self) -> str:
         """Say what is predicted, as in "case or control" or "a number"."""
+
+    def stratum_headings(self) -> list[str]:
+        """Name each of `strata` without giving any sample's value."""
+        return self.classes.tolist() or [f"quarter {q + 1}" for q in range(self.strata().max() + 1)]
 
     def stratum_names(self) -> list[str]:
         """Name each of `strata`, by default with the range of its response."""

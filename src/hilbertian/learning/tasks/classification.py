@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 
 from hilbertian.learning.calibration import Calibration, fit_logistic, probabilities
 from hilbertian.learning.scoring import ERROR_RATES, auc_loss, error_rate
-from hilbertian.learning.tasks.base import Doubles, Labels, Task, TaskMeasures, TaskWords
+from hilbertian.learning.tasks.base import Doubles, Labels, LinearLoss, Task, TaskMeasures, TaskWords
 
 
 class Classification(Task):
@@ -71,6 +71,15 @@ class Classification(Task):
 
     def calibrate(self, decisions: Doubles, weights: Doubles) -> Calibration:
         return fit_logistic(decisions, self._indicators(), weights)
+
+    def linear_loss(self) -> LinearLoss:
+        outcomes = np.asfortranarray(self.outcomes())  # for sums along rows
+
+        def evaluate(fitted: Doubles) -> tuple[Doubles, Doubles]:
+            chances = self.probabilities(fitted)
+            return -(outcomes * np.log(chances.clip(1e-300))).sum(axis=1), chances - outcomes
+
+        return LinearLoss(evaluate)
 
     def loss(
         self, scoring: str, decisions: Doubles, weights: Doubles, sizes: Sequence[int]

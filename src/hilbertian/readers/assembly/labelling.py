@@ -91,7 +91,8 @@ def labelled(samples: Samples, metadata: Columns | None, source: Source) -> Samp
         )
 
     for key in TASKS[source.task].column_keys:
-        require(values(getattr(source, key), key), key)
+        cells = values(getattr(source, key), key)
+        require(cells, f"`{key}` value", placeholders(set(cells)).__contains__)
 
     groups = is_test = None
     if source.group is not None:
@@ -122,6 +123,8 @@ def labelled(samples: Samples, metadata: Columns | None, source: Source) -> Samp
     samples = samples.without(reasons)
     if not TASKS[source.task].has_classes:
         samples = replace(samples, labels=_numeric_labels(samples, source))
+        further = {name: samples.obs[name] for name in roles["label"][1:]}
+        TASKS[source.task].check_cells(samples.ids, samples.labels, further)
     elif source.label is not None and source.classes is None:
         _check_one_label_each(samples, source)
         samples = samples.with_warnings(*_continuous(samples.labels, source))
