@@ -52,7 +52,7 @@ $defs:
         outer_folds: {type: integer, minimum: 2, maximum: 1000}
         seed: {type: integer, minimum: 0, maximum: 4294967295}
     duplicates: {type: string, enum: [together, ignore]}
-    scoring: {type: string, enum: [error, balanced_error, roc_auc, mse]}
+    scoring: {type: string, enum: [error, balanced_error, roc_auc, mse, c_index]}
     class_weight: {type: [string, "null"], enum: [balanced, null]}
     baselines:
       type: array
@@ -147,8 +147,8 @@ properties:
         holdout: *column
         cohort: *column
         covariates: {type: array, items: *column}
-        task: {type: string, enum: [classification, regression]}
-        event: {type: string, enum: [none]}
+        task: {type: string, enum: [classification, regression, survival]}
+        event: *column
         not_confounders: *texts
         views:
           type: object

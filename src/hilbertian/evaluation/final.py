@@ -63,7 +63,10 @@ def fit_final_models(
     roles = model.roles | {"covariates": list(dataset.covariates)}
     tables = part.target.tables(stacked.held_out, subjects)
     ranges = fit_ranges(both, stacked.held_out, part)
-    return {"": model, "+covariates": replace(model, predictor=both, roles=roles, ranges=ranges, tables=tables)}
+    return {
+        "": model,
+        "+covariates": replace(model, predictor=both, roles=roles, ranges=ranges, tables=tables),
+    }
 
 
 def _view(view: Samples, as_read: Samples, whole: Samples) -> View:

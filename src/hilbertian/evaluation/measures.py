@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hilbertian.evaluation.scored import Floats, Scored
+from hilbertian.learning.survival.concordance import pairs_by_sample
 from hilbertian.learning.tasks import TASKS
 
 Ranking = tuple[float, Floats, float]
@@ -190,6 +191,28 @@ def _pooled(losses: Callable[[Scored], Floats], scored: Scored) -> Loss:
     return _mean(scored, np.concatenate([losses(split) for split in scored.splits]), np.inf)
 
 
+def _discordance(scored: Scored) -> Loss:
+    """1 − the mean C-index of the splits. A sample weighs as the comparable pairs that it is in."""
+    counts = [
+        pairs_by_sample(split.y["time"], split.y["event"], split.predicted)
+        for split in scored.splits
+    ]
+    concordant, pairs = np.concatenate(counts, axis=1)
+    split = np.unique_inverse(scored.repeat)[1]
+    totals = np.bincount(split, pairs)
+    by_split = 1 - np.bincount(split, concordant) / np.where(totals > 0, totals, np.nan)
+    shares = 1 / (totals.clip(1)[split] * max(np.count_nonzero(totals), 1))
+    weights, own = shares * pairs, np.nan_to_num(by_split)[split]
+    # Each pair has two samples, hence the 2. As in an AUC, what centring within a split hides
+    # shows between the splits.
+    within = 2 * shares * (pairs - concordant - own * pairs)
+    return Loss(by_split, within + weights * (own - weights @ own), weights)
+
+
+def _smooth_losses(split: Scored) -> Floats:
+    return split.target.squared_errors(split.decision)
+
+
 MEASURES = {
     "error": Measure("error", _error),
     "balanced_error": Measure("balanced error", _balanced_error),
@@ -206,6 +229,10 @@ MEASURES = {
     "mae": Measure("mean absolute error", _mae, has_unit=True),
     "rmse": Measure("root mean squared error", partial(_pooled, _root), has_unit=True),
     "mse": Measure("mean squared error", _mse, has_unit=True),
+    "c_index": Measure("C-index", _discordance, higher_is_better=True),
+    "explained_randomness": Measure(
+        "explained randomness", partial(_pooled, _smooth_losses), higher_is_better=True
+    ),
 }
 
 RATES = ("sensitivity", "specificity", "ppv", "npv")

@@ -45,10 +45,7 @@ class Stack:
             fitted += terms @ table[1:]
             losses, errors = objective.evaluate(fitted)
             errors *= factors[:, None]
-            value = (
-                factors @ losses
-                + (point[0] ** 2 + penalty * (table[1:] ** 2).sum()) / 2
-            )
+            value = factors @ losses + (point[0] ** 2 + penalty * (table[1:] ** 2).sum()) / 2
             slopes = (
                 (errors * x).sum() + point[0],
                 errors.sum(0),

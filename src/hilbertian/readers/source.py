@@ -53,6 +53,7 @@ class Source:
     test_metadata: Path | None = None
     id: Column | None = None
     label: Column | None = None
+    event: Column | None = None
     group: Column | None = None
     holdout: Column | None = None
     cohort: Column | None = None

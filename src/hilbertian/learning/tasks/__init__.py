@@ -7,6 +7,7 @@ from hilbertian.errors import InputError
 from hilbertian.learning.tasks.base import Doubles, Task
 from hilbertian.learning.tasks.classification import Classification
 from hilbertian.learning.tasks.regression import Regression
+from hilbertian.learning.tasks.survival import Survival
 
 __all__ = [
     "COLUMN_KEYS",
@@ -14,11 +15,12 @@ __all__ = [
     "Classification",
     "Doubles",
     "Regression",
+    "Survival",
     "Task",
     "check_task_keys",
 ]
 
-TASKS: dict[str, type[Task]] = {task.name: task for task in (Classification, Regression)}
+TASKS: dict[str, type[Task]] = {task.name: task for task in (Classification, Regression, Survival)}
 
 COLUMN_KEYS = tuple(key for task in TASKS.values() for key in task.column_keys)
 """The config keys that name a further column of some task's target."""

@@ -9,7 +9,14 @@ from scipy.sparse import csr_array
 
 from hilbertian.learning.calibration import Calibration, fit_logistic, probabilities
 from hilbertian.learning.scoring import ERROR_RATES, auc_loss, error_rate
-from hilbertian.learning.tasks.base import Doubles, Labels, LinearLoss, Task, TaskMeasures, TaskWords
+from hilbertian.learning.tasks.base import (
+    Doubles,
+    Labels,
+    LinearLoss,
+    Task,
+    TaskMeasures,
+    TaskWords,
+)
 
 
 class Classification(Task):
