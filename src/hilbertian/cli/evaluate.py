@@ -15,13 +15,14 @@ from hilbertian.evaluation.results import positive_class
 from hilbertian.evaluation.roles.resolver import resolve_roles
 from hilbertian.evaluation.scored import Scored
 from hilbertian.evaluation.validation import validate
+from hilbertian.learning.tasks import TASKS
 from hilbertian.model.file import load_model
 from hilbertian.model.predictions import Model, Predictions
 from hilbertian.model.trained import Trained
 from hilbertian.readers.assembly.labelling import typed
 from hilbertian.readers.samples import Samples, concatenated
 from hilbertian.readers.source import Column, Source
-from hilbertian.readers.tables.columns import matches
+from hilbertian.readers.tables.columns import matches, roles
 from hilbertian.report.validation import Evaluated, write_validation
 from hilbertian.study.results_folder import publishing
 
@@ -37,12 +38,19 @@ def evaluate(
     id: str | None = None,
     group: str | None = None,
     where: Sequence[str] = (),
+    **further: str | None,
 ) -> None:
-    """Test a saved model on the labelled samples that it was not trained on."""
+    """Test a saved model on the labelled samples that it was not trained on.
+
+    `further` names the target's columns besides the label, where they are not as in training.
+    """
     if (out / ".run").exists():
         raise InputError(f"{out} holds the results of a run. Give --out a folder of its own.")
     trained = load_model(model_path)._trained
     finds_subjects = group != "none" if group else not trained.run or trained.run.finds_subjects
+    columns: dict[str, Any] = {key: _column(name) for key, name in further.items() if name}
+    if odd := columns.keys() - TASKS[trained.task].column_keys:
+        raise InputError(f"--{odd.pop()} does not suit a {trained.task} model. Remove it.")
     source = Source(
         trained.plan.kind,
         input_path,
@@ -52,6 +60,7 @@ def evaluate(
         group=_column(group) if group and finds_subjects else None,
         where=_conditions(where),
         finds_subjects=finds_subjects,
+        **columns,
     )
     model = Model(_reading_by(trained, source, id))
     parts, batches = zip(*answered(model, input_path, views, metadata, cores), strict=True)
@@ -93,7 +102,7 @@ def _conditions(where: Sequence[str]) -> tuple[tuple[Column, tuple[str, ...]], .
 
 def _reading_by(model: Trained, source: Source, id_column: str | None) -> Trained:
     """Return the model, set to take no named column for a bin, and its ids from `id_column`."""
-    named = [source.label, source.group, *(column for column, _ in source.where)]
+    named = [column for _, column in roles(source)]
     not_bins = [*model.plan.not_bins, *(name for name in named if isinstance(name, str))]
     plan = model.plan if model.plan.columns else replace(model.plan, not_bins=not_bins)
     if id_column is None:

@@ -126,6 +126,8 @@ def _describe(dataset: "Samples", source: "Source") -> list[str]:
     sizes = Counter(dataset.labels if dataset.target.has_classes else ())
     span = [extreme(dataset.labels, key=float) for extreme in (min, max) if not sizes]
     labels = f"{len(sizes)} classes" if sizes else f"labels from {' to '.join(span)}"
+    if not dataset.target.response_is_label:
+        labels = f"{dataset.target.describe()} from {' to '.join(span)}"
     unit = f"{dataset.plan.declared_kind.words.column}s"
     print(f"Found {source.format}: {samples} samples, {bins} {unit}, {labels}.")
     for name, size in sorted(sizes.items())[:30]:

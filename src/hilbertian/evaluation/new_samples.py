@@ -41,9 +41,10 @@ def with_labels(samples: Samples, model: Trained, source: Source) -> Samples:
     if not names and (column or source.group or source.where):
         flag = "--label" if column else "--group" if source.group else "--where"
         raise InputError(f"{path} has no columns for {flag}. Give the table with --metadata.")
-    further_columns: dict[str, Any] = dict(
-        zip(TASKS[model.task].column_keys, model.roles.get("label", ())[1:], strict=True)
-    )
+    as_trained = zip(TASKS[model.task].column_keys, model.roles.get("label", ())[1:], strict=True)
+    further_columns: dict[str, Any] = {
+        key: getattr(source, key) or name for key, name in as_trained
+    }
     source = replace(
         source,
         label=column,
