@@ -24,7 +24,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
 
-from benchmarks import tasks, whole_runs
+from benchmarks import survival, tasks, whole_runs
 from benchmarks.data import as_samples, unpacked
 from benchmarks.tasks import Task
 from hilbertian.config.defaults import Data, View
@@ -199,7 +199,7 @@ JOBS = -1
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    every = [*SUITES, *whole_runs.SUITES, "workflow"]
+    every = [*SUITES, *whole_runs.SUITES, "survival", "workflow"]
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=", ".join(every))
     parser.add_argument("--ablation", action="store_true")
     arguments = parser.parse_args()
@@ -207,6 +207,8 @@ if __name__ == "__main__":
         if arguments.ablation:
             if chosen in SUITES.keys() - {"kernelbiome"}:
                 ablate(chosen, SUITES[chosen])
+        elif chosen == "survival":
+            survival.compare()
         elif chosen == "workflow":
             through_the_workflow()
         elif chosen in whole_runs.SUITES:

@@ -1,6 +1,7 @@
 from .errors import InputError as InputError
 from .estimators.recommended import HilbertianClassifier as HilbertianClassifier
 from .estimators.recommended import HilbertianRegressor as HilbertianRegressor
+from .estimators.survival import HilbertianSurvival as HilbertianSurvival
 from .estimators.svc import HilbertianSVC as HilbertianSVC
 from .estimators.svc_cv import HilbertianSVCCV as HilbertianSVCCV
 from .estimators.transformer import HilbertianFeatures as HilbertianFeatures

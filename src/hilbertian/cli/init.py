@@ -51,7 +51,7 @@ def init(folder: Path, preset: str | None, data: Path | None, **described: Any) 
         init_from_data(folder, data, **described)
     elif any(described.values()):
         raise InputError(
-            "--metadata, --label, --task and --format describe the data of --from. Add it."
+            "--metadata, --label, --event, --task and --format describe the data of --from. Add it."
         )
     else:
         _write(_free_name(folder), PRESETS[preset or "demo"].read_text(encoding="utf-8"))
@@ -64,14 +64,22 @@ def init_from_data(
     label: str | None,
     task: str | None = None,
     format: str | None = None,
+    event: str | None = None,
 ) -> None:
     from hilbertian.readers.inspection import inspect_data
 
     config = _free_name(folder)
     _check_outside(folder, data)
-    column = int(label) if label and label.isdecimal() else label
+    column, event_column = (int(n) if n and n.isdecimal() else n for n in (label, event))
+    if event and (task := task or "survival") != "survival":
+        raise InputError(f"--event is for survival, and {task} has none. Remove it.")
     found = inspect_data(
-        data, metadata=metadata, label=column, task=task or "classification", format=format
+        data,
+        metadata=metadata,
+        label=column,
+        event=event_column,
+        task=task or "classification",
+        format=format,
     )
     _check_outside(folder, found.source.path or data)
     lines = [

@@ -34,7 +34,12 @@ def parser() -> ArgumentParser:
     init.add_argument("--metadata", metavar="FILE", type=Path, help="with --from: samples' labels")
     init.add_argument("--label", metavar="COLUMN", help="with --from: the column of labels")
     init.add_argument(
-        "--task", choices=["classification", "regression"], help="with --from: what the labels are"
+        "--task",
+        choices=["classification", "regression", "survival"],
+        help="with --from: what the labels are",
+    )
+    init.add_argument(
+        "--event", metavar="COLUMN", help="with --from, for survival: whether the event was seen"
     )
     init.add_argument(
         "--format", choices=["table", "points", "sequences"], help="with --from, if it is not found"
@@ -66,6 +71,7 @@ def parser() -> ArgumentParser:
         each.add_argument("--metadata", metavar="FILE", type=Path, help="a table about the samples")
         each.add_argument("--cores", "-c", metavar="N", type=int, default=-1, help="default: all")
     evaluate.add_argument("--label", metavar="COLUMN", help="default: the column that training had")
+    evaluate.add_argument("--event", metavar="COLUMN", help="in survival; default: as in training")
     evaluate.add_argument("--id", metavar="COLUMN", help="the ids; default: as in training")
     evaluate.add_argument(
         "--group", metavar="COLUMN", help="the samples' subjects, or none; default: as in training"
@@ -80,6 +86,9 @@ def parser() -> ArgumentParser:
     evaluate.add_argument("--out", metavar="DIR", type=Path, required=True, help="for the results")
     predict.add_argument(
         "--explain", metavar="FILE", type=Path, help="write each bin's contribution"
+    )
+    predict.add_argument(
+        "--at", metavar="TIME", type=float, help="in survival: add the chance of no event by then"
     )
     predict.add_argument(
         "--details", action="store_true", help="add how unlike the training data each sample is"

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from hilbertian.errors import InputError, listing
+from hilbertian.learning.tasks import TASKS, Doubles, Survival
 from hilbertian.model.file import load_model
 from hilbertian.model.predictions import Model, Predictions
 from hilbertian.model.trained import Trained
@@ -26,16 +27,18 @@ def predict(
     cores: int,
     details: bool,
     explain: Path | None,
+    at: float | None = None,
 ) -> None:
     model, seen = load_model(model_path), []
     if explain and explain.is_file():
         with explain.open("rb") as old:
             if old.readline(17) not in (b"", b"sample,class,bin,"):
                 raise InputError(f"{explain} exists, and is no explanation. Give another name.")
+    chances = _chances(model._trained, np.empty((0, 1)), at)
     batches = answered(model, input_path, views, metadata, cores)
     task, temperature = model._task, model._trained.predictor.temperature
     task_columns = task.answer_columns(np.empty((0, len(task.outputs))))
-    header = ["sample", "predicted", "known_mass", *task_columns]
+    header = ["sample", "predicted", "known_mass", *task_columns, *chances]
     write = csv_writer(sys.stdout, [*header, *["novelty"] * details, "unlike", "unlike_in"])
     with ExitStack() as stack:
         if explain:
@@ -46,7 +49,8 @@ def predict(
             if not explanations.is_exact(model._trained.predictor):
                 print(explanations.APPROXIMATE, file=sys.stderr)
         for samples, batch in batches:
-            answers = task.answer_columns(batch.decisions, temperature).values()
+            chances = _chances(model._trained, batch.decisions, at)
+            answers = (task.answer_columns(batch.decisions, temperature) | chances).values()
             numbers = np.column_stack([batch.known_mass, *answers, *[batch.novelty] * details])
             columns = batch.predicted.tolist(), *numbers.T.tolist(), batch.unlike.tolist()
             write(zip(batch.samples, *columns, batch.unlike_in, strict=True))
@@ -59,6 +63,15 @@ def predict(
         print(_threshold(model._trained), file=sys.stderr)
     for warning in model.doubts(seen):
         print(f"Warning: {warning}", file=sys.stderr)
+
+
+def _chances(model: Trained, decisions: Doubles, at: float | None) -> dict[str, Doubles]:
+    """Return the column that --at adds, if it is given."""
+    if at is None:
+        return {}
+    if TASKS[model.task] is not Survival:
+        raise InputError(f"--at is for times to an event, and this is a {model.task} model.")
+    return {"event_free": Survival.event_free(model.tables, decisions[:, 0], at)}
 
 
 def _threshold(model: Trained) -> str:

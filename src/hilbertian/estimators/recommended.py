@@ -76,7 +76,7 @@ def _samples(X: Any, training: Training, groups: Any) -> Samples:
     )
 
 
-class _Recommended(HistogramEstimator):
+class RecommendedEstimator(HistogramEstimator):
     __metadata_request__fit = {"groups": True}  # noqa: RUF012
 
     kind: str
@@ -186,7 +186,7 @@ def _warn_of_lone_classes(training: Training, folds: Indices) -> None:
             )
 
 
-class HilbertianClassifier(_Recommended, HistogramClassifier):
+class HilbertianClassifier(RecommendedEstimator, HistogramClassifier):
     """A calibrated ensemble of kernel machines on histograms, which tunes itself.
 
     It is the model that the workflow saves under `protocol: recommended`.
@@ -245,7 +245,7 @@ class HilbertianClassifier(_Recommended, HistogramClassifier):
         return self._probabilities(X)
 
 
-class HilbertianRegressor(RegressorMixin, _Recommended):
+class HilbertianRegressor(RegressorMixin, RecommendedEstimator):
     """An ensemble of kernel ridge regressions on histograms, which tunes itself.
 
     Its parameters and attributes are those of `HilbertianClassifier`, but for the classes'.

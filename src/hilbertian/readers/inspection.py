@@ -12,6 +12,7 @@ import yaml
 from hilbertian.errors import InputError
 from hilbertian.learning.tasks import TASKS
 from hilbertian.readers.archives import files
+from hilbertian.readers.assembly.events import find_event
 from hilbertian.readers.class_folders import (
     has_class_folders,
     split_files,
@@ -57,9 +58,10 @@ def inspect_data(
     label: Column | None = None,
     task: str = "classification",
     format: str | None = None,
+    event: Column | None = None,
 ) -> Inspection:
     path = mtx.folder_of(Path(path))
-    source = Source("table", path, metadata=metadata, label=label, task=task)
+    source = Source("table", path, metadata=metadata, label=label, event=event, task=task)
     source = detected(source, format)
     try:
         found = _inspected(source)
@@ -119,6 +121,9 @@ def _inspected(source: Source) -> Inspection:
         if len(named) != 1:
             return Inspection(source, None, labels or ([] if source.metadata else coded))
         source = replace(source, label=named[0])
+    if "event" in TASKS[source.task].column_keys and source.label and source.event is None:
+        described = [read_metadata(source) if source.metadata else None, own]
+        source = replace(source, event=find_event([t for t in described if t], source.label))
     dataset = read_dataset(source)
     sides = [name for name, cells in dataset.obs.items() if _are_sides(cells)]
     if sides and dataset.is_test is None:

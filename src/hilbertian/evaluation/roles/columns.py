@@ -5,6 +5,7 @@ from collections import Counter
 import numpy as np
 
 from hilbertian.evaluation.roles.descriptions import why_it_describes
+from hilbertian.evaluation.roles.end_points import end_point_columns
 from hilbertian.evaluation.roles.subjects import has_one_sample_each
 from hilbertian.readers.metadata import ColumnRole, Role, Variable
 from hilbertian.readers.samples import Samples
@@ -24,11 +25,14 @@ def column_roles(dataset: Samples) -> tuple[ColumnRole, ...]:
     """Return a role for every column. Those that the samples have already are kept."""
     settled = {each.column: each for each in dataset.column_roles}
     labels, roles = np.array(dataset.labels), []
+    end_points = end_point_columns(dataset)
     for name, variable in dataset.obs.variables.items():
         if name in settled:
             roles.append(settled[name])
             continue
         role, reason = _decide(dataset, name, labels)
+        if name in end_points and role in ("nuisance", "ignored"):
+            role, reason = "describes the label", end_points[name]
         remarks = [reason, variable.note]
         if name in dataset.plan.strays:
             remarks.append("it was set aside from the bins")

@@ -12,9 +12,11 @@ from hilbertian.evaluation.interpretation import mistakes
 from hilbertian.evaluation.measures import threshold_counts
 from hilbertian.evaluation.scored import Floats, Scored, Side
 from hilbertian.evaluation.statistics import Estimate
+from hilbertian.learning.tasks import Survival
 from hilbertian.report import wording
 from hilbertian.report.figures import canvas
 from hilbertian.report.figures.canvas import BLUE, FAINT
+from hilbertian.report.figures.survival import kaplan_meier
 
 Curve = tuple[Floats, Floats]
 
@@ -23,6 +25,8 @@ _RATES = np.linspace(0, 1, 401)
 
 
 def figures(table: Scored, estimates: Mapping[str, Estimate]) -> dict[str, Axes | None]:
+    if table.task is Survival:
+        return {"kaplan-meier": kaplan_meier(table)}
     if not table.task.has_classes:
         return {"predicted": predicted(table)}
     splits = table.splits if len(table.classes) == 2 else []
