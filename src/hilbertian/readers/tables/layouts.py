@@ -119,20 +119,22 @@ def columns_like(pattern: str | None, names: Sequence[str]) -> list[int]:
     if pattern is None:
         return []
     match = re.compile(pattern, re.IGNORECASE).fullmatch
-    return [
-        column
-        for column, name in enumerate(names)
-        if match(name) or match(name.replace(" ", "")) or match(name.translate(_UNDERSCORES))
-    ]
+    return [column for column, name in enumerate(names) if any(map(match, _spellings(name)))]
+
+
+def _spellings(name: str) -> set[str]:
+    return {name, name.replace(" ", ""), name.translate(_UNDERSCORES)}
 
 
 def recognised(cells: Sequence[str], name: str | None = None) -> Layout | None:
     """The layout whose first row this is."""
+    spellings = {each for cell in cells[:_SIGNATURE_COLUMNS] for each in _spellings(cell)}
 
     def fits(layout: Layout) -> bool:
         if layout.names:
             return len(cells) == len(layout.names) and all(map(re.fullmatch, layout.header, cells))
-        return all(columns_like(pattern, cells[:_SIGNATURE_COLUMNS]) for pattern in layout.header)
+        patterns = (re.compile(pattern, re.IGNORECASE) for pattern in layout.header)
+        return all(any(map(pattern.fullmatch, spellings)) for pattern in patterns)
 
     return next((each for each in LAYOUTS if name in (None, each.name) and fits(each)), None)
 
