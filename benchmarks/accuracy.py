@@ -49,10 +49,17 @@ class Suite:
     targets: dict[str, Callable[[float], float]]  # by measure, from the usual tool's figure
     slowest: float | None = 1.0  # the target for our time over the tool's
     pooled: bool = False  # the median over seeds of pooled folds, and not the mean over folds
+    trees: int = 500
 
 
 SUITES = {
     "mlrepo": Suite(partial(tasks.mlrepo, False), {"AUC": lambda forest: forest + 0.015}),
+    "case-control": Suite(
+        partial(tasks.case_control, False), {"AUC": lambda forest: forest + 0.005}, 0.25, trees=300
+    ),
+    "case-control-across": Suite(
+        partial(tasks.case_control, True), {"AUC": lambda forest: forest}, trees=300
+    ),
     "numeric": Suite(partial(tasks.mlrepo, True), {"R²": lambda _: 0.327}),
     "cohorts": Suite(tasks.colorectal, {"AUC": lambda _: 0.842}),
     "text": Suite(tasks.corpora, {"accuracy": lambda svm: svm + 0.01}, slowest=5),
@@ -81,8 +88,8 @@ def ours(
     return lambda counts: answer(predictor.decide({MAIN: counts})), facts
 
 
-def usual(task: Task, train: np.ndarray) -> tuple[Predict, dict[str, float]]:
-    """A linear SVM on TF-IDF for words, and else 500 trees on proportions (of colours alone)."""
+def usual(task: Task, train: np.ndarray, trees: int) -> tuple[Predict, dict[str, float]]:
+    """A linear SVM on TF-IDF for words, and else a forest on proportions (of colours alone)."""
     if task.kind == "words":
         steps = make_pipeline(TfidfTransformer(sublinear_tf=True), LinearSVC(random_state=0))
         svm = GridSearchCV(steps, {"linearsvc__C": [0.1, 1, 10]}, cv=5)
@@ -92,9 +99,9 @@ def usual(task: Task, train: np.ndarray) -> tuple[Predict, dict[str, float]]:
     def shares(counts: csr_array) -> np.ndarray:
         return normalize(counts[:, : task.parts[1] if task.parts else None].toarray(), "l1")
 
-    forest = RandomForestClassifier(500, random_state=0)
+    forest = RandomForestClassifier(trees, random_state=0)
     if task.numeric:
-        forest = RandomForestRegressor(500, max_features=1 / 3, random_state=0)
+        forest = RandomForestRegressor(trees, max_features=1 / 3, random_state=0)
     forest.fit(shares(task.counts[train]), task.y[train])
     answer = forest.predict if task.numeric else forest.predict_proba
     return lambda counts: answer(shares(counts)), {}
@@ -128,11 +135,9 @@ def compare(name: str, suite: Suite) -> bool:
     for task in suite.tasks():
         if task.kind == "words":  # its one fit would otherwise include loading compiled code
             ours(task, task.rounds[0][0][0][::10])
-        rows[task.name] = (
-            pd.DataFrame({"ours": score(suite, task, ours), "usual": score(suite, task, usual)})
-            .stack()
-            .dropna()
-        )
+        fits: dict[str, Fit] = {"ours": ours, "usual": partial(usual, trees=suite.trees)}
+        figures = {side: score(suite, task, fit) for side, fit in fits.items()}
+        rows[task.name] = pd.DataFrame(figures).stack().dropna()
     table = pd.DataFrame(rows).T
     mean = table.loc["mean"] = table.mean()
     print(f"\n## {name}\n\n{table.round(3).to_string()}\n")

@@ -17,6 +17,7 @@ from hilbertian.readers.samples import Samples
 from hilbertian.readers.source import Source
 
 NUMERIC = ("pcdai", "nugent-score", "task-ph", "baby-age")
+SEPARATORS = {".txt": "\t", ".tsv": "\t", ".csv": ","}
 
 
 @dataclass(frozen=True)
@@ -42,9 +43,9 @@ def _classes(labels: object) -> np.ndarray:
 def _tables(name: str) -> dict[PurePosixPath, pd.DataFrame]:
     with tarfile.open(archive(name)) as files:
         return {
-            PurePosixPath(file.name): pd.read_csv(files.extractfile(file), sep="\t", index_col=0)
+            path: pd.read_csv(files.extractfile(file), sep=SEPARATORS[path.suffix], index_col=0)
             for file in files
-            if file.name.endswith((".txt", ".tsv"))
+            if (path := PurePosixPath(file.name)).suffix in SEPARATORS
         }
 
 
@@ -83,6 +84,22 @@ def colorectal() -> Iterator[Task]:
     y = _classes(samples["Group"])
     splits = list(splitters.LeaveOneGroupOut().split(y, y, samples["Study"]))
     yield Task("colorectal", csr_array(counts.to_numpy(float)), y, [splits])
+
+
+def case_control(across: bool) -> Iterator[Task]:
+    """Five folds within each cohort or, with `across`, each left out from those of its disease."""
+    for path, table in sorted(_tables("cohorts.tar.gz").items()):
+        counts = table.drop(columns=["cohort", "label"]).to_numpy(float)
+        y = _classes(table["label"] == "case")
+        for cohort in table["cohort"].unique():
+            name, is_in = f"{path.stem} {cohort}", (table["cohort"] == cohort).to_numpy()
+            if across:
+                split = np.flatnonzero(~is_in), np.flatnonzero(is_in)
+                yield Task(name, csr_array(counts), y, [[split]])
+            else:
+                folds = splitters.StratifiedKFold(5, shuffle=True, random_state=0)
+                splits = list(folds.split(y[is_in], y[is_in]))
+                yield Task(name, csr_array(counts[is_in]), y[is_in], [splits])
 
 
 def pcawg(depth: str = "auto") -> Iterator[Task]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from hilbertian.kinds import KINDS, Kind, Recipe
 from hilbertian.kinds.kind import BOTH
-from hilbertian.learning.settings import LAMBDA_FACTORS, PENALTIES, Learner
+from hilbertian.learning.settings import LAMBDA_FACTORS, PENALTIES, Grid, Learner
 from hilbertian.learning.tasks import TASKS, Task
 from hilbertian.learning.training import MAIN
 
@@ -17,6 +17,10 @@ _MOST_FOR_OUTER_FOLDS = 5000
 _MOST_FOR_FULL_SEARCH = 1000
 
 _SMOOTH: dict[str, Any] = {"unit": "mean", "loss": "squared"}
+_STEADY_GRIDS = {
+    "direct": Grid((0.3, 1.0, 3.0, 10.0), usual_penalty=0.3),
+    "gaussian": Grid((3.0, 10.0, 30.0), (1.0, 2.0), usual_penalty=3.0),
+}
 _PAPER_RECIPES = tuple(
     Recipe(metric, transforms=BOTH) for metric in ("geodesic", "chi2", "hellinger", "js", "tv")
 )
@@ -73,6 +77,7 @@ def paper(data: Data, given: Mapping[str, Any]) -> dict[str, Any]:
         "tree_recipes": (),
         "min_prevalence": 0.0,
         "grid": {"C": PENALTIES, "lambda_factor": LAMBDA_FACTORS},
+        "grids": {},
         "learner": lambda prefers_hinge_loss, additive: learner,
         "tries_few": False,
         "prefers_additive": False,
@@ -100,6 +105,13 @@ def recommended(data: Data, given: Mapping[str, Any]) -> dict[str, Any]:
         split["outer_folds"] = 5
     if data.main.traits.grid and not data.main.embedded:
         grid = dict(data.main.traits.grid)
+    # On a hundred noisy labels, a free search costs more than it finds.
+    is_steady = (
+        data.samples <= _MOST_FOR_FULL_SEARCH
+        and data.task_type.has_classes
+        and all(view.traits.has_usual_penalty for view in data.views.values())
+        and "grid" not in given
+    )
 
     def learner(prefers_hinge_loss: bool, additive: bool) -> Learner:
         suits_ridge = not prefers_hinge_loss and (additive or data.samples <= _MOST_FOR_RIDGE)
@@ -118,6 +130,7 @@ def recommended(data: Data, given: Mapping[str, Any]) -> dict[str, Any]:
         "recipes": {name: recipes(kind) for name, kind in KINDS.items()},
         "tree_recipes": _TREE_RECIPES if data.tree else (),
         "grid": grid,
+        "grids": _STEADY_GRIDS if is_steady else {},  # by transform, in place of `grid`
         "learner": learner,
         "tries_few": True,
         # Elsewhere the additive members would be all that there is of some view.

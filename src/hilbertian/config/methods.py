@@ -127,6 +127,7 @@ def _spec(
     )
     additive = can_add and transform == "direct"
     grid = Grid(penalties, factors if transform == "gaussian" else None)
+    grid = values["grids"].get(transform, grid)
     learner = values["learner"](candidate.prefers_hinge_loss, additive)
     return MethodSpec(candidate.distance, learner, grid, additive and values["prefers_additive"])
 

@@ -71,6 +71,7 @@ class Kind:
     # How the recommended protocol searches
     prefers_additive: bool = True  # False where additive members would leave out part of it
     prefers_hinge_loss: bool = False
+    has_usual_penalty: bool = False  # one C suits most small studies of classes
     grid: Mapping[str, tuple[float, ...]] | None = None  # in place of the protocol's
     approximate_recipes: tuple[Recipe, ...] | None = None  # for the solver `features`
 

@@ -27,6 +27,7 @@ COUNTS = Kind(
     has_panel=True,
     has_curves=True,
     joined_by=Steps(),
+    has_usual_penalty=True,
 )
 
 NUMBERS = Kind(

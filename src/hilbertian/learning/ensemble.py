@@ -34,14 +34,15 @@ def weigh(held_out: Mapping[Method, Doubles], task: Task, factors: Doubles) -> E
 def weigh_preferring(
     preferred: Collection[Method], held_out: Mapping[Method, Doubles], task: Task, factors: Doubles
 ) -> Ensemble:
-    """The ensemble of the `preferred` candidates, unless that of all of them is clearly better."""
+    """Return the ensemble of the `preferred` candidates, unless that of them all is better."""
     full = weigh(held_out, task, factors)
     if not 0 < len(preferred) < len(held_out):
         return full
     simple = weigh({method: held_out[method] for method in preferred}, task, factors)
     ours, theirs = (factors * task.squared_errors(vote(e, held_out)) for e in (simple, full))
     gains = ours - theirs
-    least = max(_CLEARLY * gains.std() / np.sqrt(len(gains)), _WORTHWHILE * ours.mean())
+    clearly = max(_CLEARLY * gains.std() / np.sqrt(len(gains)), _WORTHWHILE * ours.mean())
+    least = clearly if task.needs_clear_gain else 0
     # Where hardly anything goes wrong, a smaller loss is only a surer answer.
     floor = _NEGLIGIBLE * factors.mean() * task.targets().var(axis=0).mean()
     return full if gains.mean() > max(least, floor) else simple

@@ -16,6 +16,10 @@ from hilbertian.progress import counted
 
 Doubles = NDArray[np.float64]
 
+# What a C that is e times the usual one must gain, in the deviance n·log(loss). Akaike's criterion
+# asks as much of one more parameter.
+_EVIDENCE = 2.0
+
 
 @dataclass(frozen=True)
 class Search:
@@ -31,7 +35,7 @@ class Search:
 
 
 def search(backend: Backend, splits: Sequence[Split], grid: Grid, scoring: str) -> Search:
-    """Ties go to the smallest C, then the smallest λ."""
+    """Choose the point of least loss. Ties go to the smallest C, then the smallest λ."""
     training, smooth = backend.training, backend.problem.learner.loss == "squared"
     order, sizes = held_out_samples(splits), [len(held_out) for _, held_out in splits]
     task, weights = training.task[order], training.weights[order]
@@ -39,7 +43,7 @@ def search(backend: Backend, splits: Sequence[Split], grid: Grid, scoring: str) 
     gammas = grid.gammas(backend.sigma)
     errors, losses = np.full((2, len(grid.penalties), len(gammas)), np.inf)
     predicted = np.empty((*errors.shape, len(order)), np.float32)
-    unconverged = 0
+    handicaps, unconverged = _handicaps(grid, len(order)), 0
     paths = backend.cross_validate(splits, grid.penalties, gammas)
     for column in counted(range(len(gammas)), "values of λ"):
         path = next(paths)
@@ -52,7 +56,7 @@ def search(backend: Backend, splits: Sequence[Split], grid: Grid, scoring: str) 
             if smooth:
                 loss = float(np.average(task.squared_errors(decisions), weights=factors))
             losses[row, column] = loss
-            if (chosen := best_point(losses)) == (row, column):
+            if (chosen := best_point(losses * handicaps)) == (row, column):
                 held_out, kept = decisions, calibration
         del path, raw  # one λ's decisions are gone before the next one's are made
     del paths  # and the solver's memory, before the refit
@@ -70,3 +74,11 @@ def search(backend: Backend, splits: Sequence[Split], grid: Grid, scoring: str) 
         predictor=Predictor((replace(member, calibration=kept),), temperature=temperature),
         unconverged=unconverged,
     )
+
+
+def _handicaps(grid: Grid, samples: int) -> Doubles:
+    """Return a factor on the loss for each C, which fades as the samples grow in number."""
+    penalties = np.array(grid.penalties)[:, None]
+    if grid.usual_penalty is None:
+        return np.ones_like(penalties)
+    return np.exp(_EVIDENCE * abs(np.log(penalties / grid.usual_penalty)) / samples)

@@ -15,6 +15,7 @@ ClassWeight = str | tuple[float, ...] | None
 class Grid:
     penalties: Sequence[float]  # ascending
     lambda_factors: Sequence[float] | None = None  # ascending; None for the direct kernel
+    usual_penalty: float | None = None  # the search moves away from it only on evidence
 
     def gammas(self, sigma: float) -> list[float | None]:
         return [factor / sigma for factor in self.lambda_factors or ()] or [None]
