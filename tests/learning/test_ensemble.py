@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from hilbertian.learning.ensemble import vote, weigh
-from hilbertian.learning.tasks import Classification
+from hilbertian.learning.ensemble import vote, weigh, weigh_preferring
+from hilbertian.learning.tasks import Classification, Regression
 
 
 def members(samples, *noises):
@@ -39,3 +39,10 @@ def test_independent_members_give_calibrated_probabilities_better_than_eithers()
     # Bayes's log odds for two independent Gaussian scores, which weigh them equally
     odds = 2 * (decisions[0] + decisions[1])[:, 1] / 1.5**2
     assert abs(task.probabilities(both)[:, 1] - 1 / (1 + np.exp(-odds))).mean() < 0.05
+
+
+def test_a_small_gain_admits_other_members_for_numbers_but_not_for_classes():
+    decisions, task, factors = members(60, 1.5, 2)
+    assert set(weigh_preferring([0], decisions, task, factors)) == {0}
+    numbers = {member: each[:, 1:] for member, each in decisions.items()}
+    assert set(weigh_preferring([0], numbers, Regression.of(task.y), factors)) == {0, 1}
