@@ -38,7 +38,7 @@ DATASETS = {
 OUTSIDE_THE_KEY = {
     r"\w+\.(folder|label)": "where the file goes, and its name on the screen",
     r"Features\.objects": "their fingerprints are among `files`",
-    r"Splits\.(positive|threshold\.\w+)": "only checked, to refuse a run before it costs",
+    r"Splits\.(positive|threshold\.\w+|not_confounders)": "only checked, to refuse a run early",
     r"(Features\.files\.\*|Similarity\.file)\.(size|checked)": "the fingerprint implies them",
     r"(Features\.files\.\*|Similarity\.file|Similarity\.settings)\.path": "its content counts",
     rf"Features\.source(\.views\.\*\.\*)?\.({'|'.join(PATH_KEYS)})": "its content counts",

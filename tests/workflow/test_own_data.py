@@ -70,7 +70,7 @@ def test_odd_names_pass_through_as_text_and_nothing_vanishes(run):
     assert (run.results / "models/x<y>.h5").exists()
     (skipped,) = run.rows("skipped.csv")
     assert skipped["sample"].endswith("empty.txt")
-    assert "skipped.csv" in run.screen
+    assert "(1 more skipped)" in run.screen
     folder = run.folder / f"{ODD} texts" / ODD
     rows = table(run.call("predict", run.results / "models" / f"{ODD}.h5", folder).stdout)
     assert [row["predicted"] for row in rows] == [f"'{ODD}"] * 12

@@ -105,7 +105,7 @@ def test_each_cohort_is_held_out_and_the_planted_bin_is_found(study):
     first = study.read("importance.csv", "cohorts").query("rank == 1").set_index("class")
     assert first[["bin", "direction"]].to_numpy().tolist() == [["t0", 1], ["t0", -1]]
     assert {"unifrac", "omnibus"} <= set(study.read("association.csv", "cohorts")["metric"])
-    assert "for age alone (p = " in study.screen
+    assert "add to the covariates?" in study.screen
     assert load_model(study.results / "models/cohorts.h5").settings["n_train"] == 60
 
 
