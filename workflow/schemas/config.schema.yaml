@@ -7,6 +7,7 @@ additionalProperties: false
 $defs:
   text: &text {type: string, minLength: 1}
   texts: &texts {type: array, items: {type: string}}
+  files: &files {type: [string, array], minLength: 1, items: *text, minItems: 1, maxItems: 1000}
   positive: &positive {type: number, exclusiveMinimum: 0, maximum: 1.0e+30}
   positives: &positives {type: array, items: *positive, minItems: 1, maxItems: 100}
   numbers: &numbers {type: array, items: {type: number}, maxItems: 10000}
@@ -135,12 +136,13 @@ properties:
         url: {type: string, pattern: "^(https?|ftp)://", title: "an http, https or ftp address"}
         sha256: {type: string, pattern: "^[0-9a-fA-F]{64}$", title: 64 hexadecimal digits}
         name: {type: string, enum: [digits, photo_tiles]}
+        path: *files
         test_path: *text
         tree: *text
         positive: *text
         similarities: {type: object, additionalProperties: *similarity}
 
-        metadata: *text
+        metadata: *files
         test_metadata: *text
         label: *column
         group: *column
@@ -160,6 +162,11 @@ properties:
             properties: {<<: *reading, depth: *depth}
 
         where: {type: object, additionalProperties: {<<: *texts, minItems: 1}}
-        classes: {<<: *texts, minItems: 2}
+        classes:
+          <<: *texts
+          type: [array, object]
+          minItems: 2
+          minProperties: 2
+          additionalProperties: {<<: *texts, minItems: 1}
         min_class_size: {type: integer, minimum: 1}
         min_total: {type: number, minimum: 0}

@@ -5,6 +5,7 @@ import re
 import shlex
 import textwrap
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -46,12 +47,13 @@ _HINTS = {
 }
 
 
-def init(folder: Path, preset: str | None, data: Path | None, **described: Any) -> None:
+def init(folder: Path, preset: str | None, data: list[Path] | None, **described: Any) -> None:
     if data:
         init_from_data(folder, data, **described)
     elif any(described.values()):
         raise InputError(
-            "--metadata, --label, --event, --task and --format describe the data of --from. Add it."
+            "--metadata, --label, --class, --event, --task and --format describe the data of "
+            "--from. Add it."
         )
     else:
         _write(_free_name(folder), PRESETS[preset or "demo"].read_text(encoding="utf-8"))
@@ -59,33 +61,36 @@ def init(folder: Path, preset: str | None, data: Path | None, **described: Any) 
 
 def init_from_data(
     folder: Path,
-    data: Path,
-    metadata: Path | None,
+    paths: Sequence[Path],
+    metadata: Sequence[Path] | None,
     label: str | None,
     task: str | None = None,
     format: str | None = None,
     event: str | None = None,
+    classes: Sequence[str] | None = None,
 ) -> None:
-    from hilbertian.readers.inspection import inspect_data
+    from hilbertian.readers.inspection import config_keys, inspect_data
 
     config = _free_name(folder)
-    _check_outside(folder, data)
+    for path in paths:
+        _check_outside(folder, path)
     column, event_column = (int(n) if n and n.isdecimal() else n for n in (label, event))
     if event and (task := task or "survival") != "survival":
         raise InputError(f"--event is for survival, and {task} has none. Remove it.")
     found = inspect_data(
-        data,
+        paths,
         metadata=metadata,
         label=column,
         event=event_column,
         task=task or "classification",
         format=format,
+        classes=_labels_by_class(classes or ()),
     )
+    data = Path(os.path.commonpath(map(Path.resolve, paths))) if paths[1:] else paths[0]
     _check_outside(folder, found.source.path or data)
     lines = [
-        _line(key, _seen_from(folder, value) if isinstance(value, Path) else value)
-        + (f" # {_HINTS[key]}" if key in _HINTS else "")
-        for key, value in found.source.given().items()
+        _line(key, value) + (f" # {_HINTS[key]}" if key in _HINTS else "")
+        for key, value in config_keys(found.source, lambda path: _seen_from(folder, path)).items()
     ]
     if found.dataset is None:
         lines += _ask_for_label(found)
@@ -99,6 +104,20 @@ def init_from_data(
     name = re.sub(r"\W+", "_", data.resolve().name.partition(".")[0]).strip("_")[:50] or "data"
     entry = "".join(f"    {line}\n" for line in lines)
     _write(config, _CONFIG.format(name=name, entry=entry))
+
+
+def _labels_by_class(options: Sequence[str]) -> dict[str, list[str]]:
+    """Parse each --class. A name alone is a class of that one label."""
+    labels_of: dict[str, list[str]] = {}
+    for option in options:
+        name, equals, listed = (part.strip() for part in option.partition("="))
+        labels = [label.strip() for label in listed.split(",")] if equals else [name]
+        if not (name and all(labels)):
+            raise InputError(f"--class takes NAME=LABEL,…, as in IBD=CD,UC, not {option!r}.")
+        labels_of.setdefault(name, []).extend(labels)
+    if len(labels_of) == 1:
+        raise InputError("Give --class for each of two or more classes, as in --class control.")
+    return labels_of
 
 
 def _check_outside(folder: Path, data: Path) -> None:
@@ -168,8 +187,16 @@ def _roles(dataset: "Samples", source: "Source") -> list[str]:
     # What would leak into a fixed test part is for the run to leave out, or to refuse.
     is_split, lines = bool(dataset.is_test), []
     source = replace(source, finds_cohort=not is_split)
-    dataset = resolve_roles(replace(dataset, is_test=None), source)
+    dataset = resolve_roles(replace(dataset, is_test=None, warnings=()), source)
+    for warning in dataset.warnings:
+        print(f"Warning: {warning}")
     for cohort in dataset.roles.get("cohort", ()):
+        if cohort in dataset.roles.get("table", ()):
+            print(
+                f"Each table is a cohort, held out in turn: {listing(dict.fromkeys(dataset.obs[cohort]))}."
+            )
+            lines.append("# cohort: none # pools the tables, which are otherwise held out in turn")
+            continue
         print(f"{cohort!r} names studies or sites, so each is held out in turn.")
         lines.append(f"{_line('cohort', cohort)} # each is held out in turn; `none` pools them")
     if dataset.grouped_by:
@@ -203,7 +230,12 @@ def _line(key: str, value: Any) -> str:
     value = list(value) if isinstance(value, tuple) else value
     style = '"' if isinstance(value, str) and not value.isprintable() else None
     text = yaml.safe_dump(
-        [value], default_flow_style=True, default_style=style, allow_unicode=True, width=10**6
+        [value],
+        default_flow_style=True,
+        default_style=style,
+        allow_unicode=True,
+        sort_keys=False,
+        width=10**6,
     )
     return f"{key}: {text.strip()[1:-1]}"
 

@@ -30,8 +30,28 @@ def parser() -> ArgumentParser:
     init.add_argument("folder", metavar="DIR", type=Path)
     start = init.add_mutually_exclusive_group()
     start.add_argument("--preset", choices=sorted(PRESETS), help="default: demo")
-    start.add_argument("--from", dest="data", metavar="PATH", type=Path, help="your own data")
-    init.add_argument("--metadata", metavar="FILE", type=Path, help="with --from: samples' labels")
+    start.add_argument(
+        "--from",
+        dest="data",
+        metavar="PATH",
+        type=Path,
+        action="append",
+        help="your own data; repeat it for a table of each cohort",
+    )
+    init.add_argument(
+        "--metadata",
+        metavar="FILE",
+        type=Path,
+        action="append",
+        help="with --from: samples' labels; one file for all tables, or one for each",
+    )
+    init.add_argument(
+        "--class",
+        dest="classes",
+        metavar="NAME[=LABEL,…]",
+        action="append",
+        help="with --from: a class, and the labels that it merges; repeat it for each class",
+    )
     init.add_argument("--label", metavar="COLUMN", help="with --from: the column of labels")
     init.add_argument(
         "--task",

@@ -35,7 +35,7 @@ _DEMANDS = {
     "exclusiveMaximum": "must be below {}",
     "minItems": "needs at least {} item(s)",
     "maxItems": "takes at most {} items",
-    "minProperties": "needs at least {} entry",
+    "minProperties": "needs at least {} key(s)",
     "minLength": "cannot be empty",
     "maxLength": "must be one character",
 }

@@ -56,7 +56,7 @@ class DatasetConfig:
         by_size = keys.get("protocol", "paper") != "paper" or keys.get("solver") == "auto"
         sources = self.source.by_view().values()
         by_kind = any(len(kinds_of_format(source.format)) > 1 for source in sources)
-        return by_size or by_kind or self.source.cohort is not None
+        return by_size or by_kind or self.source.cohort is not None or bool(self.source.tables)
 
     def protocol_for(self, facts: Mapping[str, Any]) -> Protocol:
         """Make the protocol from the facts of the features, which name each view's kind."""
@@ -119,6 +119,10 @@ def _path(text: str, folder: Path) -> Path:
     return Path(os.path.normpath(folder / os.path.expanduser(text)))  # noqa: PTH111
 
 
+def _paths(texts: str | list[str], folder: Path) -> list[Path]:
+    return [_path(text, folder) for text in ([texts] if isinstance(texts, str) else texts)]
+
+
 def _dataset(
     name: str, entry: dict[str, Any], top: Mapping[str, Any], folder: Path
 ) -> DatasetConfig:
@@ -151,7 +155,7 @@ def _dataset(
     source = replace(source, finds_events=finds_events)
     sets_test = has_cohort_key or source.fixes_test or not split_keys.isdisjoint(_TEST_PART_KEYS)
     has_columns = source.metadata or "cohort" in FORMATS[source.format].keys
-    if preset in FINDING_COHORTS and has_columns and not sets_test:
+    if (source.tables or (preset in FINDING_COHORTS and has_columns)) and not sets_test:
         source = replace(source, finds_cohort=True)
     dataset = DatasetConfig(
         name=name,
@@ -179,6 +183,7 @@ def _dataset(
 
 def _source(entry: Mapping[str, Any], folder: Path, texture: bool) -> Source:
     values = {field.name: entry[field.name] for field in fields(Source) if field.name in entry}
+    paths, metadata = (_paths(values.pop(key, []), folder) for key in ("path", "metadata"))
     for key, value in values.items():
         if key in PATH_KEYS:
             values[key] = _path(value, folder)
@@ -198,6 +203,14 @@ def _source(entry: Mapping[str, Any], folder: Path, texture: bool) -> Source:
         elif isinstance(value, list):
             values[key] = tuple(value)
     source = Source(**values)
+    if paths:
+        source = source.with_tables(paths, metadata)
+    elif metadata[1:]:
+        raise InputError("a list of `metadata` needs a list of tables as `path`.")
+    elif metadata:
+        source = replace(source, metadata=metadata[0])
+    if isinstance(classes := entry.get("classes"), Mapping):
+        source = source.with_classes(classes)
     if isinstance(source.group, str) and source.group.lower() == "none":
         source = replace(source, group=None, finds_subjects=False)
     if source.embedding and not _kind(source).embedding_model:

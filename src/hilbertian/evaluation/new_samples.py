@@ -27,7 +27,8 @@ def with_labels(samples: Samples, model: Trained, source: Source) -> Samples:
         next((name for name in model.roles.get(key, ())[:1] if matches(names, name)), None)
         for key in ("label", "group")
     )
-    known = {folded(comparable(name)): name for name in model.classes}
+    listed = (*model.classes, *(model.run.merged if model.run else ()))
+    known = {folded(comparable(name)): name for name in listed}
     if (column := source.label or usual_label) is None:
         places = samples.labels or [name.rpartition("/")[0] for name in samples.ids]
         if not any(places):
@@ -49,7 +50,7 @@ def with_labels(samples: Samples, model: Trained, source: Source) -> Samples:
         source,
         label=column,
         group=source.group or (usual_group if source.finds_subjects else None),
-        classes=tuple(model.classes) or None,
+        classes=listed or None,
         **further_columns,
     )
     samples = labelled(samples, None, source)
@@ -62,12 +63,14 @@ def with_labels(samples: Samples, model: Trained, source: Source) -> Samples:
 
 
 def _in_classes(samples: Samples, model: Trained, known: dict[str, str]) -> Samples:
-    """Leave out other classes if training did, and otherwise refuse them."""
-    classes = set(model.classes)
+    """Merge labels as training did. Other classes are refused, unless training left some out."""
+    classes, merged = set(model.classes), model.run.merged if model.run else {}
     labels = [
-        name if name in classes else known.get(folded(comparable(name)), name)
+        name if name in classes or name in merged else known.get(folded(comparable(name)), name)
         for name in samples.labels
     ]
+    samples = replace(samples, labels=labels).merge_labels(merged)
+    labels = samples.labels
     others = {row: label for row, label in enumerate(labels) if label not in classes}
     # With only one class left, another is likelier to be there under a new name.
     may_skip = model.run and model.run.chose_classes and len(classes.intersection(labels)) > 1
@@ -78,7 +81,7 @@ def _in_classes(samples: Samples, model: Trained, known: dict[str, str]) -> Samp
             "samples with --where."
         )
     reasons = {row: f"its class is not the model's: {label!r}" for row, label in others.items()}
-    return replace(samples, labels=labels).without(reasons)
+    return samples.without(reasons)
 
 
 def _class_in(place: str, known: dict[str, str]) -> str:

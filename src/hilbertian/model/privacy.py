@@ -14,9 +14,10 @@ from hilbertian.readers.samples import Samples
 def with_rare_parts(model: Trained, dataset: Samples) -> Trained:
     """Return the model with `rare_parts` filled in, from its data set as that was read."""
     training = dataset[dataset.trainable]
+    labels = training.unmerged or training.labels  # a model also names those that it merged
     found = {
         "bins": any(_have_rare_bins(model, dataset, training)),
-        "classes": bool(model.classes and rare_values(training.labels, training.groups)),
+        "classes": bool(model.classes and rare_values(labels, training.groups)),
         "categories": any(_have_rare_categories(model, training)),
     }
     return replace(model, rare_parts=tuple(name for name, is_rare in found.items() if is_rare))

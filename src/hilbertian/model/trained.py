@@ -37,6 +37,7 @@ class TrainingRun:
     chose_classes: bool  # whether samples of other classes were to be left out
     finds_subjects: bool
     not_confounders: list[str]
+    merged: dict[str, str] = field(default_factory=dict)  # each label's class, from `classes`
 
 
 @dataclass(frozen=True)

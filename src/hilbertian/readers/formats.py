@@ -11,6 +11,7 @@ import numpy as np
 
 from hilbertian.errors import InputError, listing
 from hilbertian.readers.archives import entries
+from hilbertian.readers.assembly.cohorts import join_tables, warn_of_lost_tables
 from hilbertian.readers.assembly.filters import filtered, with_test_part, without_rare_bins
 from hilbertian.readers.assembly.labelling import labelled, spelt_alike, typed
 from hilbertian.readers.assembly.unsuitable import check_common_grid
@@ -27,7 +28,7 @@ from hilbertian.readers.points.axes import check_same_axes
 from hilbertian.readers.points.sets import are_sets
 from hilbertian.readers.registry import FORMATS
 from hilbertian.readers.samples import Samples, Skipped
-from hilbertian.readers.source import InMemory, Source, check_keys
+from hilbertian.readers.source import InMemory, Source, check_keys, item_key
 from hilbertian.readers.tables.binning import training_bins
 from hilbertian.readers.tables.columns import check_unique
 from hilbertian.readers.tables.metadata import joined, metadata_ids
@@ -49,7 +50,8 @@ def read_dataset(
 
     `shares` are results of `read_share`. Any piece that they lack is computed here.
     `objects` stand for files, by their config keys: `path`, `metadata`, `test_path`,
-    `test_metadata` and `views.NAME.path`. The source's paths then only name them in messages.
+    `test_metadata`, `views.NAME.path`, and `path.2` for the second of several tables. The source's
+    paths then only name them in messages.
     """
 
     def reading(part: str) -> Reading:
@@ -58,7 +60,11 @@ def read_dataset(
         return Reading(threads, done)
 
     train, *test = parts = _parts(source, objects or {})
-    samples, unused = _read_part(train, reading(_TRAIN))
+    if source.tables:
+        test = []
+        samples, unused = _read_tables(source, parts, Reading(threads))
+    else:
+        samples, unused = _read_part(train, reading(_TRAIN))
     for part in test:
         part = _at_depth(part, samples.plan.bit_depth)
         held_out, also_unused = _read_part(part, reading(_TEST), samples.plan)
@@ -76,7 +82,7 @@ def read_dataset(
         view = _read_unlabelled(replace(own, joins=joins), reading(_view_part(name)))
         absent |= {each.sample: each for each in only_in(samples, name, view)}
         samples = with_view(samples, name, without_rare_bins(view, own.min_df))
-    dataset = filtered(spelt_alike(samples, source), source)
+    dataset = warn_of_lost_tables(filtered(spelt_alike(samples, source), source), source)
     check_label_is_no_bin(dataset, source)
     return replace(typed(dataset), skipped=(*dataset.skipped, *absent.values()))
 
@@ -88,7 +94,7 @@ def read_share(source: Source, number: int, count: int, threads: int = 1) -> dic
     """
     train, *test = _parts(source, {})
     parts = {_TRAIN: train}
-    if test:
+    if source.test_path:
         parts[_TEST] = _at_depth(test[0], source.bit_depth)
     parts |= {_view_part(name): own for name, own in source.views}
     turns = cycle(range(count))
@@ -169,7 +175,7 @@ def _at_depth(test: Source, bit_depth: int | None) -> Source:
 
 
 def _parts(source: Source, objects: Mapping[str, Any]) -> list[Source]:
-    """The source, and its test part if that is in other files."""
+    """Return the source and its test part if that is in other files, or else each of its tables."""
     check_keys(source.format, source.given())
     try:
         codecs.lookup(source.encoding or "utf-8")
@@ -177,6 +183,15 @@ def _parts(source: Source, objects: Mapping[str, Any]) -> list[Source]:
         raise InputError(
             f"There is no encoding {source.encoding!r}. Give one such as cp1251 or shift_jis."
         ) from error
+    if source.tables:
+        return [
+            _with_objects(
+                replace(source, path=table.path, metadata=table.metadata, tables=()),
+                objects.get(item_key("path", number)),
+                objects.get(item_key("metadata", number if source.has_metadata_for_each else 1)),
+            )
+            for number, table in enumerate(source.tables, 1)
+        ]
     train = _with_objects(source, objects.get("path"), objects.get("metadata"))
     if source.test_path is None:
         return [train]
@@ -230,6 +245,23 @@ def _read_unlabelled(source: Source, reading: Reading, trained: ReadPlan | None 
         remedy += " If each row is one count, set `id`, `bin_columns` and `value`."
     check_unique(samples.ids, "sample ids", source.path, remedy)
     return samples
+
+
+def _read_tables(
+    source: Source, parts: Sequence[Source], reading: Reading
+) -> tuple[Samples, list[str]]:
+    """Return the labelled samples of all the tables, and the ids in the metadata that none has."""
+    tables, metadata, unused = {}, [], []
+    for table, part in zip(source.tables, parts, strict=True):
+        samples, described = _read_unlabelled(part, reading), None
+        if part.metadata is not None:
+            samples, described, absent = joined(samples, part)
+            unused.append(absent)
+        tables[table.cohort] = samples
+        metadata.append(described)
+    combine = set.union if source.has_metadata_for_each else set.intersection
+    absent = sorted(combine(*map(set, unused))) if unused else []
+    return labelled(*join_tables(tables, metadata, source), source), absent
 
 
 def _read_part(

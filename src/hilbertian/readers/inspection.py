@@ -2,10 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import yaml
 
@@ -52,19 +53,22 @@ class Inspection:
 
 
 def inspect_data(
-    path: Path,
+    path: Path | Sequence[Path],
     *,
-    metadata: Path | None = None,
+    metadata: Path | Sequence[Path] | None = None,
     label: Column | None = None,
     task: str = "classification",
     format: str | None = None,
     event: Column | None = None,
+    classes: Mapping[str, Sequence[str]] | None = None,
 ) -> Inspection:
-    path = mtx.folder_of(Path(path))
-    source = Source("table", path, metadata=metadata, label=label, event=event, task=task)
-    source = detected(source, format)
+    """Find how to read a path, or several that are a table for each cohort."""
+    paths = [mtx.folder_of(each) for each in _as_list(path)]
+    source = Source("table", label=label, event=event, task=task)
+    source = source.with_tables(paths, _as_list(metadata))
+    source = detected(source.with_classes(classes) if classes else source, format)
     try:
-        found = _inspected(source)
+        found = _inspected_tables(source, format) if source.tables else _inspected(source)
     except InputError as error:
         if "`" not in str(error):
             raise
@@ -74,9 +78,50 @@ def inspect_data(
     return found
 
 
+def config_keys(source: Source, spell: Callable[[Path], str]) -> dict[str, Any]:
+    """Return the keys that a config needs for this source, with its paths spelt by `spell`."""
+    keys = {k: spell(v) if isinstance(v, Path) else v for k, v in source.given().items()}
+    if tables := keys.pop("tables", ()):
+        keys["path"] = [spell(table.path) for table in tables]
+    if source.has_metadata_for_each:
+        keys["metadata"] = [spell(table.metadata) for table in tables]
+    if merged := keys.pop("merged", ()):
+        keys["classes"] = {name: list(labels) for name, labels in merged}
+    return keys
+
+
+def _as_list(paths: Path | Sequence[Path] | None) -> list[Path]:
+    return [Path(paths)] if isinstance(paths, str | Path) else [*map(Path, paths or ())]
+
+
+def _inspected_tables(source: Source, format: str | None) -> Inspection:
+    """Inspect each table alone, and keep the keys on which all agree."""
+    alone = replace(source, format="table", tables=(), classes=None, merged=())
+    found = [
+        _inspected(detected(replace(alone, path=table.path, metadata=table.metadata), format))
+        for table in source.tables
+    ]
+    sources = [each.source for each in found]
+    if len({each.format for each in sources}) > 1:
+        formats = ", ".join(f"{each.path} is {each.format}" for each in sources)
+        raise InputError(f"The tables must have one format, but {formats}.")
+    metadata = [each.metadata for each in sources if each.metadata]
+    if 0 < len(metadata) < len(sources):
+        raise InputError("Only some tables have metadata beside them. Give --metadata for each.")
+    first, *others = (each.given() for each in sources)
+    agreed = {
+        key: value for key, value in first.items() if all(o.get(key) == value for o in others)
+    }
+    source = replace(source, **agreed).with_tables([t.path for t in source.tables], metadata)
+    labels = [n for n in found[0].label_candidates if all(n in f.label_candidates for f in found)]
+    if any(each.dataset is None or each.source.label != source.label for each in found):
+        return Inspection(source, None, labels)
+    return Inspection(source, read_dataset(source), labels)
+
+
 def _how_to_set_keys(source: Source) -> str:
     """For advice that names a key, while there is no config yet to set it in."""
-    keys = {k: str(v.absolute()) if isinstance(v, Path) else v for k, v in source.given().items()}
+    keys = config_keys(source, lambda path: str(path.absolute()))
     config = {"protocol": "recommended", "datasets": {"data": keys}}
     text = yaml.safe_dump(config, sort_keys=False, allow_unicode=True).rstrip()
     return f"To set a key, add it below `format` in this config, for `hilbertian run`:\n{text}"

@@ -1,6 +1,6 @@
 """Samples: their measurements, and all else that is known of each."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -31,7 +31,8 @@ MOST_COPIES = 3
 # Sequences of up to this many k-mers seldom share a 12-mer by chance.
 _MOST_FOR_SHORT = 1000
 
-_LISTS = ("ids", "labels", "groups", "cohorts", "is_test", "thumbnails")  # with an item for each
+# These fields have an item for each sample.
+_LISTS = ("ids", "labels", "unmerged", "groups", "cohorts", "is_test", "thumbnails")
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,7 @@ class Samples:
     bins: list[str]
     plan: ReadPlan
     labels: list[str] = field(default_factory=list)  # as text; `target` has them parsed
+    unmerged: list[str] | None = None  # the labels before `classes` merged them
     columns: Columns | None = None  # what else the file says of each sample, until it joins `obs`
     lineages: list[str] | None = None  # of the bins, where their names are not the lineages
     thumbnails: list[bytes] | None = None  # a small JPEG of each photo
@@ -231,6 +233,11 @@ class Samples:
             lacking, filled = "values", len(self.bins) - missing
         empty = np.flatnonzero(filled == 0).tolist()
         return self.without(dict.fromkeys(empty, f"empty: it has no {lacking}"))
+
+    def merge_labels(self, class_of: Mapping[str, str]) -> Self:
+        """Replace these labels by their classes. Any other label stays as it is."""
+        labels = [class_of.get(label, label) for label in self.labels]
+        return self if labels == self.labels else replace(self, labels=labels, unmerged=self.labels)
 
     def with_notes(self, *notes: str) -> Self:
         return replace(self, notes=self.notes + notes)

@@ -1,7 +1,7 @@
 """Where a data set lies and how to read it. Imports nothing heavy: the Snakefile loads it."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +33,15 @@ class InMemory:
 
 
 @dataclass(frozen=True)
+class CohortTable:
+    """One of the tables that `path` lists."""
+
+    cohort: str
+    path: Path
+    metadata: Path | None
+
+
+@dataclass(frozen=True)
 class Source:
     """The keys of a data set's config that decide its histograms. None means "not given"."""
 
@@ -40,6 +49,8 @@ class Source:
     path: Path | None = None
     name: str | None = None  # of a builtin data set
     test_path: Path | None = None
+    # Where `path` is a list, all its tables. `path` and `metadata` are then those of the first.
+    tables: tuple[CohortTable, ...] = ()
     task: str = "classification"  # a name in `TASKS`
     finds_events: bool = True  # false for `event: none`, which insists on regression
 
@@ -63,6 +74,7 @@ class Source:
     # Choosing samples
     where: tuple[tuple[Column, tuple[str, ...]], ...] = ()
     classes: tuple[str, ...] | None = None
+    merged: tuple[tuple[str, tuple[str, ...]], ...] = ()  # each class's labels, from a mapping
     min_class_size: int = 1
     min_total: float = 0.0
 
@@ -129,8 +141,82 @@ class Source:
     def fixes_test(self) -> bool:
         return self.holdout is not None or self.test_path is not None
 
+    @property
+    def listed_labels(self) -> set[str]:
+        """The classes that `classes` names, and the labels that it merges into them."""
+        return {*(self.classes or ()), *(label for _, labels in self.merged for label in labels)}
+
+    @property
+    def has_metadata_for_each(self) -> bool:
+        """Whether its tables have different files of metadata."""
+        return len({table.metadata for table in self.tables}) > 1
+
+    def files(self) -> dict[str, Path]:
+        """Return its files by their keys. The second of a list of tables is `path.2`."""
+        files = {key: getattr(self, key) for key in PATH_KEYS}
+        for number, table in enumerate(self.tables[1:], 2):
+            files[item_key("path", number)] = table.path
+            if self.has_metadata_for_each:
+                files[item_key("metadata", number)] = table.metadata
+        return {key: path for key, path in files.items() if path}
+
+    def with_tables(self, paths: Sequence[Path], metadata: Sequence[Path]) -> "Source":
+        """Return the source of these tables, which have a file of metadata each, one, or none."""
+        if len(metadata) not in (0, 1, len(paths)):
+            raise InputError(
+                f"there are {len(metadata)} files of metadata for {len(paths)} of data. "
+                "Give one for each table, in the same order, or one for all."
+            )
+        described = (
+            [*metadata] if metadata[1:] else [metadata[0] if metadata else None] * len(paths)
+        )
+        source = replace(self, path=paths[0], metadata=described[0])
+        if len(paths) == 1:
+            return source
+        if repeated := [path for path in paths if paths.count(path) > 1]:
+            raise InputError(f"{repeated[0]} is given twice. List each table once.")
+        if FORMATS[self.format].holds != "counts" or self.text is not None:
+            raise InputError(
+                "only tables of counts or numbers can be listed as cohorts. Put other data in one "
+                "file or folder, and name the column of cohorts with `cohort`."
+            )
+        if self.test_path:
+            raise InputError("each listed table is held out in turn. List `test_path` with them.")
+        return replace(source, tables=tuple(map(CohortTable, _cohorts(paths), paths, described)))
+
+    def with_classes(self, labels_of: Mapping[str, Sequence[str]]) -> "Source":
+        """Return the source with these classes, each of which merges some labels."""
+        class_of: dict[str, str] = {}
+        for name, labels in labels_of.items():
+            for label in labels:
+                if class_of.setdefault(label, name) != name:
+                    raise InputError(
+                        f"the label {label!r} is in the classes {class_of[label]!r} and {name!r}. "
+                        "Keep it in one."
+                    )
+        merged = tuple((name, tuple(labels)) for name, labels in labels_of.items())
+        return replace(self, classes=tuple(labels_of), merged=merged)
+
     def metadata_names(self) -> list[str]:
         return [path.name for path in (self.metadata, self.test_metadata) if path]
+
+
+def item_key(key: str, number: int) -> str:
+    """Return the key of one of the files that `key` lists, counting from 1."""
+    return key if number == 1 else f"{key}.{number}"
+
+
+def _cohorts(paths: Sequence[Path]) -> list[str]:
+    """Name tables by their files or, if those are named alike, by their folders."""
+    stems = [path.name.strip("`").partition(".")[0] for path in paths]
+    folders = [path.absolute().parent.name for path in paths]
+    files = [path.name.strip("`") for path in paths]
+    numbered = [f"{stem} {number}" for number, stem in enumerate(stems, 1)]
+    return next(
+        names
+        for names in (stems, folders, files, numbered)
+        if all(names) and len({name.casefold() for name in names}) == len(paths)
+    )
 
 
 def check_keys(format: str, given: Mapping[str, Any]) -> None:

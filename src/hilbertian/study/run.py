@@ -14,7 +14,9 @@ from hilbertian.config.settings import parse_config
 from hilbertian.errors import InputError
 from hilbertian.pairwise.strips import thread_count
 from hilbertian.readers.formats import format_keys
-from hilbertian.readers.source import PATH_KEYS
+from hilbertian.readers.memory.objects import is_anndata, is_frame
+from hilbertian.readers.source import PATH_KEYS, item_key
+from hilbertian.study.labels import with_label_column
 from hilbertian.study.plan import Plan
 from hilbertian.study.result import Result
 from hilbertian.study.room import require_room
@@ -43,9 +45,10 @@ def run_study(
     ----------
     counts : path, DataFrame, AnnData, matrix or list
         Raw data in any format; or a table of samples × bins; or an AnnData of samples, or of cells
-        with `id`; or a list with an array of points × channels for each sample.
-    metadata : path or DataFrame, optional
-        A row for each sample. A DataFrame has the ids as its index.
+        with `id`; or a list with an array of points × channels for each sample. A list of paths
+        or DataFrames is a table for each cohort.
+    metadata : path, DataFrame or list, optional
+        A row for each sample. A DataFrame has the ids as its index. A list has one for each table.
     dataset : str, optional
         The study's name in the tables, and that of its model file. The default is the file's.
     cache : path, optional
@@ -57,7 +60,8 @@ def run_study(
         Whether to show a progress bar.
     **keys
         Any key of a data set's config, such as `label`, `group`, `task` or `panel`. The default
-        `protocol` is "recommended". A view's `path` may also be data in memory.
+        `protocol` is "recommended". A view's `path` may also be data in memory, and `label` may be
+        a Series or an array of the labels.
 
     Returns
     -------
@@ -67,6 +71,8 @@ def run_study(
     if "path" in keys:
         raise InputError("Give the data as the first argument of run_study, and not as `path`.")
     entry = {"protocol": "recommended"} | keys | {"path": counts, "metadata": metadata}
+    if hasattr(label := keys.get("label"), "__len__") and not isinstance(label, str):
+        entry = with_label_column(entry)
     objects: dict[str, Any] = {}
     entry = _without_arrays(_set_objects_aside(entry, objects))
     config = parse_config({"datasets": {dataset or _name_of(counts): entry}}, Path.cwd())
@@ -109,13 +115,24 @@ def _set_objects_aside(
     argument, by which messages then call them.
     """
     keys = {key: value for key, value in entry.items() if value is not None or key not in PATH_KEYS}
+    are_tables = not prefix and _are_tables(keys)
     if "path" in keys:
-        keys = format_keys(keys["path"], keys) | keys
+        keys = format_keys(keys["path"][0] if are_tables else keys["path"], keys) | keys
+
+    def as_path(value: Any, key: str, name: str) -> str:
+        if isinstance(value, str | os.PathLike):
+            return os.fspath(value)
+        objects[key] = value
+        return f"`{name}`"
+
     for key in keys.keys() & set(PATH_KEYS):
-        if not isinstance(keys[key], str | os.PathLike):
-            objects[prefix + key] = keys[key]
-            keys[key] = "`counts`" if prefix + key == "path" else f"`{prefix}{key}`"
-        keys[key] = os.fspath(keys[key])
+        if are_tables and isinstance(keys[key], list | tuple):
+            name = "table" if key == "path" else key
+            items = enumerate(keys[key], 1)
+            keys[key] = [as_path(item, item_key(key, n), f"{name} {n}") for n, item in items]
+        else:
+            name = "counts" if prefix + key == "path" else prefix + key
+            keys[key] = as_path(keys[key], prefix + key, name)
     if isinstance(views := keys.get("views"), Mapping):
         keys["views"] = {
             name: _set_objects_aside(
@@ -124,6 +141,17 @@ def _set_objects_aside(
             for name, view in views.items()
         }
     return keys
+
+
+def _are_tables(keys: Mapping[str, Any]) -> bool:
+    """Whether `path` lists cohorts. DataFrames with a row of metadata each are sets of points."""
+    data, metadata = keys.get("path"), keys.get("metadata")
+    if not (isinstance(data, list | tuple) and data):
+        return False
+    if all(map(is_frame, data)):
+        has_a_row_each = metadata is not None and is_frame(metadata) and len(metadata) == len(data)
+        return not (has_a_row_each or keys.get("format") == "points" or "channels" in keys)
+    return all(isinstance(d, str | os.PathLike) or is_frame(d) or is_anndata(d) for d in data)
 
 
 def _without_arrays(value: Any) -> Any:

@@ -68,9 +68,9 @@ def resolve(
                 fetch.path, fetch.key, size=None, checked=bool(dataset.sha256)
             )
         source = replace(source, path=files["path"].path)
-    for key in PATH_KEYS:
-        if getattr(source, key) and key not in files:
-            files[key] = input_file(key, getattr(source, key))
+    for key, path in source.files().items():
+        if key not in files:
+            files[key] = input_file(key, path)
     for name, view in source.views:
         for key in (key for key in PATH_KEYS if getattr(view, key)):
             files[f"views.{name}.{key}"] = input_file(f"views.{name}.{key}", getattr(view, key))
@@ -99,4 +99,10 @@ def _naming_objects(source: Source, objects: Mapping[str, Any], prefix: str = ""
         key: Path(getattr(source, key).name) for key in PATH_KEYS if prefix + key in objects
     }
     views = ((name, _naming_objects(own, objects, f"views.{name}.")) for name, own in source.views)
-    return replace(source, views=tuple(views), **names)
+
+    def named(path: Any) -> Any:
+        is_object = any(each == path and key in objects for key, each in source.files().items())
+        return Path(path.name) if is_object else path
+
+    tables = (replace(t, path=named(t.path), metadata=named(t.metadata)) for t in source.tables)
+    return replace(source, views=tuple(views), tables=tuple(tables), **names)

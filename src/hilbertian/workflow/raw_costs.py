@@ -25,7 +25,9 @@ def guess_samples(features: Features) -> int:
     if file is None or file.size is None:
         return 2000 if file is None else 5000
     if file.path.is_file() and (source.metadata or FORMATS[source.format].line_is_sample):
-        return _count_lines(file)
+        key = "metadata" if source.metadata else "path"
+        listed = (each for name, each in features.files.items() if name.partition(".")[0] == key)
+        return sum(_count_lines(each) for each in listed if each.path.is_file())
     return sum(map(_bytes, features.files.values())) // FORMATS[source.format].bytes_per_sample
 
 
@@ -68,8 +70,8 @@ def _parts(features: Features) -> Iterator[tuple[Source, InputFile]]:
     """The training and test parts of each view."""
     for name, source in features.source.by_view().items():
         prefix = "" if source is features.source else f"views.{name}."
-        for key in ("path", "test_path"):
-            if file := features.files.get(prefix + key):
+        for key, file in features.files.items():
+            if re.fullmatch(re.escape(prefix) + r"(test_path|path(\.\d+)?)", key):
                 yield source, file
 
 

@@ -188,7 +188,7 @@ def test_init_on_metadata_as_their_authors_keep_them(
     with tarfile.open(real_data / "field-studies.tar.gz") as archive:
         archive.extractall(tmp_path, filter="data")
     path = tmp_path / "field-studies" / counts
-    init_from_data(tmp_path / "project", path, path.with_name("metadata.tsv"), label)
+    init_from_data(tmp_path / "project", [path], [path.with_name("metadata.tsv")], label)
     text = (tmp_path / "project/config.yaml").read_text()
     (entry,) = yaml.safe_load(text)["datasets"].values()
     assert (entry.get("cohort"), entry.get("group")) == (cohort, group)

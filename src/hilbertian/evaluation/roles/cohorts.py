@@ -19,10 +19,14 @@ _SMALLEST_COHORT = 10
 def find_cohort(dataset: Samples) -> str | None:
     """Return a column with a few large levels, each of which could be a test part.
 
-    Sex and kit look just the same, so the header must also suggest a study or a site.
+    Sex and kit look just the same, so the header must also suggest a study or a site. Where the
+    data are several tables, those go first.
     """
     if dataset.is_test or dataset.cohorts:
         return None
+    for name in dataset.roles.get("table", ()):
+        if _can_hold_out(dataset, dataset.obs[name]):
+            return name
     taken = {name for key, names in dataset.roles.items() if key != "where" for name in names}
     for name, cells in dataset.obs.items():
         if name not in taken and suggested_by(name) == "cohort" and _can_hold_out(dataset, cells):

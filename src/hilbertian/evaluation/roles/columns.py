@@ -44,6 +44,8 @@ def _decide(dataset: Samples, name: str, labels: np.ndarray) -> tuple[Role, str]
     for key, role in _ROLE_OF_KEY.items():
         if name in dataset.roles.get(key, ()):
             return role, f"`{key}` names it"
+    if name in dataset.roles.get("table", ()):
+        return "nuisance", "it names the table that each sample is from"
     variable = dataset.obs.variables[name]
     sizes = Counter(cell for cell in variable.text if cell)
     if has_one_sample_each(name, variable):
@@ -56,6 +58,9 @@ def _decide(dataset: Samples, name: str, labels: np.ndarray) -> tuple[Role, str]
         return "ignored", "it is another name for each sample or subject"
     may_describe = dataset.target.has_classes and suggested_by(name) != "batch"
     if may_describe and (reason := why_it_describes(variable, labels)):
+        return "describes the label", reason
+    unmerged = may_describe and dataset.unmerged
+    if unmerged and (reason := why_it_describes(variable, np.array(unmerged))):
         return "describes the label", reason
     if variable.values is not None:
         return "nuisance", f"it is a {variable.type}"

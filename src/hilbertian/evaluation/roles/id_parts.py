@@ -34,7 +34,8 @@ def with_id_parts(dataset: Samples) -> Samples:
         variables[name] = Variable(cells)
         row = next(row for row, cell in enumerate(cells) if cell)
         example = f"“{cells[row]}” in “{dataset.ids[row]}”"
-        if _spells_the_class(cells, dataset):
+        as_written = replace(dataset, labels=dataset.unmerged or dataset.labels)
+        if _spells_the_class(cells, dataset) or _spells_the_class(cells, as_written):
             roles.append(ColumnRole(name, "describes the label", f"it spells the class: {example}"))
         else:
             roles.append(ColumnRole(name, "nuisance", f"it may name a batch: {example}"))
@@ -45,7 +46,7 @@ def _parts(dataset: Samples) -> Iterator[tuple[str, list[str]]]:
     """Yield each field between separators or, where that has too many values, its first letters."""
     ids = dataset.ids
     if "label" not in dataset.roles:  # the class is then a folder or a file, which an id repeats
-        pairs = zip(ids, dataset.labels, strict=True)
+        pairs = zip(ids, dataset.unmerged or dataset.labels, strict=True)
         ids = [f"/{name}".replace(f"/{label}/", "/", 1) for name, label in pairs]
     split = list(map(_FIELD.findall, ids))
     lengths = set(map(len, split))

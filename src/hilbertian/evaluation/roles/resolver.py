@@ -10,6 +10,15 @@ from hilbertian.evaluation.roles.id_parts import with_id_parts
 from hilbertian.readers.samples import Samples
 from hilbertian.readers.source import Source
 
+_SHARE_SUBJECTS = (
+    "The tables were pooled, and not held out in turn, since some subjects are in several. If "
+    "those are different people, give them different names."
+)
+_CANNOT_BE_HELD_OUT = (
+    "The tables were pooled, and not held out in turn, since they are too many, or one is too "
+    "small or has too little variety in its labels."
+)
+
 
 def resolve_roles(dataset: Samples, source: Source | None = None) -> Samples:
     """Return the samples with their subjects, their cohorts and the role of every column.
@@ -24,6 +33,8 @@ def resolve_roles(dataset: Samples, source: Source | None = None) -> Samples:
     grouped = _grouped(with_cohort(dataset, cohort) if cohort else dataset, source, searches)
     if cohort and not lie_in_one_cohort(grouped):  # as the body sites of one person do
         grouped = _grouped(dataset, source, searches)
+    if source.tables and source.finds_cohort and not grouped.cohorts:
+        grouped = grouped.with_warnings(_SHARE_SUBJECTS if cohort else _CANNOT_BE_HELD_OUT)
     if grouped.grouped_by:
         grouped = without_shared_subjects(grouped)
     if is_users:

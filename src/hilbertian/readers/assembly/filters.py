@@ -1,6 +1,7 @@
 """From labelled samples to a data set: join the test part, and choose samples and words."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -53,6 +54,9 @@ def _with_names_of(bins: list[str], test: Samples) -> Samples:
 def filtered(samples: Samples, source: Source) -> Samples:
     """Apply `classes`, `min_df`, `min_total` and `min_class_size`, in that order."""
     is_text = samples.plan.kind == "texts"
+    if class_of := {label: name for name, labels in source.merged for label in labels}:
+        _check_present(class_of, samples.labels)
+        samples = samples.merge_labels(class_of)
     if source.classes is not None:
         samples = _in_classes(samples, [str(name) for name in source.classes])
     samples = without_rare_bins(samples, source.min_df).without_empty()
@@ -94,15 +98,19 @@ def _unfamiliar_test_part(samples: Samples) -> list[str]:
     ]
 
 
-def _in_classes(samples: Samples, classes: list[str]) -> Samples:
-    labels = samples.labels
-    present, wanted = set(labels), set(classes)
-    for name in classes:
+def _check_present(names: Iterable[str], labels: list[str]) -> None:
+    present = set(labels)
+    for name in names:
         if labels and name not in present:
             raise InputError(
                 f"`classes` names {name!r}, which no sample has. "
                 + suggestion(name, sorted(present))
             )
+
+
+def _in_classes(samples: Samples, classes: list[str]) -> Samples:
+    labels, wanted = samples.labels, set(classes)
+    _check_present(classes, labels)
     return samples.without(
         {
             row: f"its class is not in `classes`: {label!r}"

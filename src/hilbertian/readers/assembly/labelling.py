@@ -81,7 +81,7 @@ def labelled(samples: Samples, metadata: Columns | None, source: Source) -> Samp
     if source.label is not None and source.classes is None and metadata is None:
         _check_not_merged(labels, samples.ids, source)
     # A class folder's name is never a mark for a missing value, nor is one that `classes` lists.
-    classes = set(labels) - {""} if source.label is None else set(source.classes or ())
+    classes = set(labels) - {""} if source.label is None else source.listed_labels
     marks = placeholders(set(labels)) - classes
     require(labels, "label", marks.__contains__)
     if worded := sorted(mark for mark in marks if not is_missing(mark)):
@@ -249,7 +249,7 @@ def _numeric_labels(samples: Samples, source: Source) -> list[str]:
 
 def spelt_alike(samples: Samples, source: Source) -> Samples:
     """One spelling for each class and each group, in the training and the test part together."""
-    labels, distinct = samples.labels, set(source.classes or ())
+    labels, distinct = samples.labels, source.listed_labels
     if source.label is None:  # two folders of one part are two classes, whatever their names
         sides = samples.is_test if source.test_path and samples.is_test else [False] * len(labels)
         distinct |= {label for label, is_test in zip(labels, sides, strict=True) if not is_test}

@@ -43,7 +43,7 @@ def pieces(source: Source, threads: int) -> Pieces:
 
 def _pages(source: Source) -> Iterator[Document]:
     assert source.path is not None
-    classes = CLASSES.union(source.classes or ())
+    classes = CLASSES.union(source.listed_labels)
     for entry in entries(source.path):
         parts = entry.name.split("/")[-3:]
         if not entry.is_folder and len(parts) == 3 and parts[0] in classes:

@@ -48,7 +48,8 @@ class Features(Step[Samples]):
     @property
     def parameters(self) -> dict[str, Any]:
         views = {name: vars(view) | dict.fromkeys(PATH_KEYS) for name, view in self.source.views}
-        keys = vars(self.source) | {"views": list(views.items())}
+        cohorts = [table.cohort for table in self.source.tables]
+        keys = vars(self.source) | {"views": list(views.items()), "tables": cohorts}
         return keys | {name: file.content for name, file in self.files.items()}
 
     def parts(self, count: PartCount) -> list[Part]:

@@ -141,6 +141,7 @@ class Statistics(Step[tuple[Combination, "Comparison"]]):
                 chose_classes=source.classes is not None or source.min_class_size > 1,
                 finds_subjects=source.finds_subjects,
                 not_confounders=list(self.not_confounders),
+                merged={label: name for name, labels in source.merged for label in labels},
             )
             models[suffix] = replace(model, run=run)
         return models
