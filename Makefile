@@ -44,6 +44,7 @@ bench: $(READY)
 
 bench-accuracy: $(READY)
 	$(BIN)/python -m benchmarks.accuracy $(ONLY)
+	$(if $(ONLY),,$(BIN)/python -m benchmarks.intervals)
 
 bench-traps: $(READY)
 	$(BIN)/python -m benchmarks.guards

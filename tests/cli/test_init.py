@@ -14,7 +14,7 @@ def init(tmp_path, capsys):
         file = tmp_path / "about.csv"
         if metadata:
             file.write_text("\n".join(metadata))
-        init_from_data(tmp_path / "new", data, file if metadata else None, label)
+        init_from_data(tmp_path / "new", [data], [file] if metadata else None, label)
         text = (tmp_path / "new/config.yaml").read_text(encoding="utf-8")
         values = yaml.safe_load(text)
         parse_config(values, tmp_path / "new")

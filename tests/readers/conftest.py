@@ -107,7 +107,7 @@ def init(tmp_path_factory, capsys):
 
     def init(data, metadata=None, label=None, task=None):
         folder = tmp_path_factory.mktemp("project")
-        init_from_data(folder, data, metadata, label, task)
+        init_from_data(folder, [data], metadata and [metadata], label, task)
         (entry,) = parse_config(read_config(folder / "config.yaml"), folder).datasets
         return read_dataset(entry.source), entry.source, capsys.readouterr().out
 

@@ -91,7 +91,7 @@ def test_the_estimators_are_the_workflows_models(study):
 def test_regression_predicts_numbers_and_beats_the_mean(study):
     done = study.call("predict", study.results / "models/dose.h5", study.folder / "counts.csv")
     table = pd.read_csv(io.StringIO(done.stdout), index_col="sample")
-    assert list(table) == ["predicted", "known_mass", "unlike", "unlike_in"]
+    assert list(table) == ["predicted", "known_mass", "unlike", "unlike_in", "lower", "upper"]
     tested = study.read("scores.csv", "dose").set_index("sample")["score"]
     np.testing.assert_allclose(table.loc[tested.index, "predicted"], tested, atol=1e-5)
     r2 = study.read("estimates.csv", "dose").query("measure == 'r2'").set_index("method")["value"]

@@ -29,12 +29,12 @@ ALGORITHM_VERSIONS = {
     "gram": 2,
     "cv": 5,
     "baseline": 2,
-    "model": 7,
+    "model": 8,
     "insight": 6,
     "importance": 4,
     "signal": 3,
     "association": 3,
-    "statistics": 2,
+    "statistics": 3,
     "results": 1,
 }
 

@@ -139,7 +139,7 @@ def _answers_for(ids: list[str], batches: Sequence[Predictions]) -> Predictions:
 def _scored(model: Model, dataset: Samples, decisions: np.ndarray) -> Scored:
     trained = model._trained
     task = model._task.with_labels(dataset.labels, **dataset.target_columns)
-    positive = trained.positive
+    positive, margin = trained.positive, trained.predictor.margin
     if positive is None:  # an old model does not say. Either class may be absent here.
         positive = (positive_class(replace(task, y=np.append(task.y, [0, 1])), None) or (1,))[0]
     return Scored.of(
@@ -149,6 +149,7 @@ def _scored(model: Model, dataset: Samples, decisions: np.ndarray) -> Scored:
         task=type(task),
         probabilities=task.probabilities(decisions, trained.predictor.temperature),
         offsets=0 * decisions + trained.predictor.offsets,
+        margins=None if np.isnan(margin) else np.full(len(decisions), margin),
         ids=dataset.ids,
         classes=trained.classes,
         positive=positive,

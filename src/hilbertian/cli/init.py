@@ -192,9 +192,8 @@ def _roles(dataset: "Samples", source: "Source") -> list[str]:
         print(f"Warning: {warning}")
     for cohort in dataset.roles.get("cohort", ()):
         if cohort in dataset.roles.get("table", ()):
-            print(
-                f"Each table is a cohort, held out in turn: {listing(dict.fromkeys(dataset.obs[cohort]))}."
-            )
+            names = listing(dict.fromkeys(dataset.obs[cohort]))
+            print(f"Each table is a cohort, and is held out in turn: {names}.")
             lines.append("# cohort: none # pools the tables, which are otherwise held out in turn")
             continue
         print(f"{cohort!r} names studies or sites, so each is held out in turn.")

@@ -39,7 +39,8 @@ def predict(
     task, temperature = model._task, model._trained.predictor.temperature
     task_columns = task.answer_columns(np.empty((0, len(task.outputs))))
     header = ["sample", "predicted", "known_mass", *task_columns, *chances]
-    write = csv_writer(sys.stdout, [*header, *["novelty"] * details, "unlike", "unlike_in"])
+    header += [*["novelty"] * details, "unlike", "unlike_in"]
+    write = csv_writer(sys.stdout, [*header, "lower", "upper"] if task.has_intervals else header)
     with ExitStack() as stack:
         if explain:
             from hilbertian.model import explanations
@@ -53,7 +54,8 @@ def predict(
             answers = (task.answer_columns(batch.decisions, temperature) | chances).values()
             numbers = np.column_stack([batch.known_mass, *answers, *[batch.novelty] * details])
             columns = batch.predicted.tolist(), *numbers.T.tolist(), batch.unlike.tolist()
-            write(zip(batch.samples, *columns, batch.unlike_in, strict=True))
+            bounds = (batch.lower.tolist(), batch.upper.tolist()) if task.has_intervals else ()
+            write(zip(batch.samples, *columns, batch.unlike_in, *bounds, strict=True))
             if explain:
                 write_terms(explanations.explained(model._trained, samples, batch.is_answered))
             seen.append(replace(batch, samples=[], decisions=batch.decisions[:, :1].copy()))

@@ -28,6 +28,7 @@ from hilbertian.learning.preparation import Preparation
 from hilbertian.learning.tasks import Regression
 from hilbertian.learning.training import MAIN, Indices, Training
 from hilbertian.model.explanations import as_frame, rows
+from hilbertian.model.intervals import bounds
 from hilbertian.model.unlike import describe_unlike, judge
 from hilbertian.pairwise.strips import thread_count
 from hilbertian.readers.bins.metadata_columns import find_strays
@@ -270,6 +271,10 @@ class HilbertianRegressor(RegressorMixin, RecommendedEstimator):
 
     def predict(self, X: Any) -> NDArray[np.float64]:
         return Regression.predict(self._decisions(X))
+
+    def predict_interval(self, X: Any) -> NDArray[np.float64]:
+        """Return the lower and upper bound of each prediction's 90% interval, as samples × 2."""
+        return bounds(Regression.predict(self._decisions(X)), self._predictor.margin)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

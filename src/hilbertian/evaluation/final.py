@@ -59,7 +59,7 @@ def fit_final_models(
     if not dataset.covariates:
         return {"": model}
     stack, stacked = procedure.with_covariates(selected, folds)
-    both = replace(stack.around(predictor), offsets=stacked.offsets)
+    both = replace(stack.around(predictor), offsets=stacked.offsets, margin=stacked.margin)
     roles = model.roles | {"covariates": list(dataset.covariates)}
     tables = part.target.tables(stacked.held_out, subjects)
     ranges = fit_ranges(both, stacked.held_out, part)

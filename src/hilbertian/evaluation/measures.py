@@ -169,6 +169,11 @@ def _mae(scored: Scored) -> Loss:
     return _mean(scored, abs(scored.predicted - scored.y), np.inf)
 
 
+def _uncovered(scored: Scored) -> Loss:
+    assert scored.margins is not None
+    return _mean(scored, abs(scored.predicted - scored.y) > scored.margins, 1)
+
+
 def _root(split: Scored) -> Floats:
     """Each row's loss is the root's tangent at the mean squared error."""
     squares = (split.predicted - split.y) ** 2
@@ -228,6 +233,7 @@ MEASURES = {
     "r2": Measure("R²", partial(_pooled, _unexplained), higher_is_better=True),
     "mae": Measure("mean absolute error", _mae, has_unit=True),
     "rmse": Measure("root mean squared error", partial(_pooled, _root), has_unit=True),
+    "coverage": Measure("coverage of the 90% interval", _uncovered, higher_is_better=True),
     "mse": Measure("mean squared error", _mse, has_unit=True),
     "c_index": Measure("C-index", _discordance, higher_is_better=True),
     "explained_randomness": Measure(

@@ -30,6 +30,7 @@ from hilbertian.learning.settings import ClassWeight
 from hilbertian.learning.stacking import Stack
 from hilbertian.learning.threshold import Threshold
 from hilbertian.learning.training import ALL, Indices, Training
+from hilbertian.model.intervals import margin_of
 from hilbertian.readers.samples import Samples
 
 
@@ -48,7 +49,7 @@ class Procedure:
         return training_of(self.dataset, self.class_weight)
 
     def select(self, runs: Runs, folds: Indices) -> Selected:
-        return self._with_threshold(select(runs, self.training, folds, self.ensemble), folds)
+        return self._with_answer_rules(select(runs, self.training, folds, self.ensemble), folds)
 
     def with_covariates(self, selected: Selected, folds: Indices) -> tuple[Stack, Selected]:
         return self._stacked(self.dataset.design, self.dataset.covariate_cells, selected, folds)
@@ -95,12 +96,19 @@ class Procedure:
             stack(cells[train], selected.held_out),
         )
         stacked = Selected(selected.ensemble, decision, task.probabilities(decision), held_out)
-        return stack, self._with_threshold(stacked, folds)
+        return stack, self._with_answer_rules(stacked, folds)
 
     def offsets(self, held_out: Any, folds: Indices) -> Any:
         task = self.training.task
         positive, _ = positive_class(task, self.positive) or (1, "")
         return self.threshold.offsets(held_out, task[np.flatnonzero(folds != TEST)], positive)
 
-    def _with_threshold(self, selected: Selected, folds: Indices) -> Selected:
-        return replace(selected, offsets=self.offsets(selected.held_out, folds))
+    def _with_answer_rules(self, selected: Selected, folds: Indices) -> Selected:
+        """Add what the held-out decisions settle: a threshold, or the margin of an interval."""
+        selected = replace(selected, offsets=self.offsets(selected.held_out, folds))
+        task, train, groups = self.training.task, folds != TEST, self.dataset.groups
+        if not task.has_intervals:
+            return selected
+        residuals = task.y[train] - task.predict(selected.held_out)
+        subjects = None if groups is None else np.array(groups)[train]
+        return replace(selected, margin=margin_of(residuals, subjects))

@@ -55,7 +55,11 @@ def assemble(selected: Selected, runs: Runs) -> Predictor:
         temperature = 1.0 if selected.is_calibrated else predictor.temperature
         members.append(replace(as_additive(member), calibration=member.calibration.then(later)))
     return Predictor(
-        tuple(members), tuple(selected.weights.values()), temperature, selected.offsets
+        tuple(members),
+        tuple(selected.weights.values()),
+        temperature,
+        selected.offsets,
+        margin=selected.margin,
     )
 
 

@@ -142,6 +142,7 @@ class Selected:
     held_out: NDArray[np.float64]  # for the training samples, in their order
     offsets: Any = 0.0  # the class is that of the largest decision plus its offset
     is_calibrated: bool = True  # else the one member's temperature gives the probabilities
+    margin: float = math.nan  # half the width of a predicted number's interval
 
     @property
     def weights(self) -> dict[Method, float]:
@@ -303,6 +304,7 @@ class DatasetResults:
         dataset, is_test = self.dataset, self.folds == TEST
         probabilities = [run.probabilities for run in runs if run.probabilities is not None]
         has_probabilities = len(probabilities) == len(runs)
+        margins = [run.margin if isinstance(run, Selected) else math.nan for run in runs]
         cohorts = dataset.cohorts
         return Scored.of(
             self.y,
@@ -310,6 +312,7 @@ class DatasetResults:
             np.concatenate([run.decision for run in runs]),
             probabilities=np.concatenate(probabilities) if has_probabilities else None,
             offsets=np.concatenate([0 * run.decision + run.offsets for run in runs]),
+            margins=np.repeat(margins, is_test.sum(axis=1)) if np.isfinite(margins).all() else None,
             ids=dataset.ids,
             task=type(self.task),
             classes=self.classes.tolist(),

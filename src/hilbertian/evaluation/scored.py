@@ -14,7 +14,7 @@ Floats = NDArray[np.float64]
 Side = tuple[NDArray[np.bool_], Floats]
 """Which rows are of one class, and every row's score for that class."""
 
-_COLUMNS = "sample", "repeat", "y", "decision", "probabilities", "offsets"
+_COLUMNS = "sample", "repeat", "y", "decision", "probabilities", "offsets", "margins"
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +32,7 @@ class Scored:
     offsets: Floats | None = (
         None  # a threshold: the class is that of the largest decision plus these
     )
+    margins: Floats | None = None  # half the width of each predicted number's interval
 
     ids: Sequence[Any] = ()  # of all the data set's samples, tested or not
     task: type[Task] = Classification

@@ -51,6 +51,8 @@ def estimates(scored: Scored) -> dict[str, Estimate]:
     found = {name: estimate(scored, name) for name in names}
     if scored.task.has_classes and scored.decision.shape[1] == 2:
         found |= {name: estimate(scored, name) for name in RATES} | calibration(scored)
+    if scored.margins is not None:
+        found["coverage"] = estimate(scored, "coverage")
     return {name: each for name, each in found.items() if not np.isnan(each.value)}
 
 

@@ -106,4 +106,6 @@ def _guess(table: Scored) -> Scored:
     """Answer every sample with the classes' frequencies, or with the mean."""
     decision = 0 * table.decision + table.target.guess()
     probabilities = decision if table.task.has_classes else None
-    return replace(table, decision=decision, probabilities=probabilities, offsets=None)
+    return replace(
+        table, decision=decision, probabilities=probabilities, offsets=None, margins=None
+    )

@@ -70,6 +70,7 @@ class Predictor:
     temperature: float = 1.0  # probabilities are the softmax of the decisions over this
     offsets: Any = 0.0  # the class is that of the largest decision plus its offset
     preparation: Preparation = field(default_factory=Preparation)
+    margin: float = np.nan  # half the width of a predicted number's interval
 
     def decide(self, views: Views, threads: int = 1, prepared: bool = False) -> NDArray[np.float64]:
         views = views if prepared else self.preparation(views)

@@ -14,6 +14,7 @@ from hilbertian.errors import InputError, listing
 from hilbertian.learning.tasks import TASKS
 from hilbertian.learning.training import MAIN
 from hilbertian.model.inputs import read_input
+from hilbertian.model.intervals import bounds
 from hilbertian.model.trained import Trained, View
 from hilbertian.model.unlike import KNOWN_BINS, Judgement, describe_unlike, judge, judge_for_panel
 from hilbertian.pairwise.strips import thread_count
@@ -40,6 +41,9 @@ class Predictions:
     # Whether the model's measured error does not hold; masked where nothing could be checked
     unlike: np.ma.MaskedArray
     unlike_in: list[str]  # the summaries that lie outside training's range, such as "depth; score"
+    # The 90% interval of a predicted number. It is NaN for other tasks, and for older models.
+    lower: NDArray[np.float64]
+    upper: NDArray[np.float64]
 
     @property
     def is_answered(self) -> NDArray[np.bool_]:
@@ -83,6 +87,13 @@ class Model:
                 f"This is a {self._task.name} model, which has no probabilities. Use predict."
             )
         return np.concatenate([batch.probabilities for batch in self._whole(X, views, metadata)])
+
+    def predict_interval(self, X: Any, *, views: Any = None, metadata: Any = None) -> NDArray:
+        """Return the lower and upper bound of each number's 90% interval, as samples × 2."""
+        if not self._task.has_intervals:
+            raise InputError(f"This is a {self._task.name} model, which has no intervals.")
+        batches = self._whole(X, views, metadata)
+        return np.concatenate([np.column_stack([batch.lower, batch.upper]) for batch in batches])
 
     def predict_batches(
         self, X: Any, *, views: Any = None, metadata: Any = None, n_jobs: int = 1
@@ -204,6 +215,7 @@ class Model:
         predicted = task.predict(decisions + predictor.offsets)
         decisions[has_nothing] = np.nan
         probabilities = task.probabilities(decisions, predictor.temperature)
+        lower, upper = bounds(decisions[:, 0], predictor.margin).T
         return Predictions(
             samples=batch.ids,
             predicted=np.where(has_nothing, task.no_answer, task.named(predicted)),
@@ -214,6 +226,8 @@ class Model:
             novelty=judged.novelty,
             unlike=judged.unlike,
             unlike_in=judged.reasons,
+            lower=lower,
+            upper=upper,
         )
 
 

@@ -130,6 +130,7 @@ def _accuracy(evaluated: Evaluated, validation: Validation) -> WordedAnswer:
     if validation.signal and (guess := validation.estimates[MAJORITY].get(measure)):
         evidence.append(f"Guessing gives {number(guess.value, measure)}.")
     evidence += verdict.rates(validation.table, estimates)
+    evidence += verdict.coverage(estimates)
     evidence += filter(None, [verdict.threshold_value(model)])
     answer = f"{verdict.figure(measure, estimates[measure])}."
     return WordedAnswer("How well does the model predict?", answer, tuple(evidence))

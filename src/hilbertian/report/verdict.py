@@ -143,6 +143,13 @@ def rates(table: Scored, estimates: Mapping[str, Estimate]) -> list[str]:
     return [f"For {named([table.classes[table.positive]])}: {', '.join(figures)}."]
 
 
+def coverage(estimates: Mapping[str, Estimate]) -> list[str]:
+    """Word how often the interval of a predicted number held, as one sentence or none."""
+    if "coverage" not in estimates:
+        return []
+    return [f"Its 90% prediction intervals held {estimates['coverage'].value:.0%} of the labels."]
+
+
 def accuracy(results: DatasetResults, comparison: Comparison) -> WordedAnswer:
     """Word how well the saved model predicts: overall, beside guessing, and by cohort."""
     question, measure = "How well does the model predict?", comparison.measure
@@ -170,6 +177,7 @@ def accuracy(results: DatasetResults, comparison: Comparison) -> WordedAnswer:
         (low, first), (high, last) = by_cohort[0], by_cohort[-1]
         evidence.append(f"Cohorts run from {number(low)} ({first}) to {number(high)} ({last}).")
     evidence += rates(results.table(), comparison.estimates[SELECTED])
+    evidence += coverage(comparison.estimates[SELECTED])
     answer = f"{figure(measure, comparison.headlines[SELECTED])}, on {wording.splits(results)}."
     return WordedAnswer(question, answer, tuple(evidence))
 

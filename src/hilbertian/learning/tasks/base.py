@@ -82,6 +82,7 @@ class Task(ABC):
     # them the label column holds numbers, and the baselines are regressors.
     has_classes: ClassVar[bool] = False
     response_is_label: ClassVar[bool] = True  # if not, baselines fit only a stand-in for it
+    has_intervals: ClassVar[bool] = False  # whether a prediction comes with `lower` and `upper`
     keys: ClassVar[tuple[str, ...]] = ()  # the config keys that suit no other task
     column_keys: ClassVar[tuple[str, ...]] = ()  # the keys that name its columns besides `label`
     most_for_exact: ClassVar[int] = 10_000  # samples; ridge factorises a matrix for each fold

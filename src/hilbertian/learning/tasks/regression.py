@@ -14,6 +14,7 @@ class Regression(Task):
     name = "regression"
     scorings = ("mse",)
     needs_clear_gain = False  # abundances often peak along a gradient, which sums of curves miss
+    has_intervals = True
     measures = TaskMeasures(
         reported=("r2", "mae", "rmse"),
         skill="r2",
