@@ -148,7 +148,10 @@ def test_it_shows_progress(capsys):
         ({"label": "state"}, "Did you mean 'status'"),
         ({"label": "status", "path": "x.csv"}, "first argument"),
         ({"label": "status", "panel": 0}, "at least 1"),
-        ({"label": pd.Series(["case", "control"])}, r"label must be text.*, and is a list\.$"),
+        (
+            {"label": pd.Series(["case", "control"])},
+            "`label` has 2 values, and there are 40 samples",
+        ),
         ({}, "each sample of `counts` is in"),
     ],
 )
