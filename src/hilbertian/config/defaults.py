@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from hilbertian.kinds import KINDS, Kind, Recipe
-from hilbertian.kinds.kind import BOTH
+from hilbertian.kinds.kind import BOTH, DIRECT
 from hilbertian.learning.settings import LAMBDA_FACTORS, PENALTIES, Grid, Learner
 from hilbertian.learning.tasks import TASKS, Task
 from hilbertian.learning.training import MAIN
@@ -108,7 +108,7 @@ def recommended(data: Data, given: Mapping[str, Any]) -> dict[str, Any]:
     # On a hundred noisy labels, a free search costs more than it finds.
     is_steady = (
         data.samples <= _MOST_FOR_FULL_SEARCH
-        and data.task_type.has_classes
+        and (data.task_type.has_classes or data.task_type.has_weak_signal)
         and all(view.traits.has_usual_penalty for view in data.views.values())
         and "grid" not in given
     )
@@ -122,6 +122,9 @@ def recommended(data: Data, given: Mapping[str, Any]) -> dict[str, Any]:
         return Learner(name, solver, **_SMOOTH)
 
     def recipes(kind: Kind) -> tuple[Recipe, ...]:
+        direct = [r._replace(transforms=DIRECT) for r in kind.recipes if "direct" in r.transforms]
+        if direct and kind.prefers_additive and data.task_type.has_weak_signal:
+            return tuple(direct)
         if solver == "features" and kind.approximate_recipes:
             return kind.approximate_recipes
         return kind.recipes

@@ -87,6 +87,7 @@ class Task(ABC):
     column_keys: ClassVar[tuple[str, ...]] = ()  # the keys that name its columns besides `label`
     most_for_exact: ClassVar[int] = 10_000  # samples; ridge factorises a matrix for each fold
     needs_clear_gain: ClassVar[bool] = True  # before an ensemble gives up being additive
+    has_weak_signal: ClassVar[bool] = False  # then only additive methods are worth their cost
     no_answer: ClassVar[Any] = np.nan  # is predicted where a model has nothing to go on
 
     @classmethod
