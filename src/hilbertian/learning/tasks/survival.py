@@ -65,6 +65,7 @@ class Survival(Task):
         "Harrell’s, within each test set.",
     )
     response_is_label = False
+    has_weak_signal = True
     column_keys = ("event",)
 
     @classmethod
