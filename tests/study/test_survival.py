@@ -144,6 +144,24 @@ def test_bad_outcomes_are_refused(column, values, message):
         run_study(counts, metadata=metadata.assign(**{column: values}), **KEYS)
 
 
+def test_outcomes_inside_the_table_are_no_bins_and_a_cohort_may_have_no_event():
+    counts, metadata = patients(90)
+    site = np.where((metadata.OS == 0) & (np.arange(90) < 45), "c", ["a", "b"] * 45)
+    table = counts.join(metadata[["OS.time", "OS"]]).assign(site=site)
+    found = run_study(table, cohort="site", **KEYS, **(QUICK | {"split": {"folds": 3}}))
+    assert list(found.model.bins) == list(counts)
+    assert "C-index 0." in found.verdict
+
+
+def test_documents_predict_a_time():
+    counts, metadata = patients(90)
+    words = np.array(["fever", "cough", "rash", "pain", "nausea", "fatigue", "thirst", "chills"])
+    notes = [" ".join(words.repeat(row // 20)) for row in counts.to_numpy()]
+    table = metadata[["OS.time", "OS"]].assign(note=notes)
+    found = run_study(table, text="note", **KEYS, **QUICK)
+    assert found.estimates.set_index("method").value["selected"] > 0.6
+
+
 def test_the_outcomes_of_test_samples_do_not_change_their_scores():
     counts, metadata = patients(90)
     metadata = metadata[["OS.time", "OS"]].assign(side=["train", "train", "test"] * 30)

@@ -103,6 +103,13 @@ def test_points(unpacked):
     assert "populations that matter" in (folder / "blood/results/report.html").read_text("utf-8")
 
 
+def test_survival(unpacked):
+    printed = follow(blocks("survival.md"), folder := unpacked("survival", "survival"))
+    assert "Adjusted hazard ratio" in printed
+    assert "Kaplan–Meier" in (folder / "glioma/results/report.html").read_text("utf-8")
+    assert pd.read_csv(folder / "predictions.csv")["event_free"].between(0, 1).all()
+
+
 def test_sequences(unpacked):
     follow(blocks("sequences.md"), folder := unpacked("sequences", "sequences"))
     found = pd.read_csv(folder / "predictions.csv", index_col=0)["predicted"]
