@@ -26,6 +26,7 @@ class Change(Task):
     name = "change"
     scorings = ("mse",)
     measures = Regression.measures
+    needs_clear_gain = Regression.needs_clear_gain
     words = replace(Regression.words, subject="changes")
     column_keys = ("before",)
 
