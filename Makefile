@@ -50,6 +50,7 @@ bench-traps: $(READY)
 	$(BIN)/python -m benchmarks.guards
 	$(BIN)/python -m benchmarks.traps $(ONLY)
 	$(BIN)/python -m benchmarks.real_signal
+	$(BIN)/python -m benchmarks.markers
 	$(BIN)/python -m benchmarks.foreign
 
 docs/rulegraph.svg: Snakefile $(wildcard workflow/rules/*.smk) $(READY)

@@ -18,6 +18,7 @@ from joblib import Parallel, delayed
 from hilbertian import InputError, run_study
 
 BINS, SIZES, EFFECT = 80, (40, 60, 120), 1.0
+PLANTED = np.arange(BINS) % 5 == 2
 MOST_FALSE, MOST_FALSE_OVERALL = 0.10, 0.07
 
 # Some sound like a batch, some like the label, and some like nothing.
@@ -242,8 +243,15 @@ def copies(study: Study, strength: int) -> None:
     study.copies = len(study.y) * (1, 2, 3)[strength] // 10
 
 
-def written(kind: str, number: int, effect: float, folder: Path) -> dict[str, Any]:
-    """Write a study, and return its keys. With an `effect`, every fifth bin follows the label."""
+def raised(logs: np.ndarray, shifts: np.ndarray) -> np.ndarray:
+    """Return the abundances, with the planted bins raised by each sample's shift."""
+    return np.exp(logs + np.outer(shifts, PLANTED))
+
+
+def written(
+    kind: str, number: int, effect: float, folder: Path, plant: Callable = raised
+) -> dict[str, Any]:
+    """Write a study, and return its keys. With an `effect`, the planted bins follow the label."""
     random, n = np.random.default_rng([number, bool(effect), *kind.encode()]), SIZES[number % 3]
     study = Study(
         random,
@@ -262,7 +270,7 @@ def written(kind: str, number: int, effect: float, folder: Path) -> dict[str, An
     TRAPS[kind](study, number // 3 % 3)
     is_number = study.keys.get("task") == "regression"
     planted = study.y / study.y.std() / 2 if is_number else study.y
-    abundances = np.exp(study.logs + effect * np.outer(planted, np.arange(BINS) % 5 == 2))
+    abundances = plant(study.logs, effect * planted)
     X = random.multinomial(study.depths.astype(int), abundances / abundances.sum(1, keepdims=True))
     if study.copies:
         X[-study.copies :], study.y[-study.copies :] = X[: study.copies], study.y[: study.copies]

@@ -72,12 +72,17 @@ def test_bins_add_up_to_a_level_wherever_the_lineages_are(where, write, predict,
     keys |= {"metadata": write("m.csv", META), "label": "site"}
     dataset = read_dataset(Source(format, path, level="Genus", **keys))
     assert dataset.counts.toarray().tolist() == BY_GENUS
-    assert shortened(dataset.bins, dataset.lineages) == ["G", "Q", "Unassigned"]
+    assert shortened(dataset.bins, dataset.lineages) == ["G", "unclassified Q", "Unassigned"]
     expected = {"s1": (BY_GENUS[0], 0), "s2": (BY_GENUS[1], 0)}
     assert predict(dataset, path) == predict(dataset, write("bare.tsv", otus(ids))) == expected
     if where not in ("names", "ranks"):
         whole = read_dataset(Source(format, path, **keys))
-        assert shortened(whole.bins, whole.lineages) == ["G x (w)", "G y (x)", "Q (y)", "z"]
+        assert shortened(whole.bins, whole.lineages) == [
+            "G x (w)",
+            "G y (x)",
+            "unclassified Q (y)",
+            "z",
+        ]
 
 
 @pytest.mark.parametrize(
@@ -102,6 +107,13 @@ def test_a_taxonomy_of_other_bins(table, write):
 @given(st.sets(st.lists(st.sampled_from(["k__A", "g__A", "s__a", "g__", "A" * 70])).map(";".join)))
 def test_short_names_are_unique(names):
     assert len(set(shortened(sorted(names)))) == len(names)
+
+
+def test_an_unclassified_bin_is_not_named_as_its_whole_taxon():
+    rest, genus = "k__Bacteria;c__Clostridia;o__;f__;g__", "k__Bacteria;c__Clostridia;g__Blautia"
+    assert shortened([rest]) == ["unclassified Clostridia"]
+    assert shortened([rest, genus]) == ["unclassified Clostridia", "Blautia"]
+    assert shortened(["k__Bacteria;c__Clostridia", "k__Bacteria;c__Bacilli"])[0] == "Clostridia"
 
 
 def test_a_long_name_is_clipped_unless_it_would_then_be_another_bin_s():

@@ -11,6 +11,7 @@ from scipy.sparse import csr_array
 from scipy.special import softmax
 
 from hilbertian.evaluation.keys import MAJORITY, BaselineKey
+from hilbertian.evaluation.markers.search import find_markers
 from hilbertian.evaluation.ranking import select
 from hilbertian.evaluation.results import (
     TEST,
@@ -23,6 +24,7 @@ from hilbertian.evaluation.results import (
     Selected,
     Signal,
 )
+from hilbertian.evaluation.signal.answer import Adjustment
 from hilbertian.readers.metadata import ColumnRole
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.samples import Samples, Skipped
@@ -78,6 +80,15 @@ def _winners(evaluations):
     return [
         select(dict(zip(evaluations, runs, strict=True)), None, None, False) for runs in repeats
     ]
+
+
+def _markers(results):
+    """The real table, for a copy of the data in which the first bin follows the label."""
+    dataset, rows = results.dataset, np.arange(len(results.y))
+    counts = dataset.counts.toarray()
+    counts[:, 0] *= 1 + 3 * (results.task.strata() == 1)
+    adjustment = Adjustment(rows, np.empty((len(rows), 0)), rows)
+    return find_markers(replace(dataset, values=csr_array(counts)), adjustment)
 
 
 def _results(
@@ -142,6 +153,7 @@ def _results(
         signal=Signal("yes", 0.001, 0.001, samples=n, units=n),
         importance=Importance(*(csr_array(each * (figures[0] > 0)) for each in figures)),
     )
+    results = replace(results, markers=_markers(results))
     members = [vars(method) | {"weight": 1.0} for method in results.selected[0].weights]
     return replace(results, **{"members": members} | changes)
 
@@ -190,7 +202,8 @@ def _recommended(name="gut", classes=("cancer", "control"), cohorts=False, **cha
         "ensemble": True,
         "outer_folds": True,
     }
-    return replace(results, **settings | protocol | changes)
+    markers = _markers(replace(results, dataset=dataset))
+    return replace(results, **{"markers": markers} | settings | protocol | changes)
 
 
 @pytest.fixture(scope="session")

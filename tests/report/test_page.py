@@ -321,7 +321,7 @@ def test_one_perfect_method_on_two_classes_with_nothing_to_show(show, make_resul
     nothing = Importance(*[csr_array((2, 30))] * 3)
     insight = Insight(np.zeros((150, 2)), np.full(30, -1))
     page = show(replace(results, insight=insight, importance=nothing))
-    assert "none is offered as a marker" in page.inner_text("main")
+    assert "None stands out from what shuffled labels give" in page.inner_text("main")
     assert page.locator("img[alt^='ROC curve']").count() == 1
     for words in ("No other method was tried", "was no mistake", "No sample in the test set"):
         assert words in page.inner_text("main")

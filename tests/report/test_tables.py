@@ -72,10 +72,13 @@ COLUMNS = {
     "confounders": "dataset,column,association,p_value,measure,within,p_within,finding,"
     "gives_label_in",
     "signal": "dataset,answer,p_value,p_unadjusted,adjusted_for,confounded_by",
+    "markers": "dataset,view,bin,class,effect,ci_low,ci_high,p_value,q_value,prevalence,"
+    "prevalence_other,median,median_other",
     "estimates": "dataset,method,measure,value,ci_low,ci_high",
     "scores": "dataset,repeat,sample,label,class,score,probability",
 }
 OPTIONAL = {
+    "markers-cohorts": "dataset,view,bin,class,cohort,effect,ci_low,ci_high",
     "cohorts": "dataset,cohort,n,measure,value,ci_low,ci_high",
     "importance": "dataset,class,bin,rank,importance,direction,stability",
     "association": "dataset,similarity,metric,representation,r2,p_value,view",

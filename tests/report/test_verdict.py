@@ -53,10 +53,8 @@ def test_the_verdict_leads_with_the_signal_and_the_figure(verdict, quiet, tmp_pa
         f"  How well does the model predict? Error {row.test_error:.3f} (95% interval "
         f"{row.ci_low:.3f} to {row.ci_high:.3f}), on one split. Guessing gives 0.667.",
     ]
-    importance = quiet.importance.importance.toarray()
-    label, column = np.unravel_index(importance.argmax(), importance.shape)
-    amount = "More" if quiet.importance.direction[label, column] > 0 else "Less"
-    assert lines[3].startswith(f"  What are the first markers? {amount} “bin{column}”")
+    assert lines[3].startswith("  What are the first markers? More “bin0”")
+    assert "for “b”" in lines[3]
     assert lines[4:] == [
         "  No column gives a batch, a site or the like, so confounding could not be checked."
     ]

@@ -34,6 +34,7 @@ TYPES = ENCODERS | {
     "evaluation": "hilbertian.evaluation.results:Evaluation",
     "insight": "hilbertian.evaluation.results:Insight",
     "signal": "hilbertian.evaluation.results:Signal",
+    "markers": "hilbertian.evaluation.markers.table:Markers",
     "association": "hilbertian.evaluation.results:Association",
     "combination": "hilbertian.study.steps.statistics:Combination",
     "method": "hilbertian.learning.method:Method",

@@ -132,6 +132,17 @@ class Codebook(Encoder):
         views = {"": shares, "kernel mean": means, "nearest": nearest, "clusters": clusters}
         return {k: csr_array(v, dtype=float) for k, v in (views | {"summaries": summaries}).items()}
 
+    def names(self, channels: Sequence[str]) -> list[str]:
+        """Name each centre, with the channels in which it stands out most."""
+        names = []
+        for number, centre in enumerate(self.centres, 1):
+            marked = [c for c in np.argsort(-abs(centre))[:3] if abs(centre[c]) > 0.5]
+            levels = ", ".join(
+                f"{channels[c]} {'high' if centre[c] > 0 else 'low'}" for c in marked
+            )
+            names.append(f"population {number} ({levels or 'average'})")
+        return names
+
     def _described(self, points: Points) -> tuple[NDArray, ...]:
         from hilbertian.engines.centres import FAR, share_out  # which loads numba
 

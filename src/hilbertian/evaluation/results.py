@@ -14,6 +14,7 @@ from scipy.sparse import csr_array
 from hilbertian.errors import InputError, listing, suggestion
 from hilbertian.evaluation.interpretation.exchange import codes_of
 from hilbertian.evaluation.keys import SELECTED, Key, NamedKey
+from hilbertian.evaluation.markers.table import Markers
 from hilbertian.evaluation.scored import Scored
 from hilbertian.learning.ensemble import Ensemble
 from hilbertian.learning.method import Method
@@ -237,6 +238,7 @@ class DatasetResults:
     importance: Importance | None = None
     lists_importance: bool = False  # in a file of its own
     signal: Signal | None = None
+    markers: Markers | None = None  # of two classes, for the one that is sought
     associations: list[Association] = field(default_factory=list)
     threshold: Threshold = field(default_factory=Threshold)
     not_confounders: tuple[str, ...] = ()

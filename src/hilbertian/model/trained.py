@@ -101,12 +101,4 @@ class Trained:
 
     def populations(self, view: str = MAIN) -> list[str]:
         """Each centre of the codebook, with the channels in which it stands out most."""
-        channels = self.by_view()[view].bins
-        names = []
-        for number, centre in enumerate(self.codebook(view).centres, 1):
-            marked = [c for c in np.argsort(-abs(centre))[:3] if abs(centre[c]) > 0.5]
-            levels = ", ".join(
-                f"{channels[c]} {'high' if centre[c] > 0 else 'low'}" for c in marked
-            )
-            names.append(f"population {number} ({levels or 'average'})")
-        return names
+        return self.codebook(view).names(self.by_view()[view].bins)

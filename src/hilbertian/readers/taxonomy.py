@@ -10,7 +10,7 @@ from hilbertian.readers.source import RANKS
 Lineage = tuple[tuple[int, str], ...]
 """The taxa that are named, from the top: each one's place in `RANKS`, and its name."""
 
-SPECIES, STRAIN = RANKS.index("species"), RANKS.index("strain")
+GENUS, SPECIES, STRAIN = RANKS.index("genus"), RANKS.index("species"), RANKS.index("strain")
 _LETTERS = "dkpcofgst"
 # `g__` (Greengenes, GTDB, MetaPhlAn), `sk__` (MGnify), `D_5__` (SILVA 132) and `g:` (SINTAX).
 _PREFIX = re.compile(r"(?:sk|(?P<letter>[dkpcofgst])|D_(?P<depth>\d+))(?:__|:)", re.IGNORECASE)
@@ -100,7 +100,9 @@ def shortened(bins: Sequence[str], lineages: Sequence[str] | None = None) -> lis
     if lineages is None and not are_lineages(bins):
         uses = Counter(_clipped(name) for name in bins if len(name) >= _LONGEST_NAME)
         return [name if uses[short := _clipped(name)] > 1 else short for name in bins]
-    choices = [_choices(name, text) for name, text in zip(bins, lineages or bins, strict=True)]
+    texts = lineages or bins
+    deepest = max(map(rank_of, texts), default=-1)
+    choices = [_choices(name, text, deepest) for name, text in zip(bins, texts, strict=True)]
     while True:
         names = [options[0] for options in choices]
         uses = Counter(names)
@@ -135,13 +137,20 @@ def _joined(taxa: Iterable[tuple[int, str]]) -> str:
     )
 
 
-def _choices(name: str, text: str) -> list[str]:
-    """From the shortest to the bin's own name, which is unique."""
+def _choices(name: str, text: str, deepest: float) -> list[str]:
+    """List a bin's possible names, from the shortest to its own, which is unique.
+
+    A lineage that ends in unnamed ranks holds only the unclassified part of its last taxon. So
+    does one that stops above the genus and above `deepest`, the lowest rank in its table.
+    """
     lineage = parse_lineage(text)
     if not lineage:
         return [_clipped(name), name]
     taxon = _taxon(lineage)
-    if name not in (text, taxon):
+    has_own_name = name not in (text, taxon)
+    if lineage[-1][0] < int(max(min(rank_of(text), SPECIES), min(deepest, GENUS))):
+        taxon = f"unclassified {taxon}"
+    if has_own_name:
         return [f"{_clipped(taxon)} ({own})" for own in (_clipped(name, 12), name)] + [name]
     within = (f"{taxon} ({above})" for _, above in lineage[-2::-1])
     return [_clipped(taxon), taxon, *within, name]

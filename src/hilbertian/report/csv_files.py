@@ -8,6 +8,7 @@ import numpy as np
 
 from hilbertian.evaluation.comparison import Compared, Comparison
 from hilbertian.evaluation.keys import SELECTED, BaselineKey, Key, NamedKey
+from hilbertian.evaluation.markers.table import Markers
 from hilbertian.evaluation.results import TEST, DatasetResults, Method, Signal
 from hilbertian.evaluation.scored import Scored
 from hilbertian.evaluation.statistics import Estimate
@@ -187,6 +188,28 @@ def _importance(results: DatasetResults, comparison: Comparison) -> Rows:
         yield from results.importance.rows(results.outputs, results.bins)
 
 
+def _marker_names(results: DatasetResults, markers: Markers) -> Rows:
+    outputs = results.outputs
+    return zip(markers.views, markers.bins, (outputs[c] for c in markers.outputs), strict=True)
+
+
+def _markers(results: DatasetResults, comparison: Comparison) -> Rows:
+    if markers := results.markers:
+        tests = markers.effects, markers.p_values, markers.q_values
+        figures = np.column_stack([*tests, markers.prevalences, markers.medians])
+        for names, row in zip(_marker_names(results, markers), figures, strict=True):
+            yield *names, *row.tolist()
+
+
+def _markers_in_cohorts(results: DatasetResults, comparison: Comparison) -> Rows:
+    if markers := results.markers:
+        for names, row in zip(
+            _marker_names(results, markers), markers.cohort_effects, strict=False
+        ):
+            for cohort, effect in zip(markers.cohorts, row.tolist(), strict=True):
+                yield *names, cohort, *effect
+
+
 def _association(results: DatasetResults, comparison: Comparison) -> Rows:
     for test in results.associations:
         yield test.similarity, test.metric, test.representation, test.r2, test.p_value, test.view
@@ -279,6 +302,20 @@ _FILES = (
         "cohort,n,measure,value,ci_low,ci_high",
         _cohorts,
         lambda results: results.dataset.cohorts,
+    ),
+    CsvFile(
+        "markers.csv",
+        "each bin’s effect, with its interval and q-value",
+        "view,bin,class,effect,ci_low,ci_high,p_value,q_value,prevalence,prevalence_other,median,"
+        "median_other",
+        _markers,
+    ),
+    CsvFile(
+        "markers-cohorts.csv",
+        "each bin’s effect in each cohort",
+        "view,bin,class,cohort,effect,ci_low,ci_high",
+        _markers_in_cohorts,
+        lambda results: results.markers and results.markers.cohorts,
     ),
     CsvFile(
         "importance.csv",

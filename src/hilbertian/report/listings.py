@@ -11,6 +11,7 @@ from hilbertian.evaluation.comparison import Comparison, MethodResult
 from hilbertian.evaluation.interpretation.mistakes import confusion
 from hilbertian.evaluation.results import DatasetResults, Method
 from hilbertian.evaluation.scored import Scored
+from hilbertian.learning.training import MAIN
 from hilbertian.readers.metadata import ColumnRole, Role
 from hilbertian.readers.taxonomy import shortened
 
@@ -25,6 +26,47 @@ class Bin:
     importance: float
     direction: int
     stability: float
+
+
+@dataclass(frozen=True)
+class FirstMarker:
+    """One of the markers that the verdict and the figure show."""
+
+    short: str  # the bin's name without its lineage, after that of a further view
+    label: str | None  # the class
+    rises: bool
+    is_share: bool
+    effect: NDArray[np.float64]  # with the ends of its interval
+    quantiles: NDArray[np.float64]  # as in `Markers`
+    cohort_effects: NDArray[np.float64]
+
+
+def first_markers(results: DatasetResults) -> list[FirstMarker]:
+    """List the first markers in both directions, by p-value. Without signal there are none."""
+    markers, views = results.markers, results.dataset.given_views()
+    if markers is None or (results.signal and results.signal.answer != "yes"):
+        return []
+    shorter = {
+        name: dict(zip(view.bins, shortened(view.bins, view.lineages), strict=True))
+        for name, view in views.items()
+        if name in {markers.views[row] for row in markers.first}
+    }
+    listed = []
+    for row, quantiles in zip(markers.first, markers.quantiles, strict=True):
+        view, whole = markers.views[row], markers.bins[row]
+        short = _short(shorter[view].get(whole, whole), whole)
+        listed.append(
+            FirstMarker(
+                short=short if view == MAIN else f"{view}: {short}",
+                label=results.outputs[markers.outputs[row]],
+                rises=bool(markers.effects[row, 0] > results.task.no_effect),
+                is_share=not views[view].plan.signed,
+                effect=markers.effects[row],
+                quantiles=quantiles,
+                cohort_effects=markers.cohort_effects[row, :, 0],
+            )
+        )
+    return listed
 
 
 def ranked(comparison: Comparison) -> list[tuple[Method, MethodResult]]:

@@ -19,6 +19,7 @@ from hilbertian.evaluation.baselines import TREES
 from hilbertian.evaluation.comparison import Compared, Comparison
 from hilbertian.evaluation.interpretation.importance import SHUFFLES
 from hilbertian.evaluation.interpretation.permanova import PERMUTATIONS
+from hilbertian.evaluation.markers.table import DISCOVERY_LEVEL
 from hilbertian.evaluation.measures import CALIBRATION, RATES
 from hilbertian.evaluation.results import DatasetResults
 from hilbertian.evaluation.signal.flips import FLIPS
@@ -107,6 +108,7 @@ def environment() -> jinja2.Environment:
     )
     jinja.globals.update(
         keys=keys,
+        DISCOVERY_LEVEL=DISCOVERY_LEVEL,
         FLIPS=FLIPS,
         PERMUTATIONS=PERMUTATIONS,
         SHUFFLES=SHUFFLES,

@@ -13,6 +13,7 @@ from hilbertian.evaluation.keys import (
     SELECTED,
     WITH_COVARIATES,
 )
+from hilbertian.evaluation.markers.table import DISCOVERY_LEVEL
 from hilbertian.evaluation.results import DatasetResults, Method, Signal
 from hilbertian.evaluation.scored import Scored
 from hilbertian.evaluation.statistics import Estimate
@@ -264,27 +265,22 @@ def _baseline(results: DatasetResults, comparison: Comparison, answer: Answer) -
 
 
 def _markers(results: DatasetResults, comparison: Comparison) -> Iterator[WordedAnswer]:
-    if results.importance is None or comparison.signal is None:
+    if results.markers is None or comparison.signal is None:
         return
     question = "What are the first markers?"
     if comparison.signal.answer != "yes":
         reason = "confounded" if comparison.signal.answer == "confounded" else "not clear"
         yield WordedAnswer(question, f"None, since the signal is {reason}.")
         return
-    top = listings.top_bins(results, _MARKERS)
-    ranked = sorted(
-        ((label, each) for label, bins in top.items() for each in bins),
-        key=lambda pair: -pair[1].importance,
-    )
     by_label: dict[str | None, list[str]] = {}
-    for label, each in ranked[:_MARKERS]:
-        amount = "more" if each.direction > 0 else "less"
-        by_label.setdefault(label, []).append(f"{amount} {named([each.short])}")
+    for each in listings.first_markers(results)[:_MARKERS]:
+        amount = "more" if each.rises else "less"
+        by_label.setdefault(each.label, []).append(f"{amount} {named([each.short])}")
     clauses = [
         f"{series(bins)} for {results.task.words.higher if label is None else named([label])}"
         for label, bins in by_label.items()
     ]
-    text = wording.sentence_case("; ".join(clauses)) or "None stands out from shuffled labels"
+    text = wording.sentence_case("; ".join(clauses)) or f"None reaches q ≤ {DISCOVERY_LEVEL}"
     yield WordedAnswer(question, "", (f"{text}.",))
 
 

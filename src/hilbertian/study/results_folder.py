@@ -29,6 +29,7 @@ TABLES = (
     "roles.csv",
     "estimates.csv",
     "signal.csv",
+    "markers.csv",
     "scores.csv",
     "confounders.csv",
     "table.md",

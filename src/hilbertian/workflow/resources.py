@@ -116,6 +116,8 @@ def memory_mb(step: Step, size: Size) -> int:
         case Signal():
             tested = min(size.samples, _SIGNAL_SAMPLES)
             total += 8 * tested * min(tested, 1000) * (len(step.distances) + 10)
+            total += 120 * size.at_most(tested).entries  # the markers' ranks
+            total += 40 * size.bins * max(size.classes, 10)  # and their tests
         case Association():
             total += 150 * size.at_most(_ASSOCIATION_SAMPLES).samples ** 2
     return INTERPRETER_MB + math.ceil(total / 1e6)
@@ -170,6 +172,7 @@ def seconds(step: Step, size: Size) -> float:
                 products = 3e-10 * block.samples * (block.samples + 1000)
                 row = _row_seconds(distance, similarity, block) + products
                 work += min(size.samples, _SIGNAL_SAMPLES) * row
+            work += 5e-8 * size.at_most(_SIGNAL_SAMPLES).entries * (size.classes + 10)  # markers
         case Association():
             size = size.at_most(_ASSOCIATION_SAMPLES)
             for distance, similarity in step.distances.values():

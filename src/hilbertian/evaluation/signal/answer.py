@@ -1,8 +1,8 @@
 """Whether the samples tell the label, beyond all that the nuisance columns tell of it."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,63 +23,107 @@ from hilbertian.readers.samples import Samples
 _DECISIVE = 12.0
 
 
-def signal_of(
-    dataset: Samples,
-    task: Task,
-    distances: Sequence[Distance],
-    *,
-    scores: Floats | None = None,
-    not_confounders: Collection[str] = (),
-    duplicates: str = "together",
-    finds_subjects: bool = True,
-    seed: int = 0,
-    threads: int = 1,
-) -> Signal:
-    """Test whether other subjects predict each sample's label, under any of `distances`.
+@dataclass(frozen=True)
+class Adjustment:
+    """What the test for signal allows for, so that the tests of markers can do the same."""
+
+    rows: Codes  # the samples that can be tested
+    regressors: Floats  # rows × nuisance terms
+    units: Codes  # the subject of each row, whether it is named or found
+
+
+class SignalTest:
+    """Tests whether other subjects predict each sample's label, under any of `distances`.
 
     No distance may learn from the labels. With `scores`, of a model that never saw these samples,
     those are tested instead, and the distances serve only to find subjects that nothing names.
     """
-    units = units_of(ties_of(dataset.values, dataset.groups, duplicates), len(task.y))
-    blocks = blocks_of(units, task.strata(), seed)
-    tested = np.sort(np.concatenate(blocks))
-    nuisance = dataset.nuisance(not_confounders)
-    terms = choose_terms(
-        {name: variable.take(tested.tolist()) for name, variable in nuisance.items()},
-        [*dataset.roles.get("cohort", ()), *dataset.covariates],
-        task[tested],
-        codes_of(units[tested]),
-    )
 
-    @cache
-    def block(number: int) -> _Block:
-        rows = blocks[number]
-        matrices = _squared_distances(dataset[rows], task[rows], distances, threads)
-        ties = [units[rows]]
-        if matrices and finds_subjects and not _names_subjects(dataset):
+    def __init__(
+        self,
+        dataset: Samples,
+        task: Task,
+        distances: Sequence[Distance],
+        *,
+        scores: Floats | None = None,
+        not_confounders: Collection[str] = (),
+        duplicates: str = "together",
+        finds_subjects: bool = True,
+        seed: int = 0,
+        threads: int = 1,
+    ) -> None:
+        self._dataset, self._task, self._distances, self._scores = dataset, task, distances, scores
+        self._seed, self._threads = seed, threads
+        self._finds_subjects = bool(distances) and finds_subjects and not _names_subjects(dataset)
+        self._units = units_of(ties_of(dataset.values, dataset.groups, duplicates), len(task.y))
+        self._rows_of_blocks = blocks_of(self._units, task.strata(), seed)
+        self._blocks: dict[int, _Block] = {}  # each is made when it is first needed
+        self._tested = tested = np.sort(np.concatenate(self._rows_of_blocks))
+        nuisance = dataset.nuisance(not_confounders)
+        self._terms = choose_terms(
+            {name: variable.take(tested.tolist()) for name, variable in nuisance.items()},
+            [*dataset.roles.get("cohort", ()), *dataset.covariates],
+            task[tested],
+            codes_of(self._units[tested]),
+        )
+
+    def answer(self) -> Signal:
+        label, terms = self._task[self._tested].targets(), self._terms
+
+        def test(adjusted_for: Sequence[Terms]) -> float:
+            return _p_value(self._each_block(), label, adjusted_for)
+
+        adjusted = test(terms)
+        unadjusted = test([]) if terms else adjusted
+        is_confounded = unadjusted <= LEVEL < adjusted
+        return Signal(
+            answer="yes" if adjusted <= LEVEL else "confounded" if is_confounded else "not clearly",
+            p_value=adjusted,
+            p_unadjusted=unadjusted,
+            adjusted_for=_columns_of(terms),
+            confounded_by=_fewest_columns(terms, test) if is_confounded else (),
+            samples=len(self._tested),
+            units=len(np.unique(self._units[self._tested])),
+        )
+
+    def adjustment(self) -> Adjustment:
+        """Return the samples, the terms and the subjects of the adjusted test."""
+        units = codes_of(self._units[self._tested])
+        for number, block in enumerate(self._each_block() if self._finds_subjects else ()):
+            if number == 0 and block.units.max() + 1 == len(np.unique(units[block.rows])):
+                break  # blocks are random draws, so the others are not worth their distances
+            units[block.rows] = units.max() + 1 + block.units
+        is_known = np.ones(len(units), bool)
+        for terms in self._terms:
+            if terms.unknown is not None:
+                is_known &= ~terms.unknown
+        regressors = np.hstack([np.empty((len(units), 0)), *(each.matrix for each in self._terms)])
+        return Adjustment(self._tested[is_known], regressors[is_known], units[is_known])
+
+    def _each_block(self) -> Iterator["_Block"]:
+        for number, rows in enumerate(self._rows_of_blocks):
+            if number not in self._blocks:
+                self._blocks[number] = self._new_block(number, rows)
+            yield self._blocks[number]
+
+    def _new_block(self, number: int, rows: Codes) -> "_Block":
+        task = self._task[rows]
+        matrices = _squared_distances(self._dataset[rows], task, self._distances, self._threads)
+        ties = [self._units[rows]]
+        if self._finds_subjects:
             ties.append(by_likeness(matrices, len(task.classes)))
         subjects = units_of(ties, len(rows))
-        signs = np.random.default_rng([seed, number]).choice([-1, 1], (FLIPS, subjects.max() + 1))
-        ranks = None if scores is None else _ranks(scores[rows])
-        return _Block(tested.searchsorted(rows), subjects, signs.astype(np.int8), matrices, ranks)
+        random = np.random.default_rng([self._seed, number])
+        signs = random.choice([-1, 1], (FLIPS, subjects.max() + 1)).astype(np.int8)
+        ranks = None if self._scores is None else _ranks(self._scores[rows])
+        return _Block(self._tested.searchsorted(rows), subjects, signs, matrices, ranks)
 
-    label = task[tested].targets()
 
-    def test(adjusted_for: Sequence[Terms]) -> float:
-        return _p_value(map(block, range(len(blocks))), label, adjusted_for)
-
-    adjusted = test(terms)
-    unadjusted = test([]) if terms else adjusted
-    is_confounded = unadjusted <= LEVEL < adjusted
-    return Signal(
-        answer="yes" if adjusted <= LEVEL else "confounded" if is_confounded else "not clearly",
-        p_value=adjusted,
-        p_unadjusted=unadjusted,
-        adjusted_for=_columns_of(terms),
-        confounded_by=_fewest_columns(terms, test) if is_confounded else (),
-        samples=len(tested),
-        units=len(np.unique(units[tested])),
-    )
+def signal_of(
+    dataset: Samples, task: Task, distances: Sequence[Distance], **options: Any
+) -> Signal:
+    """Answer "Is there signal?". The arguments are those of `SignalTest`."""
+    return SignalTest(dataset, task, distances, **options).answer()
 
 
 def _names_subjects(dataset: Samples) -> bool:

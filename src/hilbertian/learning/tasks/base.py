@@ -90,6 +90,9 @@ class Task(ABC):
     has_weak_signal: ClassVar[bool] = False  # then only additive methods are worth their cost
     no_answer: ClassVar[Any] = np.nan  # is predicted where a model has nothing to go on
 
+    effect_name: ClassVar[str] = "rank correlation"  # what `marker_effects` gives
+    no_effect: ClassVar[float] = 0.0  # the middle of that effect's range, which ends at 1
+
     @classmethod
     @abstractmethod
     def of(cls, labels: Labels, **columns: Labels) -> Self:
@@ -190,6 +193,22 @@ class Task(ABC):
     def squared_errors(self, calibrated: Doubles) -> Doubles:
         """Return each sample's smooth loss."""
         return (calibrated[:, 0] - self.response()) ** 2
+
+    # Markers
+
+    def marker_targets(self) -> Doubles:
+        """Return what each bin's ranks are regressed on, as samples × outputs."""
+        return self.targets()
+
+    def marker_effects(
+        self, ranks: csr_array, slopes: Doubles, to_correlation: Doubles
+    ) -> tuple[Doubles, Doubles]:
+        """Return each bin's effect, and how far that moves with its slope.
+
+        `ranks` are samples × bins, on a scale of 0 to 1. `slopes` are theirs on one of
+        `marker_targets`, beside the nuisance, and `to_correlation` makes correlations of them.
+        """
+        return slopes * to_correlation, to_correlation
 
     # Answering
 

@@ -46,6 +46,8 @@ class Classification(Task):
     keys = ("classes", "min_class_size", "positive", "class_weight")
     most_for_exact = 20_000  # the SVM needs only the Gram matrix
     no_answer = ""
+    effect_name = "AUC"
+    no_effect = 0.5
 
     @classmethod
     def of(cls, labels: Labels, **columns: Labels) -> Self:
@@ -99,6 +101,15 @@ class Classification(Task):
         """Return each sample's Brier score, which is halved for two classes."""
         squares = (self.probabilities(calibrated) - self._indicators()) ** 2
         return squares.mean(axis=1) if len(self.classes) == 2 else squares.sum(axis=1)
+
+    def marker_targets(self) -> Doubles:
+        return self.outcomes()
+
+    def marker_effects(
+        self, ranks: csr_array, slopes: Doubles, to_correlation: Doubles
+    ) -> tuple[Doubles, Doubles]:
+        """The AUC exceeds a half by the difference in mean rank between a class and the rest."""
+        return self.no_effect + slopes, np.ones(len(slopes))
 
     @staticmethod
     def predict(decisions: Doubles) -> NDArray:

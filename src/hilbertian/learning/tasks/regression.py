@@ -47,6 +47,11 @@ class Regression(Task):
     ) -> float:
         return float(np.average(self.squared_errors(decisions), weights=weights))
 
+    def marker_targets(self) -> Doubles:
+        """Return the label's mid-ranks, so that a marker's effect is Spearman's correlation."""
+        ordered = np.sort(self.y)
+        return (ordered.searchsorted(self.y) + ordered.searchsorted(self.y, "right"))[:, None] / 2
+
     def describe(self) -> str:
         return "a numeric label"
 

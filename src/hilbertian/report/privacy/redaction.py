@@ -105,5 +105,7 @@ def redacted(compared: Compared) -> Compared:
             cohorts=redact(comparison.cohorts),
             confounders=redact(comparison.confounders),
         )
+        if markers := results.markers:
+            results = replace(results, markers=replace(markers, cohorts=redact(markers.cohorts)))
         shown.append((replace(results, dataset=redact.samples(), source=source), comparison))
     return shown

@@ -19,7 +19,8 @@ from hilbertian.evaluation.keys import (
     Key,
     NamedKey,
 )
-from hilbertian.evaluation.results import DatasetResults, Selected, check_classes
+from hilbertian.evaluation.markers.table import Markers
+from hilbertian.evaluation.results import DatasetResults, Selected, check_classes, positive_class
 from hilbertian.installation import PACKAGE
 from hilbertian.learning.distance import Distance
 from hilbertian.learning.method import PANEL, Method
@@ -34,8 +35,11 @@ if TYPE_CHECKING:
     from hilbertian.evaluation.comparison import Comparison
 
 
-class Signal(Step[results.Signal]):
-    """The test of whether there is signal. It needs none of the searches."""
+class Signal(Step[tuple[results.Signal, Markers]]):
+    """The test for signal and those of the markers, which share their terms and subjects.
+
+    It needs none of the searches.
+    """
 
     features: Features
     splits: Splits  # for its preparation
@@ -43,11 +47,12 @@ class Signal(Step[results.Signal]):
     not_confounders: tuple[str, ...]
     seed: int
 
-    def compute(self, store: Store) -> results.Signal:
-        from hilbertian.evaluation.signal.answer import signal_of
+    def compute(self, store: Store) -> tuple[results.Signal, Markers]:
+        from hilbertian.evaluation.markers.search import find_markers
+        from hilbertian.evaluation.signal.answer import SignalTest
 
         dataset = self.splits.prepared(store)
-        return signal_of(
+        test = SignalTest(
             dataset,
             dataset.target,
             [with_structure(*each, store) for each in self.distances],
@@ -57,6 +62,13 @@ class Signal(Step[results.Signal]):
             seed=self.seed,
             threads=store.threads,
         )
+        encoders: Any = store[self.splits].preparation.encoders
+        populations = {
+            name: encoders[name][-1].names(view.bins)
+            for name, view in dataset.given_views().items()
+            if view.plan.declared_kind.is_point_set
+        }
+        return test.answer(), find_markers(dataset, test.adjustment(), populations)
 
 
 class Association(Step[list[results.Association]]):
@@ -192,6 +204,10 @@ class Statistics(Step[tuple[Combination, "Comparison"]]):
         noted = (step for cv in first.values() for step in (cv, cv.similarity) if step)
         notes = [*dataset.notes, *(note for step in noted for note in store.record(step).warnings)]
         insight, top_bins = store[self.insight]
+        signal, markers = store[self.signal]
+        sought = positive_class(dataset.target, self.positive)
+        if sought and sought[0] not in markers.outputs:
+            markers = markers.for_other_class()
         learners = [spec.learner for spec in protocol.methods.values()]
         folds, depths = [], []
         for splits in self.splits:
@@ -219,7 +235,8 @@ class Statistics(Step[tuple[Combination, "Comparison"]]):
             positive=self.positive,
             importance=store[self.importance] if self.importance else top_bins,
             lists_importance=protocol.importance,
-            signal=store[self.signal],
+            signal=signal,
+            markers=markers,
             associations=store[self.association] if self.association else [],
             threshold=protocol.threshold,
             not_confounders=self.not_confounders,
