@@ -15,6 +15,7 @@ from hilbertian.evaluation.markers import search
 from hilbertian.evaluation.markers.columns import column_ranks, prevalences_and_medians
 from hilbertian.evaluation.markers.regression import RankRegression, benjamini_hochberg
 from hilbertian.evaluation.signal.answer import Adjustment
+from hilbertian.learning.survival.concordance import c_index, c_index_by_column
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.samples import Samples
 
@@ -101,6 +102,34 @@ def test_the_effect_for_a_number_is_spearman_s_correlation():
     markers, columns = markers_of(counts, y, task="regression")
     expected = [stats.spearmanr(shares[:, column], y).statistic for column in columns]
     assert markers.effects[:, 0] == pytest.approx(expected)
+
+
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(
+    arrays(float, (8, 3), elements=st.sampled_from([0, 0, -2, -1, 1, 3])),
+    arrays(float, 8, elements=st.integers(0, 4)),
+    arrays(bool, 8),
+)
+def test_the_c_index_of_sparse_columns_is_that_of_each(risks, time, event):
+    expected = [c_index(time, event, column) for column in risks.T]
+    np.testing.assert_allclose(c_index_by_column(time, event, csr_array(risks)), expected)
+
+
+def test_the_effect_for_survival_is_the_c_index_beyond_the_nuisance():
+    random, batch = np.random.default_rng(0), np.arange(300) % 2
+    counts = random.poisson(random.lognormal(3 + np.outer(batch, np.arange(40) == 0), 0.5))
+    shares = counts / counts.sum(axis=1, keepdims=True)
+    time = random.exponential(np.exp(-1.5 * batch) / shares[:, 1])
+    event = random.random(300) < 0.7
+    fields = {"obs": {"dead": [str(int(e)) for e in event]}, "roles": {"label": ["time", "dead"]}}
+    plain, columns = markers_of(counts, time, task="survival", **fields)
+    expected = [c_index(time, event, shares[:, column]) for column in columns]
+    assert plain.effects[:, 0] == pytest.approx(expected, abs=1e-4)
+    assert set(columns[:2]) == {0, 1}
+    adjusted, columns = markers_of(counts, time, 1.0 * batch[:, None], task="survival", **fields)
+    _, low, high = adjusted.effects[columns.argsort()].T
+    assert low[0] < 0.5 < high[0]
+    assert low[1] > 0.5
 
 
 def test_nothing_is_tested_of_a_rare_bin_or_beside_a_column_that_gives_the_label():

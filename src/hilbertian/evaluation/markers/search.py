@@ -146,7 +146,7 @@ def _quantiles(column: csr_array, task: Task, output: int) -> Floats:
     values, strata = column.toarray().ravel(), task.strata()
     sides: tuple[NDArray[np.bool_], ...] = (strata == output, strata != output)
     if not task.has_classes:
-        sides = (strata == strata.max(), strata == strata.min())
+        sides = tuple(strata == stratum for stratum in task.outer_strata())
     parts = (values[side & ~np.isnan(values)] for side in sides)
     return np.array([np.quantile(part if len(part) else [np.nan], QUANTILES) for part in parts])
 

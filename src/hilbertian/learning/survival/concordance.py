@@ -6,9 +6,12 @@ one time are not comparable, and equal risks count a half.
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csc_array, csr_array
 
 Doubles = NDArray[np.float64]
 Ranks = NDArray[np.intp]
+
+_CHUNK = 2**14  # stored values at a time, which stay in the processor's cache
 
 
 def c_index(time: Doubles, event: NDArray[np.bool_], risk: Doubles) -> float:
@@ -27,6 +30,43 @@ def pairs_by_sample(
     counts = np.array(_later_and_lower(backwards, falling, backwards[event], falling[event]))
     counts[:, event] += _later_and_lower(order[event], ranks[event], order, ranks)
     return counts[0], counts[1]
+
+
+def gehan_scores(time: Doubles, event: NDArray[np.bool_]) -> tuple[Doubles, float]:
+    """Return in how many more pairs each sample is the earlier than the later, and all pairs."""
+    order = _order(time, event)
+    outlasted_by = event * (len(order) - np.sort(order).searchsorted(order, "right"))
+    outlasts = np.sort(order[event]).searchsorted(order)
+    return 1.0 * (outlasted_by - outlasts), float(outlasted_by.sum())
+
+
+def c_index_by_column(time: Doubles, event: NDArray[np.bool_], risks: csr_array) -> Doubles:
+    """Return the C-index of each column, in a time that grows with the stored values alone.
+
+    A pair with a zero is decided by the other value's sign, so those pairs need no sorting.
+    """
+    (scores, pairs), order = gehan_scores(time, event), _order(time, event)
+    table = csc_array(risks, copy=True)
+    table.eliminate_zeros()
+    surplus = scores @ table.sign()  # of concordant over discordant pairs
+    step = max(_CHUNK * table.shape[1] // max(table.nnz, 1), 1)
+    for start in range(0, table.shape[1], step):
+        part = table[:, start : start + step]
+        surplus[start : start + step] += _surplus_among_stored(order, event, part)
+        if (part.data < 0).any():  # a pair of opposite signs has been counted twice already
+            surplus[start : start + step] -= 2 * _surplus_among_stored(order, event, part.sign())
+    return 0.5 + surplus / (2 * pairs or np.nan)
+
+
+def _surplus_among_stored(order: Ranks, event: NDArray[np.bool_], table: csc_array) -> Doubles:
+    """Count the concordant less the discordant pairs among each column's stored values."""
+    column = np.repeat(np.arange(table.shape[1]), np.diff(table.indptr))
+    # Each column comes after the last in time and in rank, so no pair of two columns is concordant.
+    order = column * (order.max() + 1) + order[table.indices]
+    ranks, event = _ranks(column * float(table.nnz) + _ranks(table.data)), event[table.indices]
+    concordant, later = _later_and_lower(order[event], ranks[event], order, ranks)
+    pairs = later - (table.nnz - table.indptr[column[event] + 1])
+    return np.bincount(column[event], 2 * concordant - pairs, table.shape[1])
 
 
 def _ranks(values: Doubles) -> Ranks:

@@ -200,6 +200,12 @@ class Task(ABC):
         """Return what each bin's ranks are regressed on, as samples × outputs."""
         return self.targets()
 
+    def outer_strata(self) -> tuple[int, int]:
+        """Return the two of `strata` that have the highest and the lowest mean response."""
+        strata = self.strata()
+        means = np.bincount(strata, self.response()) / np.bincount(strata)
+        return int(means.argmax()), int(means.argmin())
+
     def marker_effects(
         self, ranks: csr_array, slopes: Doubles, to_correlation: Doubles
     ) -> tuple[Doubles, Doubles]:

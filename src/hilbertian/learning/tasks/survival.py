@@ -6,10 +6,11 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from hilbertian.errors import InputError
 from hilbertian.learning.calibration import Calibration
-from hilbertian.learning.survival.concordance import c_index
+from hilbertian.learning.survival.concordance import c_index, c_index_by_column, gehan_scores
 from hilbertian.learning.survival.cox import RiskSets, fit_cox
 from hilbertian.learning.survival.events import parse_events
 from hilbertian.learning.tasks.base import (
@@ -67,6 +68,8 @@ class Survival(Task):
     response_is_label = False
     has_weak_signal = True
     column_keys = ("event",)
+    effect_name = "C-index"
+    no_effect = 0.5
 
     @classmethod
     def of(cls, labels: Labels, **columns: Labels) -> Self:
@@ -199,6 +202,21 @@ class Survival(Task):
         coefficients, influence = fit_cox(strata, _EFFECT_PENALTY)
         by_sample = influence[np.concatenate(parts).argsort(), 0]
         return Effect("hazard ratio", float(coefficients[0]), by_sample)
+
+    def marker_effects(
+        self, ranks: csr_array, slopes: Doubles, to_correlation: Doubles
+    ) -> tuple[Doubles, Doubles]:
+        """Return each bin's C-index, less the part that is owed to the nuisance.
+
+        To first order, the C-index is linear in the ranks, with Gehan's scores as the weights.
+        """
+        scores, pairs = gehan_scores(self.time, self.event)
+        residuals = self.targets()[:, 0]
+        if not (pairs and residuals.any()):
+            return np.full(len(slopes), np.nan), np.full(len(slopes), np.nan)
+        scale, unadjusted = scores @ residuals / pairs, residuals @ ranks / (residuals @ residuals)
+        indices = c_index_by_column(self.time, self.event, ranks)
+        return indices + scale * (slopes - unadjusted), np.full(len(slopes), scale)
 
     def describe(self) -> str:
         return f"a time to an event ({self.event.sum():,} events)"

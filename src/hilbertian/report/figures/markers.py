@@ -34,6 +34,7 @@ def figure(results: DatasetResults) -> Axes | None:
     for axes in panels:
         axes.set(ylim=(len(shown) - 0.5, -0.5), yticks=[])
         axes.tick_params(labelsize=8)
+        axes.spines.left.set_visible(False)
         if 0 < rising < len(shown):
             axes.axhline(rising - 0.5, color=FAINT, lw=1)
     has_many = len(results.outputs) > 2
@@ -73,9 +74,9 @@ def _abundances(axes: Axes, results: DatasetResults, shown: Sequence[FirstMarker
 
 def _sides(results: DatasetResults, shown: Sequence[FirstMarker]) -> list[str]:
     """Name the two sets of samples whose abundances are drawn."""
-    names = results.task.stratum_names()
+    names = results.task.stratum_headings()
     if not results.task.has_classes:
-        return [names[-1], names[0]]
+        return [names[stratum] for stratum in results.task.outer_strata()]
     if len(names) > 2:
         return ["the class", "all others"]
     return sorted(names, key=lambda name: name != shown[0].label)
