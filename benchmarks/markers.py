@@ -124,7 +124,7 @@ def growth() -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--studies", type=int, default=54, help="of each kind")
+    parser.add_argument("--studies", type=int, default=72, help="of each kind")
     is_met = all([simulated(parser.parse_args().studies), colorectal(), growth()])
     print("met" if is_met else "MISSED")
     return int(not is_met)

@@ -86,7 +86,7 @@ def _markers(results):
     """The real table, for a copy of the data in which the first bin follows the label."""
     dataset, rows = results.dataset, np.arange(len(results.y))
     counts = dataset.counts.toarray()
-    counts[:, 0] *= 1 + 3 * (results.task.strata() == 1)
+    counts[:, 0] *= 1 + 3 * (results.task.strata() == (1 if results.task.has_classes else 3))
     adjustment = Adjustment(rows, np.empty((len(rows), 0)), rows)
     return find_markers(replace(dataset, values=csr_array(counts)), adjustment)
 

@@ -260,7 +260,7 @@ def test_photos_get_thumbnails_swatches_and_the_papers_figures(show, make_result
     results = make_results(photos=True, format="corel1000", repeats=3, baselines=["majority"])
     page, comparison = show(results), compare(results)
     assert page.inner_text(".quote") == f"{comparison.selected.value:.3f}"
-    assert page.locator("figure").count() == 6
+    assert page.locator("figure").count() == 7
     mistakes = worst_mistakes(results.table())
     assert page.locator("img[src^='data:image/jpeg']").count() == 0
     assert page.locator(".swatch").count() == 3 * 8
@@ -299,7 +299,7 @@ def test_names_stay_text_and_files_stay_in_their_folder(
     assert page.locator(".verdict h3").first.inner_text() == awkward_names[1]
     shown = page.locator(".bins h4").all_inner_texts()
     assert set(shown) > {escape.printable(name) for name in awkward_names}
-    assert len(list(tmp_path.glob("figures/*"))) == 2 * 6 * 2
+    assert len(list(tmp_path.glob("figures/*"))) == 2 * 7 * 2
     (sample_map,) = tmp_path.glob("figures/1-*-map.svg")
     legend = "".join(ElementTree.parse(sample_map).getroot().itertext())
     assert "_hidden" in legend

@@ -117,7 +117,7 @@ def test_the_c_index_of_sparse_columns_is_that_of_each(risks, time, event):
 
 def test_the_effect_for_survival_is_the_c_index_beyond_the_nuisance():
     random, batch = np.random.default_rng(0), np.arange(300) % 2
-    counts = random.poisson(random.lognormal(3 + np.outer(batch, np.arange(40) == 0), 0.5))
+    counts = random.poisson(random.lognormal(3 + np.outer(batch, np.arange(40) == 0), 0.5)) + 1
     shares = counts / counts.sum(axis=1, keepdims=True)
     time = random.exponential(np.exp(-1.5 * batch) / shares[:, 1])
     event = random.random(300) < 0.7
