@@ -113,7 +113,7 @@ def test_each_task_has_its_own_figures_bins_and_members(mixed, datasets, folder)
     def figures(slug):
         return {path.stem.removeprefix(slug) for path in folder.glob(f"figures/{slug}*")}
 
-    shared = {"errors", "cv", "map", "bins", "depth"}
+    shared = {"errors", "cv", "map", "bins", "depth", "markers"}
     curves = {"roc", "precision-recall", "calibration"}
     assert figures("1-gut-") == shared | curves | {"confusion", "cohorts"}
     assert figures("2-age-") == shared | {"predicted"}
