@@ -101,17 +101,22 @@ def _forest_plot(rows: Sequence[tuple[str, str, Estimate]], comparison: Comparis
 
 def cv_surface(results: DatasetResults, comparison: Comparison) -> Axes:
     """The winner's distance over C × λ, with its direct form as the first column."""
+    forms = (replace(comparison.winner, transform=name) for name in ("direct", "gaussian"))
+    searched = {m.transform: results.evaluations[m] for m in forms if m in results.evaluations}
+    # The two forms may have different grids. A cell that one of them lacks stays empty.
+    penalties = np.unique(np.concatenate([runs[0].penalties for runs in searched.values()]))
     blocks: list[NDArray] = []
     columns: list[str] = []
     chosen = set()
-    for transform in ("direct", "gaussian"):
-        if runs := results.evaluations.get(replace(comparison.winner, transform=transform)):
-            chosen |= {(run.chosen[0], len(columns) + run.chosen[1]) for run in runs}
-            blocks.append(np.mean([run.surface for run in runs], axis=0))
-            factors = runs[0].lambda_factors
-            columns += ["direct"] if transform == "direct" else map(wording.factor, factors)
-    losses, penalties = np.hstack(blocks), results.evaluations[comparison.winner][0].penalties
+    for transform, runs in searched.items():
+        rows, factors = penalties.searchsorted(runs[0].penalties), runs[0].lambda_factors
+        chosen |= {(rows[run.chosen[0]], len(columns) + run.chosen[1]) for run in runs}
+        blocks.append(np.full((len(penalties), len(factors)), np.nan))
+        blocks[-1][rows] = np.mean([run.surface for run in runs], axis=0)
+        columns += ["direct"] if transform == "direct" else map(wording.factor, factors)
+    losses = np.hstack(blocks)
     texts = np.vectorize(wording.number, otypes=[object])(losses, results.scoring)
+    texts[np.isnan(losses)] = ""
 
     width = max(0.4, 0.075 * max(map(len, texts.flat)))
     axes = canvas.new_axes(width * max(len(columns), 2), 0.36 * max(len(penalties), 2))
