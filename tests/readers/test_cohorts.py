@@ -176,3 +176,11 @@ def test_labels_may_be_values():
         pd.testing.assert_frame_equal(run_study(data, label=values, **keys).estimates, expected)
     with pytest.raises(InputError, match="29 values"):
         run_study(table, label=labels.tolist()[1:])
+
+
+def test_a_column_that_one_cohort_fills_does_not_describe_the_label(tmp_path):
+    (a, about_a), (b, about_b) = cohort("a", 0, 40), cohort("b", 1, 320)
+    about_a["week"] = np.arange(40) % 17 + 0.5
+    about_b["disease"] = np.resize(["CD", "UC", "CD", "UC", "HC"], 320)
+    data, _ = two(tmp_path, (a, about_a), (b, about_b), classes=MERGED, group="none")
+    assert "week" in data.nuisance()

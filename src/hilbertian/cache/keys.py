@@ -23,7 +23,7 @@ CACHE_STAGES = (
 # after it are then computed again; files under the old keys stay until they are pruned.
 ALGORITHM_VERSIONS = {
     "fetch": 1,
-    "features": 12,
+    "features": 13,
     "similarity": 3,
     "splits": 3,
     "gram": 2,

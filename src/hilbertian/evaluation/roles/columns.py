@@ -57,10 +57,7 @@ def _decide(dataset: Samples, name: str, labels: np.ndarray) -> tuple[Role, str]
     if _is_identifier(dataset, name, variable):
         return "ignored", "it is another name for each sample or subject"
     may_describe = dataset.target.has_classes and suggested_by(name) != "batch"
-    if may_describe and (reason := why_it_describes(variable, labels)):
-        return "describes the label", reason
-    unmerged = may_describe and dataset.unmerged
-    if unmerged and (reason := why_it_describes(variable, np.array(unmerged))):
+    if may_describe and (reason := _why_it_describes(dataset, variable, labels)):
         return "describes the label", reason
     if variable.values is not None:
         return "nuisance", f"it is a {variable.type}"
@@ -69,6 +66,19 @@ def _decide(dataset: Samples, name: str, labels: np.ndarray) -> tuple[Role, str]
     if _is_one_to_one(variable.text, dataset.labels):
         return "nuisance", "it coincides with the label, as a batch might"
     return "nuisance", f"it has {len(set(variable.text))} levels"
+
+
+def _why_it_describes(dataset: Samples, variable: Variable, labels: np.ndarray) -> str | None:
+    """Judge a column in the tables that fill it, by the classes and by the labels they merge."""
+    rows = np.arange(len(labels))
+    if column := dataset.roles.get("table"):
+        tables = np.array(dataset.obs[column[0]])
+        rows = rows[np.isin(tables, tables[~variable.is_missing])]
+    filled = variable.take(rows.tolist())
+    reason = why_it_describes(filled, labels[rows])
+    if reason is None and dataset.unmerged:
+        return why_it_describes(filled, np.array(dataset.unmerged)[rows])
+    return reason
 
 
 def _is_identifier(dataset: Samples, name: str, variable: Variable) -> bool:
