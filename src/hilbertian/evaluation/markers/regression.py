@@ -46,7 +46,7 @@ class RankRegression:
         squares = total - (self._coefficients**2).sum(axis=0)
         self._squares = np.where(squares > _ROUNDING * total, squares, np.nan)
         # The squares of these sums add up to the sum of squares between units.
-        self._between = self._sums_by_unit(np.bincount(self._units)[self._units] ** -0.5)
+        self._between = self._sums_by_unit(1 / np.sqrt(np.bincount(self._units)[self._units]))
         self._ranks_between = self._between @ ranks
 
     def fit(self, label: Floats) -> Slopes:

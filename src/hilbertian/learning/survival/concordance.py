@@ -66,7 +66,7 @@ def _surplus_among_stored(order: Ranks, event: NDArray[np.bool_], table: csc_arr
     ranks, event = _ranks(column * float(table.nnz) + _ranks(table.data)), event[table.indices]
     concordant, later = _later_and_lower(order[event], ranks[event], order, ranks)
     pairs = later - (table.nnz - table.indptr[column[event] + 1])
-    return np.bincount(column[event], 2 * concordant - pairs, table.shape[1])
+    return np.bincount(column[event], 2 * concordant - pairs, table.shape[1]).astype(np.float64)
 
 
 def _ranks(values: Doubles) -> Ranks:

@@ -1,6 +1,7 @@
 """The figure of the first markers: their abundance, their effect, and that in each cohort."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -14,7 +15,12 @@ from hilbertian.report.listings import FirstMarker
 
 _WIDTH, _ROW_HEIGHT = 2.1, 0.36  # of a panel, in inches
 _PANEL_STEP = 1.12  # in widths of a panel
-_LEGEND = {"loc": "lower left", "bbox_to_anchor": (0, 1), "fontsize": 8, "borderaxespad": 0.2}
+_LEGEND: dict[str, Any] = {
+    "loc": "lower left",
+    "bbox_to_anchor": (0, 1),
+    "fontsize": 8,
+    "borderaxespad": 0.2,
+}
 
 
 def figure(results: DatasetResults) -> Axes | None:
