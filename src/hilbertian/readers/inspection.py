@@ -80,7 +80,8 @@ def inspect_data(
 
 def config_keys(source: Source, spell: Callable[[Path], str]) -> dict[str, Any]:
     """Return the keys that a config needs for this source, with its paths spelt by `spell`."""
-    keys = {k: spell(v) if isinstance(v, Path) else v for k, v in source.given().items()}
+    given = source.given().items()
+    keys: dict[str, Any] = {k: spell(v) if isinstance(v, Path) else v for k, v in given}
     if tables := keys.pop("tables", ()):
         keys["path"] = [spell(table.path) for table in tables]
     if source.has_metadata_for_each:

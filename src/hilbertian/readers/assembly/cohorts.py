@@ -161,7 +161,9 @@ def _all_columns(tables: Tables, metadata: Sequence[Columns | None], source: Sou
     names: list[str] = []
     cells: dict[int, list[str]] = {}
     cohorts = [cohort for cohort, part in tables.items() for _ in part.ids]
-    places, categorical, start, label = [], [], 0, source.label
+    places: list[str] = []
+    categorical: list[str] = []
+    start, label = 0, source.label
     for part, described in zip(tables.values(), metadata, strict=True):
         holders = [holder for holder in (described, part.columns) if holder]
         if label is not None and holders:
