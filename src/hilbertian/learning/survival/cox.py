@@ -19,7 +19,7 @@ class RiskSets:
     def __init__(self, time: Doubles, event: NDArray[np.bool_]) -> None:
         self.event = event
         self.times, self.place = np.unique(time, return_inverse=True)
-        self.events = np.bincount(self.place, event)
+        self.events = np.bincount(self.place, event).astype(np.float64)
         self.at_risk = self.sums(np.ones(len(time)))
 
     def sums(self, values: Doubles) -> Doubles:
@@ -43,7 +43,8 @@ class RiskSets:
     def losses(self, log_hazards: Doubles) -> Doubles:
         """Return each event's loss in log partial likelihood, less that under equal hazards."""
         hazards = _relative(log_hazards)
-        return self.event * np.log((self.sums(hazards) / self.at_risk)[self.place] / hazards)
+        means = (self.sums(hazards) / self.at_risk)[self.place]
+        return np.where(self.event, np.log(means / hazards), 0.0)
 
     def derivatives(self, terms: Doubles, log_hazards: Doubles) -> tuple[Doubles, Doubles]:
         """Return each sample's score residuals, whose sum is the gradient, and the information."""
