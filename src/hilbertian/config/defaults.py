@@ -124,7 +124,7 @@ def recommended(data: Data, given: Mapping[str, Any]) -> dict[str, Any]:
     def recipes(kind: Kind) -> tuple[Recipe, ...]:
         direct = [r._replace(transforms=DIRECT) for r in kind.recipes if "direct" in r.transforms]
         if direct and kind.prefers_additive and data.task_type.has_weak_signal:
-            return tuple(direct)
+            return kind.weak_signal_recipes or tuple(direct)
         if solver == "features" and kind.approximate_recipes:
             return kind.approximate_recipes
         return kind.recipes

@@ -73,6 +73,7 @@ class Kind:
     prefers_hinge_loss: bool = False
     has_usual_penalty: bool = False  # one C suits most small studies of classes
     grid: Mapping[str, tuple[float, ...]] | None = None  # in place of the protocol's
+    weak_signal_recipes: tuple[Recipe, ...] | None = None  # in place of the direct `recipes`
     approximate_recipes: tuple[Recipe, ...] | None = None  # for the solver `features`
 
     def depth_guard(self, depth: str, sample_is_file: bool = False) -> str:

@@ -28,6 +28,12 @@ COUNTS = Kind(
     has_curves=True,
     joined_by=Steps(),
     has_usual_penalty=True,
+    weak_signal_recipes=(
+        Recipe("tv", "quantile", "none", DIRECT),
+        Recipe("euclidean", "quantile", "none", DIRECT),
+        Recipe("aitchison", transforms=DIRECT),
+        Recipe("hellinger", transforms=DIRECT),
+    ),
 )
 
 NUMBERS = Kind(
