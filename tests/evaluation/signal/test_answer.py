@@ -71,6 +71,15 @@ def test_samples_that_lack_the_batch_do_not_pass_its_effect_on():
     assert answers.count("yes") <= stats.binom.ppf(0.99, 20, 0.05)
 
 
+def test_a_cohort_that_never_recorded_the_batch_stays_in_the_test():
+    row = np.arange(120)
+    y, cohorts = row % 2, row // 80
+    is_blank = (cohorts == 1) | (row < 6)
+    kit = np.where(is_blank, "", np.array(["a", "b"])[like(y, np.random.default_rng(0), 0.9)])
+    (terms,) = choose_terms({"kit": Variable(kit.tolist())}, (), study(y).target, row, cohorts)
+    assert np.flatnonzero(terms.unknown).tolist() == list(range(6))
+
+
 def test_it_names_the_fewest_columns_that_account_for_the_difference():
     rng, y = np.random.default_rng(0), np.arange(120) % 2
     kit, diet = like(y, rng, 0.85), like(y, rng, 0.75)

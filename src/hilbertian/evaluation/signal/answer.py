@@ -65,6 +65,7 @@ class SignalTest:
             [*dataset.roles.get("cohort", ()), *dataset.covariates],
             task[tested],
             codes_of(self._units[tested]),
+            codes_of(dataset.cohorts)[tested] if dataset.cohorts else None,
         )
 
     def answer(self) -> Signal:

@@ -126,7 +126,11 @@ class LabelModel:
 
 
 def choose_terms(
-    nuisance: Mapping[str, Variable], always: Collection[str], task: Task, units: Codes
+    nuisance: Mapping[str, Variable],
+    always: Collection[str],
+    task: Task,
+    units: Codes,
+    cohorts: Codes | None = None,
 ) -> list[Terms]:
     """Choose the terms to adjust for: those of `always`, and then the others, strongest first.
 
@@ -155,22 +159,24 @@ def choose_terms(
     categories = [(terms.columns, terms.levels) for terms in chosen if terms.levels is not None]
     for (one, levels), (other, more) in combinations(categories[:_CROSSED], 2):
         consider(Terms((*one, *other), indicators(levels * len(levels) + more)))
-    return list(_with_unknown(chosen, nuisance, task, units))
+    cohorts = np.zeros_like(units) if cohorts is None else cohorts
+    return list(_with_unknown(chosen, nuisance, task, units, cohorts))
 
 
 def _with_unknown(
-    chosen: list[Terms], nuisance: Mapping[str, Variable], task: Task, units: Codes
+    chosen: list[Terms], nuisance: Mapping[str, Variable], task: Task, units: Codes, cohorts: Codes
 ) -> Iterator[Terms]:
     """Mark the samples that lack a value which clearly goes with the label where it is known.
 
-    Among those samples the column would confound as if it had never been recorded.
+    Among those samples the column would confound as if it had never been recorded. A cohort that
+    did not record it at all stays, as it would if it were studied alone.
     """
     left_out = np.zeros(len(units), bool)
     for terms in chosen:
         name, *crossed = terms.columns
-        is_missing = nuisance[name].is_missing
+        known = np.flatnonzero(~nuisance[name].is_missing)
+        is_missing = nuisance[name].is_missing & np.isin(cohorts, cohorts[known])
         if not crossed and is_missing.any() and (left_out | is_missing).mean() <= _MOST_UNKNOWN:
-            known = np.flatnonzero(~is_missing)
             among_known = terms_of(name, nuisance[name].take(known.tolist()), task[known])
             if LabelModel(task[known], codes_of(units[known])).test(among_known)[1] < _LAST_LEVEL:
                 left_out |= is_missing
