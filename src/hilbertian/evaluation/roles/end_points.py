@@ -66,7 +66,7 @@ def _is_in_order_of(values: Floats, time: Floats) -> bool:
     ranks = [np.sort(each[known]).searchsorted(each[known]) for each in (values, time)]
     if min(len(np.unique(each)) for each in ranks) < _FEWEST:
         return False
-    return bool(np.min(np.corrcoef(*ranks)) > _SAME_ORDER)
+    return bool(np.corrcoef(ranks[0], ranks[1])[0, 1] > _SAME_ORDER)
 
 
 def _shares_times(values: Floats, time: Floats) -> bool:
