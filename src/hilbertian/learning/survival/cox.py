@@ -28,7 +28,7 @@ class RiskSets:
 
     def kaplan_meier(self) -> Doubles:
         """Return the share without an event just after each time."""
-        return np.cumprod(1 - self.events / self.at_risk)
+        return np.cumprod(1 - self.events / self.at_risk, dtype=np.float64)
 
     def cumulative_hazard(self, log_hazards: Doubles) -> Doubles:
         """Return Breslow's estimate at each time, for a sample whose log hazard is 0."""
