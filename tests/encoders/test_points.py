@@ -7,7 +7,9 @@ from scipy.spatial.distance import cdist, pdist
 from sklearn.metrics import roc_auc_score
 
 from hilbertian import HilbertianClassifier, HilbertianRegressor, InputError
-from hilbertian.encoders.points import QUANTILES, Codebook, PointSets
+from hilbertian.encoders.outliers import at_most
+from hilbertian.encoders.points import QUANTILES, Codebook, EqualSizes, PointSets
+from hilbertian.learning.tasks import TASKS
 
 
 def cells(samples, shift=0.0, sizes=(150, 150), seed=0):
@@ -74,3 +76,58 @@ def test_labels_that_follow_nothing_or_only_the_number_of_points_score_at_chance
     model = HilbertianClassifier().fit(sets[:60], y[:60])
     assert roc_auc_score(y[60:], model.predict_proba(sets[60:])[:, 1]) < 0.62
     assert model.depth_ or sizes[0] == sizes[1]
+
+
+def large_sets(samples, planted=0, sizes=(100_000, 100_000)):
+    """In class 1, so many points lie eight deviations from the rest."""
+    rng, y = np.random.default_rng(0), np.arange(samples) % 2
+    sets = [rng.standard_normal((sizes[c], 4), np.float32) for c in y]
+    for points, c in zip(sets, y, strict=True):
+        points[: planted * c, :2] += 8 / np.sqrt(2)
+    return sets, y
+
+
+def test_eight_outlying_points_in_100_000_separate_two_classes():
+    sets, y = large_sets(36, planted=8)
+    model = HilbertianClassifier().fit(sets[:20], y[:20])
+    assert model.score(sets[20:], y[20:]) == 1
+
+
+def test_the_weighted_points_of_a_large_set_describe_all_of_it():
+    whole = large_sets(4, planted=8)[0]
+    sets = PointSets.of(whole, 4)
+    book = Codebook().fit(sets)
+    views = {name: view.toarray()[0] for name, view in book.transform(sets[[1]]).items()}
+    z = book.standardised(whole[1])
+    assert sets.totals.tolist() == [100_000] * 4
+    ends = np.quantile(z, QUANTILES, axis=0).T
+    summaries = np.column_stack([z.mean(axis=0), z.std(axis=0), ends]).ravel()
+    np.testing.assert_allclose(views["summaries"], summaries, atol=0.06)
+    is_planted = (book.centres[:, :2] > 4).all(axis=1)
+    assert is_planted.any()
+    nearest = cdist(book.centres[is_planted], z).min(axis=1)
+    np.testing.assert_allclose(views["nearest"][is_planted], nearest, atol=1e-3)
+    assert 1 < views[""][is_planted].sum() * 100_000 <= 8.01
+
+
+def test_a_codebook_of_small_sets_reads_only_the_draw_of_a_large_one():
+    (large,), _ = large_sets(1, sizes=(30_000,))
+    book = Codebook().fit(PointSets.of([large[:500], large[500:1000]], 4))
+    views, expected = (
+        book.transform(PointSets.of([x], 4)) for x in (large, at_most(large, 10_000))
+    )
+    for name, view in views.items():
+        np.testing.assert_array_equal(view.toarray(), expected[name].toarray())
+
+
+def test_large_sets_that_differ_only_in_size_are_cut_until_their_extremes_are_alike():
+    whole, y = large_sets(40, sizes=(12_000, 100_000))
+    sets = PointSets.of(whole, 4)
+    guard = EqualSizes().fit(sets, TASKS["classification"].of(y.astype(str).tolist()))
+    assert guard.transform(sets).totals.tolist() == [12_000] * 40
+
+    def auc_of_extremes(sets):
+        return roc_auc_score(y, [np.ptp(points, axis=0).sum() for points, _ in sets.kept()])
+
+    assert auc_of_extremes(sets) > 0.95
+    assert 0.3 < auc_of_extremes(guard.transform(sets)) < 0.7

@@ -24,6 +24,7 @@ TYPES = ENCODERS | {
     "distance": "hilbertian.learning.distance:Distance",
     "calibration": "hilbertian.learning.calibration:Calibration",
     "point_sets": "hilbertian.encoders.points:PointSets",
+    "selection": "hilbertian.encoders.outliers:Selection",
     "view": "hilbertian.model.trained:View",
     "preparation": "hilbertian.learning.preparation:Preparation",
     "additive_features": "hilbertian.learning.additive.features:Features",

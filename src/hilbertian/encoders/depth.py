@@ -86,7 +86,7 @@ def seeded(content: NDArray) -> np.random.Generator:
 def depths_of(values: Any, sparse: bool | None = None) -> Floats:
     """Each sample's reads or points. Infinite where its values are not counted at all."""
     if not isinstance(values, csr_array):
-        return values.sizes * 1.0
+        return values.totals * 1.0
     return _depths(values, read_sizes(values, is_sparse(values) if sparse is None else sparse))
 
 

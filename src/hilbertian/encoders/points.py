@@ -1,7 +1,8 @@
 """Samples that are sets of points, such as cells, as histograms over a codebook."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 from typing import Any, Self
 
 import numpy as np
@@ -10,12 +11,21 @@ from scipy.sparse import csr_array
 
 from hilbertian.encoders.base import Encoder, Labels
 from hilbertian.encoders.depth import common_depth, differ, seeded
+from hilbertian.encoders.outliers import (
+    MOST_POINTS,
+    Selection,
+    at_most,
+    k_means,
+    rare_centres,
+    select,
+    squared_distances,
+)
 from hilbertian.pairwise.strips import one_blas_thread
 
 Points = NDArray[np.float32]
 
-MOST_POINTS = 10_000
-"""Of one set. A larger one is represented by a random draw of so many."""
+Kept = tuple[NDArray, Selection | None]
+"""The points that are kept of a set, and how they were selected if they are not all."""
 
 CENTRES, CLUSTERS = 256, 50
 QUANTILES = (0, 0.1, 0.25, 0.5, 0.75, 0.9, 1)
@@ -24,18 +34,51 @@ _POOL, _BLOCK, _FEW = 10_000, 512, 100
 
 @dataclass(frozen=True, eq=False)
 class PointSets:
-    """A set for each sample. `sets[rows]` shares the points, so it costs no memory."""
+    """A set for each sample. `sets[rows]` shares the points, so it costs no memory.
+
+    Iterating gives each set, or a uniform draw of a large one. `kept` adds its outlying points.
+    """
 
     points: Points
     starts: NDArray[np.intp]
-    sizes: NDArray[np.intp]
+    sizes: NDArray[np.intp]  # of the draws, each of which is followed by its set's other points
+    selections: Sequence[Selection | None] = ()  # for each set, or empty if none is large
 
     @classmethod
     def of(cls, sets: Sequence[NDArray], channels: int) -> "PointSets":
-        sets = [at_most(each, MOST_POINTS) for each in sets]
-        sizes = np.array([len(each) for each in sets], np.intp)
-        points = np.concatenate([np.empty((0, channels)), *sets], dtype=np.float32)
-        return cls(points, sizes.cumsum() - sizes, sizes)
+        """Gather whole sets, of any size."""
+        return cls.of_kept(((each, None) for each in sets), channels)
+
+    @classmethod
+    def of_kept(cls, sets: Iterable[Kept], channels: int) -> "PointSets":
+        """Gather sets, of which some may have been reduced by `select` already."""
+        parts, sizes, selections = [], [], []
+        for given, known in sets:
+            points, selection = (given, known) if known else select(given)
+            if selection:
+                drawn_first = np.argsort(~selection.is_drawn, kind="stable")
+                points, selection = points[drawn_first], selection[drawn_first]
+            parts.append(points)
+            sizes.append(selection.is_drawn.sum() if selection else len(points))
+            selections.append(selection)
+        lengths = np.array([len(each) for each in parts], np.intp)
+        return cls(
+            np.concatenate([np.empty((0, channels)), *parts], dtype=np.float32),
+            lengths.cumsum() - lengths,
+            np.array(sizes, np.intp),
+            selections if any(selections) else (),
+        )
+
+    def kept(self) -> Iterator[Kept]:
+        """Yield all the points that are kept of each set, with their selection."""
+        for start, size, selection in zip_longest(self.starts, self.sizes, self.selections):
+            length = len(selection.is_drawn) if selection else size
+            yield self.points[start : start + length], selection
+
+    @property
+    def totals(self) -> NDArray[np.intp]:
+        """The number of points that each whole set had."""
+        return np.array([own.total if own else len(points) for points, own in self.kept()], np.intp)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -50,18 +93,12 @@ class PointSets:
         return csr_array(np.array([np.append(x.mean(axis=0), x.std(axis=0)) for x in self], float))
 
     def __getitem__(self, rows: Any) -> "PointSets":
-        return PointSets(self.points, self.starts[rows], self.sizes[rows])
+        numbers = np.arange(len(self.selections))[rows] if self.selections else ()
+        selections = [self.selections[number] for number in numbers]
+        return PointSets(self.points, self.starts[rows], self.sizes[rows], selections)
 
     def __iter__(self) -> Iterator[Points]:
         return (self.points[a : a + n] for a, n in zip(self.starts, self.sizes, strict=True))
-
-
-def at_most(points: NDArray, most: int) -> NDArray:
-    """A draw that is seeded by the points, so the same set always gets the same answer."""
-    if len(points) <= most:
-        return points
-    random = seeded(points[:: len(points) // 100 + 1].astype(np.float32))
-    return points[np.sort(random.choice(len(points), most, replace=False))]
 
 
 class EqualSizes(Encoder):
@@ -76,7 +113,7 @@ class EqualSizes(Encoder):
         return not self.depth
 
     def fit(self, sets: PointSets, labels: Labels) -> Self:
-        fitted = replace(self, depth=common_depth(sets.sizes.astype(float), labels))
+        fitted = replace(self, depth=common_depth(sets.totals.astype(float), labels))
         if not 0 < fitted.depth < _FEW:
             return fitted
         # To cut a small set loses most of it, so not where the sets differ at that size anyway.
@@ -85,7 +122,19 @@ class EqualSizes(Encoder):
     def transform(self, sets: PointSets) -> PointSets:
         if self.is_idle:
             return sets
-        return PointSets.of([at_most(each, self.depth) for each in sets], sets.shape[1])
+        if self.depth <= MOST_POINTS:
+            return PointSets.of([at_most(each, self.depth) for each in sets], sets.shape[1])
+        return PointSets.of_kept((self._cut(*each) for each in sets.kept()), sets.shape[1])
+
+    def _cut(self, points: NDArray, selection: Selection | None) -> Kept:
+        """Keep the draw, and those other points that a draw of `depth` around it would hold."""
+        if selection is None or selection.total <= self.depth:
+            return points, selection
+        is_kept, others = selection.is_drawn.copy(), np.flatnonzero(~selection.is_drawn)
+        drawn = len(points) - len(others)
+        places = seeded(points[others]).choice(selection.total - drawn, len(others), replace=False)
+        is_kept[others] = places < self.depth - drawn
+        return points[is_kept], replace(selection[is_kept], total=self.depth)
 
 
 class Codebook(Encoder):
@@ -95,6 +144,8 @@ class Codebook(Encoder):
     under a Gaussian similarity of points, by Nyström's method on the centres: its Euclidean
     distance is the paper's structural one. `nearest` has each centre's distance to the set, which
     shows a rare population, and `clusters` the plain shares of a few coarse clusters.
+
+    Large sets add rare centres for their outlying points, and `outlying` is `nearest` for those.
     """
 
     learns = True
@@ -106,6 +157,8 @@ class Codebook(Encoder):
     centres: Any = None
     clusters: Any = None
     width: float = 1.0  # of the similarity exp(−d² / width)
+    rare: int = 0  # how many of the centres, the last ones, are for outlying points
+    uses_outliers: bool = False  # if it was fitted on no large set, it reads only a set's draw
 
     def fit(self, sets: PointSets, labels: Any = None) -> Self:
         # Each sample gives the pool as many points as any other, if it has them.
@@ -117,20 +170,39 @@ class Codebook(Encoder):
         spreads[spreads <= 1e-7 * abs(means)] = np.inf
         pool = ((pool - means) / spreads).astype(np.float32)
         with one_blas_thread():
-            centres, clusters = _k_means(pool, CENTRES), _k_means(pool, CLUSTERS)
-        width = float(_squared(centres, centres).mean()) / 2 or 1.0
-        return type(self)(means, spreads, centres, clusters, width)
+            centres, clusters = k_means(pool, CENTRES), k_means(pool, CLUSTERS)
+            width = float(squared_distances(centres, centres).mean()) / 2 or 1.0
+            book = type(self)(means, spreads, centres, clusters, width)
+            outliers = [book.standardised(x[own.is_outlying]) for x, own in sets.kept() if own]
+            if not outliers:
+                return book
+            rare = rare_centres(outliers, centres)
+        return replace(book, centres=np.vstack([centres, rare]), rare=len(rare), uses_outliers=True)
+
+    def standardised(self, points: NDArray) -> Points:
+        """Put points on the scale of the centres."""
+        return ((points - self.means) / self.spreads).clip(-1e6, 1e6).astype(np.float32)
+
+    def weighted(self, sets: PointSets) -> Iterator[tuple[NDArray, NDArray[np.float64]]]:
+        """Yield the points that it reads of each set, and for how many points each one stands."""
+        for draw, (points, selection) in zip(sets, sets.kept(), strict=True):
+            if selection and self.uses_outliers:
+                yield points, selection.weights
+            else:
+                yield draw, np.ones(len(draw))
 
     def transform(self, sets: PointSets) -> dict[str, csr_array]:
         with one_blas_thread():
-            parts = zip(*map(self._described, sets), strict=True)
+            parts = zip(*(self._described(*each) for each in self.weighted(sets)), strict=True)
             shares, means, nearest, clusters, summaries = map(np.array, parts)
             exact = self.centres.astype(float)
-            values, vectors = np.linalg.eigh(np.exp(-_squared(exact, exact) / self.width))
+            values, vectors = np.linalg.eigh(np.exp(-squared_distances(exact, exact) / self.width))
             # The root of the inverse, which unlike the eigenvectors is the same on any machine
             means = means @ (vectors / np.sqrt(values.clip(0) + 1e-4) @ vectors.T)
         views = {"": shares, "kernel mean": means, "nearest": nearest, "clusters": clusters}
-        return {k: csr_array(v, dtype=float) for k, v in (views | {"summaries": summaries}).items()}
+        views["summaries"] = summaries
+        views["outlying"] = nearest[:, -self.rare :] if self.rare else nearest
+        return {name: csr_array(values, dtype=float) for name, values in views.items()}
 
     def names(self, channels: Sequence[str]) -> list[str]:
         """Name each centre, with the channels in which it stands out most."""
@@ -143,39 +215,33 @@ class Codebook(Encoder):
             names.append(f"population {number} ({levels or 'average'})")
         return names
 
-    def _described(self, points: Points) -> tuple[NDArray, ...]:
+    def _described(self, points: NDArray, weights: NDArray[np.float64]) -> tuple[NDArray, ...]:
         from hilbertian.engines.centres import FAR, share_out  # which loads numba
 
-        z = ((points - self.means) / self.spreads).clip(-1e6, 1e6).astype(np.float32)
+        z, total = self.standardised(points), weights.sum()
         shares, means = np.zeros((2, len(self.centres)))
         nearest = np.full(len(shares), FAR)
         doubled, norms = -2 * self.centres.T, (self.centres**2).sum(axis=1)
-        for block in np.split(z, range(_BLOCK, len(z), _BLOCK)):
-            share_out(squared := block @ doubled, (block**2).sum(axis=1), norms, shares, nearest)
+        for start in range(0, len(z), _BLOCK):
+            block, masses = z[start : start + _BLOCK], weights[start : start + _BLOCK]
+            squared = block @ doubled
+            share_out(squared, (block**2).sum(axis=1), norms, masses, shares, nearest)
             squared *= np.float32(-1 / self.width)
-            means += np.ones(len(block), np.float32) @ np.exp(squared, out=squared)
+            means += masses.astype(np.float32) @ np.exp(squared, out=squared)
         scores = z @ self.clusters.T - (self.clusters**2).sum(axis=1) / 2
-        clusters = np.bincount(scores.argmax(axis=1), None, len(self.clusters))
-        (channels := z.T.copy()).sort()
-        ordered = channels[:, np.rint(np.multiply(QUANTILES, len(z) - 1)).astype(int)]
-        summaries = np.column_stack([channels.mean(axis=1), channels.std(axis=1), ordered]).ravel()
-        return shares / len(z), means / len(z), np.sqrt(nearest), clusters / len(z), summaries
+        clusters = np.bincount(scores.argmax(axis=1), weights, len(self.clusters))
+        summaries = _summaries(z, weights).ravel()
+        return shares / total, means / total, np.sqrt(nearest), clusters / total, summaries
 
 
-def _squared(points: NDArray, centres: NDArray) -> NDArray:
-    squared = points @ (-2 * centres.T)
-    squared += (centres**2).sum(axis=1)
-    squared += (points**2).sum(axis=1)[:, None]
-    return np.maximum(squared, 0, out=squared)
-
-
-def _k_means(pool: Points, most: int) -> Points:
-    """Lloyd's steps from random points. A centre of one point would be a training point."""
-    distinct = np.unique(pool, axis=0)
-    centres = np.random.default_rng(0).permutation(distinct)[: min(most, len(pool) // 3 + 1)]
-    for _ in range(10):
-        nearest = _squared(pool, centres).argmin(axis=1)
-        members = csr_array((np.ones(len(pool), np.float32), (nearest, np.arange(len(pool)))))
-        sizes = members.sum(axis=1)
-        centres = (members @ pool)[sizes > 0] / sizes[sizes > 0, None]
-    return centres[sizes[sizes > 0] >= min(2, sizes.max())]
+def _summaries(points: Points, weights: NDArray[np.float64]) -> NDArray:
+    """Return a row for each channel, with its mean, its spread and its quantiles."""
+    channels = points.T.copy()
+    if (weights == 1).all():
+        channels.sort()
+        ordered = channels[:, np.rint(np.multiply(QUANTILES, len(points) - 1)).astype(int)]
+        return np.column_stack([channels.mean(axis=1), channels.std(axis=1), ordered])
+    means = np.average(channels, axis=1, weights=weights)
+    spreads = np.sqrt(np.average((channels - means[:, None]) ** 2, axis=1, weights=weights))
+    ordered = np.quantile(channels, QUANTILES, axis=1, weights=weights, method="inverted_cdf")
+    return np.column_stack([means, spreads, ordered.T])

@@ -18,10 +18,11 @@ def share_out(
     products: Singles,
     point_norms: Singles,
     centre_norms: Singles,
+    masses: NDArray[np.float64],
     shares: NDArray[np.float64],
     nearest: Singles,
 ) -> None:
-    """Turn −2·point·centre into d², and share each point among its few nearest centres.
+    """Turn −2·point·centre into d², and share each point's mass among its few nearest centres.
 
     A centre's share falls by e² from the nearest to the last of them. `nearest` keeps each
     centre's least d².
@@ -49,4 +50,4 @@ def share_out(
             weights[k] = np.exp(-2 * (found - least[0]) / span) if found <= last else 0.0
             total += weights[k]
         for k in range(count):
-            shares[near[k]] += weights[k] / total
+            shares[near[k]] += masses[row] * weights[k] / total

@@ -144,14 +144,14 @@ class RecommendedEstimator(HistogramEstimator):
         return as_frame(found, self._predictor)
 
     def _bins(self) -> Any:
-        if self.kind_ == "points":
+        if KINDS[self.kind_].is_point_set:
             return [f"population {n}" for n in range(1, self._found.importance.shape[1] + 1)]
         return getattr(self, "feature_names_in_", range(self.n_features_in_))
 
     def _counts(self, X: Any, reset: bool) -> Any:
-        if not are_sets(X) and (reset or self.kind_ != "points"):
+        if not are_sets(X) and (reset or not KINDS[self.kind_].is_point_set):
             return super()._counts(X, reset)
-        if not reset and self.kind_ != "points":
+        if not reset and not KINDS[self.kind_].is_point_set:
             raise InputError("X is a list of sets of points, but this was fitted on a table.")
         if reset:
             self._channels = list(getattr(next(iter(X)), "columns", ()))

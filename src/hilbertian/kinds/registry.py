@@ -112,6 +112,13 @@ POINTS = Kind(
     prefers_additive=False,
 )
 
+# Ranks would hide how far a set is from a rare centre, so those distances count as they are.
+LARGE_POINTS = replace(
+    POINTS,
+    name="large points",
+    recipes=(*POINTS.recipes, Recipe("euclidean", "vector", part="outlying")),
+)
+
 DNA = Kind(
     "dna",
     recipes=(
@@ -151,7 +158,8 @@ PROTEIN = replace(
 )
 
 KINDS = {
-    kind.name: kind for kind in (COUNTS, WORDS, PHOTOS, NUMBERS, POINTS, DNA, SHORT_DNA, PROTEIN)
+    kind.name: kind
+    for kind in (COUNTS, WORDS, PHOTOS, NUMBERS, POINTS, LARGE_POINTS, DNA, SHORT_DNA, PROTEIN)
 }
 
 

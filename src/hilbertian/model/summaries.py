@@ -72,9 +72,10 @@ class Summaries:
             scores = np.nan_to_num((table - self.scaling.means) / self.scaling.spreads)
             filled = np.isfinite(table).sum(axis=1)
             return {FILLED: np.sqrt(filled), LEVEL: np.arcsinh(scores).mean(axis=1)}
-        depths = np.log(depths_of(values, self.sparse).clip(1))
         if not isinstance(values, PointSets):
+            depths = np.log(depths_of(values, self.sparse).clip(1))
             return {FILLED: np.sqrt(np.diff(values.indptr)), DEPTH: depths}
+        depths = np.log(values.sizes.clip(1))  # of the draws, so all large sets are alike
         means = np.array([points.mean(axis=0, dtype=float) for points in values])
         levels = zip(self.channels, means.T, strict=True)
         return {DEPTH: depths} | {f"{LEVEL} of {channel}": each for channel, each in levels}

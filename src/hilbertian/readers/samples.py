@@ -15,7 +15,7 @@ from hilbertian.encoders.points import PointSets
 from hilbertian.engines.layout import row_sums, with_values
 from hilbertian.errors import InputError, suggestion
 from hilbertian.kinds import KINDS, Kind
-from hilbertian.kinds.registry import COUNTS, DNA, PROTEIN, SHORT_DNA, WORDS
+from hilbertian.kinds.registry import COUNTS, DNA, LARGE_POINTS, PROTEIN, SHORT_DNA, WORDS
 from hilbertian.learning.tasks import TASKS, Task
 from hilbertian.learning.training import COVARIATES, MAIN, Views
 from hilbertian.readers.metadata import NUISANCE_ROLES, ColumnRole, Metadata, Variable
@@ -134,6 +134,8 @@ class Samples:
                 return SHORT_DNA.name
         if declared is COUNTS and looks_like_words(self.values):
             return WORDS.name
+        if isinstance(self.values, PointSets) and any(self.values.selections):
+            return LARGE_POINTS.name
         return declared.name
 
     @property
@@ -295,7 +297,8 @@ def concatenated(parts: Iterable[Samples]) -> Samples:
     if not held:
         return Samples(csr_array((0, 0)), [], [], ReadPlan("table"))
     if isinstance(held[0].values, PointSets):
-        values: Any = PointSets.of([each for part in held for each in part.values], len(place))
+        sets = (each for part in held for each in part.values.kept())
+        values: Any = PointSets.of_kept(sets, len(place))
     else:
         width = max(len(place), *(part.counts.shape[1] for part in held))
         arrays = ((m.data, m.indices, m.indptr) for m in (part.counts for part in held))

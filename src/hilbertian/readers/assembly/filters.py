@@ -61,7 +61,7 @@ def filtered(samples: Samples, source: Source) -> Samples:
         samples = _in_classes(samples, [str(name) for name in source.classes])
     samples = without_rare_bins(samples, source.min_df).without_empty()
     totals = (
-        samples.values.sizes
+        samples.values.totals
         if samples.plan.declared_kind.is_point_set
         else samples.counts.sum(axis=1)
     )

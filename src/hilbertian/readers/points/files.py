@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hilbertian.encoders.points import MOST_POINTS, at_most
+from hilbertian.encoders.outliers import Selection, drawn_rows, select
 from hilbertian.errors import InputError, listing, suggestion
 from hilbertian.installation import install_command
 from hilbertian.readers.archives import Entry, contents
@@ -41,6 +41,7 @@ class Points:
     aliases: dict[str, str] = field(default_factory=dict)  # a channel, by its detector's name
     cofactor: float | None = None  # of the arcsinh scale that suits it, where it needs one
     axes: Axes = field(default_factory=dict)  # of an embedding
+    selections: dict[str, Selection | None] = field(default_factory=dict)  # of reduced sets, by id
 
 
 def read_points(entry: Entry, source: Source) -> Points:
@@ -75,7 +76,8 @@ def points_of(data: Any, place: str, source: Source) -> Points:
 
 
 def _numbered(X: NDArray) -> Points:
-    return Points([str(column) for column in range(X.shape[1])], {"": at_most(X, MOST_POINTS)})
+    kept, selection = select(X)
+    return Points(list(map(str, range(X.shape[1]))), {"": kept}, selections={"": selection})
 
 
 def points_sheet(place: str, data: bytes, source: Source) -> Sheet:
@@ -101,7 +103,7 @@ def _cytometry(data: bytes) -> Points:
             events = file.as_array()
         if len(events) != file.event_count:
             raise EOFError(f"it has {len(events)} of its {file.event_count} events")
-        events, detectors = at_most(events, MOST_POINTS), [name.strip() for name in file.pnn_labels]
+        drawn, detectors = drawn_rows(events), [name.strip() for name in file.pnn_labels]
         spill = next(filter(None, map(file.text.get, ("spillover", "spill", "$spillover"))), "0")
         count, *cells = (cell.strip() for cell in spill.split(","))
         if size := int(count):
@@ -120,7 +122,10 @@ def _cytometry(data: bytes) -> Points:
     cofactor = 5.0 if is_mass else max(150 * float(np.median(tops)) / 2**18, 5.0)
     aliases = dict(zip(detectors, names, strict=True))
     about = {f"${key.upper()}": {"": file.text.get(key, "").strip()} for key in ("date", "cyt")}
-    return Points(names, {"": events}, about, aliases=aliases, cofactor=cofactor)
+    events, selection = select(events, drawn, np.arcsinh(events / cofactor, dtype=np.float32))
+    return Points(
+        names, {"": events}, about, aliases=aliases, cofactor=cofactor, selections={"": selection}
+    )
 
 
 def _tabled(sheet: Sheet, source: Source) -> Points:
@@ -142,9 +147,12 @@ def _tabled(sheet: Sheet, source: Source) -> Points:
             if any(values.setdefault(name, cell) != cell for name, cell in cells):
                 mixed.append(sheet.names[column])
                 del about[column]
-    sets = {name: at_most(np.concatenate(own), MOST_POINTS) for name, own in parts.items()}
+    sets, selections = {}, {}
+    for name, pieces in parts.items():
+        sets[name], selections[name] = select(np.concatenate(pieces))
     about_names = {sheet.names[column]: values for column, values in about.items()}
-    return Points([sheet.names[column] for column in channels], sets, about_names, mixed)
+    names = [sheet.names[column] for column in channels]
+    return Points(names, sets, about_names, mixed, selections=selections)
 
 
 def open_annotated(entry: Entry) -> Any:
@@ -181,17 +189,19 @@ def _annotated(data: Any, file: str, source: Source) -> Points:
     check_channel_count(len(places), file, remedy)
     if hasattr(X, "to_memory"):  # indexing a sparse matrix on disk fails with recent SciPy
         X = X.to_memory()
-    sets, rows_of = {}, _rows_by_id(ids)
+    sets, selections, rows_of = {}, {}, _rows_by_id(ids)
     for name, rows in rows_of.items():
-        own = X[at_most(rows, MOST_POINTS)][:, places]
-        sets[name] = np.asarray(own.toarray() if hasattr(own, "toarray") else own, np.float32)
+        own = X[rows][:, places]
+        own = np.asarray(own.toarray() if hasattr(own, "toarray") else own, np.float32)
+        sets[name], selections[name] = select(own, drawn_rows(rows))
     for column, cells in obs.items() if source.id is not None else ():
         if (cells.groupby(ids).nunique() > 1).any():
             mixed.append(column)
         else:
             about[column] = {name: cells.iloc[rows[0]] for name, rows in rows_of.items()}
     axes = axes_of(data, X) if source.obsm else {}
-    return Points([channels[place] for place in places], sets, about, mixed, axes=axes)
+    names = [channels[place] for place in places]
+    return Points(names, sets, about, mixed, axes=axes, selections=selections)
 
 
 def _column(obs: Any, column: Column, place: str) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from hilbertian.encoders.points import MOST_POINTS, PointSets
+from hilbertian.encoders.points import PointSets
 from hilbertian.errors import InputError, listing, suggestion
 from hilbertian.progress import counted
 from hilbertian.readers.archives import Entry, files
@@ -212,7 +212,9 @@ def _aligned(
             if folded(name) in PLAIN_TOTALS and len(values) == 1:
                 notes += left_out("rows", [name], "they sum up the others")
             elif is_whole.any() and (file or name):
-                sets[file or name] = values[is_whole].astype(np.float32)
+                selection = points.selections.get(name)
+                whole = values[is_whole].astype(np.float32)
+                sets[file or name] = whole, selection[is_whole] if selection else None
             else:
                 blank = listing(np.array(channels)[~np.isfinite(values).any(axis=0)].tolist())
                 reason = (
@@ -225,10 +227,8 @@ def _aligned(
     about = _about(found[""]) if "" in found else _about_files(found)
     cells = {place: [values[name] for name in sets] for place, values in enumerate(about.values())}
     notes += (f"Left out {dropped:,} points that have a missing value.",) * bool(dropped)
-    if large := sum(len(values) >= MOST_POINTS for values in sets.values()):
-        notes += (f"{large:,} samples are each represented by {MOST_POINTS:,} random points.",)
     return Samples(
-        PointSets.of(list(sets.values()), len(channels)),
+        PointSets.of_kept(sets.values(), len(channels)),
         list(sets),
         channels,
         plan,
