@@ -23,9 +23,9 @@ CACHE_STAGES = (
 # after it are then computed again; files under the old keys stay until they are pruned.
 ALGORITHM_VERSIONS = {
     "fetch": 1,
-    "features": 13,
+    "features": 14,
     "similarity": 3,
-    "splits": 3,
+    "splits": 4,
     "gram": 2,
     "cv": 5,
     "baseline": 2,

@@ -1,0 +1,30 @@
+"""Every reader of points keeps the outlying ones of a large set."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from flowio import create_fcs
+
+from hilbertian.readers.formats import read_unlabelled
+from hilbertian.readers.source import Source
+
+
+@pytest.mark.parametrize("ending", ["fcs", "npy", "csv"])
+def test_a_large_file_keeps_its_size_and_each_outlying_point(tmp_path, ending):
+    rng = np.random.default_rng(0)
+    for name in "ab":
+        points, path = rng.normal(1000, 50, (30_000, 3)), tmp_path / f"{name}.{ending}"
+        points[::3750, 1] += 5000
+        if ending == "fcs":
+            with path.open("wb") as file:
+                create_fcs(file, points.ravel().tolist(), ["CD3", "CD4", "CD8"])
+        elif ending == "npy":
+            np.save(path, points)
+        else:
+            pd.DataFrame(points, columns=["CD3", "CD4", "CD8"]).to_csv(path, index=False)
+    sets = read_unlabelled(Source("points", tmp_path, label="given elsewhere")).values
+    assert sets.totals.tolist() == [30_000] * 2
+    for points, selection in sets.kept():
+        is_planted = points[:, 1] > (points[:, 1].min() + points[:, 1].max()) / 2
+        assert len(points) <= 10_300
+        assert selection.weights[is_planted].tolist() == [1] * 8
