@@ -37,5 +37,4 @@ dependencies:
   - pip
   - pip:
       - dendropy >=5.0 # conda-forge does not have it
-      - flowio >=1.4
       - proclimits >=0.2

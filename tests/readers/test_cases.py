@@ -18,24 +18,6 @@ from hilbertian.errors import InputError
 from hilbertian.readers.formats import read_dataset, read_new
 
 EXPECTED_FAILURES = [
-    # Cytometry
-    "cytof-barcodes",
-    "fcs-24-bit",
-    "fcs-duplicate-detectors",
-    "fcs-empty-value",
-    "fcs-flowjo-comp-prefix",
-    "fcs-macsquant-clocks",
-    "fcs-markers-respelt",
-    "fcs-no-begindata",
-    "fcs-numbered-suffix",
-    "fcs-offsets-disagree",
-    "fcs-several-wells-in-a-file",
-    "fcs-spill-without-values",
-    "fcs-spillover-names-absent",
-    "fcs-time-has-a-pns",
-    "fcs32-no-mode",
-    "flowjo-csv-channel-values",
-    # Others
     "fasta-gisaid-pipes",
     "fasta-spaces-in-names",
     "fastq-illumina-names",

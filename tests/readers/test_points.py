@@ -10,6 +10,7 @@ import pytest
 
 from hilbertian.errors import InputError
 from hilbertian.readers.formats import read_dataset, read_new
+from hilbertian.readers.inspection import inspect_data
 from hilbertian.readers.points.sets import as_sets
 from hilbertian.readers.source import Source
 
@@ -153,3 +154,9 @@ def test_the_limit_of_channels_holds_for_training_in_memory_and_not_for_a_stored
     assert as_sets([np.ones((2, 2001))], 2001).shape[1] == 2001
     with pytest.raises(InputError, match="2,001 channels"):
         as_sets([np.ones((2, 2001))], None)
+
+
+def test_a_table_of_points_without_samples_is_not_called_damaged(write):
+    path = write("cells.csv", pd.DataFrame(SETS[0], columns=NAMES).to_csv(index=False))
+    with pytest.raises(InputError, match="Name the column that says whose point"):
+        inspect_data(path, format="points")

@@ -107,6 +107,9 @@ $defs:
 
     channels: *texts
     obsm: *text
+    compensate: {type: boolean}
+    range: {type: number, minimum: 0}
+    cofactor: {type: number, minimum: 0}
     sample: {type: string, enum: [record, file]}
 
   similarity: &similarity

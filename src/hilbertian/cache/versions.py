@@ -20,7 +20,6 @@ _LIBRARIES = (
     "pot",
     "biom-format",
     "anndata",
-    "flowio",
     "biopython",
     "torch",
     "transformers",

@@ -43,6 +43,7 @@ _HINTS = {
     "bit_depth": "the bits that the photos fill; check it against the camera's",
     "level": "the rank of the bins",
     "sample": "record, or file: an assembly's contigs, or a run's reads",
+    "channels": "check that each is a measurement",
     "obsm": "what stands for each cell",
 }
 

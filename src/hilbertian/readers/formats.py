@@ -235,7 +235,7 @@ def read_unlabelled(source: Source, threads: int = 1) -> Samples:
 
 def _read_unlabelled(source: Source, reading: Reading, trained: ReadPlan | None = None) -> Samples:
     """A test part comes with the plan of the part that is `trained` on."""
-    samples = _tidy(_read_format(source, reading))
+    samples = _tidy(_read_format(source, replace(reading, trained=trained)))
     if samples.plan.kind == "table":
         samples = training_bins(samples, source, trained)
     elif FORMATS[source.format].is_unnamed:

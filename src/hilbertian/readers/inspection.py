@@ -12,7 +12,7 @@ import yaml
 
 from hilbertian.errors import InputError
 from hilbertian.learning.tasks import TASKS
-from hilbertian.readers.archives import files
+from hilbertian.readers.archives import files, is_archive
 from hilbertian.readers.assembly.events import find_event
 from hilbertian.readers.class_folders import (
     has_class_folders,
@@ -145,7 +145,7 @@ def _inspected(source: Source) -> Inspection:
     elif source.format in ("biom", "mtx", "hdf5"):
         samples = FORMATS[source.format].reader.read(source, Reading())
         own, ids = samples.columns, samples.ids
-    elif source.format == "points" and source.id is not None:
+    elif source.format == "points" and (source.id is not None or _is_plain_file(path)):
         samples = read_unlabelled(source)
         own, ids = samples.columns, samples.ids
     elif source.format in ("points", "sequences") and metadata is None and not _has_classes(source):
@@ -176,6 +176,8 @@ def _inspected(source: Source) -> Inspection:
         source = replace(source, holdout=sides[0])
         dataset = read_dataset(source)
     source = replace(source, bit_depth=dataset.plan.bit_depth)
+    if dataset.traits.is_point_set and source.obsm is None:
+        source = replace(source, channels=tuple(dataset.bins))
     return Inspection(_as_read(source, dataset.plan), dataset, labels)
 
 
@@ -186,6 +188,10 @@ def _as_read(source: Source, plan: ReadPlan) -> Source:
         return replace(source, id=plan.id, bin_columns=naming, value=plan.value)
     is_composite = len(naming) > 1 and plan.orientation
     return replace(source, orientation=plan.orientation, bin_columns=naming if is_composite else ())
+
+
+def _is_plain_file(path: Path) -> bool:
+    return path.is_file() and not is_archive(path)
 
 
 def _has_classes(source: Source) -> bool:

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
+from hilbertian.readers.plan import ReadPlan
+
 Input = TypeVar("Input")
 Result = TypeVar("Result")
 
@@ -15,6 +17,7 @@ class Reading:
 
     threads: int = 1
     done: Mapping[str, Any] = field(default_factory=dict)  # each piece's result, by its name
+    trained: ReadPlan | None = None  # for a test part, the plan of the training part
 
 
 @dataclass(frozen=True)

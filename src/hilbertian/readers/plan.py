@@ -63,6 +63,10 @@ class ReadPlan:
     obsm: str | None = None
     axes: Mapping[str, Sequence[float]] = field(default_factory=dict)  # signatures of its axes
     cofactor: float | None = None  # of the arcsinh of FCS values
+    scales_all: bool = True  # whether files that are transformed already get the arcsinh too
+    range: float | None = None  # to which FCS files of other ranges are rescaled, before that
+    compensate: bool | None = True  # None: unless the file says that it is processed already
+    detectors: Mapping[str, str] = field(default_factory=dict)  # of the FCS channels, by name
 
     # Sequences
     letters: str = ""

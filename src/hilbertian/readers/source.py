@@ -115,6 +115,9 @@ class Source:
     # Points
     channels: tuple[str, ...] = ()
     obsm: str | None = None
+    compensate: bool | None = None  # this and the next two are for FCS files
+    range: float | None = None  # 0 leaves each file on its own
+    cofactor: float | None = None  # 0 means no arcsinh
 
     # Sequences
     sample: str | None = None  # record or file

@@ -3,15 +3,15 @@
 import re
 from dataclasses import replace
 from itertools import islice
-from pathlib import PurePosixPath
 from typing import Any
 
 import numpy as np
 
 from hilbertian.errors import InputError
-from hilbertian.readers.archives import Entry, contents, files
+from hilbertian.readers.archives import DAMAGE, Entry, contents, files, streamed
 from hilbertian.readers.class_folders import is_beside_the_data
 from hilbertian.readers.names import folded
+from hilbertian.readers.points.fcs import SIGNATURE
 from hilbertian.readers.points.files import open_annotated, points_sheet
 from hilbertian.readers.source import Source
 from hilbertian.readers.tables.cells import is_numeral
@@ -32,7 +32,7 @@ def as_points(source: Source, insist: bool) -> Source | None:
     listed = [
         e.name for e in islice(files(source.path), 50) if not is_beside_the_data(e.name, source)
     ]
-    if any(PurePosixPath(name.lower()).suffix in (".fcs", ".lmd") for name in listed):
+    if any(_is_fcs(entry) for entry in islice(files(source.path), 50) if entry.name in listed):
         return found
     entries = (entry for entry in files(source.path) if entry.name in listed)
     try:
@@ -53,6 +53,15 @@ def usual_obsm(data: Any) -> str | None:
     return next((key for key in data.obsm if "pca" in key.lower()), None)
 
 
+def _is_fcs(entry: Entry) -> bool:
+    """Return whether a file starts as FCS does, or is named so and may be a damaged one."""
+    try:
+        with streamed(entry) as stream:
+            return bool(SIGNATURE.match(stream.read(7))) or entry.name.lower().endswith(".fcs")
+    except DAMAGE:
+        return False
+
+
 def _is_one_set(entry: Entry, source: Source) -> bool:
     """Rows of measurements, where a table of one sample's counts has a name in each row."""
     if entry.name.lower().endswith((".npy", ".h5ad")):
@@ -65,9 +74,13 @@ def _is_one_set(entry: Entry, source: Source) -> bool:
     has_names = any(len(set(sheet.head[c])) == len(sheet.head[c]) for c in sheet.worded)
     is_counts = value_column(sheet.names) is not None or (has_names and len(measured) < 5)
     is_fractional = sum(any("." in cell or "," in cell for cell in sheet.head[c]) for c in measured)
+    # Whole numbers are measurements if no column could name a bin: all but a clock repeat values.
+    repeats = all(len(set(sheet.head[c])) < len(sheet.head[c]) for c in measured[:1])
+    has_grid = 0 not in measured and folded(sheet.names[0]) != "time"
+    is_digitised = len(measured) > 2 and repeats and not (sheet.worded or has_grid)
     return (
         len(sheet.head[0]) > 1
-        and is_fractional >= 2
+        and (is_fractional >= 2 or is_digitised)
         and not is_counts
         and not (has_names and is_fractional < 5)
     )

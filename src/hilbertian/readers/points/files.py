@@ -1,11 +1,10 @@
 """One file of points: FCS, NumPy, AnnData or a table."""
 
-import re
-import struct
 import warnings
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from io import BytesIO
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -20,6 +19,7 @@ from hilbertian.readers.memory.objects import (
     is_anndata,
     is_frame,
 )
+from hilbertian.readers.points import cytometry, fcs
 from hilbertian.readers.points.axes import Axes, axes_of
 from hilbertian.readers.points.sets import check_channel_count
 from hilbertian.readers.source import Column, Source
@@ -28,7 +28,6 @@ from hilbertian.readers.tables.columns import matches, position, roles
 from hilbertian.readers.tables.numerals import read_numbers
 from hilbertian.readers.tables.sheets import Sheet, frame_sheet, read_sheet
 
-_MASS_CHANNEL = re.compile(r"\(?[A-Z][a-z]?\d{2,3}\)?D[id]")
 _ROWS = 20_000  # of a table, at a time
 
 
@@ -42,6 +41,12 @@ class Points:
     cofactor: float | None = None  # of the arcsinh scale that suits it, where it needs one
     axes: Axes = field(default_factory=dict)  # of an embedding
     selections: dict[str, Selection | None] = field(default_factory=dict)  # of reduced sets, by id
+    # Only of an FCS file
+    detectors: dict[str, str] = field(default_factory=dict)  # by channel
+    no_markers: list[str] = field(default_factory=list)  # clocks, barcodes and beads
+    range: float | None = None  # the top of its instrument's scale
+    is_transformed: bool = False
+    done: list[str] = field(default_factory=list)  # in words that follow "the file was"
 
 
 def read_points(entry: Entry, source: Source) -> Points:
@@ -50,8 +55,8 @@ def read_points(entry: Entry, source: Source) -> Points:
         return _annotated(open_annotated(entry), entry.name, source)
     if not (data := contents(entry)).strip():
         raise InputError("the file is empty")
-    if data.startswith(b"FCS") or entry.name.lower().endswith((".fcs", ".lmd")):
-        return _cytometry(data)
+    if fcs.SIGNATURE.match(data) or entry.name.lower().endswith((".fcs", ".lmd")):
+        return _cytometry(data, source)
     if data.startswith(b"\x93NUMPY"):
         with opened(BytesIO(data), entry.name, "numpy.save") as arrays:
             if (X := arrays["X"]).ndim != 2 or X.dtype.kind not in "buif":
@@ -92,39 +97,33 @@ def points_sheet(place: str, data: bytes, source: Source) -> Sheet:
     return sheet
 
 
-def _cytometry(data: bytes) -> Points:
-    """Compensated by the file's own spillover matrix."""
-    from flowio import FlowData
-    from flowio.exceptions import FlowIOException
-
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            file = FlowData(BytesIO(data), ignore_offset_error=True, nextdata_offset=0)
-            events = file.as_array()
-        if len(events) != file.event_count:
-            raise EOFError(f"it has {len(events)} of its {file.event_count} events")
-        drawn, detectors = drawn_rows(events), [name.strip() for name in file.pnn_labels]
-        spill = next(filter(None, map(file.text.get, ("spillover", "spill", "$spillover"))), "0")
-        count, *cells = (cell.strip() for cell in spill.split(","))
-        if size := int(count):
-            places = [detectors.index(n) if n in detectors else int(n) - 1 for n in cells[:size]]
-            matrix = np.array(cells[size:], float).reshape(size, size)
-            events[:, places] = np.linalg.solve(matrix.T, events[:, places].T).T
-    except (FlowIOException, ValueError, LookupError, EOFError, OSError, struct.error) as error:
-        raise InputError(f"it is cut off, damaged or no FCS file ({error})") from error
-    markers = [marker.strip() for marker in file.pns_labels]
-    names = [
-        m if m and markers.count(m) == 1 else d for m, d in zip(markers, detectors, strict=True)
-    ]
-    # The field's: 5 for mass cytometry, and 150 on a scale up to 2¹⁸
-    tops = [10 ** c["pne"][0] if c["pne"][0] else c["pnr"] for c in file.channels.values()]
-    is_mass = any(map(_MASS_CHANNEL.fullmatch, detectors))
-    cofactor = 5.0 if is_mass else max(150 * float(np.median(tops)) / 2**18, 5.0)
-    aliases = dict(zip(detectors, names, strict=True))
-    about = {f"${key.upper()}": {"": file.text.get(key, "").strip()} for key in ("date", "cyt")}
-    events, selection = select(events, drawn, np.arcsinh(events / cofactor, dtype=np.float32))
+def _cytometry(data: bytes, source: Source) -> Points:
+    """Return an FCS file's compensated events, which are still on a linear scale."""
+    keywords, events = fcs.read_fcs(data)
+    detectors, markers = (fcs.of_each_channel(keywords, letter) for letter in "NS")
+    names = cytometry.channel_names(detectors, markers)
+    no_markers = list(compress(names, cytometry.are_no_markers(events, detectors, markers)))
+    drawn = drawn_rows(events)
+    done = [cytometry.compensate(events, keywords, source.compensate)]
+    if keywords.get("NEXTDATA", "").strip("0"):
+        done.append("read without the data sets after the first: export each as a file to use them")
+    cofactor, top = cytometry.usual_scale(events, keywords)
+    is_transformed = cytometry.is_transformed(keywords)
+    scaled = events if is_transformed else np.arcsinh(events / cofactor, dtype=np.float32)
+    events, selection = select(events, drawn, scaled)
+    about = {f"${key}": {"": keywords.get(key, "")} for key in ("DATE", "CYT")}
     return Points(
-        names, {"": events}, about, aliases=aliases, cofactor=cofactor, selections={"": selection}
+        names,
+        {"": events},
+        about,
+        aliases=dict(zip(detectors, names, strict=True)),
+        cofactor=cofactor,
+        selections={"": selection},
+        detectors=dict(zip(names, detectors, strict=True)),
+        no_markers=no_markers,
+        range=top,
+        is_transformed=is_transformed,
+        done=list(filter(None, done)),
     )
 
 

@@ -25,6 +25,7 @@ from hilbertian.readers.memory.objects import (
 from hilbertian.readers.names import folded
 from hilbertian.readers.pieces import Pieces, Reading
 from hilbertian.readers.plan import ReadPlan
+from hilbertian.readers.points import cytometry
 from hilbertian.readers.points.axes import check_same_axes
 from hilbertian.readers.points.files import Points, points_of, read_points
 from hilbertian.readers.points.sets import are_sets, check_channel_count
@@ -49,7 +50,7 @@ def read(source: Source, reading: Reading) -> Samples:
         own = replace(source, id=None)
         return read_class_folders(source, lambda found: _of_files(found, own, plan, [], reading))
     (points,) = pieces(source, reading.threads).results(reading.done)
-    return _of_many_samples(_scaled(points, points.cofactor), source)
+    return _of_many_samples(points, source)
 
 
 def read_object(source: Source, reading: Reading) -> Samples:
@@ -86,7 +87,13 @@ def new_object(plan: ReadPlan, bins: list[str], data: Any) -> Samples:
 
 def _plan(source: Source) -> ReadPlan:
     dialect = {key: getattr(source, key) for key in ("header", "delimiter", "quote", "encoding")}
-    return ReadPlan("points", obsm=source.obsm, other_files=source.metadata_names(), **dialect)
+    return ReadPlan(
+        "points",
+        compensate=source.compensate,
+        obsm=source.obsm,
+        other_files=source.metadata_names(),
+        **dialect,
+    )
 
 
 def _of_many_samples(points: Points, source: Source) -> Samples:
@@ -118,6 +125,7 @@ def pieces(source: Source, threads: int) -> Pieces:
 def read_new(plan: ReadPlan, bins: list[str], path: Path, threads: int) -> Iterator[Samples]:
     dialect = {key: getattr(plan, key) for key in ("header", "delimiter", "quote", "encoding")}
     source = Source("points", path, channels=tuple(bins), obsm=plan.obsm, **dialect)
+    source = replace(source, compensate=plan.compensate)
     for entry in _data_files(path, source):
         if entry.name.rpartition("/")[2] not in plan.other_files:
             yield _new_file(entry, source, plan, bins)
@@ -127,7 +135,7 @@ def _new_file(entry: Entry, source: Source, plan: ReadPlan, bins: list[str]) -> 
     if plan.id is not None:
         try:
             keys = replace(source, id=plan.id, covariates=tuple(plan.not_bins))
-            points = _scaled(read_points(entry, keys), plan.cofactor)
+            points = read_points(entry, keys)
             if "" not in points.sets or len(points.sets) > 1:
                 return _aligned({"": points}, source, plan, bins, [])
         except InputError as error:
@@ -170,16 +178,19 @@ def _of_files(
         if isinstance(result, Skipped):
             skipped.append(result)
         else:
-            plan = replace(plan, cofactor=plan.cofactor or result[1].cofactor)
-            found[result[0]] = _scaled(result[1], plan.cofactor)
-    return _aligned(found, source, replace(plan, one_per_file=True), bins, skipped)
-
-
-def _scaled(points: Points, cofactor: float | None) -> Points:
-    """Cytometry on an arcsinh scale, which is the same for all the files."""
-    if points.cofactor is None:
-        return points
-    return replace(points, sets={"": np.arcsinh(points.sets[""] / (cofactor or points.cofactor))})
+            found[result[0]] = result[1]
+    if trained := reading.trained:
+        keys = ("cofactor", "range", "scales_all", "detectors")
+        plan = replace(plan, **{key: getattr(trained, key) for key in keys})
+    elif not bins:
+        plan = cytometry.with_scale(plan, list(found.values()), source)
+    found, plan = cytometry.with_markers_alike(found, plan)
+    for file, points in found.items():
+        found[file] = cytometry.scaled(points, plan)
+    samples = _aligned(found, source, replace(plan, one_per_file=True), bins, skipped)
+    detectors = {name: plan.detectors[name] for name in samples.bins if name in plan.detectors}
+    notes = cytometry.what_was_done(list(found.values()), plan)
+    return samples.with_plan(detectors=detectors).with_notes(*notes)
 
 
 def _aligned(
@@ -241,7 +252,11 @@ def _aligned(
 def _about_files(found: dict[str, Points]) -> dict[str, dict[str, str]]:
     """Return what each sample's own file says of it, such as an FCS file's date and instrument."""
     names = dict.fromkeys(n for each in found.values() for n in each.about if each.about[n].get(""))
-    return {n: {f: each.about.get(n, {}).get("", "") for f, each in found.items()} for n in names}
+    about = {n: {f: each.about.get(n, {}).get("", "") for f, each in found.items()} for n in names}
+    scales = {file: cytometry.stated_scale(points) for file, points in found.items()}
+    if len(set(scales.values()) - {""}) > 1:
+        about["$PnR"] = scales
+    return about
 
 
 def _about(points: Points) -> dict[str, dict[str, str]]:
@@ -266,11 +281,17 @@ def _channels(found: list[Points], source: Source) -> tuple[list[str], tuple[str
             raise InputError(
                 f"`channels` names {name!r}, which no file has. {suggestion(name, known.values())}"
             )
-        return [known.get(folded(name), name) for name in source.channels], ()
+        listed = set(map(folded, source.channels))
+        listed |= {folded(n) for p in found for d, n in p.aliases.items() if folded(d) in listed}
+        unlisted = [spelt[name] for name in uses if name not in listed]
+        notes = left_out("channels", unlisted, "`channels` does not list them")
+        return [known.get(folded(name), name) for name in source.channels], notes
     is_mass = "event length" in uses
     others = [
         n for n in uses if _NO_MEASUREMENT.fullmatch(n) and (is_mass or n not in _OF_MASS_ONLY)
     ]
+    marked = Counter(folded(name) for points in found for name in _no_markers(points))
+    others += [name for name in uses if name not in others and 2 * marked[name] > uses[name]]
     # Counted before the columns' values are looked at, which takes long if there are very many.
     common = {name for name in uses if 2 * uses[name] > len(found)}.difference(others)
     check_channel_count(len(common), source.path, "Name those to use as `channels`.")
@@ -293,6 +314,13 @@ def _channels(found: list[Points], source: Source) -> tuple[list[str], tuple[str
         ),
         *left_out("channels", [spelt[name] for name in rare], "most files lack them"),
     )
+
+
+def _no_markers(points: Points) -> set[str]:
+    """Return the channels of an FCS file that their values or their detectors show to be none."""
+    detectors = points.detectors.items()
+    named = [name for name, detector in detectors if folded(detector) == "time"]
+    return {points.aliases.get(name, name) for name in (*named, *points.no_markers)}
 
 
 def _columns(found: list[Points], name: str) -> Iterator[np.ndarray]:
