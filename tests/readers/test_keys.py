@@ -12,9 +12,9 @@ from hilbertian.readers.registry import FORMATS
 from hilbertian.readers.source import Source, check_keys
 
 EVERYWHERE = "format path metadata classes min_class_size min_total task views joins in_memory"
-EVERYWHERE += " duplicates finds_subjects finds_cohort"
+EVERYWHERE += " duplicates finds_subjects finds_cohort finds_events merged tables"
 ROLES, WORDS = (
-    "label group holdout where cohort covariates",
+    "label group holdout where cohort covariates event",
     "min_df stop_words token_pattern embedding",
 )
 LAYOUT = "header delimiter quote encoding"
@@ -32,7 +32,7 @@ ALONE = {
     "table": f"test_path {ROLES} {LAYOUT} id text orientation ignore_columns taxonomy level"
     " layout bin_columns value values embedding min_df",
     "builtin": "name space bins texture embedding",
-    "points": f"test_path {ROLES} {LAYOUT} id channels obsm",
+    "points": f"test_path {ROLES} {LAYOUT} id channels obsm compensate range cofactor",
     "sequences": "test_path holdout sample",
 }
 

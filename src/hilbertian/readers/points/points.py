@@ -25,7 +25,7 @@ from hilbertian.readers.memory.objects import (
 from hilbertian.readers.names import folded
 from hilbertian.readers.pieces import Pieces, Reading
 from hilbertian.readers.plan import ReadPlan
-from hilbertian.readers.points import cytometry
+from hilbertian.readers.points import harmonising
 from hilbertian.readers.points.axes import check_same_axes
 from hilbertian.readers.points.files import Points, points_of, read_points
 from hilbertian.readers.points.sets import are_sets, check_channel_count
@@ -183,13 +183,13 @@ def _of_files(
         keys = ("cofactor", "range", "scales_all", "detectors")
         plan = replace(plan, **{key: getattr(trained, key) for key in keys})
     elif not bins:
-        plan = cytometry.with_scale(plan, list(found.values()), source)
-    found, plan = cytometry.with_markers_alike(found, plan)
+        plan = harmonising.with_scale(plan, list(found.values()), source)
+    found, plan = harmonising.with_markers_alike(found, plan)
     for file, points in found.items():
-        found[file] = cytometry.scaled(points, plan)
+        found[file] = harmonising.scaled(points, plan)
     samples = _aligned(found, source, replace(plan, one_per_file=True), bins, skipped)
     detectors = {name: plan.detectors[name] for name in samples.bins if name in plan.detectors}
-    notes = cytometry.what_was_done(list(found.values()), plan)
+    notes = harmonising.what_was_done(list(found.values()), plan)
     return samples.with_plan(detectors=detectors).with_notes(*notes)
 
 
@@ -253,7 +253,7 @@ def _about_files(found: dict[str, Points]) -> dict[str, dict[str, str]]:
     """Return what each sample's own file says of it, such as an FCS file's date and instrument."""
     names = dict.fromkeys(n for each in found.values() for n in each.about if each.about[n].get(""))
     about = {n: {f: each.about.get(n, {}).get("", "") for f, each in found.items()} for n in names}
-    scales = {file: cytometry.stated_scale(points) for file, points in found.items()}
+    scales = {file: harmonising.stated_scale(points) for file, points in found.items()}
     if len(set(scales.values()) - {""}) > 1:
         about["$PnR"] = scales
     return about
