@@ -11,7 +11,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-import hilbertian
 from hilbertian.errors import InputError
 from hilbertian.readers.formats import read_dataset, read_new
 from hilbertian.readers.plan import ReadPlan
@@ -209,11 +208,7 @@ def test_init_finds_fcs_by_its_content_and_lists_the_channels(write, tmp_path, i
     assert (source.format, source.channels) == ("points", tuple(DETECTORS))
 
 
-def test_a_saved_model_repeats_the_scale_that_the_keys_gave(write, tmp_path):
-    for n in range(12):
-        write(f"data/{'ab'[n % 2]}/{n}.fcs", fcs(CELLS * (1 + n % 2) + n, SPILL=SPILL))
-    keys = {"compensate": False, "range": 1024, "cofactor": 3}
-    hilbertian.run_study(tmp_path / "data", baselines=["majority"], **keys).save(tmp_path / "out")
-    plan = hilbertian.load_model(tmp_path / "out/models/data.h5").plan
-    (new,) = read_new(plan, DETECTORS, tmp_path / "data/a/0.fcs")
+def test_new_files_get_the_scale_that_the_keys_gave(study, tmp_path):
+    dataset = study(fcs(SPILL=SPILL), compensate=False, range=1024, cofactor=3)
+    (new, _) = read_new(dataset.plan, dataset.bins, tmp_path / "data")
     np.testing.assert_allclose(new.values.points, np.arcsinh(CELLS / 256 / 3), rtol=1e-6)
