@@ -17,26 +17,6 @@ from hilbertian.config.settings import parse_config
 from hilbertian.errors import InputError
 from hilbertian.readers.formats import read_dataset, read_new
 
-EXPECTED_FAILURES = [
-    "fasta-gisaid-pipes",
-    "fasta-spaces-in-names",
-    "fastq-illumina-names",
-    "fastq-index-reads",
-    "fastq-one-damaged-mate",
-    "h5ad-counts-in-raw",
-    "h5ad-gzipped",
-    "h5ad-no-x",
-    "h5ad-old-layout",
-    "h5ad-unknown-element-in-uns",
-    "hf-classlabel-minus-one",
-    "hf-csv-minus-one",
-    "hf-jsonl-parts",
-    "hf-sharded-parquet",
-    "jsonl-meta-overrides",
-    "nanopore-barcodes-metadata",
-    "tenx-folder-per-sample",
-]
-
 
 def cases():
     data = os.environ.get("HILBERTIAN_DATA")
@@ -44,9 +24,8 @@ def cases():
     if not files:
         reason = "needs the folder `inputs` beside the one that HILBERTIAN_DATA names"
         yield pytest.param(None, marks=pytest.mark.skip(reason=reason))
-    for folder in (file.parent for file in files):
-        mark = pytest.mark.xfail(folder.name in EXPECTED_FAILURES, reason="misread", strict=True)
-        yield pytest.param(folder, id=folder.name, marks=mark)
+    for file in files:
+        yield pytest.param(file.parent, id=file.parent.name)
 
 
 @pytest.mark.parametrize("folder", list(cases()))

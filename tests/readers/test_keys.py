@@ -28,12 +28,12 @@ ALONE = {
     "svmlight": "test_path layout",
     "biom": f"test_path {ROLES} layout taxonomy level min_df",
     "hdf5": f"test_path {ROLES} layout taxonomy level values min_df",
-    "mtx": "test_path layout taxonomy level min_df",
+    "mtx": "test_path holdout layout taxonomy level min_df",
     "table": f"test_path {ROLES} {LAYOUT} id text orientation ignore_columns taxonomy level"
     " layout bin_columns value values embedding min_df",
     "builtin": "name space bins texture embedding",
     "points": f"test_path {ROLES} {LAYOUT} id channels obsm compensate range cofactor",
-    "sequences": "test_path holdout sample",
+    "sequences": "test_path holdout sample id_pattern",
 }
 
 

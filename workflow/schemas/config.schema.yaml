@@ -111,6 +111,7 @@ $defs:
     range: {type: number, minimum: 0}
     cofactor: {type: number, minimum: 0}
     sample: {type: string, enum: [record, file]}
+    id_pattern: *text
 
   similarity: &similarity
     type: object

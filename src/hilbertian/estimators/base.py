@@ -108,7 +108,7 @@ def as_table(X: Any) -> Any:
 
     from hilbertian.readers.matrices.hdf5 import of_anndata
 
-    samples = of_anndata("X", X)
+    samples = of_anndata("X", X, reads_raw=False)
     return DataFrame.sparse.from_spmatrix(samples.counts, samples.ids, samples.bins)
 
 

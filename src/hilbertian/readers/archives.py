@@ -4,6 +4,7 @@ import bz2
 import gzip
 import lzma
 import os
+import re
 import tarfile
 import unicodedata
 import zipfile
@@ -11,7 +12,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO
@@ -25,7 +26,12 @@ MAX_UNPACKED_BYTES = 100 * 2**30
 MAX_MEMBER_BYTES = 2 * 2**30
 
 _ARCHIVES = (".zip", ".tar", ".tgz", ".tbz2", ".txz", "tar.gz", "tar.bz2", "tar.xz")
-_COMPRESSED: dict[str, Callable] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_COMPRESSED: dict[bytes, Callable] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh\d(1AY&SY|\x17rE8P\x90)": bz2.open,
+    rb"\xfd7zXZ\x00": lzma.open,
+}
+_SIGNATURE_BYTES = 10
 _CLUTTER = {"__macosx", "thumbs.db", "desktop.ini", "@eadir", "icon\r"}
 # zipfile raises RuntimeError for a password or an unknown method of compression.
 DAMAGE = (
@@ -77,13 +83,12 @@ def files(path: Path) -> Iterator[Entry]:
 
 
 def contents(entry: Entry) -> bytes:
-    """The bytes of a file that the job cannot do without, decompressed if its name says so."""
+    """The bytes of a file that the job cannot do without, decompressed if it is compressed."""
     try:
         data = entry.read()
     except OSError as error:
         raise InputError(f"Cannot read {entry.name}: {error.strerror}.") from error
-    opener = _COMPRESSED.get(Path(entry.name).suffix.lower())
-    if opener is None:
+    if (opener := _opener(data)) is None:
         return data
     with _damage_reported(entry.name), opener(BytesIO(data)) as stream:
         # Measured before it is kept, so that a refusal takes no memory.
@@ -94,10 +99,17 @@ def contents(entry: Entry) -> bytes:
 
 def streamed(entry: Entry) -> BinaryIO:
     """The same as a stream, which raises one of `DAMAGE` where the file is damaged."""
-    opener = _COMPRESSED.get(Path(entry.name).suffix.lower())
     if entry.path:
+        with entry.path.open("rb") as file:
+            opener = _opener(file.read(_SIGNATURE_BYTES))
         return (opener or open)(entry.path, "rb")
-    return opener(BytesIO(entry.read())) if opener else BytesIO(entry.read())
+    opener = _opener(data := entry.read())
+    return opener(BytesIO(data)) if opener else BytesIO(data)
+
+
+def _opener(data: bytes) -> Callable | None:
+    """Return what decompresses a file that starts with these bytes, whatever its name."""
+    return next((opener for start, opener in _COMPRESSED.items() if re.match(start, data)), None)
 
 
 def single_file(path: Path) -> tuple[str, bytes]:
@@ -214,6 +226,7 @@ def _unzip(path: Path) -> Iterator[Entry]:
 
 
 def _untar(path: Path) -> Iterator[Entry]:
+    @lru_cache(maxsize=1)  # to read a member again would unpack the archive from its start
     def read(member: tarfile.TarInfo) -> bytes:
         try:
             with _damage_reported(path):

@@ -23,6 +23,8 @@ _SIDE = re.compile(
     r"(?:[ _-]?(?:set|data|images|20\d\d))?",
     re.IGNORECASE,
 )
+_EXTENSION = re.compile(r"(?i)\.\w+(\.(gz|bz2|xz))?$")
+_SHARD = re.compile(r"[-_.]\d+-of-\d+.*|^part-\d{5}.*")  # as Hugging Face and Spark number them
 # Where a tool writes several tables for each sample, the one with the counts: Salmon's, kallisto's,
 # STAR's and RSEM's.
 _MAIN_TABLE = re.compile(
@@ -153,11 +155,27 @@ def class_files(source: Source, folders: set[str] | None = None) -> Iterator[Ent
             folders.add(entry.name + "/")
 
 
+def table_parts(path: Path, source: Source) -> dict[str, str]:
+    """Return the side of each file, if the files are one table or its parts and shards."""
+    names = [entry.name for entry in table_files(path, source)]
+    return {names[0]: "train"} if len(names) == 1 else split_files(names)
+
+
 def split_files(names: Collection[str]) -> dict[str, str]:
-    """The side of each file, if they are named as train.csv and test.csv are."""
-    stems = {name: re.sub(r"(\.\w{2,4}){1,2}$", "", name.rpartition("/")[2]) for name in names}
-    sides = _sides(set(stems.values()))
-    return {name: sides[stem] for name, stem in stems.items()} if len(sides) == len(names) else {}
+    """Return the side of each file, if they are named as train.csv and test.csv, or as shards."""
+    parts, shards = {}, {}
+    for name in names:
+        *folders, file = name.split("/")
+        stem = _EXTENSION.sub("", file)
+        shard = _SHARD.search(stem)
+        shards[name] = shard[0] if shard else ""
+        parts[name] = stem.removesuffix(shards[name]) or "".join(folders[-1:])
+    if len({(parts[name], shards[name]) for name in names}) < len(names):
+        return {}
+    if all(shards.values()) and len(set(parts.values())) == 1:
+        return dict.fromkeys(names, "train")
+    sides = _sides(set(parts.values()))
+    return {name: sides[part] for name, part in parts.items()} if sides else {}
 
 
 def with_split(samples: Samples, sides: list[str], source: Source) -> Samples:
@@ -168,7 +186,8 @@ def with_split(samples: Samples, sides: list[str], source: Source) -> Samples:
     note = (
         "The data come split. `holdout: split` keeps their test part; without it they are pooled."
     )
-    return replace(samples, columns=own).with_notes(*([note] if source.holdout is None else []))
+    samples = replace(samples, columns=own)
+    return samples.with_notes(note) if source.holdout is None and "test" in sides else samples
 
 
 def _class_folder(name: str, sides: Collection[str]) -> str:

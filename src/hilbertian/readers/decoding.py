@@ -2,6 +2,12 @@
 
 from hilbertian.errors import InputError
 
+# How PDF, Word (new and old), RTF and the commonest pictures and archives begin.
+_NOT_TEXT = (
+    *(b"%PDF-", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"{\\rtf"),
+    *(b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"\x1f\x8b"),
+)
+
 
 def decode(
     data: bytes, encoding: str | None = None, *, is_html: bool = False, code_page: str = "cp1252"
@@ -26,6 +32,12 @@ def undecodable(place: str, error: UnicodeDecodeError) -> InputError:
     )
 
 
-def is_binary(text: str) -> bool:
+def is_binary(data: bytes, encoding: str | None = None) -> bool:
     """Real text holds a stray NUL now and then; binary files are full of them."""
-    return text.count("\0") > max(8, len(text) / 500)
+    from bs4.dammit import EncodingDetector
+
+    if data.startswith(_NOT_TEXT):
+        return True
+    encoding = encoding or EncodingDetector.strip_byte_order_mark(data[:4])[1]
+    nuls = data.decode(encoding, "replace").count("\0") if encoding else data.count(0)
+    return nuls > max(8, len(data) / 500)

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import replace
-from itertools import islice, pairwise
+from itertools import islice
 from pathlib import Path, PurePosixPath
 from random import Random
 
@@ -13,8 +13,8 @@ from hilbertian.readers.class_folders import (
     comes_split,
     has_tools_tables,
     is_beside_the_data,
-    split_files,
     table_files,
+    table_parts,
 )
 from hilbertian.readers.decoding import decode, is_binary
 from hilbertian.readers.images import photos
@@ -35,8 +35,6 @@ from hilbertian.readers.text.texts import TABLE_SUFFIXES
 
 _SVMLIGHT_LINE = re.compile(rb"^[-+\d.,e]+[ \t]+(qid:\d+[ \t]+)?\d+:[-+\d.]", re.MULTILINE)
 _MOST_NUMBERS = 8  # columns of them, in one sample's file
-_KMER = re.compile(rb">(\d+)\r?\n([ACGT]{1,64})\r?\n")
-_DUMP_NAME = re.compile(r"(?i)\.(fa|fna|fasta|dump|txt|jf)(\.\w+)?$|^[^.]*$")
 _WORD = re.compile(r"\W*[^\W\d_]+(['’.-][^\W\d_]+)*\W*")
 _SETTING = re.compile(r"""\s*(##|[\w .$-]{1,40}=|"[^"]+"\s*:|</?\w[^>]*>\s*$)""")
 _DOCUMENTS = {".html", ".htm", ".xhtml", ".pdf", ".doc", ".docx", ".rtf", ".odt"}
@@ -76,7 +74,6 @@ def find_format(source: Source) -> str:
     assert path is not None
     listed = [entry.name for entry in islice(files(path), 2000)]
     names = [name for name in listed if name == path.name or not is_beside_the_data(name, source)]
-    _check_no_kmer_dump(path, names)
     if len(names) != 1:
         return _format_of_many(source, names)
     name, data = next((e.name, contents(e)) for e in files(path) if e.name == names[0])
@@ -135,9 +132,9 @@ def _format_of_many(source: Source, names: list[str]) -> str:
         return "table"
     if 3 * sum(suffix in photos.SUFFIXES for suffix in suffixes) >= len(names):
         return "images"
-    if len(names) <= 20 and mtx.is_mtx(path):
+    if mtx.is_mtx(path):
         return "mtx"
-    if split_files(names):
+    if table_parts(path, source):
         return "table"
     return _tables_or_prose(source, path, names)
 
@@ -183,12 +180,15 @@ def _is_prose(entry: Entry) -> bool:
     if suffix in _DOCUMENTS | _NEVER_PROSE:
         return suffix in _DOCUMENTS
     try:
-        text = decode(entry.read())[:10_000]
+        data = entry.read()
     except OSError:
         return False
+    if is_binary(data):
+        return False
+    text = decode(data)[:10_000]
     if re.search(r"(?i)<(html|body|p)\b", text):
         return True
-    if is_binary(text) or _are_settings(text):
+    if _are_settings(text):
         return False
     # Other scripts may have no spaces, and marks within their words.
     words = [
@@ -203,20 +203,6 @@ def _is_prose(entry: Entry) -> bool:
 def _are_settings(text: str) -> bool:
     lines = [line for line in text.splitlines() if line.strip()]
     return 2 * sum(bool(_SETTING.match(line)) for line in lines) > len(lines)
-
-
-def _check_no_kmer_dump(path: Path, names: list[str]) -> None:
-    """Jellyfish writes a k-mer's count where FASTA has a name. Numbered reads count up."""
-    if not names or not _DUMP_NAME.search(name := names[0]):
-        return
-    start = next(contents(entry) for entry in files(path) if entry.name == name)[:10_000]
-    counts, kmers = zip(*_KMER.findall(start) or [(b"", b"")], strict=True)
-    are_counts = any(int(b) - int(a) != 1 for a, b in pairwise(counts))
-    if _KMER.match(start) and are_counts and len(set(map(len, kmers))) == 1:
-        raise InputError(
-            f"{path}: {name} holds counts of k-mers in FASTA's form. Write them as a table "
-            "of k-mers and counts, with: jellyfish dump -c"
-        )
 
 
 def _as_table(entry: Entry) -> Sheet | None:

@@ -14,11 +14,7 @@ from hilbertian.errors import InputError
 from hilbertian.learning.tasks import TASKS
 from hilbertian.readers.archives import files, is_archive
 from hilbertian.readers.assembly.events import find_event
-from hilbertian.readers.class_folders import (
-    has_class_folders,
-    split_files,
-    table_files,
-)
+from hilbertian.readers.class_folders import has_class_folders, table_parts
 from hilbertian.readers.detection import detected, with_header_and_text
 from hilbertian.readers.formats import check_learnable, read_dataset, read_unlabelled
 from hilbertian.readers.matrices import mtx, npz
@@ -131,9 +127,7 @@ def _how_to_set_keys(source: Source) -> str:
 def _inspected(source: Source) -> Inspection:
     path, metadata, label = source.path, source.metadata, source.label
     assert path is not None
-    tables = table_files(path, source) if source.format == "table" else iter(())
-    names = [entry.name for entry in islice(tables, 5)]
-    is_one_table = len(names) == 1 or bool(split_files(names))
+    is_one_table = source.format == "table" and bool(table_parts(path, source))
 
     own = None
     ids: list[str] = []
@@ -142,7 +136,7 @@ def _inspected(source: Source) -> Inspection:
         source, sheet = with_header_and_text(source)
         own, ids = _own_columns(sheet, source)
         coded = _coded_columns(sheet) if own and own.names == sheet.names else []
-    elif source.format in ("biom", "mtx", "hdf5"):
+    elif source.format in ("biom", "hdf5") or (source.format == "mtx" and mtx.is_single(path)):
         samples = FORMATS[source.format].reader.read(source, Reading())
         own, ids = samples.columns, samples.ids
     elif source.format == "points" and (source.id is not None or _is_plain_file(path)):
@@ -170,10 +164,12 @@ def _inspected(source: Source) -> Inspection:
     if "event" in TASKS[source.task].column_keys and source.label and source.event is None:
         described = [read_metadata(source) if source.metadata else None, own]
         source = replace(source, event=find_event([t for t in described if t], source.label))
+    if is_one_table:  # its test part may prove to have no labels
+        source = replace(source, holdout=None)
     dataset = read_dataset(source)
     sides = [name for name, cells in dataset.obs.items() if _are_sides(cells)]
     if sides and dataset.is_test is None:
-        source = replace(source, holdout=sides[0])
+        source = replace(source, holdout="split" if "split" in sides else sides[0])
         dataset = read_dataset(source)
     source = replace(source, bit_depth=dataset.plan.bit_depth)
     if dataset.traits.is_point_set and source.obsm is None:

@@ -2,8 +2,8 @@
 
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import takewhile
 
@@ -13,6 +13,7 @@ from hilbertian.similarities.spelling import INVISIBLE, folded, visible
 _PADDING = INVISIBLE + "".join(filter(str.isspace, map(chr, range(0x3001))))
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
 _HARMLESS = re.compile(r" *(?:[=+\-@]|[+-](?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?) *")
+_TOKEN = re.compile(r"[^\W_]+")
 _AS_PROGRAMS_WRITE = re.compile(r"[\w. ]+")
 
 
@@ -72,6 +73,33 @@ def paired(
     return {
         name: place[key] for name in ours if our_uses[key := form(name)] == their_uses[key] == 1
     }
+
+
+def ids_within(texts: Iterable[str], ids: Iterable[str]) -> dict[str, str]:
+    """Return the id that stands in each path or title as whole tokens, where only one does.
+
+    An id within a longer one does not count. Nor does a bare number, which may be a lane's or a
+    chunk's, unless it starts a folder's name, a file's, or a field of a title.
+    """
+    spelt: dict[tuple[str, ...], set[str]] = defaultdict(set)
+    for name in ids:
+        spelt[tuple(_TOKEN.findall(name.casefold()))].add(name)
+    lengths = sorted({len(key) for key in spelt} - {0}, reverse=True)
+    found = {}
+    for text in texts:
+        tokens = tuple(_TOKEN.findall(text.casefold()))
+        leading = re.findall(r"(?:^|[/|])([^\W_]+)", text)
+        named, reach = set(), 0
+        for start in range(len(tokens)):
+            keys = (tokens[start : start + length] for length in lengths)
+            key = next((key for key in keys if key in spelt), ())
+            is_stray_number = len(key) == 1 and key[0].isdecimal() and key[0] not in leading
+            if key and start + len(key) > reach and not is_stray_number:
+                named |= spelt[key]
+                reach = start + len(key)
+        if len(named) == 1:
+            found[text] = named.pop()
+    return found
 
 
 def respelt(names: Sequence[str], bins: Sequence[str]) -> list[str]:

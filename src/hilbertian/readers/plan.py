@@ -36,6 +36,8 @@ class ReadPlan:
     file_name: str | None = None  # of each sample's table, where a folder is a sample
     width: int = 0  # the columns in each sample's file
     other_files: Sequence[str] = ()  # such as the metadata, among the samples' files
+    reads_raw: bool = False  # whether counts in an AnnData's `raw` go before an X that has none
+    sums_cells: bool = False  # whether each 10x matrix is one sample
 
     # Taxa
     all_ranks: bool = False  # whether the table lists each clade beside its parts
@@ -71,6 +73,8 @@ class ReadPlan:
     # Sequences
     letters: str = ""
     lengths: Sequence[int] = ()  # of the k-mers; the first is the main view's
+    id_pattern: str | None = None
+    joins_lanes: bool = False  # and chunks, and leaves out index reads; false in formats 1 to 3
 
     # Photos
     to_srgb: bool = True

@@ -103,7 +103,7 @@ _FORMATS = (
         line_is_sample=True,
     ),
     Format("tables.biom", "counts", ("min_df", *TAXON_KEYS, *_ROLES)),
-    Format("matrices.mtx", "counts", ("min_df", *TAXON_KEYS)),
+    Format("matrices.mtx", "counts", ("min_df", "holdout", *TAXON_KEYS), has_class_folders=True),
     Format("matrices.hdf5", "counts", ("values", "min_df", *TAXON_KEYS, *_ROLES)),
     Format("matrices.svmlight", "counts", ("layout",), is_unnamed=True, line_is_sample=True),
     Format(
@@ -116,7 +116,7 @@ _FORMATS = (
     Format(
         "sequences.sequences",
         "sequences",
-        ("sample", "holdout"),
+        ("sample", "id_pattern", "holdout"),
         has_class_folders=True,
         seconds_per_byte=2e-8,
     ),

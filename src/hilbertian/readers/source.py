@@ -121,6 +121,7 @@ class Source:
 
     # Sequences
     sample: str | None = None  # record or file
+    id_pattern: str | None = None  # finds a sample's id in a path or a title
 
     def by_view(self) -> dict[str, "Source"]:
         return {"main": self, **dict(self.views)}

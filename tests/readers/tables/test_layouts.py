@@ -534,7 +534,7 @@ def test_the_plain_layout_and_a_version_1_model_leave_nothing_out(read, tmp_path
         (TABLES["mothur"], {"layout": "mother"}, "Did you mean 'mothur'"),
         (
             [*TABLES["phyloseq"], TABLES["phyloseq"][1]],
-            {},
+            {"values": "numbers"},
             "line 50: sample 'S0' has the bin 'Otu0'",
         ),
         (TABLES["phyloseq"], {"metadata": None, "label": "Genus"}, "sample 'S0' disagree"),

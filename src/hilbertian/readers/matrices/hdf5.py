@@ -1,15 +1,16 @@
 """Format `hdf5`: AnnData's .h5ad, or the .h5 that Cell Ranger writes."""
 
-import warnings
 from dataclasses import replace
 from io import BytesIO
 from typing import Any
 
 import h5py
-from scipy.sparse import csr_array
+import numpy as np
+from scipy.sparse import csr_array, issparse
 
 from hilbertian.errors import InputError, listing
-from hilbertian.readers.archives import needing
+from hilbertian.readers.archives import Entry
+from hilbertian.readers.matrices.annotated import MAGIC, open_annotated
 from hilbertian.readers.matrices.mtx import genes_only
 from hilbertian.readers.memory.objects import (
     is_anndata,
@@ -25,8 +26,6 @@ from hilbertian.readers.tables.frames import texts_of
 from hilbertian.readers.tables.sheets import load
 from hilbertian.readers.taxonomy import lineages_in
 
-MAGIC = b"\x89HDF\r\n\x1a\n"
-
 
 def read(source: Source, reading: Reading) -> Samples:
     assert source.path is not None
@@ -40,14 +39,37 @@ def read_object(source: Source, reading: Reading) -> Samples:
     return of_anndata(str(source.path), source.in_memory.data, source.values == "numbers")
 
 
-def of_anndata(place: str, data: Any, signed: bool = False) -> Samples:
-    """Return the samples of an AnnData in memory, as `parse` gives those of its file."""
+def of_anndata(place: str, data: Any, signed: bool = False, reads_raw: bool = True) -> Samples:
+    """Return the rows of an AnnData as samples.
+
+    Normalising overwrites X, so Scanpy's users keep the counts in a layer or in `raw`.
+    """
     is_layer = "counts" in data.layers and not signed
-    if (values := data.layers["counts"] if is_layer else data.X) is None:
-        raise _no_matrix(place)
-    if data.isbacked:
-        values = values.to_memory() if hasattr(values, "to_memory") else values[:]
-    return _with_unique_bins(place, _annotated(place, data.obs, data.var, values, is_layer, signed))
+    values, var = _in_memory(data.layers["counts"] if is_layer else data.X), data.var
+    notes = ["The counts are those of the layer 'counts', and not X."] if is_layer else []
+    may_be_raw = reads_raw and data.raw is not None and not (signed or is_layer)
+    if may_be_raw and not _are_counts(values) and _are_counts(raw := _in_memory(data.raw.X)):
+        values, var, notes = raw, data.raw.var, ["The counts are those of .raw, since X has none."]
+    if values is None:
+        raise InputError(
+            f"{place} has no X. Save the counts as X, or as the layer 'counts'. If its rows are "
+            "cells, set `format: points`, `id` and `obsm`."
+        )
+    samples = _annotated(place, data.obs, var, values, signed).with_notes(*notes)
+    return _with_unique_bins(place, samples.with_plan(reads_raw=_are_counts(values)))
+
+
+def _in_memory(matrix: Any) -> Any:
+    if isinstance(matrix, h5py.Dataset):
+        return matrix[:]
+    return matrix.to_memory() if hasattr(matrix, "to_memory") else matrix
+
+
+def _are_counts(matrix: Any) -> bool:
+    if matrix is None:
+        return False
+    values = matrix.data if issparse(matrix) else np.asarray(matrix)
+    return bool((values >= 0).all() and not (values % 1).any())
 
 
 def kind_of(data: bytes) -> str | None:
@@ -61,11 +83,12 @@ def kind_of(data: bytes) -> str | None:
         return "other"
 
 
-def parse(place: str, data: bytes, signed: bool = False) -> Samples:
-    reader = _anndata if kind_of(data) == "anndata" else _cell_ranger
+def parse(place: str, data: bytes, signed: bool = False, reads_raw: bool = True) -> Samples:
     try:
+        if kind_of(data) == "anndata":
+            return of_anndata(place, open_annotated(Entry(place, lambda: data)), signed, reads_raw)
         with h5py.File(BytesIO(data)) as file:
-            samples = reader(place, file, signed)
+            samples = _cell_ranger(place, file, signed)
     except InputError:
         raise
     except (OSError, ValueError, LookupError, TypeError) as error:
@@ -82,25 +105,7 @@ def _with_unique_bins(place: str, samples: Samples) -> Samples:
     return samples
 
 
-def _anndata(place: str, file: h5py.File, signed: bool) -> Samples:
-    """Scanpy's users keep the counts in a layer, since normalising overwrites X."""
-    with needing(place, "anndata", extra="anndata"):
-        from anndata.io import read_elem
-    matrix = "layers/counts" if "layers/counts" in file and not signed else "X"
-    if matrix not in file:
-        raise _no_matrix(place)
-    with warnings.catch_warnings(action="ignore"):  # of files that older versions wrote
-        obs, var, values = (read_elem(file[name]) for name in ("obs", "var", matrix))
-    return _annotated(place, obs, var, values, matrix != "X", signed)
-
-
-def _no_matrix(place: str) -> InputError:
-    return InputError(f"{place} has no X. Save the counts as X, or as the layer 'counts'.")
-
-
-def _annotated(
-    place: str, obs: Any, var: Any, values: Any, is_layer: bool, signed: bool
-) -> Samples:
+def _annotated(place: str, obs: Any, var: Any, values: Any, signed: bool) -> Samples:
     ids, bins = (list(map(cell_text, frame.index)) for frame in (obs, var))
     about, of_bins = _texts(obs), _texts(var)
     coded = tuple(
@@ -111,7 +116,6 @@ def _annotated(
         ids,
         bins,
         ReadPlan("table", signed=signed),
-        notes=("The counts are those of the layer 'counts', and not X.",) if is_layer else (),
         lineages=lineages_in(of_bins),
     )
     if about:

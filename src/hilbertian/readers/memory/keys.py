@@ -3,17 +3,16 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from hilbertian.errors import InputError
 from hilbertian.readers.archives import files
-from hilbertian.readers.class_folders import split_files, table_files
+from hilbertian.readers.class_folders import table_parts
 from hilbertian.readers.detection import detected, text_column, with_header_and_text
+from hilbertian.readers.matrices.annotated import is_annotated, open_annotated
 from hilbertian.readers.memory.objects import are_named_sets, is_anndata, is_frame, is_matrix
 from hilbertian.readers.points.detection import usual_obsm
-from hilbertian.readers.points.files import open_annotated
 from hilbertian.readers.points.sets import are_sets
 from hilbertian.readers.registry import FORMATS, TAXON_KEYS, WIDE_OR_LONG_KEYS
 from hilbertian.readers.source import Source
@@ -22,7 +21,7 @@ from hilbertian.readers.tables.columns import matches
 from hilbertian.readers.tables.long import value_column
 from hilbertian.readers.tables.sheets import frame_sheet
 
-_HINTS = ("label", "id", "header", "delimiter", "quote", "encoding", "layout", "obsm")
+_HINTS = ("label", "id", "header", "delimiter", "quote", "encoding", "layout", "id_pattern", "obsm")
 _OF_COUNTS = {*WIDE_OR_LONG_KEYS, *TAXON_KEYS, "values"}  # keys that rule out documents
 
 
@@ -52,13 +51,12 @@ def _of_path(path: Path, keys: Mapping[str, Any]) -> dict[str, Any]:
     if format not in (None, source.format):
         source = Source(format, path)
     if source.format == "table":
-        names = [entry.name for entry in islice(table_files(path, source), 5)]
-        if len(names) == 1 or split_files(names):
+        if table_parts(path, source):
             source, sheet = with_header_and_text(source)
             ids = [sheet.head[place] for place in matches(sheet.names, keys.get("id", 0))]
             if format is None and not source.text and _are_points(sheet.names, ids, keys):
                 source = replace(source, format="points")
-    elif format is None and "id" in keys and path.name.lower().endswith(".h5ad"):
+    elif format is None and "id" in keys and path.is_file() and is_annotated(next(files(path))):
         return _of_object(open_annotated(next(files(path))), keys)
     found = ("format", "header", "text", "holdout", "id", "obsm", "sample")
     return {key: getattr(source, key) for key in found}

@@ -60,7 +60,7 @@ def _points(X: Any, plan: ReadPlan, bins: list[str]) -> Samples:
 
 def _annotated(X: Any, plan: ReadPlan, bins: list[str]) -> Samples:
     """Bins are matched by name, unless the model's have only their order."""
-    samples = of_anndata("X", X, plan.signed)
+    samples = of_anndata("X", X, plan.signed, plan.reads_raw)
     if plan.kind in ("table", "texts") or not set(bins).isdisjoint(samples.bins):
         return new_bins(samples, plan, bins)
     return replace(_matrix(samples.counts, plan, bins), ids=samples.ids, columns=samples.columns)

@@ -10,9 +10,10 @@ import numpy as np
 from hilbertian.errors import InputError
 from hilbertian.readers.archives import DAMAGE, Entry, contents, files, streamed
 from hilbertian.readers.class_folders import is_beside_the_data
+from hilbertian.readers.matrices.annotated import is_annotated, open_annotated
 from hilbertian.readers.names import folded
 from hilbertian.readers.points.fcs import SIGNATURE
-from hilbertian.readers.points.files import open_annotated, points_sheet
+from hilbertian.readers.points.files import points_sheet
 from hilbertian.readers.source import Source
 from hilbertian.readers.tables.cells import is_numeral
 from hilbertian.readers.tables.columns import matches
@@ -47,7 +48,12 @@ def as_points(source: Source, insist: bool) -> Source | None:
 
 
 def usual_obsm(data: Any) -> str | None:
-    """Return the principal components of an AnnData whose variables are genes, if it has them."""
+    """Return the principal components of an AnnData whose variables are genes, if it has them.
+
+    Without X, it is the widest embedding, since the narrow ones are only for drawing.
+    """
+    if data.X is None:
+        return max(data.obsm, key=lambda key: data.obsm[key].shape[-1], default=None)
     if data.n_vars <= _MOST_MARKERS:
         return None
     return next((key for key in data.obsm if "pca" in key.lower()), None)
@@ -64,7 +70,7 @@ def _is_fcs(entry: Entry) -> bool:
 
 def _is_one_set(entry: Entry, source: Source) -> bool:
     """Rows of measurements, where a table of one sample's counts has a name in each row."""
-    if entry.name.lower().endswith((".npy", ".h5ad")):
+    if entry.name.lower().endswith(".npy") or is_annotated(entry):
         return True
     try:
         sheet = points_sheet(entry.name, contents(entry), source)
@@ -93,7 +99,7 @@ def _rises(cells: Any) -> bool:
 
 
 def _one_file(entry: Entry, source: Source, insist: bool) -> Source | None:
-    if entry.name.lower().endswith(".h5ad"):
+    if is_annotated(entry):
         data = open_annotated(entry)
         columns = {name: cells.astype(str).tolist() for name, cells in data.obs.items()}
         is_plain, least = True, 10

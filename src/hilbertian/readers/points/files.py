@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from hilbertian.encoders.outliers import Selection, drawn_rows, select
 from hilbertian.errors import InputError, listing, suggestion
-from hilbertian.installation import install_command
 from hilbertian.readers.archives import Entry, contents
+from hilbertian.readers.matrices.annotated import is_annotated, open_annotated
 from hilbertian.readers.matrices.npz import opened
 from hilbertian.readers.memory.objects import (
     is_anndata,
@@ -51,7 +51,7 @@ class Points:
 
 def read_points(entry: Entry, source: Source) -> Points:
     """With the key `id`, the file holds several samples."""
-    if entry.name.lower().endswith(".h5ad"):
+    if is_annotated(entry):
         return _annotated(open_annotated(entry), entry.name, source)
     if not (data := contents(entry)).strip():
         raise InputError("the file is empty")
@@ -154,22 +154,6 @@ def _tabled(sheet: Sheet, source: Source) -> Points:
     return Points(names, sets, about_names, mixed, selections=selections)
 
 
-def open_annotated(entry: Entry) -> Any:
-    try:
-        from anndata import read_h5ad
-    except ImportError as error:
-        raise InputError(
-            f"Reading {entry.name} needs anndata: {install_command('anndata')}"
-        ) from error
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return read_h5ad(entry.path, "r") if entry.path else read_h5ad(BytesIO(contents(entry)))
-    except (OSError, ValueError, TypeError, KeyError) as error:
-        raise InputError(
-            f"{entry.name} is cut off, damaged or no AnnData file ({error})."
-        ) from error
-
-
 def _annotated(data: Any, file: str, source: Source) -> Points:
     obs, about, mixed = data.obs.astype(object).where(data.obs.notna(), "").astype(str), {}, []
     ids = [""] * len(obs) if source.id is None else obs[_column(obs, source.id, file)].tolist()
@@ -178,6 +162,8 @@ def _annotated(data: Any, file: str, source: Source) -> Points:
             f"{file} has no obsm {source.obsm!r}. {suggestion(source.obsm, data.obsm)}"
         )
     X = np.asarray(data.obsm[source.obsm]) if source.obsm else data.X
+    if X is None:
+        raise InputError(f"{file} has no X. Set `obsm` to one of {listing(data.obsm) or 'none'}.")
     channels = (
         [f"{source.obsm}_{n + 1}" for n in range(X.shape[1])] if source.obsm else [*data.var_names]
     )

@@ -10,21 +10,20 @@ from hilbertian.errors import InputError
 from hilbertian.readers.archives import DAMAGE, Entry, streamed
 
 ENDING = re.compile(
-    r"\.(fasta|fastq|fa|fq|fna|faa|ffn|fas|fsa|mfa|pep|seq|txt)(\.(gz|bz2|xz))?$", re.I
+    r"\.(fasta|fastq|fa|fq|fna|faa|ffn|fas|fsa|mfa|pep|seq|txt)(\.(b?gz|bz2|xz))?$", re.I
 )
 _NO_LETTERS = str.maketrans("", "", "-.* \t\r\n")
 _TITLE = re.compile(">(.*)")
 _BATCH = 2**21  # letters
 
 Record = tuple[str, str]
-"""An id and a sequence."""
+"""A title and a sequence."""
 
 
 def records(entry: Entry) -> Iterator[Record]:
     """Gaps of an alignment are taken out."""
     with _opened(entry) as (file, is_fasta):
-        for title, sequence in _fasta(file) if is_fasta else _fastq(file):
-            yield (title.split(maxsplit=1) or [""])[0], sequence
+        yield from _fasta(file) if is_fasta else _fastq(file)
 
 
 def stretches(entry: Entry) -> Iterator[str]:

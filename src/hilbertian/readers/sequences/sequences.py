@@ -18,6 +18,7 @@ from hilbertian.readers.class_folders import class_files, is_beside_the_data, re
 from hilbertian.readers.pieces import Pieces, Reading
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.samples import Samples, Skipped, concatenated
+from hilbertian.readers.sequences import naming
 from hilbertian.readers.sequences.kmers import (
     DNA,
     OTHER,
@@ -27,25 +28,39 @@ from hilbertian.readers.sequences.kmers import (
     spelt,
     total_counts,
 )
-from hilbertian.readers.sequences.records import ENDING, batches, stretches
+from hilbertian.readers.sequences.records import ENDING, batches, records, stretches
 from hilbertian.readers.source import Source
 
 _LONGEST_FOR_12_MERS = 20_000  # beyond which a sequence would have nearly a bin for each letter
-_MATE = re.compile(r"[._]R?[12](?=(_001)?\.f(ast)?q)", re.IGNORECASE)
+_TITLES = 10_000  # that are compared with the metadata at a time
 
 
 def read(source: Source, reading: Reading) -> Samples:
-    assert source.path is not None
     plan = _plan(source)
-    if plan.one_per_file:
-        return read_class_folders(
-            source, lambda entries: _of_files(_own(entries, source), plan, reading)
-        )
-    names: list[str] = []
+    _check_some_are_named(source, plan)
+    if not plan.one_per_file:
+        return _read_records(source, plan, reading)
     samples = read_class_folders(
-        source, lambda found: _of_records(_own(found, source), plan, names, reading)
+        source, lambda entries: _of_files(_own(entries, source), plan, reading)
     )
-    return _renamed(samples, names, source.metadata is None)
+    samples = naming.without_files(samples, naming.index_reads(_files_of(samples)))
+    sample_of, _ = naming.file_ids(_files_of(samples), source)
+    naming.check_one_class(samples, sample_of, source)
+    return naming.with_grouping(naming.added_up(samples, sample_of), sample_of)
+
+
+def _read_records(source: Source, plan: ReadPlan, reading: Reading) -> Samples:
+    titles: list[str] = []
+    samples = read_class_folders(
+        source, lambda found: _of_records(_own(found, source), plan, titles, reading)
+    )
+    sample_of, _ = naming.record_ids(titles, source)
+    names = [sample_of[title] for title in titles]
+    if source.id_pattern is None:
+        return _renamed(samples, names, source.metadata is None)
+    sample_of = _by_place(samples, names)
+    naming.check_one_class(samples, sample_of, source)
+    return naming.added_up(samples, sample_of)
 
 
 def pieces(source: Source, threads: int) -> Pieces:
@@ -59,14 +74,25 @@ def read_new(plan: ReadPlan, bins: list[str], path: Path, threads: int) -> Itera
         if Path(e.name).name not in plan.other_files
     )
     if plan.one_per_file:
-        yield _of_files(entries, plan, Reading(threads))
+        samples = _of_files(entries, plan, Reading(threads))
+        if not plan.joins_lanes:
+            yield naming.added_up(samples, naming.by_mate(_files_of(samples)))
+            return
+        samples = naming.without_files(samples, naming.index_reads(_files_of(samples)))
+        names = _files_of(samples)
+        sample_of = naming.by_sequencer(names) | naming.by_pattern(names, plan.id_pattern)
+        yield naming.added_up(samples, sample_of)
         return
-    names: list[str] = []
-    samples = _of_records(entries, plan, names, Reading(threads))
+    titles: list[str] = []
+    samples = _of_records(entries, plan, titles, Reading(threads))
     # A file or a folder that is named as a class is gives `evaluate` the label.
-    yield _renamed(
-        replace(samples, labels=[name.rpartition("/")[0] for name in samples.ids]), names, True
-    )
+    samples = replace(samples, labels=[name.rpartition("/")[0] for name in samples.ids])
+    found = naming.by_pattern(titles, plan.id_pattern)
+    names = [found.get(title) or naming.first_word(title) for title in titles]
+    if found:
+        yield naming.added_up(samples, _by_place(samples, names))
+    else:
+        yield _renamed(samples, names, True)
 
 
 def what_is_a_sample(source: Source) -> str:
@@ -75,20 +101,48 @@ def what_is_a_sample(source: Source) -> str:
     names = [entry.name for entry in _own(files(source.path), source)]
     if len(names) == 1:
         return "record"
-    if source.metadata is not None:
-        from hilbertian.readers.tables.metadata import places_among, read_metadata
-
-        columns = read_metadata(source).cells.values()
-        stems = [ENDING.sub("", _MATE.sub("", name)) for name in names]
-        matched = max(
-            len(places_among(own, cells))
-            for cells in columns
-            for own in (names, [*dict.fromkeys(stems)])
-        )
-        return "file" if 4 * matched > len(names) > 2 else "record"
+    if source.metadata is not None or source.id_pattern is not None:
+        _, named_files = naming.file_ids(names, source)
+        titles = list(islice(_titles(source, most=_TITLES // len(names) + 1), _TITLES))
+        _, named_records = naming.record_ids(titles, source)
+        # Where nothing matches, reads are in files of samples, and FASTA may be either.
+        is_fasta = not any(re.search(r"(?i)\.f(ast)?q", name) for name in names)
+        are_records = named_records > named_files or (is_fasta and not named_files)
+        return "record" if are_records else "file"
     folders = Counter(name.rpartition("/")[0] for name in names)
     classes = {folder.rpartition("/")[2].lower() for folder in folders} - {"train", "test", "val"}
     return "file" if len(classes) > 1 and min(folders.values()) > 1 else "record"
+
+
+def _titles(source: Source, most: int | None = None) -> Iterator[str]:
+    """Yield the titles of each file's first records. Reading reports the files that fail here."""
+    assert source.path is not None
+    for entry in _own(files(source.path), source):
+        with suppress(InputError):
+            yield from (title for title, _ in islice(records(entry), most))
+
+
+def _check_some_are_named(source: Source, plan: ReadPlan) -> None:
+    """Stop before anything is counted, if the metadata or `id_pattern` names no sample."""
+    assert source.path is not None
+    if source.metadata is None and source.id_pattern is None:
+        return
+    if plan.one_per_file:
+        names = [entry.name for entry in _own(files(source.path), source)]
+        if names and not naming.file_ids(names, source)[1]:
+            raise naming.no_match(names, source)
+        return
+    titles, names = _titles(source), []
+    while batch := list(islice(titles, _TITLES)):
+        if naming.record_ids(batch, source)[1]:
+            return
+        names = names or batch
+    if names:
+        raise naming.no_match(names, source)
+
+
+def _files_of(samples: Samples) -> list[str]:
+    return [*samples.ids, *(each.sample for each in samples.skipped)]
 
 
 def _own(entries: Iterable[Entry], source: Source) -> Iterator[Entry]:
@@ -105,6 +159,7 @@ def _plan(source: Source) -> ReadPlan:
     text = "".join(sequence[:1000] for sequence in first).upper()
     by_file = (source.sample or what_is_a_sample(source)) == "file"
     plan = ReadPlan("sequences", one_per_file=by_file, other_files=source.metadata_names())
+    plan = replace(plan, id_pattern=source.id_pattern, joins_lanes=True)
     if sum(map(text.count, "ACGTUN")) < 0.8 * len(text):
         return replace(plan, letters=PROTEIN, lengths=[2, 1, 3])
     length = np.median([*map(len, first)] or [0])
@@ -122,7 +177,7 @@ def _pieces(entries: Iterable[Entry], plan: ReadPlan) -> Pieces:
 def _of_records(
     entries: Iterable[Entry], plan: ReadPlan, names: list[str], reading: Reading
 ) -> Samples:
-    """Ids are `FILE/NUMBER`, so that a file's name counts as a folder's. `names` gets their own."""
+    """Ids are `FILE/NUMBER`, so that a file's name counts as a folder's. Titles go to `names`."""
     parts, skipped = [], []
     for file, found, fault in _pieces(entries, plan).results(reading.done):
         stem = ENDING.sub("", file)
@@ -168,22 +223,14 @@ def _count_file(plan: ReadPlan, entry: Entry) -> tuple[str, np.ndarray] | Skippe
 
 
 def _of_files(entries: Iterable[Entry], plan: ReadPlan, reading: Reading) -> Samples:
-    """The two files of paired reads are one sample."""
+    """Return a row for each file, which is named as that is."""
     results = list(counted(_pieces(entries, plan).results(reading.done), "files"))
     skipped = [each for each in results if isinstance(each, Skipped)]
-    found = dict(each for each in results if not isinstance(each, Skipped))
-    base = len(plan.letters)
-    mates = Counter(_MATE.sub("", name) for name in found)
-    merged: dict[str, np.ndarray] = {}
-    for name, totals in found.items():
-        name = _MATE.sub("", name) if set(mates.values()) == {2} else name
-        merged[name] = merged.get(name, 0) + totals
-    ends, parts = np.cumsum([base**k for k in plan.lengths]), []
-    for name, totals in merged.items():
+    ends, parts = np.cumsum([len(plan.letters) ** k for k in plan.lengths]), []
+    for name, totals in (each for each in results if not isinstance(each, Skipped)):
         *counts, letters = np.split(totals[None], ends, axis=1)
         parts.append(_samples([name], plan, [*map(csr_array, counts)], *letters.T))
-    paired = "Files that differ only in a last _1 and _2 were read as one sample's paired reads."
-    return _together(parts, skipped, plan).with_notes(*[paired] * (len(merged) < len(found)))
+    return _together(parts, skipped, plan)
 
 
 def _samples(
@@ -214,6 +261,11 @@ def _together(parts: list[Samples], skipped: list[Skipped], plan: ReadPlan) -> S
     kind = "DNA, with both strands as one" if plan.letters == DNA else "protein"
     note = f"Each {'file' if plan.one_per_file else 'record'} is a sample of {kind}."
     return replace(samples, skipped=(*samples.skipped, *skipped), notes=(note, *samples.notes))
+
+
+def _by_place(samples: Samples, names: list[str]) -> dict[str, str]:
+    """Return the name of each record, by its id `FILE/NUMBER`."""
+    return dict(zip(_files_of(samples), _files_of(_renamed(samples, names, False)), strict=True))
 
 
 def _renamed(samples: Samples, names: list[str], may_number: bool) -> Samples:

@@ -8,6 +8,7 @@ from hilbertian.errors import InputError
 from hilbertian.readers.archives import in_artifact, needing
 from hilbertian.readers.decoding import decode
 from hilbertian.readers.matrices import hdf5
+from hilbertian.readers.matrices.annotated import MAGIC
 from hilbertian.readers.pieces import Reading
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.samples import Samples, checked_counts
@@ -58,7 +59,7 @@ def parse(place: str, data: bytes) -> Samples:
 def _table(place: str, data: bytes) -> Any:
     from biom import Table
 
-    if not data.startswith(hdf5.MAGIC):
+    if not data.startswith(MAGIC):
         return Table.from_json(json.loads(decode(data)))
     import h5py
 

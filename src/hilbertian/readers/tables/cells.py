@@ -59,6 +59,8 @@ def read_cells(place: str, data: bytes, dialect: Source, *, insist: bool = True)
         return _workbook(place, data)
     if data.startswith(b"PAR1") and b"\0" in data:
         return _parquet(place, data)
+    if is_binary(data, dialect.encoding):
+        raise InputError(f"{place} is not a table. Save it as CSV in UTF-8, or as xlsx.")
     try:
         text = decode(data, dialect.encoding)
     except UnicodeDecodeError as error:
@@ -70,8 +72,6 @@ def read_cells(place: str, data: bytes, dialect: Source, *, insist: bool = True)
             raise InputError(f"{place} {fault}")
     # New input and the files that describe bins have no keys, so no message may suggest them.
     advice = _DIALECT_ADVICE if dialect.path else ""
-    if is_binary(text):
-        raise InputError(f"{place} is not a table. Save it as CSV in UTF-8, or as xlsx.")
     text = text.replace("\0", "")
     given = {"tab": "\t", "\\t": "\t", "space": " "}.get(dialect.delimiter or "", dialect.delimiter)
     quote = '"' if dialect.quote is None else dialect.quote
@@ -247,14 +247,16 @@ def _with_errors_as_text(place: str, data: bytes) -> bytes:
 
 
 def _json_records(place: str, text: str, is_array: bool) -> Cells:
-    """The keys are the columns. Those of an object within a record are columns too."""
-    records: dict[int, dict[str, Any]] = {}
+    """The keys are the columns. Those of an object within a record are columns too.
+
+    Where such a key is also another's, its column is named as `meta.text` is.
+    """
+    records: dict[int, dict[tuple[str, ...], Any]] = {}
     for line, part in enumerate([text] if is_array else _LINE.findall(text), 1):
         try:
             parsed = json.loads(part) if part.strip() else []
             for number, record in enumerate(parsed if isinstance(parsed, list) else [parsed], line):
-                inner = (v if isinstance(v, dict) else {k: v} for k, v in record.items())
-                records[number] = {key: value for own in inner for key, value in own.items()}
+                records[number] = dict(_fields(record))
         except (ValueError, AttributeError) as error:
             raise InputError(
                 f"{place}, line {line + getattr(error, 'lineno', 1) - 1}: this is not a whole JSON "
@@ -262,7 +264,17 @@ def _json_records(place: str, text: str, is_array: bool) -> Cells:
             ) from error
     keys = list(dict.fromkeys(key for record in records.values() for key in record))
     body = [(n, [cell_text(record.get(key)) for key in keys]) for n, record in records.items()]
-    return Cells([(0, list(map(cleaned, keys))), *(r for r in body if any(r[1]))].__iter__, None)
+    uses = Counter(key[-1] for key in keys)
+    names = [cleaned(key[-1] if uses[key[-1]] == 1 else ".".join(key)) for key in keys]
+    return Cells([(0, names), *(row for row in body if any(row[1]))].__iter__, None)
+
+
+def _fields(record: dict[str, Any]) -> Iterator[tuple[tuple[str, ...], Any]]:
+    for key, value in record.items():
+        if isinstance(value, dict):
+            yield from (((key, inner), each) for inner, each in value.items())
+        else:
+            yield (key,), value
 
 
 def _parquet(place: str, data: bytes) -> Cells:
@@ -275,7 +287,7 @@ def _parquet(place: str, data: bytes) -> Cells:
     # pandas stores its index last, and ids are looked for first.
     index = (table.schema.pandas_metadata or {}).get("index_columns", ())
     order = sorted(range(table.num_columns), key=lambda c: table.field(c).name not in index)
-    table = table.select(order)
+    table = _without_hidden_labels(table).select(order)
 
     def rows() -> Iterator[Row]:
         yield 0, [cleaned(name.replace("__index_level_0__", "")) for name in table.column_names]
@@ -285,6 +297,19 @@ def _parquet(place: str, data: bytes) -> Cells:
         yield from (row for row in body if any(row[1]))
 
     return Cells(rows, None)
+
+
+def _without_hidden_labels(table: Any) -> Any:
+    """Empty the cells of −1 in the columns that Hugging Face's schema declares as classes."""
+    from pyarrow import compute, types
+
+    schema = json.loads((table.schema.metadata or {}).get(b"huggingface", "{}"))
+    features = schema.get("info", {}).get("features") or {}
+    for place, field in enumerate(table.schema):
+        if types.is_integer(field.type) and "names" in features.get(field.name, ()):
+            labels = compute.if_else(compute.less(table[place], 0), None, table[place])
+            table = table.set_column(place, field.name, labels)
+    return table
 
 
 def cell_text(value: object) -> str:

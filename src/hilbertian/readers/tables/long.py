@@ -86,7 +86,8 @@ def long_keys(sheet: Sheet, source: Source, known: Known, *, guess: bool) -> Sou
         distinct = [c for c in varying if c != value and pairs[c] == rows]
         if not source.bin_columns:
             ranked = sorted(distinct, key=lambda c: (c not in bins, c in numeric))
-            bins = (ranked or bins)[:1]
+            worded = [column for column in varying if column not in numeric]
+            bins = (ranked or bins or (worded if len(worded) == len(values) == 1 else []))[:1]
         if bins and value is not None:
             columns = tuple(column + 1 for column in bins)
             return replace(source, id=sample + 1, bin_columns=columns, value=value + 1)
@@ -175,7 +176,7 @@ def _samples(
         raise InputError(f"{sheet.place} has no rows below its header.{sheet.advice}")
     first: dict[tuple[str, str], int] = {}
     for row, pair in enumerate(zip(ids, bins, strict=True)):
-        if first.setdefault(pair, row) != row or not pair[0]:
+        if (first.setdefault(pair, row) != row and sheet.signed) or not pair[0]:
             line = [line for line, _ in sheet.rows()][row]
             fault = (
                 f"sample {pair[0]!r} has the bin {pair[1]!r} again. Give each sample and bin one "
@@ -197,5 +198,10 @@ def _samples(
     lineages = [lineage_of[name] for name in column_of] if lineage_of else None
     plan = ReadPlan("table", signed=sheet.signed, value=sheet.names[value], width=len(sheet.names))
     notes = sheet.notes + (("Empty cells were read as 0.",) if blanks else ())
+    if len(first) < len(ids):
+        notes += (
+            "Rows with the same sample and bin were added up. If several columns name a bin "
+            "together, list them under `bin_columns`.",
+        )
     samples = Samples(counts, list(row_of), list(column_of), plan, lineages=lineages, notes=notes)
     return samples.with_plan(bin_columns=[sheet.names[column] for column in naming])

@@ -8,7 +8,14 @@ from hilbertian.errors import InputError, listing
 from hilbertian.readers.memory.objects import (
     is_frame,
 )
-from hilbertian.readers.names import folded, loose_forms, paired, spelling, spelling_in_r
+from hilbertian.readers.names import (
+    folded,
+    ids_within,
+    loose_forms,
+    paired,
+    spelling,
+    spelling_in_r,
+)
 from hilbertian.readers.registry import FORMATS
 from hilbertian.readers.samples import Samples
 from hilbertian.readers.source import Column, Source
@@ -76,6 +83,14 @@ def metadata_ids(source: Source) -> list[str]:
     return table.cells[0 if is_indexed and source.id is None else _id_columns(table, source)[0]]
 
 
+def id_lists(source: Source) -> list[list[str]]:
+    """Return the cells of each column of the metadata that may hold the ids."""
+    table = read_metadata(source)
+    if isinstance(source.label, int):  # then the first row may be a sample, and not a header
+        return [[*table.cells[c], table.names[c]] for c in _id_columns(table, source)]
+    return [table.cells[column] for column in _id_columns(table, source)]
+
+
 def _id_columns(table: Columns, source: Source) -> list[int]:
     """The columns that may hold the ids, the likeliest first."""
     if source.id is not None and (source.format != "table" or matches(table.names, source.id)):
@@ -131,7 +146,9 @@ def joined(samples: Samples, source: Source) -> tuple[Samples, Columns, list[str
     columns = _id_columns(table, source)
     column, form = way = max(((column, form) for column in columns for form in forms), key=matched)
     if not matched(way):
-        loose = ((c, form) for c in columns for form in loose_forms(samples.ids, table.cells[c]))
+        loose = [(c, form) for c in columns for form in loose_forms(samples.ids, table.cells[c])]
+        if has_files or samples.plan.kind == "sequences":
+            loose += [(c, _id_within(names, table.cells[c])) for c in columns]
         column, form = max(loose, key=matched)
     if isinstance(source.label, int) and form(table.names[column]) in set(map(form, names)):
         cells = {i: [name, *table.cells[i]] for i, name in enumerate(table.names)}
@@ -165,6 +182,11 @@ def places_among(names: list[str], ids: list[str]) -> dict[str, int]:
     """Each name's place among `ids`, however the two are spelt."""
     found = max((_pairs(names, ids, form) for form in (*_FORMS, *_FILE_FORMS)), key=len)
     return found or max((_pairs(names, ids, form) for form in loose_forms(names, ids)), key=len)
+
+
+def _id_within(names: list[str], ids: list[str]) -> Callable[[str], str]:
+    found = ids_within(names, ids)
+    return lambda name: found.get(name, name)
 
 
 def _last_parts(count: int) -> Callable[[str], str]:

@@ -1,10 +1,10 @@
 """Format `table`: counts or documents, in CSV, TSV or xlsx; in one file or in several."""
 
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ from hilbertian.readers.class_folders import (
     sample_id,
     split_files,
     table_files,
+    table_parts,
     with_split,
 )
 from hilbertian.readers.matrices import hdf5, mtx
@@ -29,7 +30,7 @@ from hilbertian.readers.memory.objects import (
     row_ids,
     unsuited,
 )
-from hilbertian.readers.names import folded
+from hilbertian.readers.names import comparable, folded
 from hilbertian.readers.pieces import Pieces, Reading
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.samples import Samples, Skipped, concatenated, in_file
@@ -56,19 +57,41 @@ _DIALECT = ("header", "delimiter", "quote", "encoding")
 
 def read(source: Source, reading: Reading) -> Samples:
     assert source.path is not None
-    names = [entry.name for entry in islice(table_files(source.path, source), 5)]
-    if not names:
-        raise InputError(f"{source.path} holds no table. Check the path.")
-    if len(names) > 1 and not (sides := split_files(names)):
+    if not (sides := table_parts(source.path, source)):
+        if not any(table_files(source.path, source)):
+            raise InputError(f"{source.path} holds no table. Check the path.")
         return read_class_folders(source, partial(_sample_files, source))
     tables = ((entry.name, contents(entry)) for entry in table_files(source.path, source))
-    if len(names) == 1:
+    if len(sides) == 1:
         return _table(str(source.path), next(tables)[1], source, reading)
     inner = replace(source, holdout=None) if source.holdout == "split" else source
     parts = {name: _table(f"{source.path}/{name}", data, inner, reading) for name, data in tables}
-    order = sorted(parts, key=lambda name: (sides[name] == "test", name))
-    samples = concatenated(in_file(parts[n], n.rpartition("/")[2], source.path) for n in order)
+    folder = os.path.commonpath(list(parts))
+    parts = {n: in_file(parts[n], n.removeprefix(f"{folder}/"), source.path) for n in parts}
+    if unlabelled := _unlabelled_parts(parts, source):
+        sides = dict.fromkeys(parts, "train") | split_files(parts.keys() - unlabelled)
+    for name in unlabelled:
+        rows = range(len(parts[name].ids))
+        parts[name] = parts[name].without(dict.fromkeys(rows, "it has no label, like all its part"))
+    order = sorted(parts, key=lambda name: (name in unlabelled, sides[name] == "test", name))
+    samples = concatenated(parts[name] for name in order)
     return with_split(samples, [sides[name] for name in order for _ in parts[name].ids], source)
+
+
+def _unlabelled_parts(parts: dict[str, Samples], source: Source) -> set[str]:
+    """Return the parts whose labels are all empty, or all a −1 that no other part has."""
+    if source.label is None or source.metadata is not None:
+        return set()
+    labels = {}
+    for name, part in parts.items():
+        if part.columns is None or not (places := matches(part.columns.names, source.label)):
+            return set()
+        labels[name] = set(map(comparable, part.columns.cells[places[0]]))
+    hidden = {name for name in parts if labels[name] <= {"", "-1"}}
+    shown = {label for name in parts.keys() - hidden for label in labels[name]}
+    if "-1" in shown or len(shown - {""}) < 2:  # −1 is a class, as it is beside +1
+        return {name for name in hidden if shown and "-1" not in labels[name]}
+    return hidden
 
 
 def read_object(source: Source, reading: Reading) -> Samples:
@@ -108,7 +131,8 @@ def pieces(source: Source, threads: int) -> Pieces:
 
 def read_new(plan: ReadPlan, bins: list[str], path: Path, threads: int) -> Iterator[Samples]:
     if mtx.is_mtx(path):
-        yield new_bins(mtx.parse(path), plan, bins)
+        samples = mtx.summed(path) if plan.sums_cells else mtx.parse(path)
+        yield new_bins(samples, plan, bins)
         return
     for entry in table_files(path, Source("table"), plan.file_name):
         if entry.name.rpartition("/")[2] in plan.other_files:
@@ -237,7 +261,7 @@ def _new_file(entry: Entry, path: Path, plan: ReadPlan, bins: list[str]) -> Samp
     if biom.is_biom(entry.name, data):
         return new_bins(biom.parse(entry.name, data), plan, bins)
     if hdf5.kind_of(data):
-        return new_bins(hdf5.parse(entry.name, data, plan.signed), plan, bins)
+        return new_bins(hdf5.parse(entry.name, data, plan.signed, plan.reads_raw), plan, bins)
     sheet = _new_sheet(entry.name, data, plan, bins)
     if holds_one_sample(sheet, plan, bins):
         sample = _new_sample(entry.name, data, sheet, plan)

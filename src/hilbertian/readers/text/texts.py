@@ -27,11 +27,6 @@ from hilbertian.readers.text.words import (
 TABLE_SUFFIXES = {".csv", ".tsv", ".tab", ".xlsx", ".xlsm", ".xls", ".ods"}
 TABLE_SUFFIXES |= {".jsonl", ".ndjson", ".json", ".parquet", ".pq"}
 _PAGE_SUFFIXES = {".html", ".htm", ".xhtml"}
-# How PDF, Word (new and old), RTF and the commonest pictures and archives begin.
-_NOT_TEXT = (
-    *(b"%PDF-", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"{\\rtf"),
-    *(b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"\x1f\x8b"),
-)
 
 
 def read(source: Source, reading: Reading) -> Samples:
@@ -73,14 +68,13 @@ def _document(entry: Entry, plan: ReadPlan) -> Document | Skipped:
         data = entry.read()
     except OSError as error:
         return Skipped(entry.name, f"unreadable: {error.strerror}")
+    if is_binary(data, plan.encoding):
+        return Skipped(entry.name, "not plain text or HTML: convert it to text")
     is_page = plan.html or PurePosixPath(entry.name).suffix.lower() in _PAGE_SUFFIXES
     try:
         text = decode(data, plan.encoding, is_html=is_page and plan.cleans_text)
     except UnicodeDecodeError as error:
-        if not data.startswith(_NOT_TEXT):
-            return Skipped(entry.name, f"unreadable: {undecodable(entry.name, error)}")
-    if data.startswith(_NOT_TEXT) or is_binary(text):
-        return Skipped(entry.name, "not plain text or HTML: convert it to text")
+        return Skipped(entry.name, f"unreadable: {undecodable(entry.name, error)}")
     return entry.name, page_text(text) if is_page else text
 
 
@@ -88,8 +82,10 @@ def _is_table(entry: Entry, plan: ReadPlan) -> bool:
     """Tables are often saved as .txt: the first line of one is cut as the training table's was."""
     if plan.text is None or TABLE_SUFFIXES.intersection(PurePosixPath(entry.name.lower()).suffixes):
         return plan.text is not None
+    if is_binary(data := contents(entry), plan.encoding):
+        return False
     try:
-        first = decode(contents(entry), plan.encoding).partition("\n")[0]
+        first = decode(data, plan.encoding).partition("\n")[0]
     except UnicodeDecodeError as error:
         raise undecodable(entry.name, error) from error
     cells = [cell.strip("\"' \r") for cell in first.split(plan.separator or "\t")]
