@@ -5,6 +5,7 @@ import json
 import logging
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.io import mmwrite
 from scipy.sparse import coo_array
@@ -170,9 +171,10 @@ def test_each_10x_matrix_is_the_sum_of_its_cells(prefix, write, tmp_path, init, 
 def test_counts_in_raw_go_before_x_but_not_for_an_older_model(tmp_path, init):
     anndata = pytest.importorskip("anndata")
     counts = np.random.default_rng(0).integers(1, 9, (6, 4)).astype(float)
-    data = anndata.AnnData(np.log1p(counts), {"label": [*"ababab"]})
-    data.raw = anndata.AnnData(counts)
-    data.write_h5ad(path := tmp_path / "study.h5ad")
+    with pd.option_context("future.infer_string", False):  # anndata cannot write Arrow's strings
+        data = anndata.AnnData(np.log1p(counts), {"label": [*"ababab"]})
+        data.raw = anndata.AnnData(counts)
+        data.write_h5ad(path := tmp_path / "study.h5ad")
     dataset, _, _ = init(path)
     older = dataset.with_plan(reads_raw=False).plan
     for plan, expected in ((dataset.plan, counts), (older, data.X)):

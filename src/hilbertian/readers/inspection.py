@@ -127,12 +127,12 @@ def _how_to_set_keys(source: Source) -> str:
 def _inspected(source: Source) -> Inspection:
     path, metadata, label = source.path, source.metadata, source.label
     assert path is not None
-    is_one_table = source.format == "table" and bool(table_parts(path, source))
+    parts = table_parts(path, source) if source.format == "table" else {}
 
     own = None
     ids: list[str] = []
     coded: list[str] = []
-    if is_one_table:
+    if parts:
         source, sheet = with_header_and_text(source)
         own, ids = _own_columns(sheet, source)
         coded = _coded_columns(sheet) if own and own.names == sheet.names else []
@@ -146,6 +146,8 @@ def _inspected(source: Source) -> Inspection:
         ids = [entry.name for entry in files(path)]
         ids = read_unlabelled(source).ids if len(ids) == 1 else ids
     labels = _candidates(own, source)
+    if own and len(parts) > 1:  # the first part may have only one class, or hidden labels
+        labels += [n for n in own.names if folded(n) in _LABEL_NAMES and n not in labels]
     has_label = bool(labels) if label is None else bool(own and matches(own.names, label))
     if ids and metadata is None and not has_label:
         source = replace(source, metadata=_metadata_beside(source, ids))
@@ -164,7 +166,7 @@ def _inspected(source: Source) -> Inspection:
     if "event" in TASKS[source.task].column_keys and source.label and source.event is None:
         described = [read_metadata(source) if source.metadata else None, own]
         source = replace(source, event=find_event([t for t in described if t], source.label))
-    if is_one_table:  # its test part may prove to have no labels
+    if parts:  # its test part may prove to have no labels
         source = replace(source, holdout=None)
     dataset = read_dataset(source)
     sides = [name for name, cells in dataset.obs.items() if _are_sides(cells)]

@@ -76,6 +76,7 @@ def long_keys(sheet: Sheet, source: Source, known: Known, *, guess: bool) -> Sou
         bins = bins or [c for c in varying if names_the_bins(sheet.names[c])]
         rows = len(cells[sample])
         recurring = [c for c in varying if pairs[c] == rows >= 1.5 * len(set(cells[c]))]
+        recurring = [column for column in recurring if column != value_column(sheet.names)]
         bins = bins or (recurring if len(recurring) == 1 else [])
         values = [column for column in numeric if column in varying and column not in bins]
         value = values[0] if len(values) == 1 else value_column(sheet.names)
