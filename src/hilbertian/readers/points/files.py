@@ -1,6 +1,5 @@
 """One file of points: FCS, NumPy, AnnData or a table."""
 
-import warnings
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from io import BytesIO
