@@ -11,12 +11,13 @@ import numpy as np
 from flowio import create_fcs
 
 from benchmarks.measure import Row, alone, measure
-from benchmarks.runs import Run, configured, growth, run
+from benchmarks.runs import Run, configured, growth, release, run
 from hilbertian.cache.hdf5 import attributes, load
 from hilbertian.readers.formats import read_unlabelled
 from hilbertian.readers.source import Source
 
-_FILES, _CHANNELS, _MOST_MB = 200, 20, 4000
+_FILES, _CHANNELS, _MOST_MB = 200, 20, 2000
+_WITH_A_CUT = "3107abc"  # the last release, which read only 10,000 cells of a file
 _LETTERS = np.frombuffer(b"ACGT", np.uint8)
 
 
@@ -33,11 +34,13 @@ def rows() -> Iterator[Row]:
 def _cytometry(folder: Path) -> Iterator[Row]:
     last = None
     for cells in (1000, 10_000, 100_000):
-        done = _cells_run(folder, cells)
+        entry = _cell_files(folder, cells)
+        done = run(configured(folder, protocol="recommended", datasets={"cells": entry}))
         work = f"{_FILES} FCS files of {cells:,} cells × {_CHANNELS} channels, a whole run"
         note = f"{growth(last, done) + '; ' if last else ''}{done.by_stage()}"
         yield Row(work, done.seconds, peak_mb=done.peak_mb, limit_mb=_MOST_MB, note=note)
         last = done
+    yield _every_cell(folder, entry, done)
     forests = (done.results / "cache/baseline").glob("*.h5")
     peer = [path for path in forests if attributes(path, "cv")["baseline"] == "cluster_forest"]
     ours, theirs = (np.mean(done.errors(name)) for name in ("selected", "cluster_forest"))
@@ -53,11 +56,26 @@ def _cytometry(folder: Path) -> Iterator[Row]:
     )
 
 
-def _cells_run(folder: Path, cells: int) -> Run:
+def _every_cell(folder: Path, entry: dict[str, str], done: Run) -> Row:
+    """Set a run on large files beside that of the release which cut them."""
+    config = configured(folder, protocol="recommended", datasets={"cells": entry})
+    before = run(config, **release(_WITH_A_CUT, folder))
+    return Row(
+        "… every cell of those, in CPU seconds",
+        done.cpu_seconds,
+        f"{_WITH_A_CUT}, on 10,000 of each file",
+        before.cpu_seconds,
+        target=0.5,
+        peak_mb=done.peak_mb,
+        limit_mb=_MOST_MB,
+    )
+
+
+def _cell_files(folder: Path, cells: int, files: int = _FILES) -> dict[str, str]:
     """Twelve populations, of which one is twice as common in the cases."""
     rng, data = np.random.default_rng(0), Path(mkdtemp(dir=folder))
     centres = rng.uniform(0, 4, (12, _CHANNELS))
-    for number in range(_FILES):
+    for number in range(files):
         shares = rng.dirichlet([20 * (1 + number % 2), *[20] * 11])
         levels = centres[rng.choice(12, cells, p=shares)] + rng.normal(0, 0.4, (cells, _CHANNELS))
         path = data / ("control", "case")[number % 2] / f"{number}.fcs"
@@ -65,8 +83,7 @@ def _cells_run(folder: Path, cells: int) -> Run:
         with path.open("wb") as file:
             events = (150 * np.sinh(levels)).ravel().tolist()
             create_fcs(file, events, [f"CD{n}" for n in range(_CHANNELS)])
-    entry = {"format": "points", "path": str(data)}
-    return run(configured(folder, protocol="recommended", datasets={"cells": entry}))
+    return {"format": "points", "path": str(data)}
 
 
 def _sequence_lengths(folder: Path) -> Iterator[Row]:

@@ -176,4 +176,4 @@ def test_points_get_their_populations_and_signed_numbers_their_curves(visit, tmp
     assert "CD4 high" in blood.locator(".bins li:not(.against)").first.inner_text()
     assert "CD4" in text_in(results / "figures/2-blood-populations.svg")
     assert "each channel’s mean, spread" in blood.inner_text()
-    assert blood.locator("img[alt='Map of the populations']").count() == 1
+    assert blood.locator("img[alt='Gates for the leading populations']").count() == 1

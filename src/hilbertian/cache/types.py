@@ -36,6 +36,7 @@ TYPES = ENCODERS | {
     "insight": "hilbertian.evaluation.results:Insight",
     "signal": "hilbertian.evaluation.results:Signal",
     "markers": "hilbertian.evaluation.markers.table:Markers",
+    "population": "hilbertian.evaluation.markers.populations:Population",
     "association": "hilbertian.evaluation.results:Association",
     "combination": "hilbertian.study.steps.statistics:Combination",
     "method": "hilbertian.learning.method:Method",

@@ -28,6 +28,11 @@ Kept = tuple[NDArray, Selection | None]
 """The points that are kept of a set, and how they were selected if they are not all."""
 
 CENTRES, CLUSTERS = 256, 50
+POPULATIONS, RARE_POPULATIONS = (
+    20,
+    8,
+)  # few enough to read, and about as many as a panel is gated to
+MARKED = 0.5  # so many standard deviations from the mean, a channel is called high or low
 QUANTILES = (0, 0.1, 0.25, 0.5, 0.75, 0.9, 1)
 _POOL, _BLOCK, _FEW = 10_000, 512, 100
 
@@ -204,15 +209,33 @@ class Codebook(Encoder):
         views["outlying"] = nearest[:, -self.rare :] if self.rare else nearest
         return {name: csr_array(values, dtype=float) for name, values in views.items()}
 
+    def merged(self) -> NDArray[np.intp]:
+        """Number each centre's population. Ward's method merges neighbours, and rare ones apart."""
+        from scipy.cluster.hierarchy import fcluster, ward
+        from scipy.spatial.distance import pdist
+
+        def numbered(centres: Points, most: int) -> NDArray[np.intp]:
+            if len(centres) < 2:
+                return np.zeros(len(centres), np.intp)
+            return fcluster(ward(pdist(centres)), most, "maxclust").astype(np.intp) - 1
+
+        dense, rare = np.split(self.centres, [len(self.centres) - self.rare])
+        numbers = numbered(dense, POPULATIONS)
+        return np.append(numbers, numbers.max() + 1 + numbered(rare, RARE_POPULATIONS))
+
     def names(self, channels: Sequence[str]) -> list[str]:
-        """Name each centre, with the channels in which it stands out most."""
+        """Name each centre, with its population and the channels in which it stands out most."""
         names = []
-        for number, centre in enumerate(self.centres, 1):
-            marked = [c for c in np.argsort(-abs(centre))[:3] if abs(centre[c]) > 0.5]
+        for number, (centre, population) in enumerate(
+            zip(self.centres, self.merged(), strict=True)
+        ):
+            marked = [c for c in np.argsort(-abs(centre))[:3] if abs(centre[c]) > MARKED]
             levels = ", ".join(
                 f"{channels[c]} {'high' if centre[c] > 0 else 'low'}" for c in marked
             )
-            names.append(f"population {number} ({levels or 'average'})")
+            names.append(
+                f"centre {number + 1} of population {population + 1} ({levels or 'average'})"
+            )
         return names
 
     def _described(self, points: NDArray, weights: NDArray[np.float64]) -> tuple[NDArray, ...]:

@@ -145,7 +145,7 @@ class RecommendedEstimator(HistogramEstimator):
 
     def _bins(self) -> Any:
         if KINDS[self.kind_].is_point_set:
-            return [f"population {n}" for n in range(1, self._found.importance.shape[1] + 1)]
+            return [f"centre {n}" for n in range(1, self._found.importance.shape[1] + 1)]
         return getattr(self, "feature_names_in_", range(self.n_features_in_))
 
     def _counts(self, X: Any, reset: bool) -> Any:

@@ -3,6 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
+from numpy.typing import NDArray
+
 from hilbertian.kinds import Kind, declared_kind
 
 
@@ -84,6 +87,10 @@ class ReadPlan:
     texture: bool = False
     bit_depth: int | None = None
     likely_depth: int | None = None
+
+    def own_units(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Undo the arcsinh that the reader gave to the values of points, if it gave one."""
+        return self.cofactor * np.sinh(values) if self.cofactor else values
 
     @property
     def declared_kind(self) -> Kind:

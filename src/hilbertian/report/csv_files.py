@@ -13,6 +13,7 @@ from hilbertian.evaluation.results import TEST, DatasetResults, Method, Signal
 from hilbertian.evaluation.scored import Scored
 from hilbertian.evaluation.statistics import Estimate
 from hilbertian.readers.samples import Samples
+from hilbertian.report.listings import gate_ends
 
 Rows = Iterator[tuple[object, ...]]
 
@@ -210,6 +211,16 @@ def _markers_in_cohorts(results: DatasetResults, comparison: Comparison) -> Rows
                 yield *names, cohort, *effect
 
 
+def _populations(results: DatasetResults, comparison: Comparison) -> Rows:
+    views, classes = results.dataset.given_views(), results.task.stratum_names()
+    for view, found in results.markers.populations.items() if results.markers else ():
+        for each, (place, channel) in product(found, enumerate(views[view].bins)):
+            ends = gate_ends(each.ranges[place], views[view].plan)
+            gate = place in each.gate, each.purity
+            for label, share in zip(classes, each.shares.tolist(), strict=True):
+                yield each.name, channel, *ends, label, share, *gate, view
+
+
 def _association(results: DatasetResults, comparison: Comparison) -> Rows:
     for test in results.associations:
         yield test.similarity, test.metric, test.representation, test.r2, test.p_value, test.view
@@ -316,6 +327,13 @@ _FILES = (
         "view,bin,class,cohort,effect,ci_low,ci_high",
         _markers_in_cohorts,
         lambda results: results.markers and results.markers.cohorts,
+    ),
+    CsvFile(
+        "populations.csv",
+        "each population’s range in each channel, and its share in each class",
+        "population,channel,low,high,class,share,in_gate,purity,view",
+        _populations,
+        lambda results: results.markers and results.markers.populations,
     ),
     CsvFile(
         "importance.csv",

@@ -1,5 +1,6 @@
 """The lists that the page shows, each sorted and cut to length: methods, bins and samples."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import get_args
@@ -13,6 +14,7 @@ from hilbertian.evaluation.results import DatasetResults, Method
 from hilbertian.evaluation.scored import Scored
 from hilbertian.learning.training import MAIN
 from hilbertian.readers.metadata import ColumnRole, Role
+from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.taxonomy import shortened
 
 _CONFUSIONS = 8  # how many are listed
@@ -32,6 +34,8 @@ class Bin:
 class FirstMarker:
     """One of the markers that the verdict and the figure show."""
 
+    view: str
+    name: str  # as in markers.csv
     short: str  # the bin's name without its lineage, after that of a further view
     label: str | None  # the class
     rises: bool
@@ -57,6 +61,8 @@ def first_markers(results: DatasetResults) -> list[FirstMarker]:
         short = _short(shorter[view].get(whole, whole), whole)
         listed.append(
             FirstMarker(
+                view=view,
+                name=whole,
                 short=short if view == MAIN else f"{view}: {short}",
                 label=results.outputs[markers.outputs[row]],
                 rises=bool(markers.effects[row, 0] > results.task.no_effect),
@@ -67,6 +73,20 @@ def first_markers(results: DatasetResults) -> list[FirstMarker]:
             )
         )
     return listed
+
+
+def gate_ends(ends: NDArray[np.float64], plan: ReadPlan) -> tuple[float, float]:
+    """Return a range in its channel's own units, rounded outwards to numbers that one can type."""
+    low, high = plan.own_units(ends).tolist()
+    if low == high:
+        return low, high
+    # Each end moves by under a hundredth of the range's width, on the reader's scale.
+    steps = abs(plan.own_units(ends + (ends[1] - ends[0]) / 100) - (low, high))
+    first, second = (-math.floor(math.log10(step)) for step in steps)
+    return (
+        round(math.floor(low * 10**first) / 10**first, first),
+        round(math.ceil(high * 10**second) / 10**second, second),
+    )
 
 
 def ranked(comparison: Comparison) -> list[tuple[Method, MethodResult]]:

@@ -1,12 +1,13 @@
 """The table of markers, as the cache holds it and the report reads it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hilbertian.evaluation.interpretation.exchange import Codes, Floats
+from hilbertian.evaluation.markers.populations import Population
 
 DISCOVERY_LEVEL = 0.1
 """A bin is called a marker at this q-value or below, as is usual in screens of many features."""
@@ -35,6 +36,7 @@ class Markers:
     quantiles: Floats  # first × (the class or highest stratum, the others or lowest) × QUANTILES
     cohorts: tuple[str, ...]
     cohort_effects: NDArray[np.float64]  # leading rows × cohorts × (effect, low, high)
+    populations: dict[str, list[Population]] = field(default_factory=dict)  # of views of points
 
     def for_other_class(self) -> Self:
         """Return the table of the other one of two classes, whose AUCs mirror these."""

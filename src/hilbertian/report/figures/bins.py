@@ -1,4 +1,4 @@
-"""Figures of the bins that matter: their importance, their curves, and populations of points."""
+"""Figures of the bins that matter: their importance and their curves."""
 
 from collections.abc import Sequence
 from itertools import zip_longest
@@ -30,10 +30,7 @@ def figures(results: DatasetResults) -> dict[str, Axes | None]:
         return {}
     model, kind = results.models.get(""), results.dataset.traits
     drawn: dict[str, Axes | None] = {"bins": bars(markers, len(listed) > 1)}
-    if model and kind.is_point_set:
-        shown = [marker for marker in markers if marker[1].column < len(model.codebook().centres)]
-        if shown:
-            drawn |= {"populations": profiles(results, shown), "centres": centres(results, shown)}
+    if kind.is_point_set:
         return drawn
     shown = [marker for marker in markers if marker[1].column < len(results.dataset.bins)][:_CURVES]
     has_curves = model and shown and kind.has_curves
@@ -92,48 +89,6 @@ def curves(results: DatasetResults, markers: Sequence[Marker]) -> Axes:
         if place >= len(markers) - 2:
             axes.set_xlabel("value" if signed else "share of the sample, %")
     return first
-
-
-def profiles(results: DatasetResults, markers: Sequence[Marker]) -> Axes:
-    """Each important centre, over the channels in which those centres stand out most."""
-    z = results.models[""].codebook().centres[[each.column for _, each in markers]]
-    shown = np.sort(np.argsort(-abs(z).max(axis=0), kind="stable")[:20])
-    axes = canvas.new_axes(max(0.2 * len(shown), 1.4), 0.2 * len(markers) + 0.1)
-    mesh = axes.pcolormesh(z[:, shown], cmap="RdBu_r", vmin=-2.5, vmax=2.5)
-    names = [
-        f"{each.column + 1}: {'more' if each.direction > 0 else 'fewer'}"
-        + (f" in {canvas.label(label)}" if label else "")
-        for label, each in markers
-    ]
-    axes.set_yticks(np.arange(len(markers)) + 0.5, names)
-    axes.set_xticks(
-        np.arange(len(shown)) + 0.5,
-        [canvas.label(results.dataset.bins[c]) for c in shown],
-        rotation=90,
-    )
-    axes.invert_yaxis()
-    axes.figure.colorbar(
-        mesh, axes.inset_axes((1.06, 0, 0.05, 1)), label="standard deviations"
-    ).solids.set_rasterized(False)  # type: ignore[union-attr]
-    return axes
-
-
-def centres(results: DatasetResults, markers: Sequence[Marker]) -> Axes:
-    """All centres on their first two principal components, with the important ones numbered."""
-    z = results.models[""].codebook().centres.astype(float)
-    z = np.pad(z - z.mean(axis=0), [(0, 0), (0, 1)])
-    points, axes = z @ np.linalg.svd(z).Vh[:2].T, canvas.new_axes(2.9, 2.9)
-    axes.plot(*points.T, "o", color=FAINT, ms=4, mew=0)
-    # A centre may matter for several classes, and is marked for the first.
-    for each in {each.column: each for _, each in reversed(markers)}.values():
-        axes.plot(
-            *points[each.column],
-            "^" if each.direction > 0 else "v",
-            color=BLUE if each.direction > 0 else VERMILION,
-        )
-        axes.annotate(f" {each.column + 1}", points[each.column], size=7)
-    axes.set(xticks=[], yticks=[], xlabel="first component", ylabel="second component")
-    return axes
 
 
 def _name(marker: Marker, with_class: bool, width: int) -> str:

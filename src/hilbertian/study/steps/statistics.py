@@ -10,6 +10,7 @@ import numpy as np
 from hilbertian import __version__
 from hilbertian.cache.keys import digest
 from hilbertian.config.protocol import Protocol
+from hilbertian.encoders.base import encode
 from hilbertian.evaluation import results
 from hilbertian.evaluation.keys import (
     LARGEST_PANEL,
@@ -48,6 +49,7 @@ class Signal(Step[tuple[results.Signal, Markers]]):
     seed: int
 
     def compute(self, store: Store) -> tuple[results.Signal, Markers]:
+        from hilbertian.evaluation.markers.populations import find_populations
         from hilbertian.evaluation.markers.search import find_markers
         from hilbertian.evaluation.signal.answer import SignalTest
 
@@ -62,13 +64,19 @@ class Signal(Step[tuple[results.Signal, Markers]]):
             seed=self.seed,
             threads=store.threads,
         )
+        # Points are tested by their populations' shares, which take the place of the centres'.
         encoders: Any = store[self.splits].preparation.encoders
-        populations = {
-            name: encoders[name][-1].names(view.bins)
-            for name, view in dataset.given_views().items()
-            if view.plan.declared_kind.is_point_set
-        }
-        return test.answer(), find_markers(dataset, test.adjustment(), populations)
+        populations, shares = {}, {}
+        for name, view in store[self.features].given_views().items():
+            if view.plan.declared_kind.is_point_set:
+                *guards, codebook = encoders[name]
+                sets = encode(guards, view.values)
+                populations[name], shares[name] = find_populations(
+                    dataset, sets, view.bins, codebook
+                )
+        names = {view: [each.name for each in found] for view, found in populations.items()}
+        markers = find_markers(dataset.with_views(shares), test.adjustment(), names)
+        return test.answer(), replace(markers, populations=populations)
 
 
 class Association(Step[list[results.Association]]):

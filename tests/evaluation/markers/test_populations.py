@@ -1,0 +1,54 @@
+"""populations.csv, tried as a user would: by gating the raw values of the files."""
+
+import numpy as np
+import pytest
+from flowio import create_fcs
+
+from hilbertian import run_study
+from hilbertian.evaluation.markers.populations import _density
+
+CHANNELS = ["CD3", "CD4", "CD8"]
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    """Cells that are bright in CD4 and CD8 are 1% of the healthy and 5% of the ill."""
+    folder, rng, cells = tmp_path_factory.mktemp("cells"), np.random.default_rng(0), []
+    for number in range(24):
+        levels = rng.normal(2, 0.5, (400, 3))
+        levels[: (4, 20)[number % 2], 1:] = rng.normal(6, 0.1, ((4, 20)[number % 2], 2))
+        cells.append(150 * np.sinh(levels))
+        path = folder / ("healthy", "ill")[number % 2] / f"{number}.fcs"
+        path.parent.mkdir(exist_ok=True)
+        with path.open("wb") as file:
+            create_fcs(file, cells[-1].ravel().tolist(), CHANNELS)
+    result = run_study(folder, positive="ill", baselines=[], split={"outer_folds": 2, "folds": 2})
+    return result, np.concatenate(cells)
+
+
+def test_the_planted_cells_are_the_first_marker_and_have_their_shares(study):
+    result, _ = study
+    bright = result.populations.query("channel == 'CD4' and low > 20_000")
+    shares = bright.groupby("class")["share"].sum().to_dict()
+    assert shares == pytest.approx({"healthy": 0.01, "ill": 0.05})
+    first = result.markers["bin"][0]
+    assert first in set(bright["population"])
+    assert first in result.verdict
+    assert "Gates for the leading populations" in result._repr_html_()
+
+
+def test_each_gate_holds_what_the_table_says(study):
+    result, cells = study
+    assert set(result.populations["population"]) == set(result.markers["bin"])
+    for _, rows in result.populations.query("in_gate").groupby("population"):
+        gate = rows.drop_duplicates("channel")
+        values = cells[:, [CHANNELS.index(channel) for channel in gate["channel"]]]
+        is_inside = (gate["low"].to_numpy() <= values) & (values <= gate["high"].to_numpy())
+        held = is_inside.all(axis=1).mean() * gate["purity"].iloc[0] / rows["share"].mean()
+        assert 0.88 < held < 1.05
+
+
+def test_a_density_is_blank_where_few_subjects_have_points():
+    squares = np.repeat([[0, 0], [1, 1]], 10, axis=0)
+    subjects = np.append(np.arange(10) % 4, np.arange(10) % 5)
+    assert _density(squares, np.ones(20), subjects).diagonal()[:2].tolist() == [0, 10]
