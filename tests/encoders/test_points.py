@@ -7,6 +7,7 @@ from scipy.spatial.distance import cdist, pdist
 from sklearn.metrics import roc_auc_score
 
 from hilbertian import HilbertianClassifier, HilbertianRegressor, InputError
+from hilbertian.encoders.merging import merge_centres
 from hilbertian.encoders.outliers import at_most
 from hilbertian.encoders.points import QUANTILES, Codebook, EqualSizes, PointSets
 from hilbertian.learning.tasks import TASKS
@@ -131,3 +132,11 @@ def test_large_sets_that_differ_only_in_size_are_cut_until_their_extremes_are_al
 
     assert auc_of_extremes(sets) > 0.95
     assert 0.3 < auc_of_extremes(guard.transform(sets)) < 0.7
+
+
+def test_islands_of_centres_are_merged_whole_and_one_cloud_is_cut_up():
+    rng, islands = np.random.default_rng(0), np.arange(240) % 12
+    cloud = rng.normal(0, 0.3, (240, 20))
+    merged = merge_centres(cloud + rng.uniform(0, 4, (12, 20))[islands], 20)
+    assert len(set(merged)) == len(set(zip(merged, islands, strict=True))) == 12
+    assert len(set(merge_centres(cloud, 20))) == 20

@@ -32,7 +32,7 @@ ALGORITHM_VERSIONS = {
     "model": 8,
     "insight": 6,
     "importance": 4,
-    "signal": 5,
+    "signal": 6,
     "association": 3,
     "statistics": 3,
     "results": 1,

@@ -11,6 +11,7 @@ from scipy.sparse import csr_array
 
 from hilbertian.encoders.base import Encoder, Labels
 from hilbertian.encoders.depth import common_depth, differ, seeded
+from hilbertian.encoders.merging import merge_centres
 from hilbertian.encoders.outliers import (
     MOST_POINTS,
     Selection,
@@ -210,18 +211,10 @@ class Codebook(Encoder):
         return {name: csr_array(values, dtype=float) for name, values in views.items()}
 
     def merged(self) -> NDArray[np.intp]:
-        """Number each centre's population. Ward's method merges neighbours, and rare ones apart."""
-        from scipy.cluster.hierarchy import fcluster, ward
-        from scipy.spatial.distance import pdist
-
-        def numbered(centres: Points, most: int) -> NDArray[np.intp]:
-            if len(centres) < 2:
-                return np.zeros(len(centres), np.intp)
-            return fcluster(ward(pdist(centres)), most, "maxclust").astype(np.intp) - 1
-
+        """Number each centre's population. Rare centres are merged only with each other."""
         dense, rare = np.split(self.centres, [len(self.centres) - self.rare])
-        numbers = numbered(dense, POPULATIONS)
-        return np.append(numbers, numbers.max() + 1 + numbered(rare, RARE_POPULATIONS))
+        numbers = merge_centres(dense, POPULATIONS)
+        return np.append(numbers, numbers.max() + 1 + merge_centres(rare, RARE_POPULATIONS))
 
     def names(self, channels: Sequence[str]) -> list[str]:
         """Name each centre, with its population and the channels in which it stands out most."""

@@ -1,6 +1,7 @@
 """populations.csv, tried as a user would: by gating the raw values of the files."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from flowio import create_fcs
 
@@ -52,3 +53,24 @@ def test_a_density_is_blank_where_few_subjects_have_points():
     squares = np.repeat([[0, 0], [1, 1]], 10, axis=0)
     subjects = np.append(np.arange(10) % 4, np.arange(10) % 5)
     assert _density(squares, np.ones(20), subjects).diagonal()[:2].tolist() == [0, 10]
+
+
+@pytest.mark.parametrize("constants", [0, 1])
+def test_a_single_channel_that_varies_is_enough(constants):
+    rng, ids = np.random.default_rng(0), [f"s{number}" for number in range(20)]
+    sets = {
+        name: np.column_stack([rng.normal(number % 2, 1, 60), np.ones((60, constants))])
+        for number, name in enumerate(ids)
+    }
+    result = run_study(
+        sets,
+        channels=["0", "1"][: constants + 1],
+        metadata=pd.DataFrame({"age": np.arange(20) % 2 + rng.normal(0, 0.1, 20)}, ids),
+        label="age",
+        task="regression",
+        baselines=[],
+        split={"outer_folds": 2, "folds": 2},
+    )
+    totals = result.populations.groupby(["channel", "class"])["share"].sum()
+    np.testing.assert_allclose(totals, 1)
+    assert result.populations.query("channel == '0'")["in_gate"].all()
