@@ -123,4 +123,4 @@ def _density(squares: Codes, weights: Floats, subjects: Codes) -> Floats:
     size, places = _SQUARES**2, squares @ [_SQUARES, 1]
     holders = np.bincount(np.unique(subjects * size + places) % size, minlength=size)
     masses = np.bincount(places, weights, size) * (holders >= FEWEST_SUBJECTS)
-    return masses.reshape(_SQUARES, _SQUARES)
+    return masses.astype(np.float64).reshape(_SQUARES, _SQUARES)
