@@ -23,7 +23,7 @@ _SIDE = re.compile(
     r"(?:[ _-]?(?:set|data|images|20\d\d))?",
     re.IGNORECASE,
 )
-_EXTENSION = re.compile(r"(?i)\.\w+(\.(gz|bz2|xz))?$")
+_EXTENSION = re.compile(r"(?i)\.\w+(\.(b?gz|bz2|xz))?$")
 _SHARD = re.compile(r"[-_.]\d+-of-\d+.*|^part-\d{5}.*")  # as Hugging Face and Spark number them
 # Where a tool writes several tables for each sample, the one with the counts: Salmon's, kallisto's,
 # STAR's and RSEM's.

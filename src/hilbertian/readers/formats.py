@@ -243,6 +243,8 @@ def _read_unlabelled(source: Source, reading: Reading, trained: ReadPlan | None 
     remedy = "Give each sample an id of its own; to keep related samples together, use `group`."
     if source.format == "table" and source.text is None:
         remedy += " If each row is one count, set `id`, `bin_columns` and `value`."
+    if source.format == "sequences":
+        remedy += " To add up the records with one id, set `id_pattern`."
     check_unique(samples.ids, "sample ids", source.path, remedy)
     return samples
 

@@ -17,7 +17,7 @@ from hilbertian.readers.tables.metadata import id_lists, places_among
 
 _FASTQ = r"(?=\.f(ast)?q)"
 _MATE = re.compile(r"(?i)[._]R?[12](?=(_001)?\.f(ast)?q)")
-_THIRD = re.compile(rf"(?i)[._]R?(?![12]\.)\d+{_FASTQ}")  # shows that 1 and 2 number samples
+_THIRD = re.compile(rf"(?i)[._]R?([3-9]|[1-9]\d){_FASTQ}")  # shows that 1 and 2 number samples
 _INDEX = re.compile(r"(?<=[._])I[12](?=(_001)?\.f(ast)?q)")
 # What sequencers add to a sample's name: Illumina's lane and read, and Nanopore's run and chunk
 _PART = rf"(_L\d{{3}})?_R\d_\d{{3}}{_FASTQ}|_L\d{{3}}_R\d{_FASTQ}|(_[0-9a-f]{{8}})+_\d+{_FASTQ}"
@@ -88,6 +88,8 @@ def _best_ids(
     for ids in columns:
         known = places_among(list(dict.fromkeys(usual.values())), ids)
         ways.append({name: sample for name, sample in usual.items() if sample in known})
+        if len(known) == len(usual):
+            return usual, len(known)
     for ids in columns if source.id_pattern is None else ():
         for text_of in texts:
             within = ids_within(text_of.values(), ids)

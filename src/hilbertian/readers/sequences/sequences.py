@@ -103,6 +103,8 @@ def what_is_a_sample(source: Source) -> str:
         return "record"
     if source.metadata is not None or source.id_pattern is not None:
         _, named_files = naming.file_ids(names, source)
+        if named_files and source.id_pattern is not None:
+            return "file"
         titles = list(islice(_titles(source, most=_TITLES // len(names) + 1), _TITLES))
         _, named_records = naming.record_ids(titles, source)
         # Where nothing matches, reads are in files of samples, and FASTA may be either.
