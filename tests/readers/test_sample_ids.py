@@ -15,6 +15,7 @@ from hilbertian.readers.formats import read_dataset, read_new
 from hilbertian.readers.names import ids_within
 from hilbertian.readers.sequences import sequences
 from hilbertian.readers.source import Source
+from hilbertian.readers.tables.metadata import joined
 
 METADATA = "sample,group\n" + "".join(f"S{n},{'ab'[n % 2]}\n" for n in range(1, 5))
 
@@ -114,6 +115,16 @@ def test_id_pattern_joins_records_but_never_two_classes(write, predicts_itself):
     write("one/other.fa", text)
     with pytest.raises(InputError, match="have the same id, 'S1'"):
         read_dataset(Source("sequences", path.parent, id_pattern=r"^(\w+)_"))
+
+
+def test_titles_that_hold_more_than_an_id_stay_whole_in_new_input(write, init):
+    titles = [f"New York S{n}|2021" for n in range(1, 5)]
+    path = write("a.fa", "".join(f">{title}\n{letters(n)}\n" for n, title in enumerate(titles)))
+    dataset, source, _ = init(path, write("meta.csv", METADATA), "group")
+    assert dataset.ids == ["S1", "S2", "S3", "S4"]
+    (new,) = read_new(dataset.plan, dataset.bins, path)
+    assert new.ids == titles
+    assert joined(new, source)[1].cells[0] == dataset.ids
 
 
 def documents(labels):

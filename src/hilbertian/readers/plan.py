@@ -77,6 +77,7 @@ class ReadPlan:
     letters: str = ""
     lengths: Sequence[int] = ()  # of the k-mers; the first is the main view's
     id_pattern: str | None = None
+    whole_titles: bool = False  # whether a record's id is more, or less, than its first word
     joins_lanes: bool = False  # and chunks, and leaves out index reads; false in formats 1 to 3
 
     # Photos

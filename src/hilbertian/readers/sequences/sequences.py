@@ -57,6 +57,7 @@ def _read_records(source: Source, plan: ReadPlan, reading: Reading) -> Samples:
     sample_of, _ = naming.record_ids(titles, source)
     names = [sample_of[title] for title in titles]
     if source.id_pattern is None:
+        samples = samples.with_plan(whole_titles=names != list(map(naming.first_word, titles)))
         return _renamed(samples, names, source.metadata is None)
     sample_of = _by_place(samples, names)
     naming.check_one_class(samples, sample_of, source)
@@ -88,7 +89,8 @@ def read_new(plan: ReadPlan, bins: list[str], path: Path, threads: int) -> Itera
     # A file or a folder that is named as a class is gives `evaluate` the label.
     samples = replace(samples, labels=[name.rpartition("/")[0] for name in samples.ids])
     found = naming.by_pattern(titles, plan.id_pattern)
-    names = [found.get(title) or naming.first_word(title) for title in titles]
+    usual = str.strip if plan.whole_titles else naming.first_word
+    names = [found.get(title) or usual(title) for title in titles]
     if found:
         yield naming.added_up(samples, _by_place(samples, names))
     else:
