@@ -110,6 +110,7 @@ $defs:
     compensate: {type: boolean}
     range: {type: number, minimum: 0}
     cofactor: {type: number, minimum: 0}
+    cell_type: *column
     sample: {type: string, enum: [record, file]}
     id_pattern: *text
 

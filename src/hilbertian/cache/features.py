@@ -19,6 +19,7 @@ def facts_of(dataset: Samples) -> dict[str, Any]:
         "bins": len(dataset.bins),
         "entries": sum(int(view.values.nnz) for view in dataset.by_view().values()),
         "classes": len(dataset.target.classes),
+        "views": list(dataset.given_views()),
         "kinds": [view.kind for view in dataset.given_views().values()],
         "cohorts": len(set(dataset.cohorts or ())),
     }

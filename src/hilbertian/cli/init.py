@@ -44,6 +44,7 @@ _HINTS = {
     "level": "the rank of the bins",
     "sample": "record, or file: an assembly's contigs, or a run's reads",
     "channels": "check that each is a measurement",
+    "cell_type": "the types, whose shares and mean expression are learnt from; or `none`",
     "obsm": "what stands for each cell",
 }
 

@@ -15,6 +15,7 @@ from hilbertian.config.protocol import Protocol, make_protocol
 from hilbertian.errors import InputError
 from hilbertian.kinds import KINDS, Kind, declared_kind, kinds_of_format
 from hilbertian.learning.training import ALL, MAIN
+from hilbertian.readers.plan import CELLS, EXPRESSION
 from hilbertian.readers.registry import FORMATS
 from hilbertian.readers.source import PATH_KEYS, Source, check_keys
 from hilbertian.similarities.limits import DEFAULT_RADIUS, require_dense_size
@@ -56,6 +57,7 @@ class DatasetConfig:
         by_size = keys.get("protocol", "paper") != "paper" or keys.get("solver") == "auto"
         sources = self.source.by_view().values()
         by_kind = any(len(kinds_of_format(source.format)) > 1 for source in sources)
+        by_kind |= self.source.cell_type is not None  # its views depend on its channels
         return by_size or by_kind or self.source.cohort is not None or bool(self.source.tables)
 
     def protocol_for(self, facts: Mapping[str, Any]) -> Protocol:
@@ -63,7 +65,9 @@ class DatasetConfig:
         source, (top, entry) = self.source, self.given
         depth = entry.get("depth", top.get("depth", "keep" if source.is_benchmark else "auto"))
         views = {}
-        for place, (name, view) in enumerate(source.by_view().items()):
+        sources = source.by_view()
+        for place, name in enumerate(facts.get("views", sources)):
+            view = sources.get(name, source)
             kind = KINDS[facts["kinds"][place]] if facts else _kind(view)
             view_depth = entry.get("views", {}).get(name, {}).get("depth", depth)
             views[name] = View(
@@ -89,6 +93,8 @@ def _kind(source: Source) -> Kind:
     """Return the kind of the data, as far as the config tells."""
     if source.text is not None:  # a table with a column of documents
         return declared_kind("texts")
+    if source.cell_type is not None:  # the main view counts the cells of each type
+        return declared_kind("table")
     return declared_kind(source.name or source.format, signed=source.values == "numbers")
 
 
@@ -131,6 +137,10 @@ def _dataset(
     has_cohort_key = "cohort" in entry
     if str(entry.get("cohort")).lower() == "none":
         entry = {key: value for key, value in entry.items() if key != "cohort"}
+    if str(entry.get("cell_type")).lower() == "none":
+        entry = {key: value for key, value in entry.items() if key != "cell_type"}
+    if "cell_type" in entry and (taken := entry.get("views", {}).keys() & {EXPRESSION, CELLS}):
+        raise InputError(f"`cell_type` makes a view {min(taken)!r}. Call yours something else.")
     finds_events = str(entry.get("event")).lower() != "none" or "event" not in entry
     if not finds_events:
         entry = {key: value for key, value in entry.items() if key != "event"}
@@ -221,6 +231,8 @@ def _source(entry: Mapping[str, Any], folder: Path, texture: bool) -> Source:
 def _view(name: str, entry: Mapping[str, Any], folder: Path, texture: bool) -> Source:
     if name.lower() in (MAIN, ALL) or not re.fullmatch(r"\w[\w .+-]*", name):
         raise InputError(f"a view cannot be called {name!r}. Choose another word, such as `blood`.")
+    if "cell_type" in entry:
+        raise InputError(f"`cell_type` suits only the main view. Swap it with the view {name!r}.")
     check_keys(entry["format"], {"metadata": "that of its data set", **entry})
     return _source(entry, folder, texture)
 

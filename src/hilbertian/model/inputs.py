@@ -25,10 +25,11 @@ def read_input(
     model: Trained, X: Any, views: Mapping[str, Any], metadata: Any, threads: int
 ) -> Iterator[Samples]:
     """Each sample's metadata, if there is any, goes ahead of its own `columns`."""
-    if unknown := views.keys() - model.views.keys():
-        own = f"only {listing(model.views)}" if model.views else "none but the main one"
+    needed = {name: view for name, view in model.views.items() if name not in model.plan.own_views}
+    if unknown := views.keys() - needed.keys():
+        own = f"only {listing(needed)}" if needed else "none but the main one"
         raise InputError(f"The model has no view {listing(sorted(unknown))}: it has {own}.")
-    if missing := [name for name in model.views if name not in views]:
+    if missing := [name for name in needed if name not in views]:
         raise InputError(
             f"The model also needs the view {listing(missing)}. Give it with --view "
             f"{missing[0]}=PATH or, in Python, views={{{missing[0]!r}: …}}."
@@ -39,7 +40,7 @@ def read_input(
     samples, id_column = concatenated(parts), None
     if isinstance(metadata, str | os.PathLike):
         samples, id_column = _with_ids_of(Path(metadata), samples, model)
-    for name, view in model.views.items():
+    for name, view in needed.items():
         samples = with_view(
             samples, name, concatenated(_read(view.plan, view.bins, views[name], threads))
         )

@@ -17,6 +17,7 @@ from hilbertian.readers.assembly.labelling import labelled, spelt_alike, typed
 from hilbertian.readers.assembly.unsuitable import check_common_grid
 from hilbertian.readers.assembly.views import only_in, with_view
 from hilbertian.readers.bins.metadata_columns import check_label_is_no_bin, without_strays
+from hilbertian.readers.cell_types import reader as cell_types
 from hilbertian.readers.memory.objects import (
     is_matrix,
     unsuited,
@@ -100,7 +101,8 @@ def read_share(source: Source, number: int, count: int, threads: int = 1) -> dic
     turns = cycle(range(count))
     share: dict[str, Any] = {}
     for prefix, part in parts.items():
-        if pieces := getattr(FORMATS[part.format].reader, "pieces", None):
+        pieces = getattr(FORMATS[part.format].reader, "pieces", None)
+        if pieces and part.cell_type is None:
             results = pieces(part, threads).share(lambda: next(turns) == number)
             share |= {prefix + name: result for name, result in results.items()}
     return share
@@ -121,7 +123,8 @@ def read_new(
 ) -> Iterator[Samples]:
     """New input, read as a model's training data were, over its `bins`. A part may have no rows."""
     found = 0
-    for samples in FORMATS[plan.kind].reader.read_new(plan, list(bins), Path(path), threads):
+    reader = FORMATS[plan.kind].reader if plan.cell_type is None else cell_types
+    for samples in reader.read_new(plan, list(bins), Path(path), threads):
         found += len(samples.ids) + len(samples.skipped)
         samples = _tidy(samples).with_plan(signed=plan.signed, keeps_empty=plan.keeps_empty)
         yield samples.without_empty().reindex_bins(bins)
@@ -161,8 +164,7 @@ def count_samples(source: Source) -> int:
     """At least the number of samples. Files that are one sample each are not opened."""
     if FORMATS[source.format].file_is_sample:
         return sum(1 for part in _parts(source, {}) if part.path for _ in entries(part.path))
-    read = FORMATS[source.format].reader.read
-    return sum(len(read(part, Reading()).ids) for part in _parts(source, {}))
+    return sum(len(_read_format(part, Reading()).ids) for part in _parts(source, {}))
 
 
 def _view_part(name: str) -> str:
@@ -216,6 +218,8 @@ def _ordered_ids(data: Any, parts: Sequence[Source]) -> tuple[str, ...] | None:
 
 
 def _read_format(source: Source, reading: Reading) -> Samples:
+    if source.cell_type is not None:
+        return cell_types.read_cells(source, reading)
     reader = FORMATS[source.format].reader
     if source.in_memory is None or source.in_memory.data is None:
         return reader.read(source, reading)

@@ -8,6 +8,9 @@ from numpy.typing import NDArray
 
 from hilbertian.kinds import Kind, declared_kind
 
+EXPRESSION, CELLS = "expression", "cells"
+"""The views that cells with types have, besides the main one of their numbers."""
+
 
 @dataclass(frozen=True)
 class ReadPlan:
@@ -73,6 +76,12 @@ class ReadPlan:
     compensate: bool | None = True  # None: unless the file says that it is processed already
     detectors: Mapping[str, str] = field(default_factory=dict)  # of the FCS channels, by name
 
+    # Cells with types
+    cell_type: str | int | None = None
+    means: Mapping[str, Sequence[str]] = field(default_factory=dict)  # each type's channels
+    raw_counts: bool = False  # whether a type's expression is scaled to a common total
+    point_channels: Sequence[str] = ()  # of the view of single cells, if there is one
+
     # Sequences
     letters: str = ""
     lengths: Sequence[int] = ()  # of the k-mers; the first is the main view's
@@ -96,4 +105,11 @@ class ReadPlan:
     @property
     def declared_kind(self) -> Kind:
         """The kind of data that such input has, before its values are seen."""
-        return declared_kind(self.kind, self.signed)
+        return declared_kind(self.kind if self.cell_type is None else "table", self.signed)
+
+    @property
+    def own_views(self) -> list[str]:
+        """The further views that come from the same input as the main one."""
+        return [
+            name for name, has in ((EXPRESSION, self.means), (CELLS, self.point_channels)) if has
+        ]

@@ -109,7 +109,7 @@ _FORMATS = (
     Format(
         "points.points",
         "points",
-        ("channels", "obsm", "compensate", "range", "cofactor", *_TEXT_TABLE),
+        ("channels", "obsm", "cell_type", "compensate", "range", "cofactor", *_TEXT_TABLE),
         has_class_folders=True,
         seconds_per_byte=2e-8,
     ),

@@ -118,6 +118,7 @@ class Source:
     compensate: bool | None = None  # this and the next two are for FCS files
     range: float | None = None  # 0 leaves each file on its own
     cofactor: float | None = None  # 0 means no arcsinh
+    cell_type: Column | None = None
 
     # Sequences
     sample: str | None = None  # record or file

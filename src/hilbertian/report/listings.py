@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from hilbertian.evaluation.comparison import Comparison, MethodResult
 from hilbertian.evaluation.interpretation.mistakes import confusion
+from hilbertian.evaluation.markers.motifs import LETTERS, Motif, find_motifs
 from hilbertian.evaluation.results import DatasetResults, Method
 from hilbertian.evaluation.scored import Scored
 from hilbertian.learning.training import MAIN
@@ -17,7 +18,7 @@ from hilbertian.readers.metadata import ColumnRole, Role
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.taxonomy import shortened
 
-_CONFUSIONS = 8  # how many are listed
+_CONFUSIONS, _MOTIFS = 8, 6  # how many are listed
 
 
 @dataclass(frozen=True)
@@ -87,6 +88,20 @@ def gate_ends(ends: NDArray[np.float64], plan: ReadPlan) -> tuple[float, float]:
         round(math.floor(low * 10**first) / 10**first, first),
         round(math.ceil(high * 10**second) / 10**second, second),
     )
+
+
+def motifs(results: DatasetResults) -> list[tuple[str, Motif]]:
+    """List the motifs among the markers of DNA, each with the samples that have more of it."""
+    markers, outputs = results.markers, results.outputs
+    if markers is None or results.dataset.plan.letters != LETTERS or not first_markers(results):
+        return []
+    listed = []
+    for output, rises, motif in find_motifs(markers, results.task.no_effect):
+        if not results.task.has_classes:
+            listed.append((f"{'more' if rises else 'less'} for {results.task.words.higher}", motif))
+        elif rises or len(outputs) == 2:
+            listed.append((f"more in “{outputs[output if rises else 1 - output]}”", motif))
+    return listed[:_MOTIFS]
 
 
 def ranked(comparison: Comparison) -> list[tuple[Method, MethodResult]]:

@@ -117,7 +117,9 @@ def _set_objects_aside(
     keys = {key: value for key, value in entry.items() if value is not None or key not in PATH_KEYS}
     are_tables = not prefix and _are_tables(keys)
     if "path" in keys:
-        keys = format_keys(keys["path"][0] if are_tables else keys["path"], keys) | keys
+        # Only the main view may be divided by cell type.
+        said = {"cell_type": "none"} | keys if prefix else keys
+        keys = format_keys(keys["path"][0] if are_tables else keys["path"], said) | keys
 
     def as_path(value: Any, key: str, name: str) -> str:
         if isinstance(value, str | os.PathLike):

@@ -15,6 +15,7 @@ from hilbertian.evaluation.markers.table import DISCOVERY_LEVEL, QUANTILES, Mark
 from hilbertian.evaluation.signal.answer import Adjustment
 from hilbertian.learning.tasks import Task
 from hilbertian.readers.assembly.prevalence import FEWEST_SUBJECTS, subjects_per_bin
+from hilbertian.readers.plan import CELLS
 from hilbertian.readers.samples import Samples
 
 # Words × classes can be millions of tests. All count for the q-values, but not all are listed.
@@ -57,7 +58,13 @@ def find_markers(
     order = np.lexsort((-abs(shifts), all_p_values[outputs, columns]))
     outputs, columns = outputs[order], columns[order]
     q_values = all_q_values[outputs, columns]
-    first = _first_in_both_directions(columns, shifts[order], q_values)
+    # The user's own cell types go before the populations of a codebook, which mostly repeat them.
+    is_own = np.array([bins[column][0] != CELLS for column in columns]) | (
+        CELLS not in dataset.plan.own_views
+    )
+    first = _first_in_both_directions(columns, shifts[order], np.where(is_own, q_values, np.nan))
+    if not len(first):
+        first = _first_in_both_directions(columns, shifts[order], q_values)
     quantiles = [_quantiles(values[:, [columns[row]]], task, outputs[row]) for row in first]
 
     cohorts = np.array(dataset.cohorts)[rows] if dataset.cohorts else np.array([], str)

@@ -3,11 +3,13 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from hilbertian.errors import InputError
 from hilbertian.readers.archives import files
+from hilbertian.readers.cell_types.detection import with_cell_type
 from hilbertian.readers.class_folders import table_parts
 from hilbertian.readers.detection import detected, text_column, with_header_and_text
 from hilbertian.readers.matrices.annotated import is_annotated, open_annotated
@@ -18,10 +20,22 @@ from hilbertian.readers.registry import FORMATS, TAXON_KEYS, WIDE_OR_LONG_KEYS
 from hilbertian.readers.source import Source
 from hilbertian.readers.tables.cells import HEAD_ROWS
 from hilbertian.readers.tables.columns import matches
+from hilbertian.readers.tables.frames import texts_of
 from hilbertian.readers.tables.long import value_column
 from hilbertian.readers.tables.sheets import frame_sheet
 
-_HINTS = ("label", "id", "header", "delimiter", "quote", "encoding", "layout", "id_pattern", "obsm")
+_HINTS = (
+    "label",
+    "id",
+    "header",
+    "delimiter",
+    "quote",
+    "encoding",
+    "layout",
+    "id_pattern",
+    "obsm",
+    "cell_type",
+)
 _OF_COUNTS = {*WIDE_OR_LONG_KEYS, *TAXON_KEYS, "values"}  # keys that rule out documents
 
 
@@ -30,7 +44,7 @@ def unsaid_keys(data: Any, keys: Mapping[str, Any]) -> dict[str, Any]:
     if isinstance(data, str | os.PathLike):
         found = _of_path(Path(data).expanduser(), keys)
     else:
-        found = _of_object(data, keys)
+        found = _of_typed_cells(data, keys) or _of_object(data, keys)
     if keys.keys() & _OF_COUNTS:
         found.pop("text", None)
     if keys.keys() & {"test_path", "cohort"}:
@@ -58,16 +72,33 @@ def _of_path(path: Path, keys: Mapping[str, Any]) -> dict[str, Any]:
                 source = replace(source, format="points")
     elif format is None and "id" in keys and path.is_file() and is_annotated(next(files(path))):
         return _of_object(open_annotated(next(files(path))), keys)
-    found = ("format", "header", "text", "holdout", "id", "obsm", "sample")
+    found = ("format", "header", "text", "holdout", "id", "obsm", "sample", "cell_type")
     return {key: getattr(source, key) for key in found}
 
 
 def _implied_format(keys: Mapping[str, Any]) -> str | None:
     """Return the format that alone takes one of the keys, as only a table takes `text`."""
     for key in keys:
+        if key == "cell_type" and str(keys[key]).lower() == "none":
+            continue
         if len(suited := [name for name, each in FORMATS.items() if key in each.keys]) == 1:
             return suited[0]
     return None
+
+
+def _of_typed_cells(data: Any, keys: Mapping[str, Any]) -> dict[str, Any] | None:
+    """Return the keys of an AnnData or a DataFrame whose rows are cells with types."""
+    format = keys.get("format") or _implied_format(keys)
+    if format not in (None, "points") or not (is_anndata(data) or is_frame(data)):
+        return None
+    table = data.obs if is_anndata(data) else data
+    names = [str(name) for name in table.columns]
+    if is_frame(data) and format is None and value_column(names) is not None:
+        return None
+    hints = {key: keys[key] for key in ("label", "id", "cell_type") if key in keys}
+    read = cache(lambda place: texts_of(table.iloc[:, place]))
+    found = with_cell_type(Source("points", **hints), names, read)
+    return found and {"format": "points", "id": found.id, "cell_type": found.cell_type}
 
 
 def _of_object(data: Any, keys: Mapping[str, Any]) -> dict[str, Any]:

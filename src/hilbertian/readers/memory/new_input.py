@@ -8,6 +8,7 @@ from typing import Any
 from hilbertian.errors import InputError
 from hilbertian.pairwise.histograms import as_sparse
 from hilbertian.readers.bins.metadata_columns import bin_places
+from hilbertian.readers.cell_types import reader as cell_types
 from hilbertian.readers.matrices.hdf5 import of_anndata
 from hilbertian.readers.memory.objects import (
     are_named_sets,
@@ -30,6 +31,8 @@ from hilbertian.readers.text.words import count_words, page_text
 
 def read_new(plan: ReadPlan, bins: list[str], X: Any) -> Samples:
     """As `formats.read_new` gives for the same input in a file."""
+    if plan.cell_type is not None:
+        return cell_types.new_object(plan, bins, X)
     if plan.kind == "points":
         return _points(X, plan, bins)
     if plan.kind == "sequences" or (

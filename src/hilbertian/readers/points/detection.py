@@ -9,21 +9,23 @@ import numpy as np
 
 from hilbertian.errors import InputError
 from hilbertian.readers.archives import DAMAGE, Entry, contents, files, streamed
+from hilbertian.readers.cell_types.detection import type_in_one_sample, with_cell_type
 from hilbertian.readers.class_folders import is_beside_the_data
 from hilbertian.readers.matrices.annotated import is_annotated, open_annotated
 from hilbertian.readers.names import folded
 from hilbertian.readers.points.fcs import SIGNATURE
 from hilbertian.readers.points.files import points_sheet
+from hilbertian.readers.points.sets import MOST_MARKERS
 from hilbertian.readers.source import Source
 from hilbertian.readers.tables.cells import is_numeral
 from hilbertian.readers.tables.columns import matches
 from hilbertian.readers.tables.long import value_column
+from hilbertian.readers.tables.sheets import Sheet
 
 _SAMPLE = re.compile(
     r".*(sample|donor|patient|subject|individual|bag|set|orig.ident|file|mouse).*|id"
 )
 _LEAST_SAMPLES, _ROWS = 6, 50_000
-_MOST_MARKERS = 200  # no cytometry panel has more
 
 
 def as_points(source: Source, insist: bool) -> Source | None:
@@ -44,7 +46,24 @@ def as_points(source: Source, insist: bool) -> Source | None:
         if insist:
             raise
         return None
-    return found if insist or (len(listed) >= _LEAST_SAMPLES and sum(votes) >= 4) else None
+    if not (insist or (len(listed) >= _LEAST_SAMPLES and sum(votes) >= 4)):
+        return None
+    firsts = islice((entry for entry in files(source.path) if entry.name in listed), 5)
+    return replace(
+        found, cell_type=next(filter(None, (_type_column(e, found) for e in firsts)), None)
+    )
+
+
+def _type_column(entry: Entry, source: Source) -> str | None:
+    """Return the column of cell types in one sample's file, if it has one."""
+    try:
+        if is_annotated(entry):
+            obs = open_annotated(entry).obs
+            return type_in_one_sample(source, [*obs], lambda place: obs.iloc[:, place].tolist())
+        sheet = points_sheet(entry.name, contents(entry), source)
+        return type_in_one_sample(source, sheet.names, sheet.column)
+    except InputError:
+        return None
 
 
 def usual_obsm(data: Any) -> str | None:
@@ -54,7 +73,7 @@ def usual_obsm(data: Any) -> str | None:
     """
     if data.X is None:
         return max(data.obsm, key=lambda key: data.obsm[key].shape[-1], default=None)
-    if data.n_vars <= _MOST_MARKERS:
+    if data.n_vars <= MOST_MARKERS:
         return None
     return next((key for key in data.obsm if "pca" in key.lower()), None)
 
@@ -92,6 +111,13 @@ def _is_one_set(entry: Entry, source: Source) -> bool:
     )
 
 
+def _may_be_cells(sheet: Sheet) -> bool:
+    """Whether the rows are neither the counts of a long table nor documents."""
+    texts = (sheet.head[place] for place in sheet.worded)
+    has_prose = any(len(set(cells)) > len(cells) / 2 and " " in min(cells) for cells in texts)
+    return value_column(sheet.names) is None and not has_prose
+
+
 def _rises(cells: Any) -> bool:
     """As a spectrum's grid or the rows' numbers do."""
     values = np.array([float(cell) for cell in cells if re.fullmatch(r"[-+]?[\d]+\.?\d*", cell)])
@@ -102,10 +128,16 @@ def _one_file(entry: Entry, source: Source, insist: bool) -> Source | None:
     if is_annotated(entry):
         data = open_annotated(entry)
         columns = {name: cells.astype(str).tolist() for name, cells in data.obs.items()}
+        if typed := with_cell_type(source, [*columns], [*columns.values()].__getitem__):
+            return typed
         is_plain, least = True, 10
         source = replace(source, obsm=source.obsm or usual_obsm(data))
     else:
         sheet = points_sheet(entry.name, contents(entry), source)
+        if (insist or _may_be_cells(sheet)) and (
+            typed := with_cell_type(source, sheet.names, sheet.column)
+        ):
+            return typed
         if len(sheet.numeric) < 2 or (not insist and value_column(sheet.names) is not None):
             return None
         top = [cell for c in sheet.numeric for cell in sheet.head[c]]

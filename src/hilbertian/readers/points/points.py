@@ -106,7 +106,11 @@ def _of_many_samples(points: Points, source: Source) -> Samples:
             )
     named = [str(column) for _, column in roles(source)]
     plan = replace(_plan(source), id=str(source.id), not_bins=named)
-    return _aligned({"": points}, source, plan, [], [])
+    unused = [] if source.channels else [name for name in points.mixed if name]
+    reason = "they are no channels. If one has the cells' types, name it with `cell_type`"
+    return _aligned({"": points}, source, plan, [], []).with_notes(
+        *left_out("columns", unused, reason)
+    )
 
 
 def pieces(source: Source, threads: int) -> Pieces:

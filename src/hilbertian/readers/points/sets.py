@@ -9,6 +9,7 @@ from hilbertian.encoders.points import PointSets
 from hilbertian.errors import InputError, listing
 from hilbertian.pairwise.histograms import check_array_like
 
+MOST_MARKERS = 200  # no cytometry panel has more, so more channels are genes
 MOST_CHANNELS = 2000  # points are held dense, so a sample's memory grows with its channels
 
 

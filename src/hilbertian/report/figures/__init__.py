@@ -7,7 +7,16 @@ from matplotlib.axes import Axes
 from hilbertian.evaluation.comparison import Comparison
 from hilbertian.evaluation.keys import SELECTED
 from hilbertian.evaluation.results import DatasetResults
-from hilbertian.report.figures import answers, bins, canvas, markers, methods, populations, samples
+from hilbertian.report.figures import (
+    answers,
+    bins,
+    canvas,
+    markers,
+    methods,
+    motifs,
+    populations,
+    samples,
+)
 
 
 def draw_figures(results: DatasetResults, comparison: Comparison) -> dict[str, dict[str, bytes]]:
@@ -19,6 +28,7 @@ def draw_figures(results: DatasetResults, comparison: Comparison) -> dict[str, d
             | {
                 "markers": markers.figure(results),
                 "populations": populations.figure(results),
+                "motifs": motifs.figure(results),
                 "map": samples.sample_map(results),
                 "depth": samples.depths(results),
                 "panel": methods.panel(comparison),
