@@ -82,10 +82,10 @@ def test_raw_counts_of_30000_genes_are_read_in_blocks(tmp_path, monkeypatch, lay
     monkeypatch.setattr(totals, "_BLOCK", 100_000)
     obs = cells(donors=6, size=20)[["donor", "status", "cell type"]].rename(index=str)
     X = np.random.default_rng(0).poisson(0.1, (len(obs), 30_000)).astype(np.float32)
-    with pd.option_context("future.infer_string", False):
-        obs = obs.astype(object).set_axis(obs.index.astype(object))
-        data = anndata.AnnData(layout(X), obs)
-        data.write_h5ad(path := tmp_path / "cells.h5ad")
+    genes = pd.Index(map(str, range(30_000)), dtype=object)
+    obs = obs.astype(object).set_axis(obs.index.astype(object))
+    data = anndata.AnnData(layout(X), obs, pd.DataFrame(index=genes))
+    data.write_h5ad(path := tmp_path / "cells.h5ad", convert_strings_to_categoricals=False)
     keys = {"format": "points", "id": "donor", "cell_type": "cell type"}
     assert format_keys(path, {"label": "status"}) == keys == format_keys(data, {"label": "status"})
 
@@ -96,8 +96,7 @@ def test_raw_counts_of_30000_genes_are_read_in_blocks(tmp_path, monkeypatch, lay
     assert len(samples.others["expression"].bins) == views.MOST_MEANS
 
     data.X = layout(np.log1p(X))
-    with pd.option_context("future.infer_string", False):
-        data.write_h5ad(path)
+    data.write_h5ad(path, convert_strings_to_categoricals=False)
     with pytest.raises(InputError, match="training data had raw counts"):
         list(read_new(samples.plan, samples.bins, path))
 
@@ -130,7 +129,9 @@ def test_other_tables_are_not_taken_for_cells():
     long = table.groupby(["donor", "status", "cell type"]).size().rename("count").reset_index()
     visits = table.groupby("donor").head(5)
     one_type_each = table.assign(**{"cell type": table.status})
-    for other in (long, visits, one_type_each):
+    sorted_cells = table.assign(sample_id=table.number)
+    specimens = table.rename(columns={"cell type": "specimen type"})
+    for other in (long, visits, one_type_each, sorted_cells, specimens):
         assert "cell_type" not in format_keys(other, {"label": "status"})
 
 
@@ -150,10 +151,17 @@ def test_a_label_that_differs_within_a_sample_is_refused(tmp_path):
 
 def test_a_study_names_the_types_and_its_model_reads_new_cells(tmp_path):
     split = {"outer_folds": 2, "folds": 2}
-    result = run_study(cells(size=40), label="status", split=split, **QUICK)
+    result = run_study(
+        cells(size=40),
+        label="status",
+        split=split,
+        cache=tmp_path / "cache",
+        **QUICK | {"baselines": ["random_forest"]},
+    )
     assert "CD69 in T" in result.verdict
     assert {"B", "CD69 in T"} <= set(result.markers.query("q_value < 0.01").bin)
     result.save(tmp_path / "results")
+    assert "X_centroid" in (tmp_path / "results/report.html").read_text()
     model = load_model(saved := tmp_path / "results/models/study.h5")
 
     new = cells(1, 12)
@@ -167,7 +175,7 @@ def test_a_study_names_the_types_and_its_model_reads_new_cells(tmp_path):
         model.predict(new.drop(columns="cell type"))
 
     evaluate(saved, path, views=[], metadata=None, cores=1, label=None, out=tmp_path / "tested")
-    assert len(pd.read_csv(tmp_path / "tested/scores.csv")) == 12
+    assert pd.read_csv(tmp_path / "tested/scores.csv")["sample"].nunique() == 12
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,9 @@ _TYPE = re.compile(r"(?<!geno)(?<!clono)(?<!iso)type|annot|population|lineage|su
 _SAMPLE = re.compile(r"sample|orig.ident|^id$")
 _OF_SUBJECT = re.compile(r"donor|patient|subject")  # also in the name of a part, such as an image
 _FEWEST_SAMPLES = 6  # fewer values are those of a class or a batch
-_FEWEST_CELLS = 20  # in a sample, on average. Fewer rows are more likely a subject's visits.
+# A sample has so many rows on average, and the larger number where nothing else says that they are
+# cells. Fewer are more likely a subject's visits.
+_FEWEST_CELLS, _FEWEST_UNNAMED_CELLS = 20, 100
 _FEWEST_REPEATS = 3  # of a type in a sample, on average. A long table names each bin once.
 
 Reader = Callable[[int], Sequence[str]]
@@ -25,18 +27,25 @@ def with_cell_type(source: Source, names: Sequence[str], read: Reader) -> Source
     """Return the source with `id` and `cell_type`, if each row is a cell with a type."""
     if not (candidates := _type_candidates(source, names)):
         return None
+    samples = (read(place) for place, name in enumerate(names) if "sample" in folded(name))
+    if not (source.id or source.cell_type) and any(len(set(each)) == len(each) for each in samples):
+        return None  # each row is a sample
     id_column = _sample_column(source, names, read, candidates)
     if id_column is None:
         return None
     ids = read(id_column)
+    are_many = source.id is not None or len(ids) >= _FEWEST_UNNAMED_CELLS * len(set(ids))
 
-    def is_type(cells: Sequence[str]) -> bool:
+    def is_type(place: int) -> bool:
         """A type recurs within a sample and among samples, and a sample has several."""
+        if not (are_many or "cell" in folded(names[place])):
+            return False
+        cells = read(place)
         pairs = len(set(zip(ids, cells, strict=True)))
         is_shared = pairs > 1.5 * max(len(set(ids)), len(set(cells)))
         return is_shared and len(ids) >= _FEWEST_REPEATS * pairs
 
-    fitting = [place for place in candidates if source.cell_type or is_type(read(place))]
+    fitting = [place for place in candidates if source.cell_type or is_type(place)]
     if (best := _likeliest(fitting, names, read)) is None:
         return None
     return replace(source, format="points", id=names[id_column], cell_type=names[best])

@@ -20,7 +20,7 @@ from hilbertian.readers.names import cleaned, folded
 from hilbertian.readers.points.files import points_sheet
 from hilbertian.readers.source import Source
 from hilbertian.readers.tables.cells import cell_text, is_missing
-from hilbertian.readers.tables.columns import Columns, left_out, matches, position, roles
+from hilbertian.readers.tables.columns import Columns, matches, position, roles
 from hilbertian.readers.tables.frames import texts_of
 from hilbertian.readers.tables.numerals import read_numbers
 from hilbertian.readers.tables.sheets import Sheet, frame_sheet
@@ -47,7 +47,7 @@ class Totals:
     missing: csr_array  # rows × channels: how many of the cells have no value
     is_whole: bool  # whether every value could be a count
     about: dict[str, dict[str, str]]  # the columns that describe samples: each one's value, by id
-    notes: tuple[str, ...]
+    unused: dict[str, list[str]]  # the columns that were left out, by reason
 
 
 def file_totals(entry: Entry, source: Source, may_lack_id: bool = False) -> Totals:
@@ -156,9 +156,8 @@ def _of_sheet(sheet: Sheet, source: Source, may_lack_id: bool) -> Totals:
         source,
         may_lack_id,
     )
-    notes = left_out("columns", coordinates, "they are coordinates")
-    notes += left_out("columns", numbering, "they only number the cells or their images")
-    return replace(totals, notes=totals.notes + notes)
+    unused = {"they are coordinates": coordinates, "they number cells or images": numbering}
+    return replace(totals, unused=totals.unused | unused)
 
 
 def _axes(names: Collection[str]) -> set[str]:
@@ -231,5 +230,5 @@ def _added_up(
         missing=missing,
         is_whole=is_whole,
         about=about,
-        notes=left_out("columns", [*filter(None, varying)], "they differ within a sample"),
+        unused={"they differ within a sample": [name for name in varying if name]},
     )

@@ -31,6 +31,8 @@ def settled(files: Files, plan: ReadPlan, asked: Sequence[str]) -> tuple[ReadPla
     channels, notes = _channels(files, asked)
     are_genes = any(len(totals.channels) > MOST_MARKERS for totals in files.values())
     plan = replace(plan, raw_counts=are_genes and all(t.is_whole for t in files.values()))
+    aside = {name for names in _unused(files).values() for name in names}.difference(channels)
+    plan = replace(plan, not_bins=[*plan.not_bins, str(plan.cell_type), *sorted(aside)])
     if plan.raw_counts:
         notes += (
             "The values are raw counts. Each type's are added up within a sample, scaled to "
@@ -95,7 +97,8 @@ def as_samples(files: Files, plan: ReadPlan, place: str, known: Sequence[str] = 
         for column, name in enumerate(names)
     }
     notes = [f"The {len(column_of):,} types in {plan.cell_type!r} are {listing(column_of, 12)}."]
-    notes += dict.fromkeys(note for totals in files.values() for note in totals.notes)
+    for reason, unused in _unused(files).items():
+        notes += left_out("columns", unused, reason)
     if UNTYPED in column_of:
         notes.append(f"{counts[:, column_of[UNTYPED]].sum():,.0f} cells count as {UNTYPED}.")
     expression = Samples(csr_array(means), ids, bins, ReadPlan("table", signed=True))
@@ -128,6 +131,15 @@ def _channels(files: Files, asked: Sequence[str]) -> tuple[list[str], tuple[str,
     rare = [name for name in uses if 2 * uses[name] <= len(files)]
     found = (f"The {len(channels):,} channels are {listing(channels, 12)}.",) if channels else ()
     return channels, found + left_out("channels", rare, "most files lack them")
+
+
+def _unused(files: Files) -> dict[str, list[str]]:
+    """Return the columns that some file leaves out, by reason."""
+    found: dict[str, list[str]] = {}
+    for totals in files.values():
+        for reason, names in totals.unused.items():
+            found[reason] = list(dict.fromkeys([*found.get(reason, ()), *names]))
+    return found
 
 
 def _places(

@@ -113,8 +113,9 @@ def _is_one_set(entry: Entry, source: Source) -> bool:
 
 def _may_be_cells(sheet: Sheet) -> bool:
     """Whether the rows are neither the counts of a long table nor documents."""
-    texts = (sheet.head[place] for place in sheet.worded)
-    has_prose = any(len(set(cells)) > len(cells) / 2 and " " in min(cells) for cells in texts)
+    texts = (set(sheet.head[place]) for place in sheet.worded)
+    spaced = (sum(" " in cell for cell in distinct) for distinct in texts)
+    has_prose = any(count > len(sheet.head[0]) / 2 for count in spaced)
     return value_column(sheet.names) is None and not has_prose
 
 
