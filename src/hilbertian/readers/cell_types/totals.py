@@ -1,20 +1,18 @@
 """One table or AnnData of cells, added up by sample and type. A matrix is read in blocks."""
 
-import warnings
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
-from io import BytesIO
 from itertools import pairwise
 from typing import Any
 
-import h5py
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csc_array, csr_array, vstack
 
 from hilbertian.engines.layout import with_values
 from hilbertian.errors import InputError
-from hilbertian.readers.archives import Entry, contents, needing
+from hilbertian.readers.archives import Entry, contents
+from hilbertian.readers.matrices.annotated import is_annotated, open_annotated
 from hilbertian.readers.memory.objects import is_anndata
 from hilbertian.readers.names import cleaned, folded
 from hilbertian.readers.points.files import points_sheet
@@ -52,61 +50,46 @@ class Totals:
 
 def file_totals(entry: Entry, source: Source, may_lack_id: bool = False) -> Totals:
     """Add up a file's cells. With `may_lack_id`, a file without that column is one sample."""
-    if not entry.name.lower().endswith(".h5ad"):
-        return _of_sheet(points_sheet(entry.name, contents(entry), source), source, may_lack_id)
-    with needing(entry.name, "anndata", extra="anndata"):
-        from anndata.io import read_elem
-    try:
-        with h5py.File(entry.path or BytesIO(contents(entry))) as file:
-            with warnings.catch_warnings(action="ignore"):  # of files that older versions wrote
-                obs, var = read_elem(file["obs"]), read_elem(file["var"])
-            return _of_anndata(entry.name, obs, var, file.get("X"), source, may_lack_id)
-    except InputError:
-        raise
-    except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
-        raise InputError(
-            f"{entry.name} cannot be read as AnnData ({error}). Save it again."
-        ) from error
+    if is_annotated(entry):
+        return _of_anndata(entry.name, open_annotated(entry), source, may_lack_id)
+    return _of_sheet(points_sheet(entry.name, contents(entry), source), source, may_lack_id)
 
 
-def object_totals(data: Any, place: str, source: Source, may_lack_id: bool = False) -> Totals:
+def object_totals(data: Any, place: str, source: Source) -> Totals:
     """Add up the cells of an AnnData or a DataFrame."""
     if is_anndata(data):
-        X = data.file["X"] if data.isbacked else data.X
-        return _of_anndata(place, data.obs, data.var, X, source, may_lack_id)
+        return _of_anndata(place, data, source, False)
     with_index = source.id is not None and source.id in data.index.names
     sheet = frame_sheet(place, data, with_index=with_index, signed=True)
-    return _of_sheet(sheet, source, may_lack_id)
+    return _of_sheet(sheet, source, False)
 
 
-def obs_columns(place: str, obs: Any) -> Columns:
-    """Return the columns of a DataFrame as text."""
-    cells = (texts_of(column) for _, column in obs.items())
-    return Columns(place, list(map(cell_text, obs.columns)), dict(enumerate(cells)))
-
-
-def _of_anndata(
-    place: str, obs: Any, var: Any, X: Any, source: Source, may_lack_id: bool
-) -> Totals:
-    table = obs_columns(place, obs)
-    if X is None:
+def _of_anndata(place: str, data: Any, source: Source, may_lack_id: bool) -> Totals:
+    texts = (texts_of(column) for _, column in data.obs.items())
+    table = Columns(place, list(map(cell_text, data.obs.columns)), dict(enumerate(texts)))
+    if data.X is None:
         return _added_up(table, [], (), source, may_lack_id)
-    genes = list(map(cell_text, var.index))
-    return _added_up(table, genes, _blocks(X, (len(obs), len(genes))), source, may_lack_id)
+    try:
+        genes = list(map(cell_text, data.var_names))
+        return _added_up(table, genes, _blocks(data.X, data.shape), source, may_lack_id)
+    except InputError:
+        raise
+    except (OSError, ValueError) as error:
+        raise InputError(f"{place}: X is damaged, or holds no numbers ({error}).") from error
 
 
 def _blocks(X: Any, shape: tuple[int, int]) -> Iterator[Block]:
     """Yield a matrix in parts. A sparse one is cut along the axis by which it is stored."""
-    if isinstance(X, h5py.Group):
-        is_by_gene = X.attrs["encoding-type"] == "csc_matrix"
-        data, indices, starts = X["data"], X["indices"], X["indptr"][:]
+    if hasattr(X, "group"):  # it is in a file, and anndata's own slicing fails with recent SciPy
+        data, indices, starts = X.group["data"], X.group["indices"], X.group["indptr"][:]
     elif hasattr(X, "indptr"):
-        is_by_gene, data, indices, starts = X.format == "csc", X.data, X.indices, X.indptr
+        data, indices, starts = X.data, X.indices, X.indptr
     else:
         step = max(_BLOCK // max(shape[1], 1), 1)
         for first in range(0, shape[0], step):
             yield slice(first, first + step), slice(None), X[first : first + step]
         return
+    is_by_gene = X.format == "csc"
     cuts = starts.searchsorted(range(_BLOCK, starts[-1], _BLOCK))
     for first, last in pairwise(sorted({0, *cuts.tolist(), len(starts) - 1})):
         stored, lines = slice(starts[first], starts[last]), slice(first, last)

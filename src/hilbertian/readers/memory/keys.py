@@ -24,18 +24,8 @@ from hilbertian.readers.tables.frames import texts_of
 from hilbertian.readers.tables.long import value_column
 from hilbertian.readers.tables.sheets import frame_sheet
 
-_HINTS = (
-    "label",
-    "id",
-    "header",
-    "delimiter",
-    "quote",
-    "encoding",
-    "layout",
-    "id_pattern",
-    "obsm",
-    "cell_type",
-)
+_DIALECT = ("header", "delimiter", "quote", "encoding")
+_HINTS = ("label", "id", *_DIALECT, "layout", "id_pattern", "obsm", "cell_type")
 _OF_COUNTS = {*WIDE_OR_LONG_KEYS, *TAXON_KEYS, "values"}  # keys that rule out documents
 
 
