@@ -32,7 +32,7 @@ ALONE = {
     "table": f"test_path {ROLES} {LAYOUT} id text orientation ignore_columns taxonomy level"
     " layout bin_columns value values embedding min_df",
     "builtin": "name space bins texture embedding",
-    "points": f"test_path {ROLES} {LAYOUT} id channels obsm compensate range cofactor",
+    "points": f"test_path {ROLES} {LAYOUT} id channels obsm cell_type compensate range cofactor",
     "sequences": "test_path holdout sample id_pattern",
 }
 
