@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +27,7 @@ _DIALECT = ("header", "delimiter", "quote", "encoding")
 def read_cells(source: Source, reading: Reading) -> Samples:
     """Read a path or an object. A test part takes its columns from the training part's plan."""
     assert source.path is not None
-    place, data = str(source.path), source.in_memory and source.in_memory.data
+    path, data = source.path, source.in_memory and source.in_memory.data
     if trained := reading.trained:
         reading = replace(reading, trained=_of_points(trained))
         source = replace(source, channels=_channels_of(trained))
@@ -35,11 +36,11 @@ def read_cells(source: Source, reading: Reading) -> Samples:
         if not (is_frame(data) or is_anndata(data)):
             raise unsuited(source, "a DataFrame or an AnnData with a row for each cell")
         _require_id(source)
-        samples = _of_totals({"": object_totals(data, place, source)}, source, trained)
+        samples = _of_totals({"": object_totals(data, str(path), source)}, source, trained)
         read_points = points.read_object
-    elif sum(1 for _ in _data_files(source.path, source)) == 1:
+    elif len(list(islice(_data_files(path, source), 2))) == 1:
         _require_id(source)
-        totals = [file_totals(entry, source) for entry in _data_files(source.path, source)]
+        totals = [file_totals(entry, source) for entry in _data_files(path, source)]
         samples = _of_totals({"": totals[0]}, source, trained)
     else:
         own = replace(source, id=None)

@@ -145,7 +145,8 @@ def _of_sheet(sheet: Sheet, source: Source, may_lack_id: bool) -> Totals:
 
 def _axes(names: Collection[str]) -> set[str]:
     """Return the names that differ only in an x, a y and perhaps a z, as coordinates do."""
-    spelt, found = {name.lower(): name for name in names}, set()
+    spelt = {name.lower(): name for name in names}
+    found: set[str] = set()
     for name in spelt:
         for place in (place for place, letter in enumerate(name) if letter == "x"):
             x, y, z = (spelt.get(name[:place] + axis + name[place + 1 :]) for axis in "xyz")

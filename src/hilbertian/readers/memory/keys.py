@@ -88,7 +88,9 @@ def _of_typed_cells(data: Any, keys: Mapping[str, Any]) -> dict[str, Any] | None
     hints = {key: keys[key] for key in ("label", "id", "cell_type") if key in keys}
     read = cache(lambda place: texts_of(table.iloc[:, place]))
     found = with_cell_type(Source("points", **hints), names, read)
-    return found and {"format": "points", "id": found.id, "cell_type": found.cell_type}
+    if found is None:
+        return None
+    return {"format": "points", "id": found.id, "cell_type": found.cell_type}
 
 
 def _of_object(data: Any, keys: Mapping[str, Any]) -> dict[str, Any]:
