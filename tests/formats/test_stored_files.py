@@ -1,5 +1,6 @@
 """What an earlier release stored still opens and gives the same answers, and is never misread."""
 
+import io
 import shutil
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pandas as pd
 import pytest
 
 from hilbertian import load_model, run_study
+from hilbertian.cli.predict import predict
 from hilbertian.config.file import read_config
 
 HERE = Path(__file__).parent
@@ -50,6 +52,16 @@ def test_the_models_of_version_3_predict_as_they_did(path):
     assert now.unlike.mask.tolist() == then["novelty"].isna().tolist()  # a panel checked nothing
     np.testing.assert_allclose(now.probabilities, then[["p_case", "p_control"]], atol=1e-4)
     np.testing.assert_allclose(now.novelty, then["novelty"], atol=1e-4)
+
+
+@pytest.mark.parametrize("path", sorted(HERE.glob("v4/*.csv")), ids=lambda path: path.stem)
+def test_the_models_of_version_4_predict_as_they_did(path, capsys):
+    inputs = HERE / "v4/inputs"
+    data = inputs / (path.name if (inputs / path.name).exists() else "counts.csv")
+    time = 200.0 if path.stem == "survival" else None
+    predict(path.with_suffix(".h5"), data, [], inputs / "metadata.csv", 1, True, None, time)
+    then, now = pd.read_csv(path), pd.read_csv(io.StringIO(capsys.readouterr().out))
+    pd.testing.assert_frame_equal(now[then.columns], then, atol=1e-4)
 
 
 @pytest.mark.parametrize("folder", [HERE / "v1", HERE / "v2"])

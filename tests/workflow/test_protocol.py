@@ -142,7 +142,7 @@ def test_gram_files_hold_the_distances_and_the_ids(run):
     matches = 0
     for path in run.cache.glob("gram/*.h5"):
         with h5py.File(path) as file:
-            assert file.attrs["format_version"] == 3
+            assert file.attrs["format_version"] == 4
             assert file["sample_ids"].asstr()[()].tolist() == [str(n) for n in range(len(P))]
             assert ("is_hilbertian" in file.attrs) == (file.attrs["metric"] == "geodesic")
             expected = textbook(P, "plain", "js")[0]

@@ -19,7 +19,7 @@ from hilbertian.cache.values import read_values, write_values
 from hilbertian.cache.versions import installed
 from hilbertian.errors import InputError
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 
 class DamagedFileError(InputError):
