@@ -219,6 +219,7 @@ def test_a_job_killed_for_its_memory_is_tried_again_with_more(slurm, project):
         "if 'hilbertian.workflow.worker' in sys.orig_argv:\n"
         "    ballast = b'x' * 1_500_000_000\n"
         "    time.sleep(4)  # SLURM looks once a second\n"
+        "    del ballast  # or it would count again in the watchdog, which is a fork\n"
     )
     paths = [str(project.folder), *filter(None, [project.env.get("PYTHONPATH")])]
     project.env["PYTHONPATH"] = os.pathsep.join(paths)
