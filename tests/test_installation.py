@@ -11,7 +11,7 @@ def test_the_extras_are_those_of_the_package():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
     declared = project["optional-dependencies"]
     del declared["dev"]
-    assert {extra: [library] for extra, library in EXTRAS.items()} == declared
+    assert {extra: names.split() for extra, names in EXTRAS.items()} == declared
 
 
 def test_the_command_is_quoted_for_a_shell(monkeypatch):

@@ -11,14 +11,14 @@ ROOT = PACKAGE / "bundle" if (PACKAGE / "bundle").is_dir() else PACKAGE.parents[
 SCHEMA = ROOT / "workflow/schemas/config.schema.yaml"
 PRESETS = {"demo": ROOT / "config.yaml", "paper": ROOT / "workflow/presets/paper.yaml"}
 
-# The library behind each extra of pyproject.toml. A job under conda has no package metadata to ask.
+# The libraries of each extra in pyproject.toml. A job under conda has no package metadata to ask.
 EXTRAS = {
     "anndata": "anndata>=0.12",
     "biom": "biom-format>=2.1.16",
     "cluster": "snakemake-executor-plugin-cluster-generic>=1.0.9",
     "kantorovich": "pot>=0.9.5",
     "parquet": "pyarrow>=16",
-    "pretrained": "sentence-transformers>=5.0",
+    "pretrained": "sentence-transformers>=5.0 huggingface-hub>=2.8",
     "slurm": "snakemake-executor-plugin-slurm>=2.8",
 }
 
@@ -29,4 +29,4 @@ def install_command(extra: str) -> str:
     It names the library, since pip can resolve `hilbertian[extra]` only where hilbertian is
     already installed.
     """
-    return shlex.join([sys.executable, "-m", "pip", "install", EXTRAS[extra]])
+    return shlex.join([sys.executable, "-m", "pip", "install", *EXTRAS[extra].split()])

@@ -105,6 +105,23 @@ def test_a_group_is_named_and_left_out_with_its_training_sample(study):
     assert "10 groups, by the column “home”" in verdict
 
 
+def test_where_does_not_hide_a_training_sample_from_its_group(study):
+    folder, _, _, people = study
+    homes = [f"h{n}" for n in [*range(90), 0, 1, *range(92, 150)]]
+    people.assign(home=homes, late=np.arange(150) >= 90).to_csv(folder / "late.csv")
+    verdict, tested, _ = evaluated(folder, "all.csv", "late.csv", group="home", where=["late=True"])
+    assert len(tested) == 38
+    assert "Left out 2 samples of groups that the model was trained on." in verdict
+
+
+def test_training_samples_are_known_without_their_lighter_bins(study):
+    folder, _, counts, people = study
+    counts.mask(counts.rank(axis=1) <= 10, 0).to_csv(folder / "filtered.csv")
+    _, tested, skipped = evaluated(folder, "filtered.csv", "all-people.csv")
+    assert skipped[TRAINED_ON] == set(people[:90].query("status != 'polyp'").index)
+    assert len(tested) == 40
+
+
 def test_the_ids_need_not_come_first(study):
     folder, _, counts, people = study
     table = counts.reset_index(names="tube")

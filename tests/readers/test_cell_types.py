@@ -149,7 +149,7 @@ def test_a_label_that_differs_within_a_sample_is_refused(tmp_path):
         read_dataset(Source("points", path, **KEYS | {"label": "phase"}))
 
 
-def test_a_study_names_the_types_and_its_model_reads_new_cells(tmp_path):
+def test_a_study_names_the_types_and_its_model_reads_new_cells(tmp_path, capsys):
     split = {"outer_folds": 2, "folds": 2}
     result = run_study(
         cells(size=40),
@@ -175,6 +175,7 @@ def test_a_study_names_the_types_and_its_model_reads_new_cells(tmp_path):
         model.predict(new.drop(columns="cell type"))
 
     evaluate(saved, path, views=[], metadata=None, cores=1, label=None, out=tmp_path / "tested")
+    assert "The model never saw the type 'DC'" in capsys.readouterr().err
     assert pd.read_csv(tmp_path / "tested/scores.csv")["sample"].nunique() == 12
 
 

@@ -10,7 +10,7 @@ import pytest
 
 from hilbertian.config.settings import parse_config
 from hilbertian.installation import ROOT
-from hilbertian.readers.source import PATH_KEYS
+from hilbertian.readers.source import PATH_KEYS, CohortTable
 from hilbertian.study.plan import Plan, plan_study
 from hilbertian.study.step import Step, in_order
 from hilbertian.study.steps.data import Share
@@ -65,6 +65,8 @@ def variants(value, place):
         for number, item in enumerate(value):
             for where, other in variants(item, f"{place}.*"):
                 yield where, type(value)([*value[:number], other, *value[number + 1 :]])
+    elif place == "Features.source.tables":  # a view has one table
+        yield place, (CohortTable("other", Path("other"), None),)
     elif isinstance(value, Path):
         yield place, value.with_stem("other")
     elif isinstance(value, dict):

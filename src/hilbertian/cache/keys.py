@@ -29,7 +29,7 @@ ALGORITHM_VERSIONS = {
     "gram": 2,
     "cv": 5,
     "baseline": 2,
-    "model": 8,
+    "model": 9,
     "insight": 6,
     "importance": 4,
     "signal": 6,

@@ -67,7 +67,7 @@ def evaluate(
     samples = concatenated(parts)
     _check_ids(samples, input_path, id)
     unanswered = {n for b in batches for n in np.array(b.samples)[~b.is_answered].tolist()}
-    samples = without_training_samples(with_labels(samples, trained, source), trained)
+    samples = without_training_samples(with_labels(samples, trained, source), trained, samples)
     rows = [row for row, name in enumerate(samples.ids) if name in unanswered]
     samples = samples.without(dict.fromkeys(rows, "the model has nothing to go on"))
     if not samples.ids:

@@ -1,6 +1,7 @@
 """Which samples a saved model is tested on: those that are chosen, labelled and new to it."""
 
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 from hilbertian.errors import InputError, listing
@@ -92,16 +93,22 @@ def _class_in(place: str, known: dict[str, str]) -> str:
     )
 
 
-def without_training_samples(samples: Samples, model: Trained) -> Samples:
-    """Leave out the samples that the model was trained on, and the others of their groups."""
+def without_training_samples(samples: Samples, model: Trained, everyone: Samples) -> Samples:
+    """Leave out the samples that the model was trained on, and the others of their groups.
+
+    `samples` were chosen from `everyone`, where a training sample gives its group away too.
+    """
     if model.membership is None:
         return samples
     is_trained = model.membership.recognises(model.in_vocabulary(samples), model.bins)
     groups = samples.groups or samples.ids
-    trained_groups = {group for group, flag in zip(groups, is_trained, strict=True) if flag}
+    trained_groups = set(map(folded, compress(groups, is_trained)))
+    if len(everyone.ids) > len(samples.ids) and (cells := _groups_of(everyone, samples)):
+        among_all = model.membership.recognises(model.in_vocabulary(everyone), model.bins)
+        trained_groups.update(map(folded, compress(cells, among_all)))
     rows = is_trained.nonzero()[0].tolist()
     new = samples.without(dict.fromkeys(rows, "the model was trained on it"), TRAINED_ON)
-    rows = [row for row, group in enumerate(new.groups or ()) if group in trained_groups]
+    rows = [row for row, group in enumerate(new.groups or ()) if folded(group) in trained_groups]
     reason = "the model was trained on another sample of its group"
     new = new.without(dict.fromkeys(rows, reason), SUBJECT_TRAINED_ON)
     if not new.ids:
@@ -112,3 +119,11 @@ def without_training_samples(samples: Samples, model: Trained) -> Samples:
             "estimates.csv of the run that trained it."
         )
     return new
+
+
+def _groups_of(everyone: Samples, chosen: Samples) -> list[str]:
+    """Return everyone's cells in the column that groups the chosen samples, if one does."""
+    if everyone.columns is None or "group" not in chosen.roles:
+        return []
+    places = matches(everyone.columns.names, chosen.roles["group"][0])
+    return everyone.columns.cells.get(places[0], []) if places else []

@@ -96,7 +96,7 @@ def _overlap(model: Trained, dataset: Samples) -> Finding:
     if model.membership is None:
         return Finding("overlap_unknown", "warning")
     codes = Counter(skipped.code for skipped in dataset.skipped)
-    if not codes[TRAINED_ON]:
+    if not codes[TRAINED_ON] and not codes[SUBJECT_TRAINED_ON]:
         return Finding("no_overlap", "note")
     facts = {"count": codes[TRAINED_ON], "relatives": codes[SUBJECT_TRAINED_ON]}
     return Finding("overlap_dropped", "note", facts)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -68,11 +69,14 @@ def _with_ids_of(metadata: Path, samples: Samples, model: Trained) -> tuple[Samp
     """
     source = Source(samples.plan.kind, metadata=metadata)
     names = read_metadata(source).names
-    id_column = next((name for name in model.roles.get("id", ()) if matches(names, name)), None)
-    known = set(known_names(replace(source, id=id_column)).ids)
+    stored: list[str | None] = [name for name in model.roles.get("id", ()) if matches(names, name)]
     columns = samples.columns.cells.values() if samples.columns else ()
     distinct = [cells for cells in columns if len(set(cells)) == len(cells)]
-    ids = max([samples.ids, *distinct], key=lambda cells: len(known & {*map(spelling, cells)}))
+    known = {name: set(known_names(replace(source, id=name)).ids) for name in stored or [None]}
+    ids, id_column = max(
+        product([samples.ids, *distinct], known),
+        key=lambda pair: len(known[pair[1]] & set(map(spelling, pair[0]))),
+    )
     return replace(samples, ids=ids), id_column
 
 

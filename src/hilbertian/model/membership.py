@@ -7,8 +7,8 @@ a fine grid, and a query asks for every corner of its own cell, so that rounding
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import product
+from dataclasses import dataclass, replace
+from itertools import pairwise, product
 from typing import Self
 
 import numpy as np
@@ -24,6 +24,8 @@ _TABLE_STEP, _EXACT_STEP = 1e-4, 1e-6
 # Half the bits are set, so a query errs once in 2³⁰, and a new sample under once in ten million.
 _HASHES, _BITS_PER_SAMPLE, _FEWEST_BITS = 30, 44, 4096
 _FEWEST_FILLED = 10  # with fewer bins, a part of a new sample may equal a training sample by chance
+_HEAVIEST, _FEWEST_DISTINCT = 8, 6
+_TABLES = ("table", "npz", "svmlight")
 _SIGN_OFFSET = 100.0  # parts the logarithms of positive and negative numbers, and both from zero
 
 Keys = NDArray[np.uint64]
@@ -72,7 +74,10 @@ class Membership:
         if panel:
             forms.append(_projected(_in_bins(samples, panel), salt, as_numbers=True))
         subjects = np.unique(samples.groups or range(len(samples.ids)), return_inverse=True)[1]
-        pairs = [np.column_stack([_keys(np.rint(f)), subjects.astype(np.uint64)]) for f in forms]
+        subjects = subjects.astype(np.uint64)
+        pairs = [np.column_stack([_keys(np.rint(form)), subjects]) for form in forms]
+        rows, heaviest = _projected_heaviest(samples, salt)
+        pairs.append(np.column_stack([_keys(np.rint(heaviest)), subjects[rows]]))
         keys, owners = np.unique(np.unique(np.vstack(pairs), axis=0)[:, 0], return_counts=True)
         is_common = owners > MOST_COPIES
         return cls(salt, BloomFilter.of(keys[~is_common]), BloomFilter.of(keys[is_common]))
@@ -85,6 +90,8 @@ class Membership:
         is_panel = samples.plan.keeps_empty
         corners = _corners(_projected(samples, self.salt))
         is_rare, is_common = self.rare.holds_any(corners), self.common.holds_any(corners)
+        rows, heaviest = _projected_heaviest(samples, self.salt)
+        is_rare[rows] |= self.rare.holds_any(_corners(heaviest))
         if is_panel and len(samples.bins) == len(bins):
             corners = _corners(_projected(samples, self.salt, as_numbers=True))
             is_rare |= self.rare.holds_any(corners)
@@ -116,7 +123,7 @@ def _projected(samples: Samples, salt: bytes, as_numbers: bool = False) -> NDArr
     else:
         lengths = np.sqrt(row_sums(with_values(values, values.data**2)))
         values = with_values(values, values.data / np.repeat(lengths, np.diff(values.indptr)))
-        if samples.plan.kind not in ("table", "npz", "svmlight"):
+        if samples.plan.kind not in _TABLES:
             step = _EXACT_STEP
     filled = np.unique(values.indices)
     digests = b"".join(
@@ -127,6 +134,26 @@ def _projected(samples: Samples, salt: bytes, as_numbers: bool = False) -> NDArr
     )
     weights = np.frombuffer(digests, "<i4").reshape(-1, _PROJECTIONS) / 2**31
     return values[:, filled] @ weights / step
+
+
+def _projected_heaviest(
+    samples: Samples, salt: bytes
+) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+    """Project each row of a table of counts by its heaviest bins alone, which a filter keeps.
+
+    Return the rows that have so many distinct values there that no other sample would match.
+    """
+    if samples.plan.kind not in _TABLES or samples.plan.signed:
+        return np.empty(0, np.intp), np.empty((0, _PROJECTIONS))
+    counts, rows = samples.counts.copy(), []
+    for row, (start, end) in enumerate(pairwise(counts.indptr)):
+        values = counts.data[start:end]
+        if len(values) > _HEAVIEST:
+            values[values <= np.partition(values, -_HEAVIEST - 1)[-_HEAVIEST - 1]] = 0
+            if len(np.unique(values[values > 0])) >= _FEWEST_DISTINCT:
+                rows.append(row)
+    counts.eliminate_zeros()
+    return np.array(rows, np.intp), _projected(replace(samples, values=counts), salt)[rows]
 
 
 def _logarithms(values: csr_array) -> csr_array:

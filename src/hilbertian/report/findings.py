@@ -148,6 +148,8 @@ def _no_overlap() -> str:
 def _overlap_dropped(count: int, relatives: int) -> Parts:
     others = f", and {relatives:,} more of the same groups" if relatives else ""
     gist = f"Left out {counted(count, 'sample')} that the model was trained on{others}."
+    if not count:
+        gist = f"Left out {counted(relatives, 'sample')} of groups that the model was trained on."
     return gist, "skipped.csv lists them."
 
 

@@ -4,6 +4,8 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from hilbertian.evaluation.answers import Answer, Reply, is_beaten
 from hilbertian.evaluation.comparison import Comparison, covariates_measure
 from hilbertian.evaluation.keys import (
@@ -16,7 +18,7 @@ from hilbertian.evaluation.keys import (
 from hilbertian.evaluation.markers.table import DISCOVERY_LEVEL
 from hilbertian.evaluation.results import DatasetResults, Method, Signal
 from hilbertian.evaluation.scored import Scored
-from hilbertian.evaluation.statistics import Estimate
+from hilbertian.evaluation.statistics import LEVEL, Estimate
 from hilbertian.model.explanations import is_exact
 from hilbertian.model.trained import Trained
 from hilbertian.report import listings, wording
@@ -31,6 +33,7 @@ REPLIES: dict[Reply, str] = {
 
 CONFOUNDED_FIGURE = "That may be owed to the confounding."
 
+_NOTICEABLE = 0.05  # a difference in error
 _MARKERS = 3  # how many the verdict names
 
 
@@ -170,6 +173,7 @@ def accuracy(results: DatasetResults, comparison: Comparison) -> WordedAnswer:
         ours = comparison.headlines[SELECTED]
         remark = ", which is within that interval" if ours.low <= guess.value <= ours.high else ""
         evidence.append(f"Guessing gives {number(guess.value)}{remark}.")
+        evidence += _constant_answer(results.table(), guess) if measure == "error" else []
     if by_cohort := sorted(
         (cohort.estimates[measure].value, cohort.name)
         for cohort in comparison.cohorts
@@ -181,6 +185,16 @@ def accuracy(results: DatasetResults, comparison: Comparison) -> WordedAnswer:
     evidence += coverage(comparison.estimates[SELECTED])
     answer = f"{figure(measure, comparison.headlines[SELECTED])}, on {wording.splits(results)}."
     return WordedAnswer(question, answer, tuple(evidence))
+
+
+def _constant_answer(table: Scored, guess: Estimate) -> list[str]:
+    """Word the error of one answer for all, where the cohorts' majorities mislead the guess."""
+    sizes = np.bincount(table.y)
+    if (error := 1 - sizes.max() / sizes.sum()) > guess.value - _NOTICEABLE:
+        return []
+    return [
+        f"Always answering {named([table.classes[int(sizes.argmax())]])} gives {number(error)}."
+    ]
 
 
 def further_answers(results: DatasetResults, comparison: Comparison) -> list[WordedAnswer]:
@@ -293,6 +307,8 @@ def _covariates(results: DatasetResults, comparison: Comparison, answer: Answer)
         f"{title(measure)} {number(both.value)} with them, {number(alone.value)} without "
         f"({p_clause(comparison.added.p_value)})."
     )
+    if answer.reply == "not clearly" and comparison.added.p_value < LEVEL:
+        evidence += " The other tests do not confirm that."
     if effect := comparison.added.effect:
         evidence += (
             f" Adjusted {comparison.added.effect_title} {effect.value:.2f} ({effect.low:.2f} to "

@@ -101,6 +101,10 @@ def as_samples(files: Files, plan: ReadPlan, place: str, known: Sequence[str] = 
         notes += left_out("columns", unused, reason)
     if UNTYPED in column_of:
         notes.append(f"{counts[:, column_of[UNTYPED]].sum():,.0f} cells count as {UNTYPED}.")
+    if known and (new := [name for name in column_of if name not in known]):
+        absent = [name for name in known if name not in column_of]
+        lacks = f", and these cells have no {listing(absent)}" if absent else ""
+        notes.append(f"The model never saw the type {listing(new)}{lacks}. Check the spelling.")
     expression = Samples(csr_array(means), ids, bins, ReadPlan("table", signed=True))
     return Samples(
         csr_array(counts),
