@@ -144,7 +144,7 @@ def test_the_ends_of_the_declared_range_work(repository, tmp_path, env, python, 
     install = (*uv, "pip", "install", "--system-certs", "--python", venv)
     call(*install, "--resolution", resolution, "-r", repository / "pyproject.toml", *EXTRAS)
     call(*install, "--no-deps", repository)
-    call(*install, "pytest", "hypothesis", "openpyxl")
+    call(*install, "pytest", "hypothesis", "openpyxl", "flowio")
 
     call(venv / "bin/hilbertian", "init", "demo", cwd=tmp_path, env=env)
     call(venv / "bin/hilbertian", "run", "demo/config.yaml", *TRIMMED, cwd=tmp_path, env=env)
