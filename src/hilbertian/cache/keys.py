@@ -23,7 +23,7 @@ CACHE_STAGES = (
 # after it are then computed again; files under the old keys stay until they are pruned.
 ALGORITHM_VERSIONS = {
     "fetch": 1,
-    "features": 16,
+    "features": 17,
     "similarity": 3,
     "splits": 4,
     "gram": 2,

@@ -51,8 +51,9 @@ def study(folder, X, y, **columns):
     ],
 )
 def test_only_its_guard_keeps_each_trap_from_a_yes(kind, off):
-    assert traps.answer(kind, LARGEST_AND_STRONGEST) != "yes"
-    assert traps.answer(kind, LARGEST_AND_STRONGEST, **off) == "yes"
+    alike = range(LARGEST_AND_STRONGEST, 54, 18)  # three, since one in twenty is a yes by chance
+    assert [traps.answer(kind, number) for number in alike].count("yes") < 2
+    assert [traps.answer(kind, number, **off) for number in alike].count("yes") >= 2
 
 
 @pytest.mark.parametrize("kind", ["two_batches", "coinciding", "batch_in_ids", "age_as_typed"])

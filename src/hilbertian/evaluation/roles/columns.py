@@ -27,6 +27,8 @@ def column_roles(dataset: Samples) -> tuple[ColumnRole, ...]:
     labels, roles = np.array(dataset.labels), []
     end_points = end_point_columns(dataset)
     for name, variable in dataset.obs.variables.items():
+        if name in dataset.plan.bin_columns and variable.text == dataset.ids:
+            continue  # the corner of a table with samples in columns, which heads its bins
         if name in settled:
             roles.append(settled[name])
             continue
