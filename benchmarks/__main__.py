@@ -12,7 +12,7 @@ PARTS = (
     *("distances", "structural", "solver", "memory", "small", "workflow"),
     *("recommended", "formats", "pieces", "scale"),
 )
-ON_REQUEST = ("million", "embedding")
+ON_REQUEST = ("million", "embedding", "large_inputs")
 
 
 def line(row: Row) -> str:
