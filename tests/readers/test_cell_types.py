@@ -192,6 +192,7 @@ def test_a_study_names_the_types_and_its_model_reads_new_cells(tmp_path, capsys)
         ),
     ],
 )
+@pytest.mark.slow
 def test_real_tables_run_from_init(real_data, tmp_path, archive, name, options, id, cell_type):
     with tarfile.open(real_data / f"{archive}.tar.gz") as tar:
         member = next(each for each in tar if each.name.endswith(name))
