@@ -194,6 +194,7 @@ def test_false_alarms_keep_to_the_level(family, scenario):
     assert is_within_level(sum(alarms.values()), STUDIES * len(alarms)), alarms
 
 
+@pytest.mark.slow
 def test_testing_against_the_overall_winner_alone_would_not():
     counts = simulate("10 repeats", "shuffled labels")
     assert counts.unguarded > max(0.05 * STUDIES, counts.declared)

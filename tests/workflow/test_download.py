@@ -26,6 +26,7 @@ def served(project, monkeypatch):
         server.shutdown()
 
 
+@pytest.mark.slow
 def test_a_run_downloads_once_and_needs_the_file_only_for_its_features(project, served):
     url, checksum = served
     project.configure(datasets={"toy": {"format": "npz", "url": url, "sha256": checksum.upper()}})

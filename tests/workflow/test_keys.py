@@ -122,6 +122,7 @@ def run_edited(project, checkout, params, *options):
     return subprocess.run(command, cwd=project.folder, env=project.env).returncode
 
 
+@pytest.mark.slow
 def test_a_param_typed_into_a_rule_changes_no_work(project, undisturbed, tmp_path):
     assert not run_edited(
         project, tmp_path, "python=python, job=job, folds=2, seed=9", "--until", "splits"

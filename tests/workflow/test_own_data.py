@@ -14,6 +14,8 @@ import yaml
 
 from hilbertian import load_model
 
+pytestmark = pytest.mark.slow
+
 INPUTS = Path(__file__).parents[1] / "inputs"
 ODD = """=it's "{é}" $x"""
 
