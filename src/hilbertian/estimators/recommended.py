@@ -80,9 +80,14 @@ def _samples(X: Any, training: Training, groups: Any) -> Samples:
 class RecommendedEstimator(HistogramEstimator):
     __metadata_request__fit = {"groups": True}  # noqa: RUF012
 
-    kind: str
-    depth: str
     n_features_in_: int
+
+    def __init__(
+        self, kind: str = "auto", *, depth: str = "auto", n_jobs: int | None = None
+    ) -> None:
+        self.kind = kind
+        self.depth = depth
+        self.n_jobs = n_jobs
 
     def _fit(self, X: Any, training: Training, groups: Any) -> Self:
         for name, known in (("kind", _KINDS), ("depth", ("auto", "keep"))):
@@ -251,13 +256,6 @@ class HilbertianRegressor(RegressorMixin, RecommendedEstimator):
 
     Its parameters and attributes are those of `HilbertianClassifier`, but for the classes'.
     """
-
-    def __init__(
-        self, kind: str = "auto", *, depth: str = "auto", n_jobs: int | None = None
-    ) -> None:
-        self.kind = kind
-        self.depth = depth
-        self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """X is counts (samples × bins), or a list with an array of points for each sample.

@@ -19,13 +19,6 @@ class HilbertianSurvival(RecommendedEstimator):
     Its parameters and attributes are those of `HilbertianClassifier`, but for the classes'.
     """
 
-    def __init__(
-        self, kind: str = "auto", *, depth: str = "auto", n_jobs: int | None = None
-    ) -> None:
-        self.kind = kind
-        self.depth = depth
-        self.n_jobs = n_jobs
-
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """X is counts (samples × bins), or a list with an array of points for each sample.
 
