@@ -41,11 +41,12 @@ def weigh_preferring(
     simple = weigh({method: held_out[method] for method in preferred}, task, factors)
     ours, theirs = (factors * task.squared_errors(vote(e, held_out)) for e in (simple, full))
     gains = ours - theirs
-    clearly = max(_CLEARLY * gains.std() / np.sqrt(len(gains)), _WORTHWHILE * ours.mean())
-    least = clearly if task.needs_clear_gain else 0
     # Where hardly anything goes wrong, a smaller loss is only a surer answer.
-    floor = _NEGLIGIBLE * factors.mean() * task.targets().var(axis=0).mean()
-    return full if gains.mean() > max(least, floor) else simple
+    least = _NEGLIGIBLE * factors.mean() * task.targets().var(axis=0).mean()
+    if task.needs_clear_gain:
+        standard_error = gains.std() / np.sqrt(len(gains))
+        least = max(least, _CLEARLY * standard_error, _WORTHWHILE * ours.mean())
+    return full if gains.mean() > least else simple
 
 
 def recalibrated(ensemble: Ensemble, later: Calibration) -> Ensemble:
