@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from hilbertian.learning.ranks import mid_ranks
+
 ERROR_RATES = ("error", "balanced_error")
 
 # Errors that are equal as fractions can differ in the last bits as sums of floats.
@@ -39,9 +41,7 @@ def auc_loss(y: NDArray[np.intp], decisions: NDArray, sizes: Sequence[int]) -> f
 
 
 def area_under_roc(positive: NDArray, negative: NDArray) -> float:
-    negative = np.sort(negative)
-    ranks = negative.searchsorted(positive, "left") + negative.searchsorted(positive, "right")
-    return float(ranks.mean() / (2 * len(negative)))
+    return float(mid_ranks(positive, among=negative).mean() / len(negative))
 
 
 def best_point(cv_errors: NDArray[np.float64]) -> tuple[int, int]:

@@ -9,6 +9,7 @@ from scipy.sparse import csr_array
 from hilbertian.evaluation.interpretation.exchange import Codes, codes_of
 from hilbertian.evaluation.scored import Floats, Scored
 from hilbertian.evaluation.statistics import Estimate, Z
+from hilbertian.learning.ranks import mid_ranks
 
 
 @dataclass(frozen=True)
@@ -71,9 +72,4 @@ def centred(columns: Floats, level: Codes) -> Floats:
 def _ranks(decision: Floats) -> Floats:
     """Within one split, since the models of two may differ in their offsets."""
     scores = decision - decision.mean(axis=1, keepdims=True) * (decision.shape[1] > 1)
-    ordered = np.sort(scores.T)
-    ends = [
-        [o.searchsorted(s, side) for side in ("left", "right")]
-        for o, s in zip(ordered, scores.T, strict=True)
-    ]
-    return np.sum(ends, axis=1).T / (2 * len(scores)) - 0.5
+    return np.column_stack([mid_ranks(column) for column in scores.T]) / len(scores) - 0.5

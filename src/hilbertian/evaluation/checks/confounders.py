@@ -13,6 +13,7 @@ from hilbertian.evaluation.scored import Floats, Scored
 from hilbertian.evaluation.signal.nuisance import LabelModel, terms_of
 from hilbertian.evaluation.signal.units import MOST_SAMPLES
 from hilbertian.evaluation.statistics import LEVEL
+from hilbertian.learning.ranks import mid_ranks
 from hilbertian.learning.tasks import Task
 from hilbertian.readers.samples import Samples
 
@@ -94,8 +95,6 @@ def _auc_within(scored: Scored, levels: Codes) -> float:
             first, last = (
                 others.searchsorted((level[is_positive] + k) * len(scores)) for k in (0, 1)
             )
-            right += (
-                (others.searchsorted(own) + others.searchsorted(own, "right")) / 2 - first
-            ).sum()
+            right += (mid_ranks(own, among=others) - first).sum()
             pairs += (last - first).sum()
     return right / pairs if pairs else np.nan

@@ -15,6 +15,7 @@ from hilbertian.evaluation.signal.units import blocks_of, by_likeness
 from hilbertian.evaluation.splits import ties_of, units_of
 from hilbertian.evaluation.statistics import LEVEL
 from hilbertian.learning.distance import Distance
+from hilbertian.learning.ranks import mid_ranks
 from hilbertian.learning.tasks import Task
 from hilbertian.learning.training import Training
 from hilbertian.readers.samples import Samples
@@ -195,8 +196,4 @@ def _ranks(scores: Floats) -> Floats:
     """Rank the samples by each output, after taking away what all of a sample's outputs share."""
     if scores.shape[1] > 1:
         scores = scores - scores.mean(axis=1, keepdims=True)
-    ranks = np.empty_like(scores)
-    for output, column in enumerate(scores.T):
-        ordered = np.sort(column)
-        ranks[:, output] = ordered.searchsorted(column) + ordered.searchsorted(column, "right")
-    return ranks / len(scores)
+    return 2 * np.column_stack([mid_ranks(column) for column in scores.T]) / len(scores)

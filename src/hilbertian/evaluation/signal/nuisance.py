@@ -10,6 +10,7 @@ from scipy import linalg, special
 
 from hilbertian.evaluation.interpretation.exchange import Codes, Floats, codes_of, indicators
 from hilbertian.evaluation.signal.units import BLOCK
+from hilbertian.learning.ranks import mid_ranks
 from hilbertian.learning.tasks import Task
 from hilbertian.readers.metadata import Variable
 
@@ -52,10 +53,9 @@ def terms_of(name: str, variable: Variable, task: Task) -> Terms:
         levels = codes_of(variable.text)
         return Terms((name,), indicators(levels), levels)
     is_missing = np.isnan(variable.values)
-    known = np.sort(variable.values[~is_missing])
+    known = variable.values[~is_missing]
     values = np.where(is_missing, np.median(known) if len(known) else 0, variable.values)
-    ranks = (known.searchsorted(values) + known.searchsorted(values, "right")) / 2
-    ranks /= max(len(known), 1)
+    ranks = mid_ranks(values, among=known) / max(len(known), 1)
     levels = codes_of(np.where(is_missing, np.inf, values))
     if _has_classes_as_ranges(task[np.flatnonzero(~is_missing)], values[~is_missing]):
         levels = codes_of(np.where(is_missing, -1, task.y))  # which no spline would quite follow

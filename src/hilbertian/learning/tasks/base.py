@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from hilbertian.learning.calibration import Calibration, fit_line
+from hilbertian.learning.ranks import mid_ranks
 
 Doubles = NDArray[np.float64]
 Labels = Sequence[Any] | NDArray
@@ -147,9 +148,7 @@ class Task(ABC):
         By default they are the quartiles of the response. Equal values stay in one.
         """
         values = self.response()
-        ordered = np.sort(values)
-        ranks = ordered.searchsorted(values, "left") + ordered.searchsorted(values, "right")
-        return np.unique(2 * ranks // len(values), return_inverse=True)[1]
+        return np.unique(4 * mid_ranks(values) // len(values), return_inverse=True)[1]
 
     def basis(self) -> csr_array:
         """Return orthonormal columns that span the constant and the targets."""

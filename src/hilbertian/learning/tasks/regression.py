@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from hilbertian.learning.ranks import mid_ranks
 from hilbertian.learning.tasks.base import Doubles, Labels, Task, TaskMeasures, TaskWords
 
 
@@ -49,8 +50,7 @@ class Regression(Task):
 
     def marker_targets(self) -> Doubles:
         """Return the label's mid-ranks, so that a marker's effect is Spearman's correlation."""
-        ordered = np.sort(self.y)
-        return (ordered.searchsorted(self.y) + ordered.searchsorted(self.y, "right"))[:, None] / 2
+        return mid_ranks(self.y)[:, None]
 
     def describe(self) -> str:
         return "a numeric label"

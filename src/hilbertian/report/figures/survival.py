@@ -6,6 +6,7 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from hilbertian.evaluation.scored import Scored
+from hilbertian.learning.ranks import mid_ranks
 from hilbertian.learning.survival.cox import RiskSets
 from hilbertian.report.figures import canvas
 from hilbertian.report.figures.canvas import BLUE, GREY, VERMILION
@@ -17,12 +18,8 @@ _TABLE_TOP, _ROW_HEIGHT = -0.3, 0.075  # in heights of the axes
 
 def thirds_of_risk(table: Scored) -> NDArray[np.intp]:
     """Give each row 0, 1 or 2 within its split, since two splits' models differ in their scale."""
-    thirds = []
-    for split in table.splits:
-        risks, ordered = split.predicted, np.sort(split.predicted)
-        ranks = ordered.searchsorted(risks, "left") + ordered.searchsorted(risks, "right")
-        thirds.append(3 * ranks // (2 * len(risks)))
-    return np.concatenate(thirds)
+    thirds = [3 * mid_ranks(split.predicted) // len(split.predicted) for split in table.splits]
+    return np.concatenate(thirds).astype(np.intp)
 
 
 def kaplan_meier(table: Scored) -> Axes:
