@@ -22,6 +22,9 @@ Floats = NDArray[np.float64]
 
 _TESTED = 2000  # samples
 _VALUES, _READS = 8, 200  # the smallest values that show the unit, and the most reads in the least
+# From one level of depth to the next. A larger step loses more reads, and a smaller one leaves
+# fewer samples to compare at each level.
+_LEVEL_RATIO = 1.2
 
 
 class Thinning(Encoder):
@@ -50,6 +53,8 @@ class Thinning(Encoder):
             return self
         smallest = np.rint(_minima(counts)[units > 0] / units[units > 0]).min()
         fitted = replace(self, depth=depth, least=int(smallest) if sparse else 1, sparse=sparse)
+        if self.lenient and fitted._differ_at_equal_depths(counts, depths, labels):
+            return self
         tenth = np.quantile(depths, 0.1, method="lower")
         is_costly = 2 * depth < tenth < np.inf
         if (self.lenient or is_costly) and differ(
@@ -62,17 +67,30 @@ class Thinning(Encoder):
     def transform(self, counts: csr_array) -> csr_array:
         if self.is_idle:
             return counts
+        return self._thinned(counts, np.full(counts.shape[0], self.depth))
+
+    def _differ_at_equal_depths(self, counts: csr_array, depths: Floats, labels: Labels) -> bool:
+        """Whether the content goes with the label among samples that are about equally deep.
+
+        Each is thinned only to the level just below it. The common depth, which the shallowest
+        samples set, may leave too little of the others to show anything.
+        """
+        levels = np.ceil(_LEVEL_RATIO ** np.floor(np.log(depths.clip(1)) / np.log(_LEVEL_RATIO)))
+        return differ(Roots().transform(self._thinned(counts, levels)), labels, levels)
+
+    def _thinned(self, counts: csr_array, depths: NDArray) -> csr_array:
+        """Thin each sample to its own item of `depths`, if it is deeper."""
         thinned, units = counts.copy(), read_sizes(counts, self.sparse)
         for row in np.flatnonzero(
-            (_depths(counts, units) > self.depth) & (units > 1e-15 * row_sums(counts))
+            (_depths(counts, units) > depths) & (units > 1e-15 * row_sums(counts))
         ):
             masses = thinned.data[thinned.indptr[row] : thinned.indptr[row + 1]]
             reads = np.rint(masses / units[row]).astype(np.int64)
-            random, total = seeded(reads), int(reads.sum())
+            random, total, depth = seeded(reads), int(reads.sum()), int(depths[row])
             if total < 10**9:
-                drawn = random.multivariate_hypergeometric(reads, min(self.depth, total))
+                drawn = random.multivariate_hypergeometric(reads, min(depth, total))
             else:
-                drawn = random.multinomial(self.depth, reads / total)
+                drawn = random.multinomial(depth, reads / total)
             drawn[drawn < min(self.least, drawn.max())] = 0
             masses[:] = drawn * (masses.sum() / drawn.sum())
         thinned.eliminate_zeros()
@@ -154,9 +172,16 @@ def _minima(counts: csr_array) -> Floats:
     return minima
 
 
-def differ(measures: csr_array, labels: Labels) -> bool:
-    """Whether the bins go with the label far better than with any of a few shuffles of it."""
+def differ(measures: csr_array, labels: Labels, strata: NDArray | None = None) -> bool:
+    """Whether the bins go with the label far better than with any of a few shuffles of it.
+
+    With `strata`, labels are exchanged only among the samples of one stratum.
+    """
     targets, random = labels.basis(), np.random.default_rng(0)
-    orders = (random.permutation(measures.shape[0]) for _ in range(19))
-    chance = [explained(measures, targets[order]).sum() for order in orders]
+    strata = np.zeros(measures.shape[0]) if strata is None else strata
+    places, chance = np.argsort(strata, kind="stable").argsort(), []
+    for _ in range(19):
+        shuffled = random.permutation(len(strata))
+        by_stratum = shuffled[np.argsort(strata[shuffled], kind="stable")]
+        chance.append(explained(measures, targets[by_stratum[places]]).sum())
     return bool(explained(measures, targets).sum() > np.mean(chance) + 5 * np.std(chance))

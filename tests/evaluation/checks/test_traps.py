@@ -116,6 +116,30 @@ def test_a_few_very_shallow_samples_set_the_depth_only_where_nothing_else_differ
     assert Thinning().fit(csr_array(1.0 * X), Classification.of(y)).depth > 5000
 
 
+def documents(lengths, topics, seed):
+    """Words follow Zipf's law, and topic 1 uses every tenth word three times as often."""
+    shares = (1 + 2 * np.outer(topics, np.arange(2000) % 10 == 9)) / np.arange(10, 2010)
+    shares /= shares.sum(axis=1, keepdims=True)
+    return csr_array(1.0 * np.random.default_rng(seed).multinomial(lengths, shares))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_few_short_documents_do_not_hide_that_the_content_differs(seed):
+    y = np.arange(400) % 2
+    lengths = np.random.default_rng(seed).integers(20, 60, 400) + 5 * y
+    lengths[:20:2] = 3
+    guard, labels = Thinning(lenient=True), Classification.of(y)
+    assert guard.fit(documents(lengths, y, seed), labels).is_idle
+    assert guard.fit(documents(lengths, 0 * y, seed), labels).depth == 3
+
+
+@pytest.mark.parametrize("ratio", [1.1, 1.5, 10])
+def test_documents_that_differ_only_in_length_are_thinned(ratio):
+    y = np.arange(300) % 2
+    lengths = (np.random.default_rng(0).uniform(200, 260, 300) * ratio**y).astype(int)
+    assert Thinning(lenient=True).fit(documents(lengths, 0 * y, 0), Classification.of(y)).depth
+
+
 def test_the_estimator_refuses_a_column_that_recodes_the_label():
     y = np.arange(60) % 2
     with pytest.raises(InputError, match="recodes the label"):
