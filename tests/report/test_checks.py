@@ -107,7 +107,7 @@ def faults(clean, altered):
             "confounder_passed note, label_given_in_cohort note",
         ),
         (
-            with_column(clean, "age", [f"{n}y{n % 12}m" for n in range(150)], "ignored"),
+            with_column(clean, "age", [f"{n % 70}y{n % 10}m" for n in range(150)], "ignored"),
             "no_metadata note, columns_untested note",
         ),
         (with_samples(clean, skipped=(Skipped("s", "", COPY),)), "copies_dropped note"),

@@ -94,10 +94,12 @@ def test_a_header_breaks_a_tie_for_serial_numbers_and_for_grades(files):
     assert (found["No."], found["plate"]) == ("ignored", "nuisance")
 
 
-def test_the_verdict_names_a_column_that_could_not_be_read(files):
-    entry = files({"Datum": [f"{1 + row % 28}. {('März', 'Mai', 'Juni')[row % 3]}" for row in ROW]})
+def test_the_verdict_names_a_column_that_could_not_be_read_and_none_of_ids(files):
+    days = [f"{1 + row % 17}. {('März', 'Mai', 'Juni')[row % 3]}" for row in ROW]
+    accessions = [f"{206600 + 7 * row}" if row % 3 else f"NP{row}-bx" for row in ROW]
+    entry = files({"Datum": days, "db": accessions, "old_db": ["", "", *accessions[2:]]})
     result = run_study(entry["path"], metadata=entry["metadata"], label="status", **QUICK)
-    assert "Nothing was adjusted for “Datum”" in result.verdict
+    assert "Nothing was adjusted for “Datum”, for want" in result.verdict
 
 
 def test_a_batch_that_is_unknown_for_a_third_class_is_still_a_batch(files):
@@ -148,6 +150,31 @@ def test_neither_a_measurement_nor_a_diagnosis_is_a_subject(files):
 )
 def test_cohorts_are_held_out_unless_the_config_says_otherwise(files, keys, cohorts):
     assert len(set(resolved(files({"centre": STUDY}) | keys).cohorts or ())) == cohorts
+
+
+@pytest.mark.parametrize("blank", ["", "NA"])
+def test_a_sample_without_a_cohort_is_left_out_as_if_the_column_were_named(files, blank):
+    entry = files({"centre": np.where(ROW == 7, blank, STUDY)})
+    found, named = resolved(entry), resolved(entry | {"cohort": "centre"})
+    assert set(found.cohorts) == set(STUDY)
+    assert (found.ids, found.cohorts, found.warnings) == (named.ids, named.cohorts, ())
+    assert [(each.sample, each.reason) for each in found.skipped] == [("s7", "it has no cohort")]
+
+
+@pytest.mark.parametrize(
+    "cells", [np.where(ROW % 5 == 0, "", STUDY), np.where(ROW == 7, "east", STUDY)]
+)
+def test_cohorts_that_many_blanks_or_a_tiny_one_spoil_are_pooled_with_a_warning(files, cells):
+    entry = files({"centre": cells})
+    dataset = resolved(entry)
+    assert (dataset.cohorts, len(dataset.ids)) == (None, N)
+    assert "'centre' were pooled" in dataset.warnings[0]
+    assert not resolved(entry | {"cohort": "none"}).warnings
+
+
+def test_a_blank_costs_no_sample_where_the_sites_are_no_cohorts(files):
+    dataset = resolved(files({"site": np.where(ROW == 7, "", STUDY), "donor": ROW % 20}))
+    assert (dataset.cohorts, len(dataset.ids), dataset.warnings) == (None, N, ())
 
 
 def test_the_cohorts_that_where_chooses_are_held_out(files):

@@ -38,9 +38,13 @@ def metadata_findings(
 
 
 def _is_unread(dataset: Samples, decided: ColumnRole) -> bool:
-    """Whether an ignored column starts with digits, as numbers and dates in an odd form do."""
+    """Whether an ignored column starts with digits, as numbers and dates in an odd form do.
+
+    One in which no value repeats only names the samples, though some of them may lack a name.
+    """
     variable = dataset.obs.variables.get(decided.column)
     if decided.role != "ignored" or variable is None or variable.type != "category":
         return False
     cells = set(variable.text) - {""}
-    return len(cells) > 1 and 2 * sum(cell[0].isdigit() for cell in cells) > len(cells)
+    repeats = len(cells) < (~variable.is_missing).sum()
+    return repeats and len(cells) > 1 and 2 * sum(cell[0].isdigit() for cell in cells) > len(cells)

@@ -3,7 +3,12 @@
 from dataclasses import replace
 
 from hilbertian.evaluation.checks.independence import without_copies, without_shared_subjects
-from hilbertian.evaluation.roles.cohorts import find_cohort, lie_in_one_cohort, with_cohort
+from hilbertian.evaluation.roles.cohorts import (
+    find_cohort,
+    lie_in_one_cohort,
+    warn_of_pooled_cohorts,
+    with_cohort,
+)
 from hilbertian.evaluation.roles.columns import column_roles
 from hilbertian.evaluation.roles.groups import with_subjects
 from hilbertian.evaluation.roles.id_parts import with_id_parts
@@ -35,6 +40,8 @@ def resolve_roles(dataset: Samples, source: Source | None = None) -> Samples:
         grouped = _grouped(dataset, source, searches)
     if source.tables and source.finds_cohort and not grouped.cohorts:
         grouped = grouped.with_warnings(_SHARE_SUBJECTS if cohort else _CANNOT_BE_HELD_OUT)
+    elif source.finds_cohort and is_users and not cohort:
+        grouped = warn_of_pooled_cohorts(grouped)
     if grouped.grouped_by:
         grouped = without_shared_subjects(grouped)
     if is_users:
