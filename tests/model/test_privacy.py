@@ -168,6 +168,48 @@ def test_ids_and_cells_of_the_metadata_stay_out_of_what_is_shared(tmp_path):
     assert len(load_model(tmp_path / "models/study.h5").predict(taxa())) == SIZE
 
 
+def study_of(path, folder, **keys):
+    """Return a study of files, the text of its model file, and the answers for the same files."""
+    result = run_study(path, metadata=PEOPLE, label="status", **keys, **ADDITIVE)
+    model = saved_models(result, folder) / "study.h5"
+    batches = list(load_model(model).predict_batches(path))
+    predicted = np.concatenate([batch.predicted for batch in batches])
+    return result, contents(model)[0], predicted
+
+
+@pytest.mark.parametrize(("column", "is_shareable"), [(f"{NAME}-failed", False), ("Length", True)])
+def test_a_sample_that_is_ignored_as_a_column_is_private(tmp_path, column, is_shareable):
+    table = taxa().T.assign(**{column: np.arange(12) + 5})
+    table.to_csv(tmp_path / "counts.csv", index_label="taxon")
+    result, text, predicted = study_of(tmp_path / "counts.csv", tmp_path, ignore_columns=[column])
+    assert NAME not in text
+    assert (SHAREABLE in result.verdict) == is_shareable
+    assert (predicted == PEOPLE["status"]).mean() > 0.9
+
+
+def test_a_tools_further_columns_for_each_sample_are_not_kept(tmp_path):
+    counts = taxa().T
+    about = pd.DataFrame({"taxonomy_id": range(12), "taxonomy_lvl": "S"}, counts.index)
+    parts = [about, counts.add_suffix("_num"), (counts / counts.sum()).add_suffix("_frac")]
+    pd.concat(parts, axis=1).to_csv(tmp_path / "bracken.tsv", sep="\t", index_label="name")
+    result, text, predicted = study_of(tmp_path / "bracken.tsv", tmp_path)
+    assert NAME not in text
+    assert SHAREABLE in result.verdict
+    assert (predicted == PEOPLE["status"]).mean() > 0.9
+
+
+@pytest.mark.parametrize("keys", [{}, {"value": 2}], ids=["found", "numbered"])
+def test_the_heading_of_one_samples_file_is_not_kept(tmp_path, keys):
+    (tmp_path / "data").mkdir()
+    for name, counts in taxa().iterrows():
+        table = counts.to_frame(f"{name}.bam").assign(**({"other": 7} if keys else {}))
+        table.to_csv(tmp_path / f"data/{name}.tsv", sep="\t", index_label="taxon")
+    result, text, predicted = study_of(tmp_path / "data", tmp_path, **keys)
+    assert NAME not in text
+    assert SHAREABLE in result.verdict
+    assert (predicted == PEOPLE["status"].sort_index()).mean() > 0.9
+
+
 def test_the_page_of_a_validation_names_no_sample(tmp_path, monkeypatch):
     result = run_study(taxa(), metadata=PEOPLE, label="status", **ADDITIVE)
     model = saved_models(result, tmp_path) / "study.h5"

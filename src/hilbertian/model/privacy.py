@@ -8,7 +8,11 @@ import numpy as np
 
 from hilbertian.model.trained import Trained
 from hilbertian.readers.assembly.prevalence import FEWEST_SUBJECTS, rare_values, subjects_per_bin
+from hilbertian.readers.names import folded
+from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.samples import Samples
+from hilbertian.readers.tables.binning import PLAIN_TOTALS
+from hilbertian.readers.tables.identifiers import is_usual_heading
 
 
 def with_rare_parts(model: Trained, dataset: Samples) -> Trained:
@@ -19,6 +23,7 @@ def with_rare_parts(model: Trained, dataset: Samples) -> Trained:
         "bins": any(_have_rare_bins(model, dataset, training)),
         "classes": bool(model.classes and rare_values(labels, training.groups)),
         "categories": any(_have_rare_categories(model, training)),
+        "ids": any(_may_name_a_sample(view.plan, dataset) for view in model.by_view().values()),
     }
     return replace(model, rare_parts=tuple(name for name, is_rare in found.items() if is_rare))
 
@@ -39,6 +44,17 @@ def _have_rare_bins(model: Trained, dataset: Samples, training: Samples) -> Iter
             names = {*named[name].bins, *named[name].plan.vocabulary}
             is_held &= np.array([each in names for each in view.bins])
         yield bool((subjects[is_held] < FEWEST_SUBJECTS).any())
+
+
+def _may_name_a_sample(plan: ReadPlan, dataset: Samples) -> bool:
+    """Whether some name that the plan keeps could be a sample's id.
+
+    What was set aside from among the samples may be one of them, such as a failed library, so
+    it counts unless its name shows otherwise.
+    """
+    ids = {name for name in dataset.ids if not name.isdecimal()}  # columns have numbers too
+    names = {*plan.not_samples, *ids.intersection([*plan.not_bins, *plan.columns])}
+    return not all(is_usual_heading(name) or folded(name) in PLAIN_TOTALS for name in names)
 
 
 def _have_rare_categories(model: Trained, training: Samples) -> Iterator[bool]:

@@ -58,7 +58,7 @@ class Trained:
     positive: int | None = None  # of two classes
     membership: Membership | None = None  # formats 1 to 3 have neither this nor `run`
     run: TrainingRun | None = None
-    rare_parts: tuple[str, ...] = ()  # "bins", "classes" or "categories" that few subjects have
+    rare_parts: tuple[str, ...] = ()  # "bins", "classes", "categories" or "ids" of few subjects
     tables: dict[str, NDArray[np.float64]] = field(default_factory=dict)  # from `Task.tables`
 
     @property

@@ -37,7 +37,7 @@ class ReadPlan:
     version: str | None = None  # of several tables in one file, such as mothur's cutoffs
     bin_columns: Sequence[str] = ()
     not_samples: Sequence[str] = ()
-    value: str | None = None
+    value: str | int | None = None  # a number, where each sample's file heads it differently
     one_per_file: bool = False
     file_name: str | None = None  # of each sample's table, where a folder is a sample
     width: int = 0  # the columns in each sample's file

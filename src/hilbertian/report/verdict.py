@@ -84,7 +84,8 @@ def sharing(results: DatasetResults) -> str | None:
     if not private:
         return "The model holds no sample, and no bin or category of fewer than five subjects."
     parts = dict.fromkeys(part for model in private.values() for part in model.private_parts)
-    held = series([part if part == "samples" else f"rare {part}" for part in parts])
+    words = {"samples": "samples", "ids": "names that may be ids"}
+    held = series([words.get(part, f"rare {part}") for part in parts])
     subject = "The model needs"
     if len(private) < len(results.models):
         files = [f"{results.name}{ending}.h5" for ending in private]

@@ -18,6 +18,7 @@ from hilbertian.readers.tables.layouts import (
     Layout,
     layout_of,
     one_version,
+    other_columns,
     recognised,
     with_layout,
 )
@@ -79,6 +80,7 @@ def read_counts(
         wanted = [plan.version or ""] if plan else next(where, ())
         sheet, version = one_version(sheet, layout, wanted)
         source = replace(source, where=())
+    others = other_columns(layout, sheet.names) if layout else []
     if layout:
         sheet, source = with_layout(sheet, source, layout)
     orientation = find_orientation(sheet, source, known, plan.orientation if plan else None)
@@ -89,6 +91,10 @@ def read_counts(
         samples = samples_in_rows(sheet, source, known)
     else:
         samples = samples_in_columns(sheet, replace(source, id=None) if plan else source, known)
+        # The layout finds its own columns again, and may name them by sample, as in `S1_frac`.
+        of_layout = {sheet.names[column] for column in others}
+        not_samples = [name for name in samples.plan.not_samples if name not in of_layout]
+        samples = samples.with_plan(not_samples=not_samples)
         if layout and layout.version:  # for `where` to find
             own = Columns(sheet.place, [layout.version], {0: [str(version)] * len(samples.ids)})
             samples = replace(samples, columns=own)
@@ -140,7 +146,8 @@ def holds_one_sample(sheet: Sheet, plan: ReadPlan, bins: Collection[str]) -> boo
         return not any(map(is_id_name, sheet.names))
     if plan.one_per_file:
         beside = [column for column in sheet.numeric if column]
-        is_alike = matches(sheet.names, str(plan.value)) or (layout and layout.name == plan.layout)
+        has_value = plan.value is not None and matches(sheet.names, plan.value)
+        is_alike = has_value or (layout and layout.name == plan.layout)
         if is_alike and len(sheet.names) == plan.width:
             return True
         return len(beside) <= 1 or lacks_header(sheet) or len(sheet.head[0]) == 1
@@ -154,7 +161,7 @@ def holds_one_sample(sheet: Sheet, plan: ReadPlan, bins: Collection[str]) -> boo
 def model_keys(sheet: Sheet, plan: ReadPlan) -> Source:
     """The keys that read the training table, as far as this sheet has their columns."""
 
-    def present(*names: str | None) -> bool:
+    def present(*names: str | int | None) -> bool:
         return all(name and len(matches(sheet.names, name)) == 1 for name in names)
 
     naming = tuple(plan.bin_columns)

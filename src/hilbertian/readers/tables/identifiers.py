@@ -41,6 +41,12 @@ def names_the_bins(name: str) -> bool:
     return bool(_NAMES_THE_BINS.fullmatch(folded(name)))
 
 
+def is_usual_heading(name: str) -> bool:
+    """Whether it heads row numbers or facts about bins, or only numbers a column."""
+    is_numbering = _ROW_NUMBERS.fullmatch(folded(name)) or re.fullmatch(r"column \d+", name)
+    return bool(is_numbering) or describes_bins(name) or names_the_bins(name)
+
+
 def columns_of_bin_ids(sheet: Sheet) -> list[int]:
     return [i for i, name in enumerate(sheet.names) if _NAMES_THEIR_IDS.fullmatch(folded(name))]
 

@@ -158,13 +158,17 @@ def layout_of(sheet: Sheet, source: Source) -> Layout | None:
     return layout
 
 
+def other_columns(layout: Layout, names: Sequence[str]) -> list[int]:
+    """Return the tool's columns that hold neither counts nor the names of samples or bins."""
+    used = set(columns_like(layout.counts, names)) - set(columns_like(layout.others, names))
+    used.update(columns_like(layout.id, names), columns_like(layout.bins, names))
+    return [column for column, name in enumerate(names) if name and column not in used]
+
+
 def with_layout(sheet: Sheet, source: Source, layout: Layout) -> tuple[Sheet, Source]:
     """The sheet without the tool's suffixes, and the keys that read it. Given keys win."""
     ids, bins = columns_like(layout.id, sheet.names), columns_like(layout.bins, sheet.names)
-    counted = set(columns_like(layout.counts, sheet.names))
-    counted -= set(columns_like(layout.others, sheet.names))
-    counted.update(ids, bins)
-    others = [c for c, name in enumerate(sheet.names) if name and c not in counted]
+    others = other_columns(layout, sheet.names)
     pattern = re.compile(layout.counts, re.IGNORECASE)
     names = [m[1] if (m := pattern.fullmatch(name)) else name for name in sheet.names]
     # KrakenTools numbers its columns in the order of its arguments, and lists these above them.

@@ -1,6 +1,7 @@
 """Format `table`: counts or documents, in CSV, TSV or xlsx; in one file or in several."""
 
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -218,6 +219,7 @@ def _sample_files(source: Source, entries: Iterable[Entry]) -> Samples:
     tables = {entry.name for entry in table_files(source.path, source)}
     skipped, others = [], []
     kinds: dict[tuple[str, ...], str] = {}
+    headings: Counter[str | int | None] = Counter()  # of the files' columns of counts
 
     def parts() -> Iterator[Samples]:
         for entry in entries:
@@ -231,6 +233,7 @@ def _sample_files(source: Source, entries: Iterable[Entry]) -> Samples:
                 continue
             if not sample.plan.bin_columns[0].startswith("column "):
                 kinds.setdefault(tuple(map(folded, sample.plan.bin_columns)), entry.name)
+            headings[sample.plan.value] += 1
             yield sample
 
     samples = concatenated(parts())
@@ -251,6 +254,9 @@ def _sample_files(source: Source, entries: Iterable[Entry]) -> Samples:
             "most bins are in one file only. Bins are matched by name, so check that all "
             "the files name them alike."
         )
+    if 2 * headings[samples.plan.value] <= headings.total():
+        # Many tools head the counts by the sample's name, which a model must not keep.
+        samples = samples.with_plan(value=source.value if isinstance(source.value, int) else None)
     return samples.with_plan(other_files=source.metadata_names(), **_dialect_in(source))
 
 
@@ -275,7 +281,8 @@ def _new_sample(place: str, data: bytes, sheet: Sheet, plan: ReadPlan) -> Sample
     source = Source("table", layout=model_keys(sheet, plan).layout, **_dialect_in(plan))
     if len(sheet.names) == plan.width:
         names = [*sheet.names, *(f"column {number + 1}" for number in range(len(sheet.names)))]
-        if all(name in names for name in (plan.value, *plan.bin_columns)):
+        has_value = isinstance(plan.value, int) or plan.value in names
+        if has_value and all(name in names for name in plan.bin_columns):
             keys = replace(source, value=plan.value, bin_columns=tuple(plan.bin_columns))
             is_numbered = str(plan.value).startswith("column ")
             source = source if is_numbered and not lacks_header(sheet) else keys
