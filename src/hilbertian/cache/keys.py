@@ -23,13 +23,13 @@ CACHE_STAGES = (
 # after it are then computed again; files under the old keys stay until they are pruned.
 ALGORITHM_VERSIONS = {
     "fetch": 1,
-    "features": 17,
+    "features": 18,
     "similarity": 3,
-    "splits": 4,
+    "splits": 5,
     "gram": 2,
     "cv": 5,
     "baseline": 2,
-    "model": 9,
+    "model": 10,
     "insight": 6,
     "importance": 4,
     "signal": 6,
