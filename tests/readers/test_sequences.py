@@ -53,7 +53,7 @@ def test_counts_equal_those_by_hand(sequences, k, letters):
         assert {names[c]: row[c] for c in np.flatnonzero(row)} == kmers(sequence, k, letters)
 
 
-@pytest.mark.parametrize(("letters", "k"), [(DNA, 3), (DNA, 4), (PROTEIN, 2)])
+@pytest.mark.parametrize(("letters", "k"), [(DNA, 3), (DNA, 4), (DNA, 5), (PROTEIN, 2)])
 def test_the_mismatch_kernel_equals_the_similarity_built_whole(letters, k):
     counts, words = counted(drawn(40, 30, letters), k, letters), [*product(letters, repeat=k)]
     similarity = 0.3 ** (np.array(words)[:, None] != np.array(words)).sum(axis=2)
@@ -66,6 +66,8 @@ def test_the_mismatch_kernel_equals_the_similarity_built_whole(letters, k):
     measures = distance.measures({"main": counts})
     expected = 2 - 2 * products / lengths / lengths[:, None]
     np.testing.assert_allclose(distance.between(measures, measures), expected, atol=1e-10)
+    across = distance.between(measures[5:], measures[:5])
+    np.testing.assert_allclose(across, expected[5:, :5], atol=1e-10)
 
 
 def test_gapped_words_equal_those_by_hand():

@@ -1,13 +1,13 @@
 """Hellinger's structural distance on k-mers, of which two are as similar as ρ^mismatches."""
 
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
-from hilbertian.engines.layout import Engine, Pairs, Strip
+from hilbertian.engines.layout import Engine, Pairs, by_row
 from hilbertian.metrics.base import Metric
 from hilbertian.metrics.parameters import Traits
 
@@ -39,35 +39,22 @@ class Mismatch(Metric):
         return {"letters": self.letters, "k": self.k, "rho": self.rho}
 
     def distance_engine(self, pairs: Pairs) -> Engine:
-        pairs = pairs.mapped(self._normalised)
+        from hilbertian.metrics import mismatch_loops as loops
 
-        def distances(start: int, stop: int, width: int) -> Strip:
-            products = pairs.Q[:width] @ self._smoothed(pairs.P[start:stop])
-            return np.maximum(2 - 2 * products.T, 0)
+        other_strand = _other_strand(self.k) if self.letters == 4 else np.empty(0, np.intp)
+        similarity = loops.Similarity(self.letters, self.k, float(self.rho), other_strand)
+        P, Q = by_row(pairs.P.sqrt()), by_row(pairs.Q.sqrt())
+        columns = pairs.Q.shape[0]
+        for start in range(0, columns, self.strip_height):  # so that Ctrl-C is heard
+            loops.scale_to_unit_length(
+                Q, similarity, start, min(start + self.strip_height, columns)
+            )
+        return partial(loops.distances, P, Q, similarity)
 
-        return distances
 
-    def _normalised(self, measures: csr_array) -> csr_array:
-        roots = measures.sqrt()
-        for top in range(0, roots.shape[0], self.strip_height):
-            part = roots[top : top + self.strip_height]
-            rows = np.arange(part.shape[0]).repeat(np.diff(part.indptr))
-            norms = np.bincount(rows, part.data * self._smoothed(part)[part.indices, rows])
-            roots.data[roots.indptr[top] :][: part.nnz] /= np.sqrt(norms)[rows]
-        return roots
-
-    def _smoothed(self, roots: csr_array) -> NDArray[np.float64]:
-        """Bins × samples: the similarity times each."""
-        entries, dense = roots.tocoo(), np.zeros((self.bins, roots.shape[0]))
-        dense[entries.col, entries.row] = entries.data
-        if self.letters == 4:
-            dense[reverse_complements(entries.col, self.k), entries.row] += entries.data
-        one, done = self.rho + (1 - self.rho) * np.eye(self.letters), 0
-        while done < self.k:  # two letters of DNA at a time, which halves the passes
-            count = min(2 if self.letters == 4 else 1, self.k - done)
-            block = np.kron(one, one) if count == 2 else one
-            dense, done = block @ dense.reshape(self.letters**done, len(block), -1), done + count
-        return dense.reshape(self.bins, -1)
+@cache
+def _other_strand(k: int) -> NDArray[np.intp]:
+    return reverse_complements(np.arange(4**k), k)
 
 
 def reverse_complements(codes: NDArray, k: int) -> NDArray:
