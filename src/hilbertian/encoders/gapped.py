@@ -27,7 +27,8 @@ class Gapped(Encoder):
         for half in combinations(range(LONG // 2), KEPT // 2):
             places = sorted([*half, *(LONG - 1 - place for place in half)])
             codes = sum(letters[place] << 2 * (KEPT - 1 - i) for i, place in enumerate(places))
-            arrays = counts.data.copy(), canonical[codes], counts.indptr.copy()
-            parts.append(csr_array(arrays, (counts.shape[0], len(words))))
+            arrays = counts.data, canonical[codes], counts.indptr
+            # By way of the columns, which orders each row's words far sooner than a sort does.
+            parts.append(csr_array(arrays, (counts.shape[0], len(words))).tocsc().tocsr())
             parts[-1].sum_duplicates()
         return Proportions().transform(hstack(parts, format="csr"))
