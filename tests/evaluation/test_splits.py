@@ -1,3 +1,5 @@
+from fractions import Fraction
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -6,7 +8,7 @@ from scipy.sparse import csr_array
 
 from hilbertian.errors import InputError
 from hilbertian.evaluation.results import TEST
-from hilbertian.evaluation.splits import first_copies, split
+from hilbertian.evaluation.splits import _deal, first_copies, split
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.samples import Samples
 
@@ -45,6 +47,25 @@ def test_groups_and_duplicates_never_straddle_parts(seed):
     assert all(len(set(assigned[groups == group])) == 1 for group in groups)
     assert (assigned[copies[:, 0]] == assigned[copies[:, 1]]).all()
     assert 0.1 < np.mean(assigned == TEST) < 0.3
+
+
+@given(st.lists(st.integers(1, 4), min_size=2, max_size=5), st.integers(0, 99))
+def test_units_are_dealt_as_the_rule_of_apportionment_deals_them_one_by_one(portions, seed):
+    rng = np.random.default_rng(seed)
+    y, units = rng.permutation(60) % 3, np.unique(rng.integers(0, 90, 60), return_inverse=True)[1]
+    shares, sizes = np.array(portions) / sum(portions), np.bincount(units)
+    held, expected = np.zeros((len(portions), 3), int), np.empty(60, int)
+
+    def rank(part):
+        added = int(((held[part] + counts) ** 2 - held[part] ** 2).sum())
+        return Fraction(added, portions[part]), held[part].sum() / shares[part]
+
+    order = np.random.default_rng(seed).permutation(len(sizes))
+    for unit in sorted(order, key=lambda unit: y[units == unit][0] if sizes[unit] == 1 else -1):
+        counts = np.bincount(y[units == unit], minlength=3)
+        expected[units == unit] = part = min(range(len(portions)), key=rank)
+        held[part] += counts
+    assert _deal(units, y, shares, np.random.default_rng(seed)).tolist() == expected.tolist()
 
 
 def test_repeats_differ_even_when_no_two_groups_are_the_same_size():

@@ -11,12 +11,13 @@ from scipy.sparse.csgraph import connected_components
 
 from hilbertian.errors import InputError, listing
 from hilbertian.evaluation.results import TEST, task_of
-from hilbertian.learning.tasks import Task
+from hilbertian.learning.tasks import Doubles, Task
 from hilbertian.learning.training import Indices
 from hilbertian.readers.samples import Samples
 
 # Groups that mix classes may not fall well at the first shuffle.
 _SHUFFLES = 10
+_ROUNDING = 1e-12  # costs that differ by a smaller share are tied
 
 
 def first_copies(counts: Any) -> Indices:
@@ -164,9 +165,7 @@ def units_of(ties: Sequence[Indices], samples: int) -> Indices:
     return connected_components(links, directed=False)[1]
 
 
-def _deal(
-    units: Indices, y: Indices, shares: NDArray[np.float64], rng: np.random.Generator
-) -> Indices:
+def _deal(units: Indices, y: Indices, shares: Doubles, rng: np.random.Generator) -> Indices:
     """Each sample's part. Units come in random order, and each goes where it is most wanted.
 
     This is Sainte-Laguë's rule of apportionment, summed over the classes: it keeps
@@ -177,21 +176,39 @@ def _deal(
     members = csr_array((np.ones(len(y)), (units, y)))
     class_sizes, unit_sizes = np.bincount(y), np.bincount(units)
     order = rng.permutation(len(unit_sizes))
-    # Lone samples come last, class by class, and even out what the groups left.
-    turn = np.where(unit_sizes == 1, members.indices[members.indptr[:-1]], -1)
-    order = order[np.argsort(turn[order], kind="stable")]
+    groups, lone = order[unit_sizes[order] > 1], order[unit_sizes[order] == 1]
     held = np.zeros((len(class_sizes), len(shares)))
     totals = np.zeros(len(shares))
     parts = np.empty(len(unit_sizes), np.intp)
-    for unit in order:
+    for unit in groups:
         entries = slice(members.indptr[unit], members.indptr[unit + 1])
         classes, counts = members.indices[entries], members.data[entries]
         cost = (counts / class_sizes[classes]) @ (held[classes] + counts[:, None] / 2) / shares
-        tied = np.flatnonzero(cost <= cost.min() * (1 + 1e-12))
+        tied = np.flatnonzero(cost <= cost.min() * (1 + _ROUNDING))
         parts[unit] = part = tied[(totals[tied] / shares[tied]).argmin()]
         held[classes, part] += counts
         totals[part] += unit_sizes[unit]
+    # Lone samples come last, class by class, and even out what the groups left.
+    class_of_lone = members.indices[members.indptr[lone]]
+    for each in np.unique(class_of_lone):
+        of_class = lone[class_of_lone == each]
+        parts[of_class] = _turns(len(of_class), held[each], totals, shares)
+        totals += np.bincount(parts[of_class], minlength=len(shares))
     return parts[units]
+
+
+def _turns(count: int, held: Doubles, totals: Doubles, shares: Doubles) -> Indices:
+    """Return the parts that `count` lone samples of one class go to, one after another.
+
+    A part's cost rises only with what that part takes, so sorting all the costs gives the turns.
+    """
+    taken = np.arange(count)[:, None]
+    costs = ((held + taken + 1 / 2) / shares).ravel()
+    fullness = ((totals + taken) / shares).ravel()
+    order = np.argsort(costs)
+    is_dearer = costs[order[1:]] > costs[order[:-1]] * (1 + _ROUNDING)
+    levels, parts = np.append(0, is_dearer.cumsum()), order % len(shares)
+    return parts[np.lexsort((parts, fullness[order], levels))[:count]]
 
 
 def _units_by_class(units: Indices, y: Indices, classes: int) -> Indices:
