@@ -1,7 +1,6 @@
 """The n × n matrix of squared distances, written and read a strip of rows at a time."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -23,16 +22,19 @@ Strips = Iterable[tuple[int, NDArray[np.float64]]]
 class GramMatrix:
     """d² among all the samples of a data set, in memory or in a file."""
 
-    source: NDArray[np.float64] | Path
+    source: Sequence[tuple[int, NDArray[np.float64]]] | Path  # in memory, the lower triangle alone
     # For a metric that no theorem vouches for: whether it passed Schoenberg's test, and the least
     # eigenvalue as a share of the largest
     schoenberg: tuple[bool, float] | None = None
 
     @classmethod
     def in_memory(cls, strips: Strips, samples: int, test: bool) -> Self:
-        matrix = np.empty((samples, samples))
-        _fill(matrix, strips)
-        return cls(matrix, _schoenberg_test(matrix.astype(np.float32)) if test else None)
+        triangle = list(strips)
+        if not test:
+            return cls(triangle)
+        everyone = np.arange(samples)
+        (matrix,), _ = cls(triangle).blocks([everyone], everyone)
+        return cls(triangle, _schoenberg_test(matrix))
 
     @classmethod
     def in_file(cls, path: Path) -> Self:
@@ -45,28 +47,32 @@ class GramMatrix:
     def blocks(
         self, row_sets: Sequence[NDArray[np.intp]], columns: NDArray[np.intp]
     ) -> tuple[list[NDArray[np.float32]], float]:
-        """For each ascending set of rows, return its block with `columns`, in the solver's float32.
+        """For each set of rows, return its block with `columns`, in the solver's float32.
 
-        Also return the largest value in the first block, before rounding.
+        Rows and columns ascend. Also return the largest value in the first block, before rounding.
         """
         blocks = [np.empty((len(rows), len(columns)), np.float32) for rows in row_sets]
         largest = 0.0
-        for start, strip in self._whole_rows():
-            narrow = strip.take(columns, axis=1)
+        for start, strip in self._strips():
+            ends = [start, start + len(strip)]
+            left, right = np.searchsorted(columns, ends)
             for rows, block in zip(row_sets, blocks, strict=True):
-                first, last = np.searchsorted(rows, [start, start + len(strip)])
-                block[first:last] = part = narrow[rows[first:last] - start]
+                top, bottom = np.searchsorted(rows, ends)
+                lower = strip[rows[top:bottom] - start].take(columns[:right], axis=1)
+                upper = strip[columns[left:right] - start].take(rows[:top], axis=1).T
+                block[top:bottom, :right], block[:top, left:right] = lower, upper
                 if block is blocks[0]:
-                    largest = max(largest, float(part.max(initial=0)))
+                    largest = float(max(lower.max(initial=largest), upper.max(initial=largest)))
         return blocks, largest
 
-    def _whole_rows(self) -> Iterator[tuple[int, NDArray[np.float64]]]:
-        with ExitStack() as stack:
-            matrix = self.source
-            if isinstance(matrix, Path):
-                matrix = stack.enter_context(opened(matrix, "gram"))["squared_distances"]
+    def _strips(self) -> Iterator[tuple[int, NDArray[np.float64]]]:
+        if not isinstance(self.source, Path):
+            yield from self.source
+            return
+        with opened(self.source, "gram") as file:
+            matrix = file["squared_distances"]
             for start in range(0, len(matrix), _CHUNK):
-                yield start, matrix[start : start + _CHUNK]
+                yield start, matrix[start : start + _CHUNK, : start + _CHUNK]
 
 
 def write_gram(file: h5py.File, strips: Strips, ids: Sequence[str], test: bool = False) -> None:
@@ -85,7 +91,7 @@ def write_gram(file: h5py.File, strips: Strips, ids: Sequence[str], test: bool =
         file.attrs["is_hilbertian"], file.attrs["eigenvalue_ratio"] = passed, ratio
 
 
-def _fill(matrix: NDArray[np.float64] | h5py.Dataset, strips: Strips) -> None:
+def _fill(matrix: h5py.Dataset, strips: Strips) -> None:
     for start, strip in strips:
         stop = start + len(strip)
         matrix[start:stop, :stop] = strip

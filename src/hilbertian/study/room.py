@@ -36,6 +36,7 @@ def require_room(steps: Sequence[Step], store: Store, solves_here: bool = True) 
     memory = solver_bytes(steps, samples)
     matrices = sum(gram not in store for gram in grams) * gram_bytes(samples)
     if not isinstance(store, CacheStore):
+        matrices //= 2  # only their lower triangles are held
         if memory + matrices > memory_limit():
             raise InputError(
                 f"Not enough memory. The exact solver needs {size_text(memory)} for {samples:,} "
