@@ -52,23 +52,23 @@ def fit_logistic(decisions: NDArray, indicators: NDArray, weights: NDArray) -> C
     means = shares @ decisions
     spread = float(np.sqrt(shares @ ((decisions - means) ** 2).mean(axis=1))) or 1.0
     x = (decisions - means) / spread
+    # The loss is linear in the targets, so they enter only through these sums.
+    observed = np.append(shares @ np.einsum("ij,ij->i", targets, x), shares @ targets)
 
     def evaluated(point: NDArray) -> tuple[float, NDArray]:
-        logits = point[0] * x + point[1:]
-        logits -= logits.max(axis=1, keepdims=True)
-        odds = np.exp(logits)
-        totals = odds.sum(axis=1)
-        loss = shares @ (np.log(totals) - np.einsum("ij,ij->i", targets, logits))
-        return float(loss), odds / totals[:, None]
+        odds = point[0] * x
+        odds += point[1:]
+        largest = odds.max(axis=1)
+        odds -= largest[:, None]
+        totals = np.exp(odds, out=odds).sum(axis=1)
+        odds /= totals[:, None]
+        return float(shares @ (np.log(totals) + largest) - observed @ point), odds
 
-    point = np.append(_LEAST_SLOPE, np.log(shares @ targets))
+    point = np.append(_LEAST_SLOPE, np.log(observed[1:]))
     loss, p = evaluated(point)
     for _ in range(_NEWTON_STEPS):
-        centred, mass = x - np.einsum("ij,ij->i", p, x)[:, None], shares[:, None] * p
-        gradient = np.append(shares @ ((p - targets) * x).sum(axis=1), shares @ (p - targets))
-        hessian = np.diag(np.append((mass * centred**2).sum(), mass.sum(axis=0)) + 1e-9)
-        hessian[0, 1:] = hessian[1:, 0] = (mass * centred).sum(axis=0)
-        hessian[1:, 1:] -= mass.T @ p
+        expected, hessian = _moments(p, x, shares)
+        gradient = expected - observed
         step = np.linalg.solve(hessian, gradient)
         if gradient @ step < 1e-10 or point[0] - step[0] < _LEAST_SLOPE == point[0]:
             break
@@ -78,6 +78,21 @@ def fit_logistic(decisions: NDArray, indicators: NDArray, weights: NDArray) -> C
         point, (loss, p) = point - step, tried
     slope = max(float(point[0]), _LEAST_SLOPE) / spread
     return Calibration(slope, point[1:] - point[1:].mean() - slope * means)
+
+
+def _moments(p: NDArray, x: NDArray, shares: NDArray) -> tuple[NDArray, NDArray]:
+    """Return the mean and the covariance of a class's x and indicator, if it is drawn by `p`.
+
+    Both are means over the samples. They are the slope and the curvature of the log partition sum.
+    """
+    weighted, masses = p * x, shares @ p
+    means = weighted.sum(axis=1)
+    variance = shares @ (np.einsum("ij,ij->i", weighted, x) - means**2)
+    covariance = np.diag(np.append(variance, masses) + 1e-9)
+    covariance[0, 1:] = covariance[1:, 0] = shares @ weighted - (shares * means) @ p
+    rooted = np.sqrt(shares)[:, None] * p
+    covariance[1:, 1:] -= rooted.T @ rooted  # half the work of a product of two matrices
+    return np.append(shares @ means, masses), covariance
 
 
 def probabilities(decisions: NDArray, temperature: float) -> NDArray[np.float64]:
