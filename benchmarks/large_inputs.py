@@ -1,6 +1,7 @@
 """How a study's time grows with its sequences, its classes and its columns of metadata."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import process_time
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from benchmarks.measure import Row
+from benchmarks.measure import Row, alone
 from hilbertian import run_study
 
 _LETTERS, _MOTIF = 60, "GATTACAG"
@@ -17,15 +18,34 @@ _MOST_GROWTH = 12  # for ten times the input
 
 
 def rows() -> Iterator[Row]:
-    _table(100, classes=2, columns=1)  # which loads the compiled code
-    yield _growth("columns of metadata, on 300 samples", 500, lambda n: _table(300, 2, n))
-    yield _growth("classes, on 1,000 samples", 200, lambda n: _table(1000, n, 1))
+    _warm_up()  # so that no peak is the compiler's
+    yield _growth("columns of metadata, on 300 samples", 500, partial(_table, 300, 2))
+    yield _growth("classes, on 1,000 samples", 200, partial(_table, 1000, columns=1))
     yield _growth(f"sequences of {_LETTERS} letters", 50_000, _sequences)
 
 
 def _growth(what: str, size: int, seconds: Callable[[int], float]) -> Row:
-    tenth, whole = seconds(size // 10), seconds(size)
-    return Row(f"{size:,} {what} (CPU seconds)", whole, "a tenth", tenth, target=1 / _MOST_GROWTH)
+    tenth, whole = alone(_when_warm, seconds, size // 10), alone(_when_warm, seconds, size)
+    return Row(
+        f"{size:,} {what} (CPU seconds)",
+        whole.value,
+        "a tenth",
+        tenth.value,
+        target=1 / _MOST_GROWTH,
+        peak_mb=whole.peak_mb,
+        note=f"a tenth takes {tenth.peak_mb:.0f} MB",
+    )
+
+
+def _when_warm(seconds: Callable[[int], float], size: int) -> float:
+    _warm_up()
+    return seconds(size)
+
+
+def _warm_up() -> None:
+    """Import the libraries, and load or compile the loops."""
+    _table(50, classes=2, columns=1)
+    _sequences(50)
 
 
 def _table(samples: int, classes: int, columns: int) -> float:
@@ -42,12 +62,16 @@ def _table(samples: int, classes: int, columns: int) -> float:
 
 
 def _sequences(count: int) -> float:
-    """Time a study of random DNA, in which one class has a motif."""
+    """Time a study of random DNA, in which one class has a motif at a random place."""
     random = np.random.default_rng(0)
     with TemporaryDirectory() as name:
         for label, motif in (("bound", _MOTIF), ("unbound", "")):
             letters = random.choice([*"ACGT"], (count // 2, _LETTERS - len(motif)))
-            records = (f">{label}{n}\n{motif}{''.join(each)}\n" for n, each in enumerate(letters))
+            places = random.integers(0, letters.shape[1] + 1, len(letters))
+            records = (
+                f">{label}{n}\n{text[:place]}{motif}{text[place:]}\n"
+                for n, (text, place) in enumerate(zip(map("".join, letters), places, strict=True))
+            )
             Path(name, f"{label}.fasta").write_text("".join(records))
         return _seconds(name)
 
