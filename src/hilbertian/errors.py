@@ -1,7 +1,8 @@
 """The error that users can mend, and help in wording it."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import islice
 
 
@@ -14,6 +15,18 @@ class InputError(ValueError):
 
 class Terminated(KeyboardInterrupt):
     """A run was stopped by SIGTERM."""
+
+
+@contextmanager
+def reported(errors: tuple[type[Exception], ...], fault: str, remedy: str = "") -> Iterator[None]:
+    """Turn a library's errors into an `InputError`, which has their cause in brackets."""
+    try:
+        yield
+    except InputError:
+        raise
+    except errors as error:
+        cause = str(error).partition("\n")[0].rstrip(".:") or type(error).__name__
+        raise InputError(f"{fault} ({cause}). {remedy}".rstrip()) from error
 
 
 def listing(names: Iterable[object], most: int = 8) -> str:

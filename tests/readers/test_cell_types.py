@@ -12,9 +12,9 @@ from hilbertian import load_model, run_study
 from hilbertian.cli.evaluate import evaluate
 from hilbertian.cli.init import init_from_data
 from hilbertian.errors import InputError
-from hilbertian.readers.cell_types import totals, views
 from hilbertian.readers.formats import format_keys, read_dataset, read_new
 from hilbertian.readers.inspection import inspect_data
+from hilbertian.readers.points import cell_types, type_views
 from hilbertian.readers.source import Source
 
 KEYS = {"id": "donor", "label": "status", "cell_type": "cell type"}
@@ -79,7 +79,7 @@ def test_shares_and_means_are_those_of_groupby(tmp_path):
 @pytest.mark.parametrize("layout", [csr_matrix, csc_matrix, np.asarray])
 def test_raw_counts_of_30000_genes_are_read_in_blocks(tmp_path, monkeypatch, layout):
     anndata = pytest.importorskip("anndata")
-    monkeypatch.setattr(totals, "_BLOCK", 100_000)
+    monkeypatch.setattr(cell_types, "_BLOCK", 100_000)
     obs = cells(donors=6, size=20)[["donor", "status", "cell type"]].rename(index=str)
     X = np.random.default_rng(0).poisson(0.1, (len(obs), 30_000)).astype(np.float32)
     genes = pd.Index(map(str, range(30_000)), dtype=object)
@@ -93,7 +93,7 @@ def test_raw_counts_of_30000_genes_are_read_in_blocks(tmp_path, monkeypatch, lay
     sums = pd.DataFrame(X, obs.index, dtype=float).groupby([obs.donor, obs["cell type"]]).sum()
     assert_means(samples, np.log1p(1e4 * sums.div(sums.sum(axis=1), axis=0)))
     assert list(samples.others) == ["expression"]
-    assert len(samples.others["expression"].bins) == views.MOST_MEANS
+    assert len(samples.others["expression"].bins) == type_views.MOST_MEANS
 
     data.X = layout(np.log1p(X))
     data.write_h5ad(path, convert_strings_to_categoricals=False)

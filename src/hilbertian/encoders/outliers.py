@@ -50,12 +50,13 @@ class Selection:
         return Selection(self.is_drawn[rows], self.is_outlying[rows], total)
 
 
-def drawn_rows(points: NDArray, most: int = MOST_POINTS) -> NDArray[np.intp]:
+def drawn_rows(points: NDArray | csr_array, most: int = MOST_POINTS) -> NDArray[np.intp]:
     """Draw rows with a seed from the points, so that the same set always gets the same answer."""
-    if len(points) <= most:
-        return np.arange(len(points))
-    random = seeded(points[:: len(points) // 100 + 1].astype(np.float32))
-    return np.sort(random.choice(len(points), most, replace=False))
+    if (count := points.shape[0]) <= most:
+        return np.arange(count)
+    some = points[:: count // 100 + 1].astype(np.float32)
+    random = seeded(some.toarray() if isinstance(some, csr_array) else some)
+    return np.sort(random.choice(count, most, replace=False))
 
 
 def at_most(points: NDArray, most: int) -> NDArray:

@@ -50,6 +50,14 @@ def is_beside_the_data(name: str, source: Source) -> bool:
     return is_about_the_data(name) or name.rpartition("/")[2] in source.metadata_names()
 
 
+def data_files(path: Path, others: Collection[str] = ()) -> Iterator[Entry]:
+    """Yield the files of `path`, but for a README and those called as the `others` are."""
+    for entry in files(path):
+        is_beside = is_about_the_data(entry.name) or entry.name.rpartition("/")[2] in others
+        if entry.name == path.name or not is_beside:
+            yield entry
+
+
 def has_tools_tables(names: list[str]) -> bool:
     return sum(1 for name in names if _MAIN_TABLE.search(name)) > 1
 

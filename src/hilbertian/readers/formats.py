@@ -17,15 +17,10 @@ from hilbertian.readers.assembly.labelling import labelled, spelt_alike, typed
 from hilbertian.readers.assembly.unsuitable import check_common_grid
 from hilbertian.readers.assembly.views import only_in, with_view
 from hilbertian.readers.bins.metadata_columns import check_label_is_no_bin, without_strays
-from hilbertian.readers.cell_types import reader as cell_types
-from hilbertian.readers.memory.objects import (
-    is_matrix,
-    unsuited,
-)
+from hilbertian.readers.memory.objects import is_matrix, unsuited
 from hilbertian.readers.names import cleaned
 from hilbertian.readers.pieces import Reading
 from hilbertian.readers.plan import ReadPlan
-from hilbertian.readers.points.axes import check_same_axes
 from hilbertian.readers.points.sets import are_sets
 from hilbertian.readers.registry import FORMATS
 from hilbertian.readers.samples import Samples, Skipped
@@ -69,7 +64,6 @@ def read_dataset(
     for part in test:
         part = _at_depth(part, samples.plan.bit_depth)
         held_out, also_unused = _read_part(part, reading(_TEST), samples.plan)
-        check_same_axes(held_out.plan.axes, samples.plan.axes, source.obsm, part.path)
         samples = with_test_part(samples, held_out)
         if part.metadata == train.metadata:
             unused = sorted(set(unused).intersection(also_unused))
@@ -101,8 +95,7 @@ def read_share(source: Source, number: int, count: int, threads: int = 1) -> dic
     turns = cycle(range(count))
     share: dict[str, Any] = {}
     for prefix, part in parts.items():
-        pieces = getattr(FORMATS[part.format].reader, "pieces", None)
-        if pieces and part.cell_type is None:
+        if pieces := getattr(FORMATS[part.format].reader, "pieces", None):
             results = pieces(part, threads).share(lambda: next(turns) == number)
             share |= {prefix + name: result for name, result in results.items()}
     return share
@@ -123,8 +116,7 @@ def read_new(
 ) -> Iterator[Samples]:
     """New input, read as a model's training data were, over its `bins`. A part may have no rows."""
     found = 0
-    reader = FORMATS[plan.kind].reader if plan.cell_type is None else cell_types
-    for samples in reader.read_new(plan, list(bins), Path(path), threads):
+    for samples in FORMATS[plan.kind].reader.read_new(plan, list(bins), Path(path), threads):
         found += len(samples.ids) + len(samples.skipped)
         samples = _tidy(samples).with_plan(signed=plan.signed, keeps_empty=plan.keeps_empty)
         yield samples.without_empty().reindex_bins(bins)
@@ -218,8 +210,6 @@ def _ordered_ids(data: Any, parts: Sequence[Source]) -> tuple[str, ...] | None:
 
 
 def _read_format(source: Source, reading: Reading) -> Samples:
-    if source.cell_type is not None:
-        return cell_types.read_cells(source, reading)
     reader = FORMATS[source.format].reader
     if source.in_memory is None or source.in_memory.data is None:
         return reader.read(source, reading)

@@ -68,6 +68,8 @@ class ReadPlan:
     text_prefix: str = ""  # what that model wants before each text
 
     # Points
+    point_channels: Sequence[str] = ()  # of the sets; cells with types may have none
+    unused: Sequence[str] = ()  # the other columns, which a report may name
     obsm: str | None = None
     axes: Mapping[str, Sequence[float]] = field(default_factory=dict)  # signatures of its axes
     cofactor: float | None = None  # of the arcsinh of FCS values
@@ -80,7 +82,6 @@ class ReadPlan:
     cell_type: str | int | None = None
     means: Mapping[str, Sequence[str]] = field(default_factory=dict)  # each type's channels
     raw_counts: bool = False  # whether a type's expression is scaled to a common total
-    point_channels: Sequence[str] = ()  # of the view of single cells, if there is one
 
     # Sequences
     letters: str = ""
@@ -110,6 +111,5 @@ class ReadPlan:
     @property
     def own_views(self) -> list[str]:
         """The further views that come from the same input as the main one."""
-        return [
-            name for name, has in ((EXPRESSION, self.means), (CELLS, self.point_channels)) if has
-        ]
+        views = {EXPRESSION: self.means, CELLS: self.cell_type is not None and self.point_channels}
+        return [name for name, has in views.items() if has]

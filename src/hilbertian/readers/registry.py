@@ -48,12 +48,13 @@ class Format:
         return self.holds in ("photos", "points", "sequences")
 
 
+DIALECT_KEYS = ("header", "delimiter", "quote", "encoding")
 TEST_KEYS = ("test_path", "test_metadata")
 WIDE_OR_LONG_KEYS = ("orientation", "ignore_columns", "bin_columns", "value")
 TAXON_KEYS = ("layout", "taxonomy", "level")
 WORD_KEYS = ("stop_words", "token_pattern")
 _ROLES = ("label", "group", "where", "cohort", "covariates", "holdout", *COLUMN_KEYS)
-_TEXT_TABLE = ("id", "header", "delimiter", "quote", "encoding", *_ROLES)
+_TEXT_TABLE = ("id", *DIALECT_KEYS, *_ROLES)
 _DOCUMENTS = ("embedding", "min_df", *WORD_KEYS)
 _PHOTOS = ("embedding", "space", "bins", "texture")
 

@@ -8,6 +8,7 @@ from typing import Any
 from hilbertian.errors import InputError, suggestion
 from hilbertian.learning.tasks import check_task_keys
 from hilbertian.readers.registry import (
+    DIALECT_KEYS,
     FORMATS,
     METADATA_KEYS,
     TAXON_KEYS,
@@ -204,6 +205,11 @@ class Source:
 
     def metadata_names(self) -> list[str]:
         return [path.name for path in (self.metadata, self.test_metadata) if path]
+
+
+def dialect_of(keys: Any) -> dict[str, Any]:
+    """Return the keys of a source or a plan that say how a table's text is written."""
+    return {key: getattr(keys, key) for key in DIALECT_KEYS}
 
 
 def item_key(key: str, number: int) -> str:

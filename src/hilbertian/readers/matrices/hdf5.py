@@ -12,10 +12,7 @@ from hilbertian.errors import InputError, listing
 from hilbertian.readers.archives import Entry
 from hilbertian.readers.matrices.annotated import MAGIC, open_annotated
 from hilbertian.readers.matrices.mtx import genes_only
-from hilbertian.readers.memory.objects import (
-    is_anndata,
-    unsuited,
-)
+from hilbertian.readers.memory.objects import is_anndata, unsuited
 from hilbertian.readers.pieces import Reading
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.samples import Samples, checked_counts

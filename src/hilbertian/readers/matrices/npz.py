@@ -17,11 +17,7 @@ from hilbertian.pairwise.histograms import as_sparse
 from hilbertian.readers.archives import MAX_UNPACKED_BYTES, check_size, contents, files
 from hilbertian.readers.bins.metadata_columns import set_aside
 from hilbertian.readers.decoding import decode
-from hilbertian.readers.memory.objects import (
-    is_matrix,
-    row_ids,
-    unsuited,
-)
+from hilbertian.readers.memory.objects import is_matrix, row_ids, unsuited
 from hilbertian.readers.names import cleaned
 from hilbertian.readers.pieces import Reading
 from hilbertian.readers.plan import ReadPlan

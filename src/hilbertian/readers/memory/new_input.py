@@ -8,17 +8,11 @@ from typing import Any
 from hilbertian.errors import InputError
 from hilbertian.pairwise.histograms import as_sparse
 from hilbertian.readers.bins.metadata_columns import bin_places
-from hilbertian.readers.cell_types import reader as cell_types
 from hilbertian.readers.matrices.hdf5 import of_anndata
-from hilbertian.readers.memory.objects import (
-    are_named_sets,
-    is_anndata,
-    is_frame,
-)
+from hilbertian.readers.memory.objects import is_anndata
 from hilbertian.readers.names import folded, respelt
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.points.points import new_object
-from hilbertian.readers.points.sets import as_sets
 from hilbertian.readers.samples import Samples, checked_counts
 from hilbertian.readers.tables.binning import new_bins
 from hilbertian.readers.tables.cells import cell_text
@@ -31,10 +25,8 @@ from hilbertian.readers.text.words import count_words, page_text
 
 def read_new(plan: ReadPlan, bins: list[str], X: Any) -> Samples:
     """As `formats.read_new` gives for the same input in a file."""
-    if plan.cell_type is not None:
-        return cell_types.new_object(plan, bins, X)
     if plan.kind == "points":
-        return _points(X, plan, bins)
+        return new_object(plan, bins, X).reindex_bins(bins)
     if plan.kind == "sequences" or (
         plan.embedding and not (_is_strings(X) or hasattr(X, "columns"))
     ):
@@ -49,16 +41,6 @@ def read_new(plan: ReadPlan, bins: list[str], X: Any) -> Samples:
         samples = _matrix(X, plan, bins)
     samples = samples.with_plan(signed=plan.signed, keeps_empty=plan.keeps_empty)
     return samples.without_empty().reindex_bins(bins)
-
-
-def _points(X: Any, plan: ReadPlan, bins: list[str]) -> Samples:
-    if is_anndata(X) or (plan.id is not None and is_frame(X)):
-        if plan.id is None:
-            raise InputError("This model takes a list with a 2-D array for each sample.")
-        return new_object(plan, bins, X)
-    names = list(X) if are_named_sets(X) else None
-    sets = as_sets(list(X.values()) if names else X, len(bins), bins)
-    return Samples(sets, [str(name) for name in names or range(sets.shape[0])], bins, plan)
 
 
 def _annotated(X: Any, plan: ReadPlan, bins: list[str]) -> Samples:

@@ -2,12 +2,14 @@
 
 import re
 from collections import Counter
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hilbertian.errors import listing
 from hilbertian.readers.names import folded
+from hilbertian.readers.points.channels import NO_MEASUREMENT, Channels
 from hilbertian.readers.points.fcs import Keywords, of_each_channel
 
 _METAL = re.compile(r"\(?([A-Z][a-z]?)\d{2,3}\)?D[id]")
@@ -16,28 +18,60 @@ _BARCODE = re.compile(r"(?i)barcode|bead|(?<![a-z])bc(?![a-z])")
 _COMPENSATED = re.compile(r"(FJ)?Comp-")  # FlowJo's prefix
 # The field's cofactors: 5 for mass cytometry, and 150 for fluorescence on a scale up to 2¹⁸
 _MASS_COFACTOR, _FLOW_COFACTOR, _FLOW_RANGE = 5.0, 150.0, 2**18
-_RISES_PER_FALL = 10  # a clock may wrap around or jitter, while a measurement falls as often
 
 
-def channel_names(detectors: list[str], markers: list[str]) -> list[str]:
-    """Name each channel by its marker or else its detector, and number those that still repeat."""
+@dataclass(frozen=True)
+class Acquisition:
+    """How an FCS file's events were measured, and what was done to them."""
+
+    cofactor: float  # of the arcsinh that suits them
+    range: float | None  # the top of the instrument's scale
+    is_transformed: bool
+    keywords: dict[str, str]  # those that may name a batch
+    done: list[str]  # in words that follow "the file was"
+
+    @property
+    def scale(self) -> str:
+        """Its scale in words, since the checks take scales for batches."""
+        if self.is_transformed:
+            return "transformed"
+        return f"up to {self.range:.0f}" if self.range else "raw"
+
+
+def channels_of(keywords: Keywords) -> Channels:
+    """Name each channel by its marker or else its detector. Of metals, keep only antibodies."""
+    detectors, markers = (of_each_channel(keywords, letter) for letter in "NS")
     uses = Counter(map(folded, markers))
     names = [
-        m if m and uses[folded(m)] == 1 else d for m, d in zip(markers, detectors, strict=True)
+        marker if marker and uses[folded(marker)] == 1 else detector or f"(P{number})"
+        for number, (marker, detector) in enumerate(zip(markers, detectors, strict=True), 1)
     ]
-    uses = Counter(map(folded, names))
-    return [
-        name if name and uses[folded(name)] == 1 else f"{name} (P{number})".strip()
-        for number, name in enumerate(names, 1)
+    channels, metals = Channels.of(names, detectors), list(map(_METAL.fullmatch, detectors))
+    if 2 * sum(map(bool, metals)) <= len(metals):
+        return channels
+    are_antibodies = [
+        metal and metal[1] not in _RESERVED_METALS and not _BARCODE.search(marker)
+        for metal, marker in zip(metals, markers, strict=True)
     ]
+    return replace(channels, doubts=["" if each else NO_MEASUREMENT for each in are_antibodies])
 
 
-def is_transformed(keywords: Keywords) -> bool:
+def processed(events: NDArray, keywords: Keywords, compensate: bool | None) -> Acquisition:
+    """Compensate the events in place, if they need it, and describe them."""
+    done = [_compensate(events, keywords, compensate)]
+    if keywords.get("NEXTDATA", "").strip("0"):
+        done.append("read without the data sets after the first: export each as a file to use them")
+    cofactor, top = _usual_scale(events, keywords)
+    batches = {f"${key}": keywords[key] for key in ("DATE", "CYT") if key in keywords}
+    return Acquisition(cofactor, top, _is_transformed(keywords), batches, list(filter(None, done)))
+
+
+def _is_transformed(keywords: Keywords) -> bool:
     """Return whether flowCore says that it has put the values on another scale."""
     return keywords.get("TRANSFORMATION") == "custom"
 
 
-def compensate(events: NDArray, keywords: Keywords, wanted: bool | None) -> str:
+def _compensate(events: NDArray, keywords: Keywords, wanted: bool | None) -> str:
     """Undo the spillover in place, and return what was done, or "" if the file has no matrix."""
     _, *cells = map(str.strip, keywords.get("SPILLOVER", keywords.get("SPILL", "")).split(","))
     size = int(len(cells) ** 0.5)  # n names and n² values
@@ -46,7 +80,7 @@ def compensate(events: NDArray, keywords: Keywords, wanted: bool | None) -> str:
     if wanted is False:
         return "not compensated, as `compensate` says"
     detectors = of_each_channel(keywords, "N")
-    if not wanted and (is_transformed(keywords) or any(map(_COMPENSATED.match, detectors))):
+    if not wanted and (_is_transformed(keywords) or any(map(_COMPENSATED.match, detectors))):
         return "not compensated again, being processed already (`compensate`)"
     place = {str(n + 1): n for n in range(len(detectors))}
     place |= {detector: n for n, detector in enumerate(detectors)}
@@ -63,7 +97,7 @@ def compensate(events: NDArray, keywords: Keywords, wanted: bool | None) -> str:
     return "compensated by the file's own spillover matrix (`compensate`)"
 
 
-def usual_scale(events: NDArray, keywords: Keywords) -> tuple[float, float | None]:
+def _usual_scale(events: NDArray, keywords: Keywords) -> tuple[float, float | None]:
     """Return the cofactor that suits a file, and its instrument's range if it states one."""
     if any(map(_METAL.fullmatch, of_each_channel(keywords, "N"))):
         return _MASS_COFACTOR, None
@@ -81,16 +115,3 @@ def usual_scale(events: NDArray, keywords: Keywords) -> tuple[float, float | Non
     # Some programs state each channel's greatest value as its range, which tells no scale.
     is_shared = np.sum(ranges == top) > max(len(ranges) / 2, 1)
     return cofactor, top if is_shared and top > 0 and not decades.any() else None
-
-
-def are_no_markers(events: NDArray, detectors: list[str], markers: list[str]) -> NDArray:
-    """Mark the clocks, which only rise, and all but the antibodies of a mass cytometer."""
-    rises, falls = (events[1:] > events[:-1]).sum(axis=0), (events[1:] < events[:-1]).sum(axis=0)
-    marked = (rises > _RISES_PER_FALL * falls) & (len(events) > _RISES_PER_FALL)
-    metals = [_METAL.fullmatch(detector) for detector in detectors]
-    if 2 * sum(map(bool, metals)) > len(metals):
-        marked |= [
-            not metal or metal[1] in _RESERVED_METALS or bool(_BARCODE.search(marker))
-            for metal, marker in zip(metals, markers, strict=True)
-        ]
-    return marked

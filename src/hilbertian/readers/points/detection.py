@@ -1,72 +1,218 @@
-"""Whether a path holds sets of points, and which columns then name the samples and their labels."""
+"""Whether data are sets of points, and which columns then name the samples and the cells' types."""
 
 import re
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import cache
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from hilbertian.errors import InputError
-from hilbertian.readers.archives import DAMAGE, Entry, contents, files, streamed
-from hilbertian.readers.cell_types.detection import type_in_one_sample, with_cell_type
-from hilbertian.readers.class_folders import is_beside_the_data
+from hilbertian.readers.archives import DAMAGE, Entry, contents, streamed
+from hilbertian.readers.class_folders import data_files
 from hilbertian.readers.matrices.annotated import is_annotated, open_annotated
+from hilbertian.readers.memory.objects import is_anndata
 from hilbertian.readers.names import folded
 from hilbertian.readers.points.fcs import SIGNATURE
-from hilbertian.readers.points.files import points_sheet
 from hilbertian.readers.points.sets import MOST_MARKERS
+from hilbertian.readers.points.tables import points_sheet
 from hilbertian.readers.source import Source
-from hilbertian.readers.tables.cells import is_numeral
+from hilbertian.readers.tables.cells import HEAD_ROWS, is_numeral
 from hilbertian.readers.tables.columns import matches
+from hilbertian.readers.tables.frames import texts_of
 from hilbertian.readers.tables.long import value_column
-from hilbertian.readers.tables.sheets import Sheet
+from hilbertian.readers.tables.sheets import Sheet, frame_sheet
+from hilbertian.readers.vocabulary import suggested_by
 
-_SAMPLE = re.compile(
-    r".*(sample|donor|patient|subject|individual|bag|set|orig.ident|file|mouse).*|id"
-)
-_LEAST_SAMPLES, _ROWS = 6, 50_000
+# Clusters are not sought: they were fitted to these very samples, so new cells have none.
+_TYPE = re.compile(r"(?<!geno)(?<!clono)(?<!iso)type|annot|population|lineage|subset")
+_SAMPLE = re.compile(r"sample|orig.ident|^id$")
+_SET = re.compile(rf"{_SAMPLE.pattern}|donor|patient|subject|individual|bag|set|file|mouse")
+_FEWEST_SAMPLES = 6  # fewer values are those of a class or a batch
+_FEWEST_REPEATS = 3  # of a type in a sample, on average. A long table names each bin once.
+# The rows that a sample has on average: at the least; in an AnnData; if they are called cells; and
+# if nothing else shows that they are points. Fewer are more likely a subject's visits.
+_FEWEST_ROWS, _FEWEST_ANNOTATED, _FEWEST_CELLS, _FEWEST_UNNAMED = 1.5, 10, 20, 100
+
+
+class _Table(NamedTuple):
+    """The columns of a sheet or a DataFrame, each of which is read when it is asked for."""
+
+    names: list[str]
+    column: Callable[[int], Sequence[str]]
+
+    @classmethod
+    def of(cls, frame: Any) -> "_Table":
+        levels = [frame.index.get_level_values(name) for name in frame.index.names if name]
+        columns = [*(cells for _, cells in frame.items()), *levels]
+        return cls([str(each.name) for each in columns], cache(lambda n: texts_of(columns[n])))
+
+    def named(self, pattern: re.Pattern) -> list[int]:
+        return [place for place, name in enumerate(self.names) if pattern.search(folded(name))]
+
+    def distinct(self, *places: int) -> int:
+        return len(set(zip(*map(self.column, places), strict=True)))
+
+    def repeats(self, *places: int) -> float:
+        """Return how many rows have each combination of these columns' values, on average."""
+        return len(self.column(places[0])) / max(self.distinct(*places), 1)
 
 
 def as_points(source: Source, insist: bool) -> Source | None:
-    """The source with the keys that read it as points. Unless we `insist`, None if it has none."""
-    assert source.path is not None
-    found = replace(source, format="points")
-    listed = [
-        e.name for e in islice(files(source.path), 50) if not is_beside_the_data(e.name, source)
-    ]
-    if any(_is_fcs(entry) for entry in islice(files(source.path), 50) if entry.name in listed):
-        return found
-    entries = (entry for entry in files(source.path) if entry.name in listed)
+    """Return the source with the keys that read it as points, or None unless we `insist`."""
+    source = replace(source, format="points")
+
+    def first(count: int) -> Iterable[Entry]:
+        assert source.path is not None
+        return islice(data_files(source.path, source.metadata_names()), count)
+
+    if any(map(_is_fcs, first(50))):
+        return source
     try:
-        if len(listed) == 1:
-            return next((_one_file(entry, found, insist) for entry in entries), None)
-        votes = [_is_one_set(entry, source) for entry in islice(entries, 5)]
+        if (count := len(list(first(_FEWEST_SAMPLES)))) == 1:
+            return next(_one_file(entry, source, insist) for entry in first(1))
+        if not insist and (
+            count < _FEWEST_SAMPLES or sum(_is_one_set(e, source) for e in first(5)) < 4
+        ):
+            return None
     except InputError:
         if insist:
             raise
         return None
-    if not (insist or (len(listed) >= _LEAST_SAMPLES and sum(votes) >= 4)):
+    types = (_types_of_one_set(entry, source) for entry in first(5))
+    return replace(source, cell_type=next(filter(None, types), None))
+
+
+def object_as_points(data: Any, source: Source, insist: bool) -> Source | None:
+    """Do the same for an AnnData or a DataFrame. Only `id` or cell types show points there."""
+    source = replace(source, format="points")
+    found = _with_columns(_Table.of(data.obs if is_anndata(data) else data), source)
+    found = found or (source if insist else None)
+    if found and is_anndata(data) and found.cell_type is None:
+        return replace(found, obsm=found.obsm or _usual_obsm(data))
+    if found and not (insist or is_anndata(data)):
+        head = frame_sheet("The DataFrame", data.head(HEAD_ROWS), with_index=False)
+        return found if _may_be_points(head, source) else None
+    return found
+
+
+def _one_file(entry: Entry, source: Source, insist: bool) -> Source | None:
+    if is_annotated(entry):
+        data = open_annotated(entry)
+        if (found := object_as_points(data, source, insist=False)) is None:
+            table, least = _Table.of(data.obs), _FEWEST_ROWS if insist else _FEWEST_ANNOTATED
+            name = _set_column(table, range(len(data.obs.columns)), source, least)
+            return (
+                object_as_points(data, replace(source, id=name), True) if name or insist else None
+            )
+        return found
+    sheet = points_sheet(entry.name, contents(entry), source)
+    table = _Table(sheet.names, sheet.column)
+    if (insist or _may_be_points(sheet, source)) and (found := _with_columns(table, source)):
+        return found
+    if len(sheet.numeric) < 2:
         return None
-    firsts = islice((entry for entry in files(source.path) if entry.name in listed), 5)
-    return replace(
-        found, cell_type=next(filter(None, (_type_column(e, found) for e in firsts)), None)
-    )
+    places = sorted({*sheet.worded, *table.named(_SET)})
+    if insist:
+        return replace(source, id=_set_column(table, places, source, _FEWEST_ROWS))
+    top = [cell for column in sheet.numeric for cell in sheet.head[column]]
+    # Counts are never negative. Without such a sign, only many rows for each id show points.
+    is_signed = sum(cell.startswith("-") and is_numeral(cell) for cell in top) > len(top) / 50
+    is_fractional = sum("." in cell for cell in top) > len(top) / 2
+    if value_column(sheet.names) is not None or not (is_signed or is_fractional):
+        return None
+    naming = {*places, *matches(sheet.names, source.label or "label")}
+    naming -= set(table.named(re.compile("cell|event|point|barcode")))
+    sheet.columns(naming)  # in one pass
+    if any(table.repeats(place) == 1 for place in naming):
+        return None  # each row has a name, so it is a sample
+    name = _set_column(table, places, source, 2 if is_signed else _FEWEST_UNNAMED)
+    return replace(source, id=name) if name else None
 
 
-def _type_column(entry: Entry, source: Source) -> str | None:
+def _with_columns(table: _Table, source: Source) -> Source | None:
+    """Return the source with its columns, if its rows are cells with types or share their `id`."""
+    given = [] if source.id is None else matches(table.names, source.id)[:1]
+    types = _type_columns(table, source)
+    is_free = source.id is None and source.cell_type is None
+    if types and is_free and any(table.repeats(p) == 1 for p in table.named(re.compile("sample"))):
+        return None  # each row is a sample
+    if types and source.id is None:
+        named = [place for place in table.named(_SET) if place not in types]
+        # `patientImage_id` names only a part of a sample.
+        whole = [p for p in named if p in table.named(_SAMPLE) or suggested_by(table.names[p])]
+        given = _finest(table, whole, source, _FEWEST_CELLS)
+        given = given or _finest(table, named, source, _FEWEST_CELLS)
+    if not given or table.repeats(sample := given[0]) < _FEWEST_ROWS:
+        return None
+
+    def is_type(place: int) -> bool:
+        """A type recurs within a sample and among samples, and a sample has several."""
+        is_of_cells = source.id is not None or "cell" in folded(table.names[place])
+        pairs = table.distinct(sample, place)
+        return (
+            table.repeats(sample) >= (_FEWEST_CELLS if is_of_cells else _FEWEST_UNNAMED)
+            and pairs > 1.5 * max(table.distinct(sample), table.distinct(place))
+            and table.repeats(sample, place) >= _FEWEST_REPEATS
+        )
+
+    cell_type = _likeliest(table, [place for place in types if source.cell_type or is_type(place)])
+    if cell_type is None and source.id is None:
+        return None
+    return replace(source, id=table.names[sample], cell_type=cell_type)
+
+
+def _set_column(table: _Table, places: Iterable[int], source: Source, least: float) -> str | None:
+    """Return the column of samples. One that is not named so must at least go with the label."""
+    found = _finest(table, table.named(_SET), source, least)
+    if not found and source.label and matches(table.names, source.label):
+        found = _finest(table, places, source, least)
+    return table.names[found[0]] if found else None
+
+
+def _finest(table: _Table, places: Iterable[int], source: Source, least: float) -> list[int]:
+    """Return the columns that cut the rows into samples with one label each, the finest first."""
+    label = matches(table.names, source.label)[:1] if source.label else []
+    fitting = [
+        place
+        for place in places
+        if place not in label
+        and table.repeats(place) >= least
+        and _FEWEST_SAMPLES <= table.distinct(place) == table.distinct(place, *label)
+    ]
+    return sorted(fitting, key=table.repeats)
+
+
+def _type_columns(table: _Table, source: Source) -> list[int]:
+    if source.cell_type is not None:
+        return matches(table.names, source.cell_type)
+    label = matches(table.names, source.label) if source.label else []
+    return [place for place in table.named(_TYPE) if place not in label]
+
+
+def _likeliest(table: _Table, types: list[int]) -> str | None:
+    """Prefer a column whose name speaks of cells, and then the finest division."""
+    ranked = sorted(types, key=lambda p: ("cell" not in folded(table.names[p]), table.repeats(p)))
+    return table.names[ranked[0]] if ranked else None
+
+
+def _types_of_one_set(entry: Entry, source: Source) -> str | None:
     """Return the column of cell types in one sample's file, if it has one."""
     try:
         if is_annotated(entry):
-            obs = open_annotated(entry).obs
-            return type_in_one_sample(source, [*obs], lambda place: obs.iloc[:, place].tolist())
-        sheet = points_sheet(entry.name, contents(entry), source)
-        return type_in_one_sample(source, sheet.names, sheet.column)
+            table = _Table.of(open_annotated(entry).obs)
+        else:
+            sheet = points_sheet(entry.name, contents(entry), source)
+            table = _Table(sheet.names, sheet.column)
+        types = [p for p in _type_columns(table, source) if table.repeats(p) >= _FEWEST_REPEATS]
+        return _likeliest(table, [place for place in types if table.distinct(place) > 1])
     except InputError:
         return None
 
 
-def usual_obsm(data: Any) -> str | None:
+def _usual_obsm(data: Any) -> str | None:
     """Return the principal components of an AnnData whose variables are genes, if it has them.
 
     Without X, it is the widest embedding, since the narrow ones are only for drawing.
@@ -88,7 +234,7 @@ def _is_fcs(entry: Entry) -> bool:
 
 
 def _is_one_set(entry: Entry, source: Source) -> bool:
-    """Rows of measurements, where a table of one sample's counts has a name in each row."""
+    """Return whether a file has rows of measurements. One sample's counts have a name in each."""
     if entry.name.lower().endswith(".npy") or is_annotated(entry):
         return True
     try:
@@ -111,75 +257,15 @@ def _is_one_set(entry: Entry, source: Source) -> bool:
     )
 
 
-def _may_be_cells(sheet: Sheet) -> bool:
-    """Whether the rows are neither the counts of a long table nor documents."""
+def _may_be_points(sheet: Sheet, source: Source) -> bool:
+    """Return whether the rows are neither the counts of a long table nor documents."""
     texts = (set(sheet.head[place]) for place in sheet.worded)
     spaced = (sum(" " in cell for cell in distinct) for distinct in texts)
     has_prose = any(count > len(sheet.head[0]) / 2 for count in spaced)
-    return value_column(sheet.names) is None and not has_prose
+    return value_column(sheet.names) is None and source.layout != "long" and not has_prose
 
 
-def _rises(cells: Any) -> bool:
-    """As a spectrum's grid or the rows' numbers do."""
+def _rises(cells: Sequence[str]) -> bool:
+    """Return whether a column only rises or only falls, as a spectrum's grid does."""
     values = np.array([float(cell) for cell in cells if re.fullmatch(r"[-+]?[\d]+\.?\d*", cell)])
     return len(values) > 10 and abs(np.sign(np.diff(values)).mean()) == 1
-
-
-def _one_file(entry: Entry, source: Source, insist: bool) -> Source | None:
-    if is_annotated(entry):
-        data = open_annotated(entry)
-        columns = {name: cells.astype(str).tolist() for name, cells in data.obs.items()}
-        if typed := with_cell_type(source, [*columns], [*columns.values()].__getitem__):
-            return typed
-        is_plain, least = True, 10
-        source = replace(source, obsm=source.obsm or usual_obsm(data))
-    else:
-        sheet = points_sheet(entry.name, contents(entry), source)
-        if (insist or _may_be_cells(sheet)) and (
-            typed := with_cell_type(source, sheet.names, sheet.column)
-        ):
-            return typed
-        if len(sheet.numeric) < 2 or (not insist and value_column(sheet.names) is not None):
-            return None
-        top = [cell for c in sheet.numeric for cell in sheet.head[c]]
-        # Counts are never negative. Without such a sign, only many rows for each id show points.
-        is_signed = sum(cell.startswith("-") and is_numeral(cell) for cell in top) > len(top) / 50
-        is_plain, least = (
-            is_signed or sum("." in cell for cell in top) > len(top) / 2,
-            2 if is_signed else 100,
-        )
-        if not (is_plain or insist):
-            return None
-        places = [
-            c
-            for c, name in enumerate(sheet.names)
-            if c in sheet.worded or _SAMPLE.fullmatch(folded(name))
-        ]
-        places += matches(sheet.names, source.label or "label")
-        columns = {sheet.names[c]: cells for c, cells in sheet.columns(places).cells.items()}
-        if not insist and any(
-            len(set(c)) == len(c) and not re.search("cell|event|point|barcode", folded(n))
-            for n, c in columns.items()
-        ):
-            return None  # each row has a name, so it is a sample
-    label = next(
-        (columns[[*columns][place]] for place in matches([*columns], source.label or "")), None
-    )
-    sizes = {name: len(set(cells)) for name, cells in columns.items()}
-    ids = [
-        name
-        for name, cells in columns.items()
-        if _LEAST_SAMPLES <= sizes[name] <= len(cells) / (1.5 if insist else least)
-        and (
-            cells is not label
-            and (
-                len(set(zip(cells, label, strict=True))) == sizes[name]
-                if label
-                else _SAMPLE.fullmatch(folded(name))
-            )
-        )
-    ]
-    best = max(
-        ids, key=lambda name: (bool(_SAMPLE.fullmatch(folded(name))), sizes[name]), default=None
-    )
-    return replace(source, id=best) if best or insist else None

@@ -2,104 +2,115 @@
 
 import re
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hilbertian.readers.names import folded
 from hilbertian.readers.plan import ReadPlan
-from hilbertian.readers.points.files import Points
+from hilbertian.readers.points.cytometry import Acquisition
+from hilbertian.readers.points.reduction import Points
 from hilbertian.readers.source import Source
 
 
-def with_scale(plan: ReadPlan, found: list[Points], source: Source) -> ReadPlan:
-    """Return the plan with the range and the cofactor that suit the training files."""
-    if not any(points.cofactor for points in found):
+def with_conventions(plan: ReadPlan, files: list[Points], source: Source) -> ReadPlan:
+    """Add the range, the cofactor and the markers' spellings that suit the training files."""
+    if not (acquired := [points.acquisition for points in files if points.acquisition]):
         return plan
-    raw = [p for p in found if p.cofactor and (source.cofactor or not p.is_transformed)]
-    ranges = Counter(points.range for points in raw if points.range)
+    raw = [each for each in acquired if source.cofactor or not each.is_transformed]
+    ranges = Counter(each.range for each in raw if each.range)
     top = max(ranges, key=lambda each: (ranges[each], each), default=None)
     top = top if source.range is None else float(source.range) or None
     cofactor = source.cofactor
     if cofactor is None and raw:
         # A file that is on the common range already knows best what suits that range.
-        usual = [points for points in raw if points.range == top] or raw
-        cofactor = float(np.median([(p.cofactor or 0) * _stretch(p, top) for p in usual]))
+        usual = [each for each in raw if each.range == top] or raw
+        cofactor = float(np.median([each.cofactor * _stretch(each, top) for each in usual]))
+
+    channels = (points.channels for points in files if points.acquisition)
+    uses = Counter(pair for each in channels for pair in zip(each.names, each.aliases, strict=True))
+    detectors: dict[str, str] = {}
+    for (name, detector), _ in uses.most_common():
+        if name in source.channels or _spelling(name, detector, detectors) is None:
+            detectors.setdefault(name, detector)
     return replace(
-        plan, cofactor=float(cofactor or 0) or None, range=top, scales_all=bool(source.cofactor)
+        plan,
+        cofactor=float(cofactor or 0) or None,
+        range=top,
+        scales_all=bool(source.cofactor),
+        detectors=detectors,
     )
 
 
-def scaled(points: Points, plan: ReadPlan) -> Points:
+def scaled(values: NDArray, acquisition: Acquisition | None, plan: ReadPlan) -> NDArray:
     """Put an FCS file's values on the plan's range, and then on its arcsinh scale."""
-    if points.cofactor is None or (points.is_transformed and not plan.scales_all):
-        return points
-    values = points.sets[""] * _stretch(points, plan.range)
+    if acquisition is None or (acquisition.is_transformed and not plan.scales_all):
+        return values
+    values = values * _stretch(acquisition, plan.range)
     if plan.cofactor or plan.scales_all:
-        values = np.arcsinh(values / (plan.cofactor or points.cofactor))
-    return replace(points, sets={"": values})
+        return np.arcsinh(values / (plan.cofactor or acquisition.cofactor))
+    return values
 
 
-def _stretch(points: Points, top: float | None) -> float:
-    return top / points.range if top and points.range else 1.0
+def respelt(points: Points, plan: ReadPlan) -> Points:
+    """Spell an FCS file's markers as the plan does those on the same detectors."""
+    if (acquisition := points.acquisition) is None:
+        return points
+    names, done = list(points.channels.names), list(acquisition.done)
+    for place, detector in enumerate(points.channels.aliases):
+        usual = (
+            None
+            if names[place] in plan.detectors
+            else _spelling(names[place], detector, plan.detectors)
+        )
+        if usual and folded(usual) not in map(folded, names):
+            done.append(f"read with {names[place]!r} as {usual!r}, on one detector")
+            names[place] = usual
+    channels = replace(points.channels, names=names)
+    return replace(points, channels=channels, acquisition=replace(acquisition, done=done))
 
 
-def stated_scale(points: Points) -> str:
-    """Return a file's own scale in words, since the checks take scales for batches."""
-    if points.is_transformed:
-        return "transformed"
-    return f"up to {points.range:.0f}" if points.range else "raw" if points.cofactor else ""
+def keywords_to_check(files: Mapping[str, Points]) -> dict[str, dict[str, str]]:
+    """Return what may be a batch in each FCS file: its date, its instrument and its scale."""
+    acquired = {file: points.acquisition for file, points in files.items() if points.acquisition}
+    scales = {file: each.scale for file, each in acquired.items()}
+    differ = len(set(scales.values())) > 1
+    return {
+        file: each.keywords | ({"$PnR": scales[file]} if differ else {})
+        for file, each in acquired.items()
+    }
 
 
-def what_was_done(found: list[Points], plan: ReadPlan) -> tuple[str, ...]:
+def what_was_done(files: list[Points], plan: ReadPlan) -> tuple[str, ...]:
     """Return a note on each thing that was done to FCS files, with the number of files."""
-    done: Counter[str] = Counter()
-    for points in (points for points in found if points.cofactor):
-        done.update(points.done)
-        if points.is_transformed and not plan.scales_all:
-            done["taken without an arcsinh, being transformed already (`cofactor`)"] += 1
+    done: list[str] = []
+    for each in filter(None, (points.acquisition for points in files)):
+        done += each.done
+        if each.is_transformed and not plan.scales_all:
+            done.append("taken without an arcsinh, being transformed already (`cofactor`)")
             continue
-        if _stretch(points, plan.range) != 1:
-            done[
-                f"rescaled from a range of {points.range:,.0f} to {plan.range:,.0f} (`range`)"
-            ] += 1
+        if _stretch(each, plan.range) != 1:
+            done.append(
+                f"rescaled from a range of {each.range:,.0f} to {plan.range:,.0f} (`range`)"
+            )
         if plan.cofactor:
-            done[f"put on an arcsinh scale with the cofactor {plan.cofactor:g} (`cofactor`)"] += 1
+            done.append(f"put on an arcsinh scale with the cofactor {plan.cofactor:g} (`cofactor`)")
     return tuple(
         f"An FCS file was {what}." if count == 1 else f"{count:,} FCS files were {what}."
-        for what, count in done.items()
+        for what, count in Counter(done).items()
     )
 
 
-def with_markers_alike(
-    found: dict[str, Points], plan: ReadPlan
-) -> tuple[dict[str, Points], ReadPlan]:
-    """Give a detector's marker one spelling: the plan's, or else the most common one."""
-    uses = Counter(pair for points in found.values() for pair in points.detectors.items())
-    known = dict.fromkeys([*plan.detectors.items(), *(pair for pair, _ in uses.most_common())])
-    spellings: dict[str, list[str]] = {}
-    for name, detector in known:
-        spellings.setdefault(detector, []).append(name)
+def _stretch(acquisition: Acquisition, top: float | None) -> float:
+    return top / acquisition.range if top and acquisition.range else 1.0
 
-    def respelt(points: Points) -> Points:
-        taken, new = set(map(folded, points.channels)), {}
-        for name, detector in points.detectors.items():
-            usual = next(n for n in spellings[detector] if _are_alike(n, name, detector))
-            if folded(usual) not in taken and name not in plan.detectors:
-                new[name] = usual
-                taken.add(folded(usual))
-        return replace(
-            points,
-            channels=[new.get(name, name) for name in points.channels],
-            aliases={alias: new.get(name, name) for alias, name in points.aliases.items()} | new,
-            done=[
-                *points.done,
-                *(f"read with {a!r} as {b!r}, on one detector" for a, b in new.items()),
-            ],
-        )
 
-    detectors = plan.detectors or dict(reversed(known.keys()))
-    return {file: respelt(each) for file, each in found.items()}, replace(plan, detectors=detectors)
+def _spelling(name: str, detector: str, detectors: Mapping[str, str]) -> str | None:
+    """Return the first known marker on this detector that may be the one with this name."""
+    on_detector = (known for known in detectors if detectors[known] == detector)
+    return next((known for known in on_detector if _are_alike(known, name, detector)), None)
 
 
 def _are_alike(first: str, second: str, detector: str) -> bool:

@@ -9,6 +9,7 @@ from scipy.sparse import csr_array, hstack
 
 from hilbertian.pairwise.histograms import as_sparse
 from hilbertian.readers.tables.cells import Row, cell_text
+from hilbertian.readers.tables.columns import Columns
 
 _LARGEST_EXACT = 1e15  # a longer whole number, such as an id, may lose digits as a float
 
@@ -75,6 +76,14 @@ def texts_of(values: Any) -> list[str]:
     """Return the cells of a pandas Series or Index, with "" where a value is missing."""
     pairs = zip(values.tolist(), np.asarray(values.isna()).tolist(), strict=True)
     return ["" if is_missing else cell_text(value) for value, is_missing in pairs]
+
+
+def frame_columns(place: str, frame: Any) -> Columns:
+    """Return all the columns of a DataFrame as text."""
+    names = list(map(cell_text, frame.columns))
+    coded = [name for name, dtype in zip(names, frame.dtypes, strict=True) if dtype == "category"]
+    cells = (texts_of(column) for _, column in frame.items())
+    return Columns(place, names, dict(enumerate(cells)), categorical=tuple(coded))
 
 
 def widened(matrix: csr_array, places: Any, width: int) -> csr_array:

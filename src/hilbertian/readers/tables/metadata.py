@@ -5,9 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
 from hilbertian.errors import InputError, listing
-from hilbertian.readers.memory.objects import (
-    is_frame,
-)
+from hilbertian.readers.memory.objects import is_frame
 from hilbertian.readers.names import (
     folded,
     ids_within,

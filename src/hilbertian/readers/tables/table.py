@@ -35,7 +35,7 @@ from hilbertian.readers.names import comparable, folded
 from hilbertian.readers.pieces import Pieces, Reading
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.samples import Samples, Skipped, concatenated, in_file
-from hilbertian.readers.source import Source
+from hilbertian.readers.source import Source, dialect_of
 from hilbertian.readers.tables import biom
 from hilbertian.readers.tables.binning import model_names, new_bins
 from hilbertian.readers.tables.columns import matches, position
@@ -52,8 +52,6 @@ from hilbertian.readers.tables.layouts import PLAIN
 from hilbertian.readers.tables.metadata import Known, check_upright, describing, known_names
 from hilbertian.readers.tables.sheets import Sheet, frame_sheet, read_sheet
 from hilbertian.readers.text.words import count_words, embedding_pieces, text_plan
-
-_DIALECT = ("header", "delimiter", "quote", "encoding")
 
 
 def read(source: Source, reading: Reading) -> Samples:
@@ -257,7 +255,7 @@ def _sample_files(source: Source, entries: Iterable[Entry]) -> Samples:
     if 2 * headings[samples.plan.value] <= headings.total():
         # Many tools head the counts by the sample's name, which a model must not keep.
         samples = samples.with_plan(value=source.value if isinstance(source.value, int) else None)
-    return samples.with_plan(other_files=source.metadata_names(), **_dialect_in(source))
+    return samples.with_plan(other_files=source.metadata_names(), **dialect_of(source))
 
 
 def _new_file(entry: Entry, path: Path, plan: ReadPlan, bins: list[str]) -> Samples:
@@ -278,7 +276,7 @@ def _new_file(entry: Entry, path: Path, plan: ReadPlan, bins: list[str]) -> Samp
 
 def _new_sample(place: str, data: bytes, sheet: Sheet, plan: ReadPlan) -> Samples:
     """The training files' columns are used again, if this file is laid out as they were."""
-    source = Source("table", layout=model_keys(sheet, plan).layout, **_dialect_in(plan))
+    source = Source("table", layout=model_keys(sheet, plan).layout, **dialect_of(plan))
     if len(sheet.names) == plan.width:
         names = [*sheet.names, *(f"column {number + 1}" for number in range(len(sheet.names)))]
         has_value = isinstance(plan.value, int) or plan.value in names
@@ -292,11 +290,7 @@ def _new_sample(place: str, data: bytes, sheet: Sheet, plan: ReadPlan) -> Sample
 def _dialect(sheet: Sheet, source: Source) -> dict[str, Any]:
     """Without a header, only their order tells new input's columns apart."""
     names = {"columns": sheet.names} if source.header is False else {}
-    return _dialect_in(source) | names
-
-
-def _dialect_in(keys: Source | ReadPlan) -> dict[str, Any]:
-    return {key: getattr(keys, key) for key in _DIALECT}
+    return dialect_of(source) | names
 
 
 def _documents(sheet: Sheet, source: Source, reading: Reading) -> Samples:
@@ -317,7 +311,7 @@ def _documents(sheet: Sheet, source: Source, reading: Reading) -> Samples:
 
 
 def _new_sheet(place: str, data: bytes, plan: ReadPlan, needed: list[str]) -> Sheet:
-    source = Source("table", values="numbers" if plan.signed else "counts", **_dialect_in(plan))
+    source = Source("table", values="numbers" if plan.signed else "counts", **dialect_of(plan))
     if plan.text:
         read = partial(read_sheet, place, data, expected=[plan.text])
         sheet = read(replace(source, delimiter="\t"))

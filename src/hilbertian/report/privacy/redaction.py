@@ -68,7 +68,7 @@ class Redaction:
         for cells in (dataset.obs[column] for column in dataset.obs):
             names |= set(cells) - rare_values(cells, dataset.groups)
         for name, view in dataset.given_views().items():
-            names.update([name], view.plan.not_bins)
+            names.update([name], view.plan.not_bins, view.plan.unused)
             if view.plan.declared_kind.is_point_set:
                 names.update(view.bins)
             else:

@@ -1,0 +1,120 @@
+"""The views of cells with types: each type's number of cells, and its mean expression."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import accumulate
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from hilbertian.errors import InputError, listing
+from hilbertian.readers.assembly.prevalence import FEWEST_SUBJECTS
+from hilbertian.readers.names import respelt
+from hilbertian.readers.plan import EXPRESSION, ReadPlan
+from hilbertian.readers.points.cell_types import LIBRARY_SIZE, UNTYPED, CellTypes
+from hilbertian.readers.samples import Samples
+from hilbertian.readers.tables.columns import left_out
+
+# Types × genes can be a million, most of them next to never seen. Every method's time and the
+# markers' correction grow with their number.
+MOST_MEANS = 20_000
+
+
+def with_means(
+    plan: ReadPlan, files: Sequence[CellTypes], channels: list[str]
+) -> tuple[ReadPlan, tuple[str, ...]]:
+    """Choose the means to keep, without looking at any label. Also return the notes on that."""
+    samples_with = Counter(name for each in files for name in each.names)
+    types = sorted(name for name in samples_with if samples_with[name] >= FEWEST_SUBJECTS)
+    row_of = {name: row for row, name in enumerate(types)}
+    levels = np.zeros((len(types), len(channels)))
+    for each in files:
+        places = np.array(each.channels.places(channels), np.intp)
+        for name, means in zip(each.names, each.means, strict=True):
+            if name in row_of:
+                levels[row_of[name]] += np.nan_to_num(abs(_at(means, places))) / samples_with[name]
+    highest = np.argsort(-levels, axis=None, kind="stable")[:MOST_MEANS]
+    is_kept = np.zeros(levels.shape, bool)
+    is_kept.flat[highest] = levels.flat[highest] > 0
+
+    rare = sorted(samples_with.keys() - row_of.keys()) if channels else []
+    reason = f"fewer than {FEWEST_SUBJECTS} samples have them"
+    notes = left_out("mean expression of the types", rare, reason)
+    if not is_kept.all():
+        notes += (f"Kept the {is_kept.sum():,} highest of {is_kept.size:,} means by type.",)
+    if raw_counts := any(each.are_counts for each in files):
+        notes += (
+            "The values are raw counts. Each type's are added up within a sample, scaled to "
+            f"{LIBRARY_SIZE:,}, and given as log(1 + x).",
+        )
+    kept = ([channels[place] for place in np.flatnonzero(row)] for row in is_kept)
+    means_of = {name: names for name, names in zip(types, kept, strict=True) if names}
+    return replace(plan, means=means_of, raw_counts=raw_counts), notes
+
+
+def type_views(
+    files: Mapping[str, CellTypes],
+    row_of: Mapping[tuple[str, str], int],
+    samples: Samples,
+    known: Sequence[str],
+) -> Samples:
+    """Give the samples their numbers of cells by type, and their view of expression.
+
+    `row_of` has each sample's row, by its file and its id there. Types that are spelt nearly as
+    the `known` ones are taken for those.
+    """
+    plan, given = samples.plan, sorted({name for each in files.values() for name in each.names})
+    spelt = dict(zip(given, respelt(given, known) if known else given, strict=True))
+    column_of = {name: column for column, name in enumerate(dict.fromkeys(spelt.values()))}
+    channels = [channel for names in plan.means.values() for channel in names]
+    ends = accumulate(map(len, plan.means.values()))
+    parts = {
+        t: slice(end - len(plan.means[t]), end) for t, end in zip(plan.means, ends, strict=True)
+    }
+
+    counts = np.zeros((len(row_of), len(column_of)))
+    means = np.full((len(row_of), len(channels)), np.nan)
+    for file, each in files.items():
+        places = np.array(each.channels.places(channels), np.intp)
+        _check_alike(each, [channels[c] for c in np.flatnonzero(places < 0)], plan, file)
+        groups = zip(each.samples, map(spelt.__getitem__, each.names), strict=True)
+        for group, (sample, name) in enumerate(groups):
+            if (row := row_of.get((file, sample))) is not None:
+                counts[row, column_of[name]] += each.cells[group]
+                if part := parts.get(name):
+                    means[row, part] = _at(each.means[group], places[part])
+
+    notes = [f"The {len(column_of):,} types in {plan.cell_type!r} are {listing(column_of, 12)}."]
+    if UNTYPED in column_of:
+        notes.append(f"{counts[:, column_of[UNTYPED]].sum():,.0f} cells count as {UNTYPED}.")
+    if known and (new := [name for name in column_of if name not in known]):
+        absent = [name for name in known if name not in column_of]
+        lacks = f", and these cells have no {listing(absent)}" if absent else ""
+        notes.append(f"The model never saw the type {listing(new)}{lacks}. Check the spelling.")
+    bins = [f"{channel} in {name}" for name, names in plan.means.items() for channel in names]
+    expression = Samples(csr_array(means), samples.ids, bins, ReadPlan("table", signed=True))
+    others = {EXPRESSION: expression} if bins else {}
+    typed = replace(samples, values=csr_array(counts), bins=list(column_of), others=others)
+    return typed.with_notes(*notes)
+
+
+def _at(means: NDArray[np.float64], places: NDArray[np.intp]) -> NDArray[np.float64]:
+    """Return the means at these places, with NaN at −1."""
+    return np.append(means, np.nan)[places]
+
+
+def _check_alike(cells: CellTypes, lacking: list[str], plan: ReadPlan, file: str) -> None:
+    """Refuse cells that have other channels than the training data's, or another scale."""
+    if 2 * len(lacking) > sum(map(len, plan.means.values())):
+        raise InputError(
+            f"{file} lacks the channels {listing(dict.fromkeys(lacking))}. "
+            f"It has {listing(cells.channels.names) or 'none'}."
+        )
+    if plan.means and cells.names and cells.are_counts != plan.raw_counts:
+        scales = ("normalised values or few genes", "raw counts")
+        raise InputError(
+            f"{file} has {scales[cells.are_counts]}, and the training data had "
+            f"{scales[plan.raw_counts]}. Give all the cells on one scale."
+        )
