@@ -140,11 +140,10 @@ def _with_columns(table: _Table, source: Source) -> Source | None:
     if types and is_free and any(table.repeats(p) == 1 for p in table.named(re.compile("sample"))):
         return None  # each row is a sample
     if types and source.id is None:
-        named = [place for place in table.named(_SET) if place not in types]
-        # `patientImage_id` names only a part of a sample.
-        whole = [p for p in named if p in table.named(_SAMPLE) or suggested_by(table.names[p])]
-        given = _finest(table, whole, source, _FEWEST_CELLS)
-        given = given or _finest(table, named, source, _FEWEST_CELLS)
+        # These go before a name such as `patientImage_id`, which is only of a part of a sample.
+        subjects = [p for p, name in enumerate(table.names) if suggested_by(name) == "subject"]
+        for places in ({*table.named(_SAMPLE), *subjects}, {*table.named(_SET)}):
+            given = given or _finest(table, sorted(places.difference(types)), source, _FEWEST_CELLS)
     if not given or table.repeats(sample := given[0]) < _FEWEST_ROWS:
         return None
 
