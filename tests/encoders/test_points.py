@@ -140,3 +140,10 @@ def test_islands_of_centres_are_merged_whole_and_one_cloud_is_cut_up():
     merged = merge_centres(cloud + rng.uniform(0, 4, (12, 20))[islands], 20)
     assert len(set(merged)) == len(set(zip(merged, islands, strict=True))) == 12
     assert len(set(merge_centres(cloud, 20))) == 20
+
+
+def test_the_views_do_not_depend_on_the_threads():
+    sets = PointSets.of(cells(9)[0], 3)
+    book = Codebook().fit(sets)
+    alone, together = book.transform(sets), book.transform_on(sets, 3)
+    assert all((alone[name] != together[name]).nnz == 0 for name in alone)

@@ -1,6 +1,7 @@
 """The key `cell_type`: shares and mean expression by type, against pandas' groupby."""
 
 import tarfile
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -122,6 +123,46 @@ def test_a_test_part_gets_the_training_parts_columns(tmp_path):
     assert samples.bins == ["B", "NK", "T", "DC"]
     both = pd.concat([train, test])
     assert_means(samples, both.groupby(["donor", "cell type"])[["CD69", "CD3"]].mean())
+
+
+def uneven_cells():
+    """The classes differ in nothing but their numbers of cells."""
+    rng = np.random.default_rng(0)
+    sizes = np.where(np.arange(40) % 2, 30, 300) + rng.integers(0, 10, 40)
+    donor = np.repeat(range(40), sizes)
+    table = pd.DataFrame(rng.normal(size=(len(donor), 6))).add_prefix("CD")
+    table["cell type"] = rng.choice([*"ABCDEF"], len(donor))
+    return table.assign(donor=[f"d{n}" for n in rng.permutation(40)[donor]], status=donor % 2)
+
+
+@pytest.mark.parametrize(("depth", "answer"), [("auto", "not clearly"), ("keep", "yes")])
+def test_means_by_type_do_not_give_away_the_number_of_cells(depth, answer):
+    keys = {"split": {"outer_folds": 2, "folds": 2}, "importance": False, **QUICK}
+    result = run_study(uneven_cells(), label="status", depth=depth, **keys)
+    assert result.signal.answer == answer
+
+
+def test_new_samples_means_are_cut_as_in_training(tmp_path):
+    uneven_cells().to_csv(path := tmp_path / "cells.csv", index=False)
+    samples = read_dataset(Source("points", path, **KEYS))
+    assert 30 <= samples.plan.mean_depth < 40
+    assert samples.counts.sum() == len(uneven_cells())
+    (new,) = read_new(samples.plan, samples.bins, path)
+    pd.testing.assert_frame_equal(*(frame(s.others["expression"]) for s in (new, samples)))
+
+
+@pytest.mark.parametrize("name", ["Person", "orig.ident", "mouse_no", "patientImage"])
+def test_the_column_of_samples_has_many_names(name):
+    assert format_keys(cells().rename(columns={"donor": name}), {"label": "status"})["id"] == name
+
+
+def test_a_list_of_tables_is_read_as_the_one_table():
+    table = cells()
+    sets = {name: own[["cell type", "CD69", "CD3"]] for name, own in table.groupby("donor")}
+    source = Source("points", Path("X"), metadata=Path("M"), label="status", cell_type="cell type")
+    objects = {"path": sets, "metadata": table.groupby("donor")[["status"]].first()}
+    samples = read_dataset(source, objects=objects)
+    assert_means(samples, table.groupby(["donor", "cell type"])[["CD69", "CD3"]].mean())
 
 
 def test_other_tables_are_not_taken_for_cells():

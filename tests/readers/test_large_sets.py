@@ -28,3 +28,13 @@ def test_a_large_file_keeps_its_size_and_each_outlying_point(tmp_path, ending):
         is_planted = points[:, 1] > (points[:, 1].min() + points[:, 1].max()) / 2
         assert len(points) <= 10_300
         assert selection.weights[is_planted].tolist() == [1] * 8
+
+
+def test_a_column_that_is_no_measurement_makes_no_point_outlying(tmp_path):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(30_000, 2)), columns=["a", "b"])
+    table["Event_length"] = np.where(np.arange(30_000) % 100, 20, 150)
+    for name in "ab":
+        table.to_csv(tmp_path / f"{name}.csv", index=False)
+    sets = read_unlabelled(Source("points", tmp_path, label="given elsewhere")).values
+    points, selection = next(sets.kept())
+    assert np.linalg.norm(points[selection.is_outlying], axis=1).min() > 2

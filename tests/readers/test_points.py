@@ -160,3 +160,31 @@ def test_a_table_of_points_without_samples_is_not_called_damaged(write):
     path = write("cells.csv", pd.DataFrame(SETS[0], columns=NAMES).to_csv(index=False))
     with pytest.raises(InputError, match="Name the column that says whose point"):
         inspect_data(path, format="points")
+
+
+def test_two_columns_of_one_name_are_both_channels(tmp_path):
+    as_rows().rename(columns={"CD8": "CD4"}).to_csv(path := tmp_path / "a.csv", index=False)
+    dataset = read_dataset(Source("points", path, id="donor", label="label"))
+    assert dataset.bins == ["CD3", "CD4 (P2)", "CD4 (P3)"]
+    np.testing.assert_allclose([*dataset.values], SETS, atol=1e-6)
+
+
+def test_a_test_part_is_read_over_the_training_parts_channels(tmp_path):
+    as_rows().to_csv(tmp_path / "a.csv", index=False)
+    as_rows().assign(CD19=SETS.ravel()[:240]).iloc[:, ::-1].to_csv(tmp_path / "b.csv", index=False)
+    keys = {"test_path": tmp_path / "b.csv", "id": "donor", "label": "label"}
+    dataset = read_dataset(Source("points", tmp_path / "a.csv", **keys))
+    np.testing.assert_allclose([*dataset.values], [*SETS, *SETS], atol=1e-6)
+
+
+@pytest.mark.parametrize(("first", "is_kept"), [("FSC-A", False), ("intensity", True)])
+def test_a_rising_column_is_a_clock_only_in_a_cytometers_export(tmp_path, first, is_kept):
+    rows = as_rows().rename(columns={"CD3": first}).assign(T=np.arange(240) / 7)
+    rows.to_csv(path := tmp_path / "a.csv", index=False)
+    assert ("T" in read_dataset(Source("points", path, id="donor", label="label")).bins) == is_kept
+
+
+def test_a_marker_that_most_files_have_no_trace_of_is_a_channel(write, tmp_path):
+    for n, points in enumerate(SETS):
+        write(f"{'ab'[n > 5]}/{n}.fcs", fcs(points * [1, 1, n > 5]))
+    assert read_dataset(Source("points", tmp_path)).bins == NAMES

@@ -163,6 +163,8 @@ def _dataset(
         )
     split_keys = top.get("split", {}).keys() | entry.get("split", {}).keys()
     source = replace(source, finds_events=finds_events)
+    if source.cell_type is not None and entry.get("depth", top.get("depth")) == "keep":
+        source = replace(source, mean_depth=0)
     sets_test = has_cohort_key or source.fixes_test or not split_keys.isdisjoint(_TEST_PART_KEYS)
     has_columns = source.metadata or "cohort" in FORMATS[source.format].keys
     if (source.tables or (preset in FINDING_COHORTS and has_columns)) and not sets_test:

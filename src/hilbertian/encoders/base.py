@@ -48,6 +48,10 @@ class Encoder(ABC):
         Counts may have more columns than in training: those are bins that it never saw.
         """
 
+    def transform_on(self, values: Any, threads: int) -> Any:
+        """Do the same on several threads, if that pays. The result must not depend on them."""
+        return self.transform(values)
+
     def step_sizes(self, before: NDArray | None) -> NDArray | None:
         """The size of one step in each bin of its output, from those in its input."""
         return None
@@ -75,7 +79,7 @@ def step_sizes(encoders: Sequence[Encoder]) -> NDArray | None:
     return sizes
 
 
-def encode(encoders: Sequence[Encoder], values: Any) -> Any:
+def encode(encoders: Sequence[Encoder], values: Any, threads: int = 1) -> Any:
     for encoder in encoders:
-        values = encoder.transform(values)
+        values = encoder.transform_on(values, threads)
     return values

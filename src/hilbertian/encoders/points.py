@@ -22,6 +22,7 @@ from hilbertian.encoders.outliers import (
     squared_distances,
 )
 from hilbertian.pairwise.strips import one_blas_thread
+from hilbertian.threads import Pool
 
 Points = NDArray[np.float32]
 
@@ -29,10 +30,7 @@ Kept = tuple[NDArray, Selection | None]
 """The points that are kept of a set, and how they were selected if they are not all."""
 
 CENTRES, CLUSTERS = 256, 50
-POPULATIONS, RARE_POPULATIONS = (
-    20,
-    8,
-)  # few enough to read, and about as many as a panel is gated to
+POPULATIONS, RARE_POPULATIONS = 20, 8  # about as many as a panel is gated to
 MARKED = 0.5  # so many standard deviations from the mean, a channel is called high or low
 QUANTILES = (0, 0.1, 0.25, 0.5, 0.75, 0.9, 1)
 _POOL, _BLOCK, _FEW = 10_000, 512, 100
@@ -198,8 +196,12 @@ class Codebook(Encoder):
                 yield draw, np.ones(len(draw))
 
     def transform(self, sets: PointSets) -> dict[str, csr_array]:
-        with one_blas_thread():
-            parts = zip(*(self._described(*each) for each in self.weighted(sets)), strict=True)
+        return self.transform_on(sets, 1)
+
+    def transform_on(self, sets: PointSets, threads: int) -> dict[str, csr_array]:
+        with one_blas_thread(), Pool(threads) as pool:
+            described = pool.map(lambda each: self._described(*each), self.weighted(sets))
+            parts = zip(*described, strict=True)
             shares, means, nearest, clusters, summaries = map(np.array, parts)
             exact = self.centres.astype(float)
             values, vectors = np.linalg.eigh(np.exp(-squared_distances(exact, exact) / self.width))

@@ -25,10 +25,10 @@ class Preparation:
         """Whether the view differs between splits, whatever their labels."""
         return not all(each.is_idle for each in self.encoders.get(view.partition("/")[0], ()))
 
-    def changes(self, views: Views) -> dict[str, Any]:
+    def changes(self, views: Views, threads: int = 1) -> dict[str, Any]:
         changed: dict[str, Any] = {}
         for view in self.encoders.keys() & views.keys():
-            values = encode(self.encoders[view], views[view])
+            values = encode(self.encoders[view], views[view], threads)
             parts = values if isinstance(values, dict) else {"": values}
             changed |= {f"{view}/{name}" if name else view: each for name, each in parts.items()}
         return dict(sorted(changed.items()))

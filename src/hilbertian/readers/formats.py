@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from hilbertian.errors import InputError, listing
+from hilbertian.learning.training import MAIN
 from hilbertian.readers.archives import entries
 from hilbertian.readers.assembly.cohorts import join_tables, warn_of_lost_tables
 from hilbertian.readers.assembly.filters import filtered, with_test_part, without_rare_bins
@@ -22,6 +23,7 @@ from hilbertian.readers.names import cleaned
 from hilbertian.readers.pieces import Reading
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.points.sets import are_sets
+from hilbertian.readers.points.type_views import depth_of_means
 from hilbertian.readers.registry import FORMATS
 from hilbertian.readers.samples import Samples, Skipped
 from hilbertian.readers.source import InMemory, Source, check_keys, item_key
@@ -79,7 +81,14 @@ def read_dataset(
         samples = with_view(samples, name, without_rare_bins(view, own.min_df))
     dataset = warn_of_lost_tables(filtered(spelt_alike(samples, source), source), source)
     check_label_is_no_bin(dataset, source)
-    return replace(typed(dataset), skipped=(*dataset.skipped, *absent.values()))
+    dataset = replace(typed(dataset), skipped=(*dataset.skipped, *absent.values()))
+    if source.mean_depth is None and (depth := depth_of_means(dataset)):
+        shares = [
+            {n: each for n, each in s.items() if not n.startswith(f"{MAIN}/")} for s in shares
+        ]
+        source = replace(source, mean_depth=depth)
+        return read_dataset(source, threads=threads, shares=shares, objects=objects)
+    return dataset
 
 
 def read_share(source: Source, number: int, count: int, threads: int = 1) -> dict[str, Any]:

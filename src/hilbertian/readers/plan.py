@@ -81,6 +81,7 @@ class ReadPlan:
     # Cells with types
     cell_type: str | int | None = None
     means: Mapping[str, Sequence[str]] = field(default_factory=dict)  # each type's channels
+    mean_depth: int = 0  # the means are of a draw of so many of a sample's cells; 0 is all
     raw_counts: bool = False  # whether a type's expression is scaled to a common total
 
     # Sequences

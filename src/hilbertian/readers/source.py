@@ -120,6 +120,7 @@ class Source:
     range: float | None = None  # 0 leaves each file on its own
     cofactor: float | None = None  # 0 means no arcsinh
     cell_type: Column | None = None
+    mean_depth: int | None = None  # as in the plan; 0 for `depth: keep`, and else it is found
 
     # Sequences
     sample: str | None = None  # record or file

@@ -68,7 +68,7 @@ def threads(step: Step, size: Size) -> int:
         return threads(step.whole, size)
     if not _has_threads(step):
         return 1
-    if isinstance(step, Features):
+    if isinstance(step, Features | Splits):
         return 4
     structural = isinstance(step, Gram) and step.similarity
     return min(max(size.samples * (8 if structural else 1) // 2000, 1), 8)
@@ -78,6 +78,8 @@ def _has_threads(step: Step) -> bool:
     match step:
         case Features():
             return FORMATS[step.source.format].holds == "photos" or bool(step.source.embedding)
+        case Splits():  # for its codebooks
+            return any(view.format == "points" for view in step.features.source.by_view().values())
         case Baseline():
             return step.baseline.endswith("forest")
     return isinstance(step, Gram | CV | Selection) and not _only_combines(step)

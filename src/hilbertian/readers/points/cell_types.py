@@ -32,16 +32,19 @@ class CellTypes:
     are_counts: bool  # whether the values were raw counts of genes, and so have been scaled
 
 
-def by_type(ids: list[str], types: list[str], channels: Channels, X: Any) -> CellTypes:
-    """Count and average the cells. `X` is cells × channels, and may still be in an AnnData file."""
+def by_type(
+    ids: list[str], types: list[str], channels: Channels, X: Any, is_averaged: NDArray[np.bool_]
+) -> CellTypes:
+    """Count all cells, and average the marked ones. `X` may still be in an AnnData file."""
     pairs = zip(ids, (UNTYPED if is_missing(name) else name for name in types), strict=True)
     row_of: dict[tuple[str, str], int] = {}
     rows = np.array([row_of.setdefault(pair, len(row_of)) for pair in pairs], np.intp)
     shape = len(row_of), len(channels.names)
-    members = csc_array((np.ones(len(rows)), rows, np.arange(len(rows) + 1)), (shape[0], len(rows)))
+    members = csc_array((1.0 * is_averaged, rows, np.arange(len(rows) + 1)), (shape[0], len(rows)))
     sizes = np.bincount(rows, minlength=shape[0])
 
-    means, known = np.zeros(shape), np.repeat(sizes[:, None].astype(np.int32), shape[1], axis=1)
+    means, known = np.zeros(shape), np.empty(shape, np.int32)
+    known[:] = np.bincount(rows[is_averaged], minlength=shape[0])[:, None]
     is_whole = np.ones(shape[1], bool)
     for cells, columns, block in _blocks(X) if channels.names else ():
         values, block_members = csr_array(block, dtype=float), csr_array(members[:, cells])

@@ -36,6 +36,7 @@ def settled(files: Files, source: Source) -> tuple[ReadPlan, tuple[str, ...]]:
         axes=next((points.axes for points in files.values() if points.axes), {}),
         compensate=source.compensate,
         cell_type=source.cell_type,
+        mean_depth=source.mean_depth or 0,
         **dialect_of(source),
     )
     plan = harmonising.with_conventions(plan, list(files.values()), source)

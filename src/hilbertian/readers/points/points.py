@@ -125,6 +125,7 @@ def _source_for(plan: ReadPlan, bins: list[str], path: Path) -> Source:
         obsm=plan.obsm,
         compensate=plan.compensate,
         cell_type=plan.cell_type,
+        mean_depth=plan.mean_depth,
         **dialect_of(plan),
     )
 

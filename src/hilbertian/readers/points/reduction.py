@@ -61,7 +61,7 @@ def reduced(table: PointTable, source: Source, *, may_lack_id: bool = False) -> 
         mixed,
         table.axes,
         table.acquisition,
-        None if source.cell_type is None else _types(table, ids, source),
+        None if source.cell_type is None else _types(table, ids, rows_of, source),
     )
 
 
@@ -106,12 +106,14 @@ def _what_describes_samples(
     return about, mixed
 
 
-def _types(table: PointTable, ids: list[str], source: Source) -> CellTypes:
+def _types(table: PointTable, ids: list[str], rows_of: Rows, source: Source) -> CellTypes:
     assert source.cell_type is not None
     types = table.columns.cells[position(table.columns, source.cell_type, "cell_type")]
-    if table.variables is None:
-        return by_type(ids, types, table.channels, table.values)
-    genes, X = table.variables
+    is_averaged = np.zeros(len(ids), bool)
+    for rows in rows_of.values():
+        drawn = np.random.default_rng(0).permutation(rows)[: source.mean_depth or None]
+        is_averaged[drawn] = True
+    genes, X = table.variables or (table.channels.names, table.values)
     channels = table.channels if table.channels.names == genes else Channels.of(genes)
     with reported((OSError, ValueError), f"{table.columns.place}: X is damaged, or is no numbers"):
-        return by_type(ids, types, channels, X)
+        return by_type(ids, types, channels, X, is_averaged)

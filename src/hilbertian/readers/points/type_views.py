@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from hilbertian.encoders.depth import Thinning
 from hilbertian.errors import InputError, listing
 from hilbertian.readers.assembly.prevalence import FEWEST_SUBJECTS
 from hilbertian.readers.names import respelt
@@ -49,9 +50,26 @@ def with_means(
             "The values are raw counts. Each type's are added up within a sample, scaled to "
             f"{LIBRARY_SIZE:,}, and given as log(1 + x).",
         )
+    if plan.mean_depth:
+        notes += (
+            "The number of cells goes with the label, so the means by type are of a random draw "
+            f"of {plan.mean_depth:,} of each sample's cells. `depth: keep` uses them all.",
+        )
     kept = ([channels[place] for place in np.flatnonzero(row)] for row in is_kept)
     means_of = {name: names for name, names in zip(types, kept, strict=True) if names}
     return replace(plan, means=means_of, raw_counts=raw_counts), notes
+
+
+def depth_of_means(dataset: Samples) -> int:
+    """Return the number of cells to which means by type must be cut, or 0 if they need not be.
+
+    A mean of fewer cells is noisier and more often missing. So if the numbers of cells go with the
+    label, the means give it away, and they cannot be thinned later as counts can.
+    """
+    if not dataset.plan.means or len(set(dataset.labels)) < 2:
+        return 0
+    rows = dataset.trainable
+    return Thinning().fit(dataset.counts[rows], dataset.target[rows]).depth
 
 
 def type_views(

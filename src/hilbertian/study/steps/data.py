@@ -138,7 +138,7 @@ class Splits(Step[Split]):
         )
         training = training_of(dataset, None)[np.flatnonzero(folds != TEST)]
         preparation = self.preparation.fit(training)
-        return Split(folds, preparation, preparation.changes(dataset.views))
+        return Split(folds, preparation, preparation.changes(dataset.views, store.threads))
 
     def prepared(self, store: Store) -> Samples:
         """Return all the samples, as this split's preparation leaves them."""
