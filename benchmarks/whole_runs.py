@@ -16,6 +16,7 @@ Studies = Iterator[tuple[str, dict[str, Any]]]
 """Each one's name and config keys. Paths start at the folder of the unpacked archives."""
 
 TEXT_MODEL, PHOTO_MODEL = "sentence-transformers/all-MiniLM-L6-v2", "facebook/dinov2-small"
+_KIDNEY = {"path": "points/kidney.h5ad", "id": "sampleID", "label": "status"}
 
 
 @dataclass(frozen=True)
@@ -44,10 +45,15 @@ def views(folder: Path) -> Studies:
 def points(folder: Path) -> Studies:
     files = ("musk1", "elephant", "fox", "mutagenesis1", "browncreeper", "dales_objects")
     studies = {name: {"path": f"points/{name}.csv", "id": "set"} for name in files}
-    studies["kidney"] = {"path": "points/kidney.h5ad", "id": "sampleID", "label": "status"}
+    studies["kidney"] = _KIDNEY | {"cell_type": "none"}  # `cell_types` runs it with them
     metadata = {"metadata": "points/crohn-metadata.csv", "label": "status"}
     studies["crohn"] = {"path": "points/crohn"} | metadata
     yield from ((name, {"format": "points", "label": "label"} | k) for name, k in studies.items())
+
+
+def cell_types(folder: Path) -> Studies:
+    yield "kidney", _KIDNEY
+    yield "breast", {"path": "field-studies/tnbc-cells.csv", "label": "Class"}
 
 
 def sequences(folder: Path) -> Studies:
@@ -109,6 +115,12 @@ SUITES = {
         points,
         "roc_auc",
         lambda t: {"0.01 above the forests": _over(t, "cluster_forest", "summary_forest") - 0.01},
+    ),
+    "cell-types": Suite(
+        ("points.tar.gz", "field-studies.tar.gz"),
+        cell_types,
+        "roc_auc",
+        lambda table: {"as good as the forest": _over(table, "random_forest")},
     ),
     "sequences": Suite(
         ("sequences.tar.gz",),

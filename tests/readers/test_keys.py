@@ -12,7 +12,7 @@ from hilbertian.readers.registry import FORMATS
 from hilbertian.readers.source import Source, check_keys
 
 EVERYWHERE = "format path metadata classes min_class_size min_total task views joins in_memory"
-EVERYWHERE += " duplicates finds_subjects finds_cohort finds_events merged tables"
+EVERYWHERE += " duplicates finds_subjects finds_cohort finds_events merged tables mean_depth"
 ROLES, WORDS = (
     "label group holdout where cohort covariates event",
     "min_df stop_words token_pattern embedding",

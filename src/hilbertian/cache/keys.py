@@ -23,7 +23,7 @@ CACHE_STAGES = (
 # after it are then computed again; files under the old keys stay until they are pruned.
 ALGORITHM_VERSIONS = {
     "fetch": 1,
-    "features": 18,
+    "features": 19,
     "similarity": 3,
     "splits": 5,
     "gram": 2,
@@ -32,7 +32,7 @@ ALGORITHM_VERSIONS = {
     "model": 10,
     "insight": 6,
     "importance": 4,
-    "signal": 6,
+    "signal": 7,
     "association": 3,
     "statistics": 3,
     "results": 1,

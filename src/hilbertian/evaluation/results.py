@@ -236,6 +236,7 @@ class DatasetResults:
     min_prevalence: float = 0.0
     positive: str | None = None  # the config's key, if it was given
     importance: Importance | None = None
+    centres: dict[str, list[str]] = field(default_factory=dict)  # its bins, in views of points
     lists_importance: bool = False  # in a file of its own
     signal: Signal | None = None
     markers: Markers | None = None  # of two classes, for the one that is sought
@@ -276,10 +277,10 @@ class DatasetResults:
 
     @cached_property
     def bins(self) -> list[str]:
-        """The bins of `importance`, view by view. Sets of points have the model's populations."""
+        """The bins of `importance`, view by view. Those of sets of points are centres."""
         names = []
         for name, view in self.dataset.given_views().items():
-            bins = self.models[""].populations(name) if view.traits.is_point_set else view.bins
+            bins = self.centres.get(name, view.bins)
             names += bins if name == MAIN else [f"{name}: {each}" for each in bins]
         return names
 

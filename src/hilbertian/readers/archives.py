@@ -10,14 +10,14 @@ import unicodedata
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO
 
-from hilbertian.errors import InputError, listing
+from hilbertian.errors import InputError, listing, reported
 from hilbertian.installation import install_command
 from hilbertian.readers.decoding import decode
 from hilbertian.similarities.spelling import visible
@@ -168,16 +168,9 @@ def _check_exists(path: Path) -> None:
         raise InputError(f"{str(path)[:300]} does not exist. Check the path.")
 
 
-@contextmanager
-def _damage_reported(name: object) -> Iterator[None]:
-    try:
-        yield
-    except DAMAGE as error:
-        cause = str(error).splitlines()[0].rstrip(":") if str(error) else type(error).__name__
-        raise InputError(
-            f"{name} is damaged, or is not a zip, tar or compressed file ({cause}). "
-            "Download or pack it again."
-        ) from error
+def _damage_reported(name: object) -> AbstractContextManager[None]:
+    fault = f"{name} is damaged, or is not a zip, tar or compressed file"
+    return reported(DAMAGE, fault, "Download or pack it again.")
 
 
 def _is_clutter(part: str) -> bool:

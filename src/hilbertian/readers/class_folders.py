@@ -4,9 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
-from itertools import filterfalse, islice
+from itertools import filterfalse
 from pathlib import Path
-from typing import TypeVar
 
 from hilbertian.errors import InputError, listing
 from hilbertian.readers.archives import Entry, entries, files
@@ -14,8 +13,6 @@ from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.samples import Samples, Skipped
 from hilbertian.readers.source import Source
 from hilbertian.readers.tables.columns import Columns, check_unique, left_out
-
-T = TypeVar("T")
 
 _ABOUT = re.compile(r"(readme|licen[cs]e|copying|citation)(\.\w+)?", re.IGNORECASE)
 _SIDE = re.compile(
@@ -37,23 +34,18 @@ _SIDE_FILE = re.compile(
 )
 
 
-def in_batches(items: Iterator[T]) -> Iterator[list[T]]:
-    while batch := list(islice(items, 1000)):
-        yield batch
-
-
-def is_about_the_data(name: str) -> bool:
+def _is_about_the_data(name: str) -> bool:
     return bool(_ABOUT.fullmatch(name.rpartition("/")[2]))
 
 
 def is_beside_the_data(name: str, source: Source) -> bool:
-    return is_about_the_data(name) or name.rpartition("/")[2] in source.metadata_names()
+    return _is_about_the_data(name) or name.rpartition("/")[2] in source.metadata_names()
 
 
 def data_files(path: Path, others: Collection[str] = ()) -> Iterator[Entry]:
     """Yield the files of `path`, but for a README and those called as the `others` are."""
     for entry in files(path):
-        is_beside = is_about_the_data(entry.name) or entry.name.rpartition("/")[2] in others
+        is_beside = _is_about_the_data(entry.name) or entry.name.rpartition("/")[2] in others
         if entry.name == path.name or not is_beside:
             yield entry
 
@@ -71,7 +63,7 @@ def table_files(path: Path, source: Source, file_name: str | None = None) -> Ite
     def is_main(name: str) -> bool:
         return name.rpartition("/")[2] == file_name or bool(_MAIN_TABLE.search(name))
 
-    names = [entry.name for entry in files(path) if not is_beside_the_data(entry.name, source)]
+    names = [entry.name for entry in data_files(path, source.metadata_names())]
     kept = set(filter(is_main, names)) or set(filterfalse(_SIDE_FILE.search, names))
     kept = kept or {name for name in names if name.endswith(".json")}
     return (entry for entry in files(path) if entry.name in kept or entry.name == path.name)
@@ -103,7 +95,7 @@ def read_class_folders(source: Source, measure: Callable[[Iterator[Entry]], Samp
     samples = measure(class_files(source, folders))
     check_unique(samples.ids, "file names", source.path, "Pack it again, with each file once.")
     by_folder = source.needs_classes
-    root = _root([name for name in samples.ids if not is_about_the_data(name)], by_folder)
+    root = _root([name for name in samples.ids if not _is_about_the_data(name)], by_folder)
 
     inner = [name.removeprefix(root) for name in samples.ids]
     sides = _split_folders(inner)
@@ -233,7 +225,7 @@ def _sides(names: set[str]) -> dict[str, str]:
 
 def has_class_folders(path: Path) -> bool:
     """Whether the files lie in two folders or more."""
-    names = [e.name for e in entries(path) if not (e.is_folder or is_about_the_data(e.name))]
+    names = [e.name for e in entries(path) if not (e.is_folder or _is_about_the_data(e.name))]
     names = list(filter(_MAIN_TABLE.search, names)) or names
     uses = Counter(name.rpartition("/")[2] for name in names)
     if len(names) > 2 and len(uses) < max(uses.values()) == len(
@@ -248,7 +240,7 @@ def has_class_folders(path: Path) -> bool:
 
 def comes_split(path: Path) -> bool:
     """Whether the files lie in train/ and test/, or are called so."""
-    names = [e.name for e in files(path) if not is_about_the_data(e.name)]
+    names = [entry.name for entry in data_files(path)]
     root = _root(names, keep_a_class=True)
     sides = _split_folders([name.removeprefix(root) for name in names]) or split_files(names)
     return "test" in sides.values()

@@ -11,8 +11,8 @@ from hilbertian.errors import InputError, listing
 from hilbertian.readers.archives import Entry, contents, files
 from hilbertian.readers.class_folders import (
     comes_split,
+    data_files,
     has_tools_tables,
-    is_beside_the_data,
     table_files,
     table_parts,
 )
@@ -72,8 +72,7 @@ def with_header_and_text(source: Source) -> tuple[Source, Sheet]:
 def find_format(source: Source) -> str:
     path = source.path
     assert path is not None
-    listed = [entry.name for entry in islice(files(path), 2000)]
-    names = [name for name in listed if name == path.name or not is_beside_the_data(name, source)]
+    names = [entry.name for entry in islice(data_files(path, source.metadata_names()), 2000)]
     if len(names) != 1:
         return _format_of_many(source, names)
     name, data = next((e.name, contents(e)) for e in files(path) if e.name == names[0])

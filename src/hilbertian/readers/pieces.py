@@ -66,3 +66,17 @@ class Pieces(Generic[Input, Result]):
         for name, each in self.inputs:
             seen[name] += 1
             yield name if seen[name] == 1 else f"{name}//{seen[name]}", each
+
+
+def batched(
+    items: Iterable[Input], full: int, size: Callable[[Input], int] = lambda item: 1
+) -> Iterator[list[Input]]:
+    """Yield the items in lists, each of which ends once their sizes add up to `full`."""
+    batch, total = [], 0
+    for item in items:
+        batch.append(item)
+        if (total := total + size(item)) >= full:
+            yield batch
+            batch, total = [], 0
+    if batch:
+        yield batch

@@ -66,6 +66,8 @@ def build_graph(
             m: (replace(cv[0], splits=final, keeps_fit=True),) for m, cv in searched.items()
         }
     selection = "", features, first, searched, protocol.ensemble
+    # The top bins must be those of `first`, whose codebook the markers have too.
+    importance = Importance(*selection) if protocol.importance or protocol.ensemble else None
     distances = _unweighted(candidates)
     association = Association("", features, first, distances, protocol.seed)
     return Statistics(
@@ -76,8 +78,8 @@ def build_graph(
         baselines=baselines,
         panels=panels,
         model=Model(*selection, protocol.search_again, protocol.threshold, positive, panel),
-        insight=Insight("", features, splits[0], candidates, False, not protocol.importance),
-        importance=Importance(*selection) if protocol.importance else None,
+        insight=Insight("", features, splits[0], candidates, False, importance is None),
+        importance=importance,
         signal=Signal("", features, first, (*distances.values(),), not_confounders, protocol.seed),
         association=association if protocol.association else None,
         protocol=protocol,

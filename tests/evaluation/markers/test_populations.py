@@ -46,7 +46,29 @@ def test_each_gate_holds_what_the_table_says(study):
         values = cells[:, [CHANNELS.index(channel) for channel in gate["channel"]]]
         is_inside = (gate["low"].to_numpy() <= values) & (values <= gate["high"].to_numpy())
         held = is_inside.all(axis=1).mean() * gate["purity"].iloc[0] / rows["share"].mean()
-        assert 0.88 < held < 1.05
+        assert 0.95 ** len(gate) - 0.03 < held < 1.05
+
+
+def test_a_third_channel_joins_a_gate_only_where_it_helps(study):
+    gates = study[0].populations.query("in_gate").groupby("population")
+    sizes, is_bright = gates["channel"].nunique(), gates["low"].max() > 20_000
+    assert set(sizes[is_bright]) == {2}
+    assert sizes[~is_bright].median() == 3
+
+
+@pytest.mark.parametrize("ensemble", [False, True])
+def test_an_important_centre_has_the_name_of_the_population_that_holds_it(ensemble):
+    rng, ids = np.random.default_rng(0), [f"s{number}" for number in range(30)]
+    sets = {name: rng.normal(size=(100, 2)) for name in ids}
+    for name in ids[::2]:
+        sets[name][:30] = rng.normal(8, 0.3, (30, 2))
+    metadata = pd.DataFrame({"status": ["ill", "well"] * 15}, ids)
+    keys = {"split": {"outer_folds": 2, "folds": 2}, "baselines": [], "ensemble": ensemble}
+    result = run_study(sets, metadata=metadata, label="status", **keys)
+    is_planted = result.populations.groupby("population")["low"].min() > 6
+    planted = {name.partition(" (")[0] for name in is_planted.index[is_planted]}
+    leading = result.importance.query("`class` == 'ill' and direction == 1")["bin"][:5]
+    assert {name.partition(" (")[0].partition(" of ")[2] for name in leading} <= planted
 
 
 def test_a_density_is_blank_where_few_subjects_have_points():

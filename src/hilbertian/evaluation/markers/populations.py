@@ -18,6 +18,10 @@ from hilbertian.readers.samples import Samples
 ENDS = (0.025, 0.975)
 """The quantiles at which a range ends, so that a gate on two channels holds at least 90%."""
 
+# A gate is one plot of two channels, or two such plots in a row. A further channel costs a
+# twentieth of the population, so it must raise the gate's purity by twice that.
+_FEWEST_CHANNELS, _MOST_CHANNELS, _LEAST_GAIN = 2, 4, 1.1
+
 _SQUARES = 36  # along each side of a density
 # Ranges come from a draw of each population, which is smaller where there are many channels.
 _MOST_POINTS, _MOST_VALUES = 5000, 200_000
@@ -29,10 +33,10 @@ class Population:
 
     name: str
     ranges: Floats  # channels × (low, high)
-    gate: Codes  # the two channels whose ranges best set it apart
+    gate: Codes  # the few channels whose ranges best set it apart, the best first
     purity: float  # its share of all the points that are in that gate
     shares: Floats  # its mean share of a sample, in each stratum
-    edges: Floats  # of the densities' squares, for each channel of the gate
+    edges: Floats  # of the densities' squares, for the gate's first two channels
     densities: Floats  # (all points, its own) × squares × squares; 0 where few subjects have any
 
 
@@ -76,15 +80,16 @@ def _described(
     is_own = pool.populations == number
     low, median, high = _quantiles(pool.points[is_own], pool.weights[is_own], 0.5)
     is_inside = (low <= pool.points) & (pool.points <= high)
-    gate = _best_channels(is_inside[~is_own], pool.weights[~is_own])
+    gate = _best_channels(is_inside, pool.weights, is_own)
+    drawn = gate[:2] if len(gate) > 1 else gate[[0, 0]]
     gated = pool.weights * is_inside[:, gate].all(axis=1)
     z = codebook.standardised(median)
     levels = np.select([z > MARKED, z < -MARKED], ["high", "low"], "mid")
-    described = ", ".join(f"{channels[c]} {levels[c]}" for c in dict.fromkeys(gate))
+    described = ", ".join(f"{channels[c]} {levels[c]}" for c in gate[:2])
 
-    plane = pool.points[:, gate]
+    plane = pool.points[:, drawn]
     bulk = _quantiles(plane, pool.weights)
-    least, greatest = np.minimum(bulk[0], low[gate]), np.maximum(bulk[-1], high[gate])
+    least, greatest = np.minimum(bulk[0], low[drawn]), np.maximum(bulk[-1], high[drawn])
     margin = np.where(greatest > least, 0.2 * (greatest - least), 1)
     edges = np.linspace(least - margin, greatest + margin, _SQUARES + 1, axis=1, dtype=float)
     squares = np.floor((plane - edges[:, 0]) / (edges[:, 1] - edges[:, 0]))
@@ -110,12 +115,22 @@ def _quantiles(points: NDArray, weights: Floats, *between: float) -> NDArray:
     return np.quantile(points, levels, axis=0, weights=weights, method="inverted_cdf")
 
 
-def _best_channels(is_inside: NDArray[np.bool_], weights: Floats) -> Codes:
-    """Return the channel whose range lets in the fewest other points, and then the best second."""
-    first = np.einsum("i,ij->j", weights, is_inside).argmin()
-    passing = np.einsum("i,ij->j", weights * is_inside[:, first], is_inside)
-    passing[first] = np.inf
-    return np.array([first, passing.argmin()])
+def _best_channels(
+    is_inside: NDArray[np.bool_], weights: Floats, is_own: NDArray[np.bool_]
+) -> Codes:
+    """Choose channels in turn: each time, the one whose range makes the gate purest."""
+    gate: list[int] = []
+    purity = 0.0
+    while len(gate) < min(_MOST_CHANNELS, is_inside.shape[1]):
+        own, every = (np.einsum("i,ij->j", w, is_inside) for w in (weights * is_own, weights))
+        purities = own / np.where(every > 0, every, np.inf)
+        purities[gate] = -1
+        best = int(purities.argmax())
+        if len(gate) >= _FEWEST_CHANNELS and purities[best] < _LEAST_GAIN * purity:
+            break
+        gate.append(best)
+        purity, weights = purities[best], weights * is_inside[:, best]
+    return np.array(gate)
 
 
 def _density(squares: Codes, weights: Floats, subjects: Codes) -> Floats:

@@ -59,12 +59,7 @@ def _with_bins_spelt_alike(tables: Tables) -> Tables:
     spelt = {}
     for cohort, part in tables.items():
         names = respelt_taxa(respelt(part.bins, known), known) if known else part.bins
-        if changed := [(old, new) for old, new in zip(part.bins, names, strict=True) if old != new]:
-            part = part.with_notes(
-                f"{len(changed)} bins are spelt differently in an earlier table, and were matched "
-                f"all the same: {changed[0][0]!r} is {changed[0][1]!r} there."
-            )
-        spelt[cohort] = replace(part, bins=names)
+        spelt[cohort] = part.with_bins_spelt(names, "an earlier table")
         known = list(dict.fromkeys([*known, *names]))
     return spelt
 

@@ -16,7 +16,7 @@ from hilbertian.readers.source import Source
 def with_test_part(train: Samples, test: Samples) -> Samples:
     """Both parts over the same bins. Those that only the test part has come last."""
     if train.plan.kind == "table":
-        test = _with_names_of(train.bins, test)
+        test = test.with_bins_spelt(respelt(test.bins, train.bins), "the training part")
     if train.plan.kind == "npz" and len(test.bins) != len(train.bins):
         raise InputError(
             f"X has {len(test.bins)} bins in `test_path` and {len(train.bins)} in `path`. "
@@ -39,16 +39,6 @@ def with_test_part(train: Samples, test: Samples) -> Samples:
         warnings=tuple(f"Test part: {w}" for w in test.warnings if w not in train.warnings),
     )
     return concatenated([replace(train, is_test=[False] * len(train.ids)), test])
-
-
-def _with_names_of(bins: list[str], test: Samples) -> Samples:
-    names = respelt(test.bins, bins)
-    if changed := [(old, new) for old, new in zip(test.bins, names, strict=True) if old != new]:
-        test = test.with_notes(
-            f"{len(changed)} bins are spelt differently in the training part, and were matched "
-            f"all the same: {changed[0][0]!r} is {changed[0][1]!r} there."
-        )
-    return replace(test, bins=names)
 
 
 def filtered(samples: Samples, source: Source) -> Samples:

@@ -5,8 +5,7 @@ from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 
-from hilbertian.readers.archives import files
-from hilbertian.readers.class_folders import class_files, is_about_the_data, read_class_folders
+from hilbertian.readers.class_folders import class_files, data_files, read_class_folders
 from hilbertian.readers.images.photos import Colours, photo_plan
 from hilbertian.readers.pieces import Pieces, Reading
 from hilbertian.readers.plan import ReadPlan
@@ -33,7 +32,6 @@ def pieces(source: Source, threads: int) -> Pieces:
 
 def read_new(plan: ReadPlan, bins: list[str], path: Path, threads: int) -> Iterator[Samples]:
     colours = Colours(plan, thumbnails=False)
-    found = (entry for entry in files(path) if not is_about_the_data(entry.name))
-    results = colours.measure_files(found, Reading(threads))
+    results = colours.measure_files(data_files(path), Reading(threads))
     for first in results:
         yield colours.samples(chain([first], islice(results, 999)))

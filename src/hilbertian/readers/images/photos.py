@@ -9,7 +9,6 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from io import BytesIO
-from itertools import islice
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -22,7 +21,7 @@ from hilbertian.progress import counted
 from hilbertian.readers.archives import Entry
 from hilbertian.readers.images.pixels import MAX_PIXELS, decoded
 from hilbertian.readers.images.texture import TEXTURE_BINS, texture_shares
-from hilbertian.readers.pieces import Pieces, Reading
+from hilbertian.readers.pieces import Pieces, Reading, batched
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.pretrained.hub import with_embedding
 from hilbertian.readers.pretrained.vectors import Embedded, as_view, embedded, remembered
@@ -109,7 +108,7 @@ class Colours:
 
     def with_vectors(self, results: Iterable[Photo | Skipped]) -> Iterator[Photo | Skipped]:
         """If the plan has an embedding."""
-        for batch in _batches(results):
+        for batch in batched(results, _EMBEDDED):
             images = [each.image for each in batch if isinstance(each, Photo) and each.image]
             vectors = zip(*embedded(images, self.plan), strict=True) if images else iter(())
             for each in batch:
@@ -120,7 +119,7 @@ class Colours:
 
     def samples(self, results: Iterable[Photo | Skipped]) -> Samples:
         photos, skipped, vectors = [], [], []
-        for batch in _batches(counted(results, "photos")):
+        for batch in batched(counted(results, "photos"), _EMBEDDED):
             skipped += [result for result in batch if isinstance(result, Skipped)]
             own = [result for result in batch if isinstance(result, Photo)]
             vectors += remembered(photo.embedding for photo in own if photo.embedding)
@@ -184,11 +183,6 @@ class Colours:
         from skimage.color import rgb2lab
 
         return rgb2lab(rgb, illuminant="D65")
-
-
-def _batches(results: Iterable[Photo | Skipped]) -> Iterator[list[Photo | Skipped]]:
-    results = iter(results)
-    return iter(lambda: list(islice(results, _EMBEDDED)), [])
 
 
 def _visible_colours(image: Image.Image) -> NDArray[np.uint32]:

@@ -7,7 +7,7 @@ from typing import Any
 
 import h5py
 
-from hilbertian.errors import InputError
+from hilbertian.errors import reported
 from hilbertian.readers.archives import DAMAGE, Entry, contents, needing, streamed
 
 MAGIC = b"\x89HDF\r\n\x1a\n"
@@ -37,24 +37,19 @@ def open_annotated(entry: Entry) -> Any:
     def matrix(element: Any) -> Any:
         return sparse_dataset(element) if isinstance(element, h5py.Group) else element
 
-    try:
-        with warnings.catch_warnings(action="ignore"):  # of files that older versions wrote
-            file = h5py.File(stored := _seekable(entry))
-            if isinstance(file["obs"], h5py.Dataset):  # before 0.7, the categories were in `uns`
-                return read_h5ad(stored)
-            parts = {k: read_elem(file[k]) for k in ("obs", "var", "obsm", "varm") if k in file}
-            if "raw/X" in file:
-                parts["raw"] = {"X": matrix(file["raw/X"]), "var": read_elem(file["raw/var"])}
-            layers = {name: matrix(layer) for name, layer in file.get("layers", {}).items()}
-            X = file.get("X")
-            is_null = X is not None and X.attrs.get("encoding-type") == "null"
-            return AnnData(None if is_null else matrix(X), layers=layers, **parts)
-    except InputError:
-        raise
-    except Exception as error:  # anndata's error for an unknown element has no public class
-        raise InputError(
-            f"{entry.name} is cut off or damaged, or needs a newer anndata ({error})."
-        ) from error
+    # anndata's error for an unknown element has no public class, and it warns of older files.
+    fault = f"{entry.name} is cut off or damaged, or needs a newer anndata"
+    with reported((Exception,), fault), warnings.catch_warnings(action="ignore"):
+        file = h5py.File(stored := _seekable(entry))
+        if isinstance(file["obs"], h5py.Dataset):  # before 0.7, the categories were in `uns`
+            return read_h5ad(stored)
+        parts = {k: read_elem(file[k]) for k in ("obs", "var", "obsm", "varm") if k in file}
+        if "raw/X" in file:
+            parts["raw"] = {"X": matrix(file["raw/X"]), "var": read_elem(file["raw/var"])}
+        layers = {name: matrix(layer) for name, layer in file.get("layers", {}).items()}
+        X = file.get("X")
+        is_null = X is not None and X.attrs.get("encoding-type") == "null"
+        return AnnData(None if is_null else matrix(X), layers=layers, **parts)
 
 
 def _seekable(entry: Entry) -> Path | BytesIO:

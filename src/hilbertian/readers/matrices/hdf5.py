@@ -8,7 +8,7 @@ import h5py
 import numpy as np
 from scipy.sparse import csr_array, issparse
 
-from hilbertian.errors import InputError, listing
+from hilbertian.errors import InputError, listing, reported
 from hilbertian.readers.archives import Entry
 from hilbertian.readers.matrices.annotated import MAGIC, open_annotated
 from hilbertian.readers.matrices.mtx import genes_only
@@ -19,7 +19,7 @@ from hilbertian.readers.samples import Samples, checked_counts
 from hilbertian.readers.source import Source
 from hilbertian.readers.tables.cells import cell_text
 from hilbertian.readers.tables.columns import Columns, check_unique
-from hilbertian.readers.tables.frames import texts_of
+from hilbertian.readers.tables.frames import frame_columns
 from hilbertian.readers.tables.sheets import load
 from hilbertian.readers.taxonomy import lineages_in
 
@@ -52,8 +52,11 @@ def of_anndata(place: str, data: Any, signed: bool = False, reads_raw: bool = Tr
             f"{place} has no X. Save the counts as X, or as the layer 'counts'. If its rows are "
             "cells, set `format: points`, `id` and `obsm`."
         )
-    samples = _annotated(place, data.obs, var, values, signed).with_notes(*notes)
-    return _with_unique_bins(place, samples.with_plan(reads_raw=_are_counts(values)))
+    ids, bins = (list(map(cell_text, frame.index)) for frame in (data.obs, var))
+    samples = _samples(place, values.astype(float), ids, frame_columns(place, var), bins, signed)
+    if len(data.obs.columns):
+        samples = replace(samples, columns=frame_columns(place, data.obs))
+    return samples.with_notes(*notes).with_plan(reads_raw=_are_counts(values))
 
 
 def _in_memory(matrix: Any) -> Any:
@@ -81,48 +84,26 @@ def kind_of(data: bytes) -> str | None:
 
 
 def parse(place: str, data: bytes, signed: bool = False, reads_raw: bool = True) -> Samples:
-    try:
+    fault = f"{place} is damaged, or is neither AnnData nor Cell Ranger's matrix"
+    with reported((OSError, ValueError, LookupError, TypeError), fault, "Save it again."):
         if kind_of(data) == "anndata":
             return of_anndata(place, open_annotated(Entry(place, lambda: data)), signed, reads_raw)
         with h5py.File(BytesIO(data)) as file:
-            samples = _cell_ranger(place, file, signed)
-    except InputError:
-        raise
-    except (OSError, ValueError, LookupError, TypeError) as error:
-        raise InputError(
-            f"{place} is damaged, or is neither AnnData nor Cell Ranger's matrix ({error}). "
-            "Save it again."
-        ) from error
-    return _with_unique_bins(place, samples)
+            return _cell_ranger(place, file, signed)
 
 
-def _with_unique_bins(place: str, samples: Samples) -> Samples:
+def _samples(
+    place: str, values: Any, ids: list[str], features: Columns, bins: list[str], signed: bool
+) -> Samples:
+    """Return the samples of either kind of file. `features` are what it says of each bin."""
+    about = dict(zip(features.names, features.cells.values(), strict=True))
+    counts = checked_counts(values, ids, bins, place, signed)
+    plan = ReadPlan("table", signed=signed)
+    samples = Samples(counts, ids, bins, plan, lineages=lineages_in(about))
+    samples = genes_only(samples, about.get("feature_types", []))
     remedy = "Give each its own, as AnnData's var_names_make_unique() does."
     check_unique(samples.bins, "bin names", place, remedy)
     return samples
-
-
-def _annotated(place: str, obs: Any, var: Any, values: Any, signed: bool) -> Samples:
-    ids, bins = (list(map(cell_text, frame.index)) for frame in (obs, var))
-    about, of_bins = _texts(obs), _texts(var)
-    coded = tuple(
-        name for name, dtype in zip(about, obs.dtypes, strict=True) if dtype == "category"
-    )
-    samples = Samples(
-        checked_counts(values.astype(float), ids, bins, place, signed),
-        ids,
-        bins,
-        ReadPlan("table", signed=signed),
-        lineages=lineages_in(of_bins),
-    )
-    if about:
-        columns = Columns(place, list(about), dict(enumerate(about.values())), categorical=coded)
-        samples = replace(samples, columns=columns)
-    return genes_only(samples, of_bins.get("feature_types", []))
-
-
-def _texts(frame: Any) -> dict[str, list[str]]:
-    return {cell_text(name): texts_of(cells) for name, cells in frame.items()}
 
 
 def _cell_ranger(place: str, file: h5py.File, signed: bool) -> Samples:
@@ -142,5 +123,4 @@ def _cell_ranger(place: str, file: h5py.File, signed: bool) -> Samples:
     parts = tuple(group[name][:] for name in ("data", "indices", "indptr"))
     matrix = csr_array(parts, shape=(len(ids), len(bins)))
     matrix.check_format()
-    counts = checked_counts(matrix, ids, bins, place, signed)
-    return genes_only(Samples(counts, ids, bins, ReadPlan("table", signed=signed)), types)
+    return _samples(place, matrix, ids, Columns(place, ["feature_types"], {0: types}), bins, signed)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from scipy.sparse import csr_array
 
-from hilbertian.errors import InputError, listing
+from hilbertian.errors import InputError, listing, reported
 from hilbertian.readers.archives import contents, files
 from hilbertian.readers.class_folders import read_class_folders
 from hilbertian.readers.pieces import Reading
@@ -82,7 +82,8 @@ def _cells(found: dict[str, tuple[str, bytes]]) -> Samples:
     features = _rows(*found["features.tsv"])
     bins, (place, data) = [cells[0] for cells in features], found["matrix.mtx"]
     check_unique(bins, "features", found["features.tsv"][0], "List each id once.")
-    try:
+    fault = f"{place} is not a whole Matrix Market file"
+    with reported((ValueError, OverflowError), fault, "Export it again."):
         height, width, entries, *_ = mminfo(BytesIO(data))
         if (height, width) not in ((len(bins), len(ids)), (len(ids), len(bins))):
             raise InputError(
@@ -92,12 +93,6 @@ def _cells(found: dict[str, tuple[str, bytes]]) -> Samples:
         if entries > len(data):
             raise ValueError("it is cut short")
         matrix = mmread(BytesIO(data))
-    except InputError:
-        raise
-    except (ValueError, OverflowError) as error:
-        raise InputError(
-            f"{place} is not a whole Matrix Market file ({error}). Export it again."
-        ) from error
     counts = checked_counts(matrix.T if height == len(bins) else matrix, ids, bins, place)
     samples = Samples(counts, ids, bins, ReadPlan("table"))
     return genes_only(samples, [cells[2] if len(cells) > 2 else _EXPRESSION for cells in features])

@@ -13,9 +13,9 @@ from pathlib import Path
 from scipy.sparse import csr_array
 
 from hilbertian.errors import InputError
-from hilbertian.readers.archives import contents, files
+from hilbertian.readers.archives import contents
 from hilbertian.readers.bins.metadata_columns import set_aside
-from hilbertian.readers.class_folders import is_about_the_data
+from hilbertian.readers.class_folders import data_files
 from hilbertian.readers.decoding import decode
 from hilbertian.readers.matrices.npz import label_text, numbered
 from hilbertian.readers.pieces import Reading
@@ -40,10 +40,9 @@ def read(source: Source, reading: Reading) -> Samples:
 
 
 def read_new(plan: ReadPlan, bins: list[str], path: Path, threads: int) -> Iterator[Samples]:
-    for entry in files(path):
-        if not is_about_the_data(entry.name):
-            samples = set_aside(_parse(entry.name, contents(entry))[0], plan.strays)
-            yield in_file(samples, entry.name, path)
+    for entry in data_files(path):
+        samples = set_aside(_parse(entry.name, contents(entry))[0], plan.strays)
+        yield in_file(samples, entry.name, path)
 
 
 def _parse(place: str, data: bytes) -> tuple[Samples, list[tuple[float, ...]]]:

@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +18,8 @@ from hilbertian.readers.source import Source
 # Why a file doubts a column. It takes most files to leave one out for the first two reasons. The
 # others may be chance in a few small sets, so they take all the files.
 NO_MEASUREMENT, COORDINATE = "they are no measurements", "they are coordinates"
-COUNTER, CONSTANT, EMPTY = "they count up", "they are the same within each sample", "they are all 0"
+COUNTER, EMPTY = "they count up", "they are all 0"
+CONSTANT = "they are the same within each sample, and so are no channels"
 _UNTOLD = "no set has two points"
 
 _BOOKKEEPING = re.compile(
@@ -176,13 +177,13 @@ def _summaries(values: NDArray | csr_array, sets: Sequence[NDArray[np.intp]]) ->
             [len(order) - len(sets)] * len(block),
             np.count_nonzero((later > earlier) & is_step, axis=1),
             np.count_nonzero((later < earlier) & is_step, axis=1),
-            ~varies.any(axis=1),
-            ~(block > np.floor(block)).any(axis=1),
+            np.count_nonzero(varies, axis=1) == 0,
+            np.count_nonzero(block > np.floor(block), axis=1) == 0,
             1 - np.count_nonzero(abs(block) > 0, axis=1) / len(order),
         )
 
 
-def dense(values: NDArray | csr_array) -> NDArray[np.float64]:
+def dense(values: Any) -> NDArray[np.float64]:
     """Return a dense or sparse matrix as an array of floats, with each row in one piece."""
     return np.ascontiguousarray(values.toarray() if issparse(values) else values, float)
 

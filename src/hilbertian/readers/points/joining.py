@@ -43,7 +43,9 @@ def settled(files: Files, source: Source) -> tuple[ReadPlan, tuple[str, ...]]:
     found = [harmonising.respelt(points, plan) for points in files.values()]
     types = [points.types for points in found if points.types]
     channels, unused = chosen([each.channels for each in types or found], source.channels)
-    notes = (f"The {len(channels):,} channels are {listing(channels, 12)}.",) if channels else ()
+    notes: tuple[str, ...] = ()
+    if channels:
+        notes += (f"The {len(channels):,} channels are {listing(channels, 12)}.",)
     if source.cell_type is not None:
         plan, type_notes = with_means(plan, types, channels)
         notes += type_notes

@@ -1,7 +1,6 @@
 """Opening a file or an object of points: FCS, NumPy, AnnData or a table."""
 
 import sys
-from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from io import BytesIO
 from typing import Any
@@ -99,7 +98,8 @@ def _of_sheet(sheet: Sheet, source: Source) -> PointTable:
     named = {place for key in keys if key is not None for place in matches(sheet.names, key)}
     numeric = [place for place in sheet.numeric if place not in named]
     worded = sorted(set(range(len(sheet.names))).difference(numeric))
-    blocks, texts = [csr_array((0, len(numeric)))], defaultdict(list)
+    blocks = [csr_array((0, len(numeric)))]
+    texts: dict[int, list[str]] = {place: [] for place in worded}
     for chunk in sheet.chunks(_CHUNK // len(sheet.names) + 1):
         numbers = read_numbers(chunk, worded, remedy="Correct it.")
         blocks.append(numbers.matrix[:, numeric])
@@ -107,7 +107,7 @@ def _of_sheet(sheet: Sheet, source: Source) -> PointTable:
             texts[place] += map(sys.intern, numbers.kept[place])
     X = vstack(blocks, format="csr")
     channels = Channels.of([sheet.names[place] for place in numeric])
-    return PointTable(sheet.holding({place: texts[place] for place in worded}), channels, X, X)
+    return PointTable(sheet.holding(texts), channels, X, X)
 
 
 def _of_anndata(place: str, data: Any, source: Source) -> PointTable:

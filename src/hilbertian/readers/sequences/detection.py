@@ -5,8 +5,8 @@ from dataclasses import replace
 from itertools import islice, pairwise
 
 from hilbertian.errors import InputError
-from hilbertian.readers.archives import Entry, files
-from hilbertian.readers.class_folders import is_beside_the_data
+from hilbertian.readers.archives import Entry
+from hilbertian.readers.class_folders import data_files
 from hilbertian.readers.sequences.records import Record, records
 from hilbertian.readers.source import Source
 
@@ -14,7 +14,7 @@ from hilbertian.readers.source import Source
 def as_sequences(source: Source, insist: bool) -> Source | None:
     """With the keys that read it as sequences. Unless we `insist`, None if it has none."""
     assert source.path is not None
-    entries = (entry for entry in files(source.path) if not is_beside_the_data(entry.name, source))
+    entries = data_files(source.path, source.metadata_names())
     votes = [] if insist else [_has_sequences(entry) for entry in islice(entries, 10)]
     if not insist and (not any(votes) or 3 * sum(votes) < len(votes)):
         return None

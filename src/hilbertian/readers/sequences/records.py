@@ -6,8 +6,9 @@ from contextlib import contextmanager
 from io import TextIOWrapper
 from typing import Any, TextIO
 
-from hilbertian.errors import InputError
+from hilbertian.errors import InputError, reported
 from hilbertian.readers.archives import DAMAGE, Entry, streamed
+from hilbertian.readers.pieces import batched
 
 ENDING = re.compile(
     r"\.(fasta|fastq|fa|fq|fna|faa|ffn|fas|fsa|mfa|pep|seq|txt)(\.(b?gz|bz2|xz))?$", re.I
@@ -38,19 +39,15 @@ def stretches(entry: Entry) -> Iterator[str]:
 @contextmanager
 def _opened(entry: Entry) -> Iterator[tuple[TextIO, bool]]:
     """At its first record, and whether it is FASTA."""
-    try:
-        with TextIOWrapper(streamed(entry), "utf-8-sig", "replace") as file:
-            start, first = 0, file.readline()
-            while first and (not first.strip() or first[0] in ";#"):
-                start, first = file.tell(), file.readline()
-            if first[:1] not in (">", "@"):
-                raise InputError("it is not FASTA or FASTQ" if first else "the file is empty")
-            file.seek(start)
-            yield file, first[0] == ">"
-    except InputError:
-        raise
-    except (*DAMAGE, ValueError) as error:
-        raise InputError(f"it is cut off or damaged ({str(error).rstrip('.')})") from error
+    damage = reported((*DAMAGE, ValueError), "it is cut off or damaged")
+    with damage, TextIOWrapper(streamed(entry), "utf-8-sig", "replace") as file:
+        start, first = 0, file.readline()
+        while first and (not first.strip() or first[0] in ";#"):
+            start, first = file.tell(), file.readline()
+        if first[:1] not in (">", "@"):
+            raise InputError("it is not FASTA or FASTQ" if first else "the file is empty")
+        file.seek(start)
+        yield file, first[0] == ">"
 
 
 def _blocks(file: TextIO) -> Iterator[tuple[list[str], list[str]]]:
@@ -89,10 +86,4 @@ def batches(entry: Entry) -> Iterator[list[Record]]:
 
 
 def _batched(found: Iterator[Record]) -> Iterator[list[Record]]:
-    batch, size = [], 0
-    for record in found:
-        batch.append(record)
-        if (size := size + len(record[1]) + 1) >= _BATCH:
-            yield batch
-            batch, size = [], 0
-    yield from [batch] * bool(batch)
+    return batched(found, _BATCH, lambda record: len(record[1]) + 1)

@@ -14,7 +14,12 @@ from scipy.sparse import csr_array
 from hilbertian.errors import InputError
 from hilbertian.progress import counted
 from hilbertian.readers.archives import Entry, files
-from hilbertian.readers.class_folders import class_files, is_beside_the_data, read_class_folders
+from hilbertian.readers.class_folders import (
+    class_files,
+    data_files,
+    is_beside_the_data,
+    read_class_folders,
+)
 from hilbertian.readers.pieces import Pieces, Reading
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.samples import Samples, Skipped, concatenated
@@ -69,11 +74,7 @@ def pieces(source: Source, threads: int) -> Pieces:
 
 
 def read_new(plan: ReadPlan, bins: list[str], path: Path, threads: int) -> Iterator[Samples]:
-    entries = (
-        e
-        for e in _own(files(path), Source("sequences", path))
-        if Path(e.name).name not in plan.other_files
-    )
+    entries = _own(data_files(path, plan.other_files), Source("sequences", path))
     if plan.one_per_file:
         samples = _of_files(entries, plan, Reading(threads))
         if not plan.joins_lanes:

@@ -4,7 +4,7 @@ import json
 from io import BytesIO
 from typing import Any
 
-from hilbertian.errors import InputError
+from hilbertian.errors import reported
 from hilbertian.readers.archives import in_artifact, needing
 from hilbertian.readers.decoding import decode
 from hilbertian.readers.matrices import hdf5
@@ -32,16 +32,10 @@ def is_biom(name: str, data: bytes) -> bool:
 def parse(place: str, data: bytes) -> Samples:
     with needing(place, "biom-format", extra="biom"):
         from biom.exception import BiomException, TableException
-    damage = (OSError, ValueError, LookupError, TypeError)
-    try:
+    damage = (OSError, ValueError, LookupError, TypeError, BiomException, TableException)
+    remedy = "Export it again; for a table of text, use `format: table`."
+    with reported(damage, f"{place} is damaged, or is not a BIOM table", remedy):
         table = _table(place, in_artifact(place, data, ".biom", "FeatureTable"))
-    except InputError:
-        raise
-    except (*damage, BiomException, TableException) as error:
-        raise InputError(
-            f"{place} is damaged, or is not a BIOM table ({error}). Export it again; "
-            "for a table of text, use `format: table`."
-        ) from error
     ids, bins = (list(map(cell_text, table.ids(axis))) for axis in ("sample", "observation"))
     check_unique(bins, "bin names", place, "Rename them, or add their counts together.")
     counts = checked_counts(table.matrix_data.T, ids, bins, place)

@@ -15,7 +15,7 @@ from io import BytesIO
 from itertools import islice
 from typing import Any
 
-from hilbertian.errors import InputError, listing
+from hilbertian.errors import InputError, listing, reported
 from hilbertian.readers.archives import check_zip, needing
 from hilbertian.readers.decoding import decode, is_binary, undecodable
 from hilbertian.readers.names import cleaned
@@ -200,16 +200,14 @@ def _delimiter(text: str, quote: str, preferred: str) -> str:
 def _workbook(place: str, data: bytes) -> Cells:
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
-    try:
+    damage = (CalamineError, zipfile.BadZipFile, zlib.error)
+    fault = f"{place} is damaged, or is not a workbook"
+    with reported(damage, fault, "Save it again as xlsx or CSV."):
         if data.startswith(b"PK"):
             data = _with_errors_as_text(place, data)
         book = CalamineWorkbook.from_filelike(BytesIO(data))
         shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
         sheets = [book.get_sheet_by_name(name) for name in shown]
-    except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
-        raise InputError(
-            f"{place} is damaged, or is not a workbook ({error}). Save it again as xlsx or CSV."
-        ) from error
     filled = [sheet for sheet in sheets if sheet.height > 1] or [s for s in sheets if s.height]
     if not filled:
         raise InputError(f"{place} is empty. Check the path.")
@@ -280,10 +278,9 @@ def _fields(record: dict[str, Any]) -> Iterator[tuple[tuple[str, ...], Any]]:
 def _parquet(place: str, data: bytes) -> Cells:
     with needing(place, "pyarrow", extra="parquet"):
         from pyarrow import ArrowException, parquet
-    try:
+    fault = f"{place} is a damaged Parquet file"
+    with reported((ArrowException, OSError), fault, "Save it again."):
         table = parquet.ParquetFile(BytesIO(data)).read()
-    except (ArrowException, OSError) as error:
-        raise InputError(f"{place} is a damaged Parquet file ({error}). Save it again.") from error
     # pandas stores its index last, and ids are looked for first.
     index = (table.schema.pandas_metadata or {}).get("index_columns", ())
     order = sorted(range(table.num_columns), key=lambda c: table.field(c).name not in index)

@@ -4,15 +4,10 @@ from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path, PurePosixPath
 
-from hilbertian.readers.archives import Entry, contents, files
-from hilbertian.readers.class_folders import (
-    class_files,
-    in_batches,
-    is_about_the_data,
-    read_class_folders,
-)
+from hilbertian.readers.archives import Entry, contents
+from hilbertian.readers.class_folders import class_files, data_files, read_class_folders
 from hilbertian.readers.decoding import decode, is_binary, undecodable
-from hilbertian.readers.pieces import Pieces, Reading
+from hilbertian.readers.pieces import Pieces, Reading, batched
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.samples import Samples, Skipped
 from hilbertian.readers.source import Source
@@ -52,14 +47,13 @@ def pieces(source: Source, threads: int) -> Pieces:
 
 def read_new(plan: ReadPlan, bins: list[str], path: Path, threads: int) -> Iterator[Samples]:
     """A model trained on a table of documents takes such tables too."""
-    found = (e for e in files(path) if e.name == path.name or not is_about_the_data(e.name))
-    for are_tables, entries in groupby(found, lambda entry: _is_table(entry, plan)):
+    for are_tables, entries in groupby(data_files(path), lambda entry: _is_table(entry, plan)):
         if are_tables:
             from hilbertian.readers.tables.table import new_documents
 
             yield from (new_documents(e.name, contents(e), plan, path) for e in entries)
         else:
-            documents = in_batches(_document(entry, plan) for entry in entries)
+            documents = batched((_document(entry, plan) for entry in entries), 1000)
             yield from (count_words(batch, plan) for batch in documents)
 
 

@@ -19,7 +19,7 @@ from hilbertian.report.listings import FirstMarker
 
 _PANELS, _COLUMNS = 6, 3
 _SIDE = 1.9  # of a panel, in inches
-_STEPS = (1.42, -1.72)  # from one panel to the next, across and down, in sides
+_STEPS = (1.42, -1.9)  # from one panel to the next, across and down, in sides
 
 
 def figure(results: DatasetResults) -> Axes | None:
@@ -61,16 +61,23 @@ def _panel(axes: Axes, population: Population, view: Samples, colour: str) -> No
             colours = LinearSegmentedColormap.from_list("density", ends)
             roots = np.ma.masked_equal(np.sqrt(density.T), 0)
             axes.pcolormesh(*population.edges, roots, cmap=colours, vmin=0, rasterized=True)
-    ranges = population.ranges[population.gate]
+    drawn = np.resize(population.gate, 2)
+    ranges = population.ranges[drawn]
     corner, size = ranges[:, 0], ranges[:, 1] - ranges[:, 0]
     axes.add_patch(Rectangle((corner[0], corner[1]), size[0], size[1], fill=False, ec=INK, lw=1))
     axes.set(xlim=population.edges[0, [0, -1]], ylim=population.edges[1, [0, -1]])
-    for place, axis in enumerate((axes.xaxis, axes.yaxis)):
-        low, high = listings.gate_ends(ranges[place], view.plan)
-        channel = canvas.label(view.bins[population.gate[place]], 16)
-        axis.set_label_text(f"{channel}: {_number(low)} to {_number(high)}", size=8)
-        _ticks(axis, population.edges[place, [0, -1]], view.plan)
+    across, up = (_range(population, channel, view) for channel in drawn.tolist())
+    further = (f"then {_range(population, channel, view)}" for channel in population.gate[2:])
+    axes.set_xlabel("\n".join([across, *further]), size=8)
+    axes.set_ylabel(up, size=8)
+    for axis, edges in zip((axes.xaxis, axes.yaxis), population.edges, strict=True):
+        _ticks(axis, edges[[0, -1]], view.plan)
     axes.tick_params(labelsize=7)
+
+
+def _range(population: Population, channel: int, view: Samples) -> str:
+    low, high = listings.gate_ends(population.ranges[channel], view.plan)
+    return f"{canvas.label(view.bins[channel], 16)}: {_number(low)} to {_number(high)}"
 
 
 def _ticks(axis: Axis, limits: NDArray, plan: ReadPlan) -> None:

@@ -216,6 +216,12 @@ class Statistics(Step[tuple[Combination, "Comparison"]]):
         sought = positive_class(dataset.target, self.positive)
         if sought and sought[0] not in markers.outputs:
             markers = markers.for_other_class()
+        encoders: Any = store[self.signal.splits].preparation.encoders
+        centres = {
+            name: encoders[name][-1].names(view.bins)
+            for name, view in dataset.given_views().items()
+            if view.plan.declared_kind.is_point_set
+        }
         learners = [spec.learner for spec in protocol.methods.values()]
         folds, depths = [], []
         for splits in self.splits:
@@ -242,6 +248,7 @@ class Statistics(Step[tuple[Combination, "Comparison"]]):
             min_prevalence=protocol.min_prevalence,
             positive=self.positive,
             importance=store[self.importance] if self.importance else top_bins,
+            centres=centres,
             lists_importance=protocol.importance,
             signal=signal,
             markers=markers,
