@@ -42,13 +42,15 @@ def _cytometry(folder: Path) -> Iterator[Row]:
         last = done
     yield _every_cell(folder, entry, done)
     forests = (done.results / "cache/baseline").glob("*.h5")
-    peer = [path for path in forests if attributes(path, "cv")["baseline"] == "cluster_forest"]
+    peer = [
+        path for path in forests if attributes(path, "baseline")["baseline"] == "cluster_forest"
+    ]
     ours, theirs = (np.mean(done.errors(name)) for name in ("selected", "cluster_forest"))
     yield Row(
         "… all our members, with the saved model's",
         done.computing_seconds("cv"),
         "the forest on clusters",
-        sum(load(path, "cv")["seconds"] for path in peer),
+        sum(load(path, "baseline")["baseline"].seconds for path in peer),
         target=1,
         note=f"both work on the codebook, which takes {done.job_seconds('splits'):.0f} s; "
         f"error {ours:.3f} against {theirs:.3f}",

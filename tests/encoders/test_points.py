@@ -8,7 +8,7 @@ from sklearn.metrics import roc_auc_score
 
 from hilbertian import HilbertianClassifier, HilbertianRegressor, InputError
 from hilbertian.encoders.merging import merge_centres
-from hilbertian.encoders.outliers import at_most
+from hilbertian.encoders.outliers import at_most, least_squared_distances
 from hilbertian.encoders.points import QUANTILES, Codebook, EqualSizes, PointSets
 from hilbertian.learning.tasks import TASKS
 
@@ -147,3 +147,21 @@ def test_the_views_do_not_depend_on_the_threads():
     book = Codebook().fit(sets)
     alone, together = book.transform(sets), book.transform_on(sets, 3)
     assert all((alone[name] != together[name]).nnz == 0 for name in alone)
+
+
+def test_a_large_sets_summaries_are_numpys_weighted_ones():
+    sets = PointSets.of(cells(3, sizes=(12_000, 30_000))[0], 3)
+    book = Codebook().fit(sets)
+    found = book.transform(sets)["summaries"].toarray()
+    for row, (points, weights) in zip(found, book.weighted(sets), strict=True):
+        z = book.standardised(points)
+        spreads = np.sqrt(np.cov(z.T, aweights=weights, ddof=0).diagonal())
+        quantiles = np.quantile(z, QUANTILES, axis=0, weights=weights, method="inverted_cdf")
+        expected = np.column_stack([np.average(z, 0, weights), spreads, quantiles.T])
+        np.testing.assert_allclose(row, expected.ravel(), atol=1e-6)
+
+
+def test_the_least_distances_are_scipys():
+    points, centres = np.random.default_rng(0).normal(size=(2, 5000, 3)).astype(np.float32)
+    expected = cdist(points, centres[:20], "sqeuclidean").min(axis=1)
+    np.testing.assert_allclose(least_squared_distances(points, centres[:20]), expected, atol=1e-5)

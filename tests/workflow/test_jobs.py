@@ -36,6 +36,7 @@ def schedule(folder, samples, local=True, read=False, **datasets):
     plan = first_plan(config, store := folders.store())
     if read:
         sizes = {"samples": samples, "bins": 50_000, "entries": 100 * samples, "classes": 20}
+        sizes["point_values"] = 0
         with create(store.path(plan.sources["a"].features), "features", {}) as file:
             write_facts(file, sizes)
         plan.extend(config.datasets[0], store)

@@ -9,15 +9,20 @@ import numpy as np
 
 from hilbertian.cache.hdf5 import load, write_facts
 from hilbertian.cache.values import write_values
+from hilbertian.encoders.points import CENTRES, PointSets
 from hilbertian.readers.samples import Samples
 
 
 def facts_of(dataset: Samples) -> dict[str, Any]:
     """Return all that a protocol and the estimates of cost may know of a data set."""
+    views = [view.values for view in dataset.by_view().values()]
+    sets = [each for each in views if isinstance(each, PointSets)]
+    tables = [each for each in views if not isinstance(each, PointSets)]
     return {
         "samples": len(dataset.ids),
         "bins": len(dataset.bins),
-        "entries": sum(int(view.values.nnz) for view in dataset.by_view().values()),
+        "entries": sum(int(each.nnz) for each in tables) + len(sets) * len(dataset.ids) * CENTRES,
+        "point_values": sum(each.nnz for each in sets),
         "classes": len(dataset.target.classes),
         "views": list(dataset.given_views()),
         "kinds": [view.kind for view in dataset.given_views().values()],

@@ -25,7 +25,7 @@ ALGORITHM_VERSIONS = {
     "fetch": 1,
     "features": 19,
     "similarity": 3,
-    "splits": 5,
+    "splits": 6,
     "gram": 2,
     "cv": 5,
     "baseline": 2,

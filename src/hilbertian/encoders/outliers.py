@@ -94,7 +94,7 @@ def _distances_from_outline(points: NDArray) -> NDArray:
     z /= np.where(spreads > 0, spreads, 1)
     with one_blas_thread():
         outline = k_means(at_most(z, _OUTLINE_POINTS), _OUTLINE_CENTRES, _FEWEST_MEMBERS)
-        return nearest_centres(z, outline)[1]
+        return least_squared_distances(z, outline)
 
 
 def rare_centres(outliers: Sequence[NDArray], centres: NDArray) -> NDArray:
@@ -104,10 +104,10 @@ def rare_centres(outliers: Sequence[NDArray], centres: NDArray) -> NDArray:
     the points of other sets that it brings nearer, so one sample's debris gets no centre.
     """
     quota = min(max(_POOL // len(outliers), 1), _MOST_OF_ONE_SET)
-    furthest = [own[np.argsort(-nearest_centres(own, centres)[1])[:quota]] for own in outliers]
+    furthest = [own[np.argsort(-least_squared_distances(own, centres))[:quota]] for own in outliers]
     pool = np.concatenate(furthest)
     owners = np.repeat(np.arange(len(furthest)), [len(own) for own in furthest])
-    gaps = np.sqrt(nearest_centres(pool, centres)[1])
+    gaps = np.sqrt(least_squared_distances(pool, centres))
     candidates = np.random.default_rng(0).permutation(len(pool))[:_CANDIDATES]
     distances = np.sqrt(squared_distances(pool[candidates], pool))
     distances[owners[candidates, None] == owners] = np.inf
@@ -121,15 +121,20 @@ def rare_centres(outliers: Sequence[NDArray], centres: NDArray) -> NDArray:
     return np.array(found, np.float32).reshape(-1, centres.shape[1])
 
 
-def nearest_centres(points: NDArray, centres: NDArray) -> tuple[NDArray[np.intp], NDArray]:
-    """Return each point's nearest centre, and its d² from it."""
-    numbers, least = np.empty(len(points), np.intp), np.empty(len(points), np.float32)
-    for start in range(0, len(points), _BLOCK):
-        block = slice(start, start + _BLOCK)
-        squared = squared_distances(points[block], centres)
-        numbers[block] = squared.argmin(axis=1)
-        least[block] = squared[np.arange(len(squared)), numbers[block]]
-    return numbers, least
+def nearest_centres(points: NDArray, centres: NDArray) -> NDArray[np.intp]:
+    """Return the number of each point's nearest centre."""
+    return np.concatenate([squared_distances(b, centres).argmin(axis=1) for b in _blocks(points)])
+
+
+def least_squared_distances(points: NDArray, centres: NDArray) -> NDArray:
+    """Return each point's d² from its nearest centre."""
+    doubled, norms = -2 * centres, (centres**2).sum(axis=1)[:, None]
+    least = np.concatenate([(doubled @ block.T + norms).min(axis=0) for block in _blocks(points)])
+    return np.maximum(least + np.einsum("ij,ij->i", points, points), 0)
+
+
+def _blocks(points: NDArray) -> list[NDArray]:
+    return np.split(points, range(_BLOCK, len(points), _BLOCK))
 
 
 def squared_distances(points: NDArray, centres: NDArray) -> NDArray:

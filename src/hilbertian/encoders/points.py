@@ -259,7 +259,12 @@ def _summaries(points: Points, weights: NDArray[np.float64]) -> NDArray:
         channels.sort()
         ordered = channels[:, np.rint(np.multiply(QUANTILES, len(points) - 1)).astype(int)]
         return np.column_stack([channels.mean(axis=1), channels.std(axis=1), ordered])
-    means = np.average(channels, axis=1, weights=weights)
-    spreads = np.sqrt(np.average((channels - means[:, None]) ** 2, axis=1, weights=weights))
-    ordered = np.quantile(channels, QUANTILES, axis=1, weights=weights, method="inverted_cdf")
-    return np.column_stack([means, spreads, ordered.T])
+    shares = weights / weights.sum()
+    means = channels @ shares
+    spreads = np.sqrt((channels - means[:, None]) ** 2 @ shares)
+    quantiles = []
+    for values in channels:  # as numpy's `inverted_cdf`, which takes twice as long
+        order = values.argsort()
+        below = weights[order].cumsum()
+        quantiles.append(values[order[below.searchsorted(np.multiply(QUANTILES, below[-1]))]])
+    return np.column_stack([means, spreads, quantiles])

@@ -34,8 +34,9 @@ _ASSOCIATION_SAMPLES, _SIGNAL_SAMPLES = 1000, 10_000  # each works on a subsampl
 class Size:
     samples: int
     bins: int
-    entries: int  # the counts that are not zero
+    entries: int  # the counts that are not zero, which for sets of points are over a codebook
     classes: int
+    point_values: int = 0  # points × channels, in all the sets
 
     def at_most(self, samples: int) -> "Size":
         samples = min(samples, self.samples)
@@ -91,7 +92,7 @@ def memory_mb(step: Step, size: Size) -> int:
         return INTERPRETER_MB * (6 if embeds else 2) + raw_costs.reading_mb(step)
     if isinstance(step, Fold | Share):
         return memory_mb(step.whole, size)
-    total = 120 * size.entries + 200 * size.bins
+    total = 120 * size.entries + 12 * size.point_values + 200 * size.bins
     if any(isinstance(each, Similarity) for each in (step, *step.inputs)):
         total += 48 * min(size.bins, 8192) ** 2
     match step:
@@ -142,7 +143,7 @@ def seconds(step: Step, size: Size) -> float:
         case Features():
             work = raw_costs.reading_seconds(step)
         case Splits():
-            work = size.entries * sum(
+            work = (size.entries + size.point_values) * sum(
                 e.cost for chain in step.preparation.encoders.values() for e in chain
             )
         case Gram():
@@ -161,7 +162,7 @@ def seconds(step: Step, size: Size) -> float:
             work = 1e-5 * size.samples * len(step.candidates) * max(size.classes, 2)
         case Baseline() if step.baseline.endswith("forest"):
             tried = math.sqrt(size.bins) if size.classes else size.bins / 3  # for each node
-            tried *= math.sqrt(size.entries / (size.samples * size.bins))
+            tried *= math.sqrt(min(size.entries / (size.samples * size.bins), 1))
             tree = 1.5e-3 + 7e-8 * size.samples * math.log2(size.samples) * tried
             work = 500 * tree
         case Baseline(baseline="covariates"):

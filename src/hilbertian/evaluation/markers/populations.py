@@ -60,7 +60,7 @@ def find_populations(
     shares = np.zeros((len(strata), merged.max() + 1))
     with one_blas_thread():
         for row, (points, weights) in enumerate(codebook.weighted(sets)):
-            numbers = merged[nearest_centres(codebook.standardised(points), codebook.centres)[0]]
+            numbers = merged[nearest_centres(codebook.standardised(points), codebook.centres)]
             weights = weights / weights.sum()
             shares[row] = np.bincount(numbers, weights, shares.shape[1])
             chances = (most / np.bincount(numbers)[numbers]).clip(max=1)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 from scipy.sparse import csr_array, issparse
 
 from hilbertian.errors import InputError, suggestion
@@ -169,7 +169,7 @@ def _summaries(values: NDArray | csr_array, sets: Sequence[NDArray[np.intp]]) ->
     by_column = csr_array(by_column) if issparse(by_column) else by_column
     width = _BLOCK // len(order) + 1
     for first in range(0, values.shape[1], width):
-        block = dense(by_column[first : first + width])
+        block = dense(by_column[first : first + width], float)
         earlier, later = block[:, :-1], block[:, 1:]
         varies = np.fmax.reduceat(block, starts, 1) > np.fmin.reduceat(block, starts, 1)
         yield from map(
@@ -183,9 +183,9 @@ def _summaries(values: NDArray | csr_array, sets: Sequence[NDArray[np.intp]]) ->
         )
 
 
-def dense(values: Any) -> NDArray[np.float64]:
-    """Return a dense or sparse matrix as an array of floats, with each row in one piece."""
-    return np.ascontiguousarray(values.toarray() if issparse(values) else values, float)
+def dense(values: Any, dtype: DTypeLike) -> NDArray:
+    """Return a dense or sparse matrix as an array of that type."""
+    return np.asarray(values.toarray() if issparse(values) else values, dtype)
 
 
 def _coordinates(names: Collection[str]) -> set[str]:

@@ -29,7 +29,7 @@ def read_fcs(data: bytes) -> tuple[Keywords, NDArray]:
             raise ValueError("it has no keywords where its header says")
         keywords = _keywords(decode(data[text_start : text_end + 1]))
         rows = _event_bytes(data, keywords, (start, end), range(text_start, text_end))
-        events, at = np.empty((len(rows), int(keywords["PAR"]))), 0
+        events, at = np.empty((len(rows), int(keywords["PAR"])), order="F"), 0
         for column, width in enumerate(_widths(keywords)):
             events[:, column] = _channel(rows[:, at : at + width], keywords, f"P{column + 1}")
             at += width

@@ -75,13 +75,14 @@ def _rows_by_id(ids: list[str]) -> Rows:
 
 def _kept(table: PointTable, rows: NDArray[np.intp], places: list[int]) -> Kept:
     """Return a small set whole. Of a large one, only measurements say which points are outlying."""
-    points = dense(table.values[rows][:, places]).astype(np.float32)
+    own = rows if len(rows) < table.values.shape[0] else slice(None)  # which copies nothing
+    points = dense(table.values[own][:, places], np.float32)
     if len(rows) <= MOST_POINTS or not places:
         return points, None
     scaled = points[:, table.channels[places].measured or slice(None)]
     if table.acquisition and not table.acquisition.is_transformed:
         scaled = np.arcsinh(scaled / table.acquisition.cofactor)
-    return select(points, drawn_rows(table.seeds[rows]), scaled)
+    return select(points, drawn_rows(table.seeds[own]), scaled)
 
 
 def _what_describes_samples(
@@ -97,7 +98,7 @@ def _what_describes_samples(
             about[name] = value_of
     for place, doubt in enumerate(table.channels.doubts):
         if doubt == CONSTANT and any(rows_of):
-            column = dense(table.values[:, [place]]).ravel().astype(table.values.dtype)
+            column = dense(table.values[:, [place]], table.values.dtype).ravel()
             values = {name: np.fmax.reduce(column[rows]) for name, rows in rows_of.items()}
             about[table.channels.names[place]] = {
                 name: str(value).removesuffix(".0").replace("nan", "")

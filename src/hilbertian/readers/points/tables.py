@@ -87,7 +87,7 @@ def _of_matrix(place: str, X: NDArray, names: list[str] | None = None) -> PointT
 def _of_fcs(place: str, data: bytes, source: Source) -> PointTable:
     """Return the compensated events, which are still on a linear scale."""
     keywords, measured = fcs.read_fcs(data)
-    events = measured.copy()
+    events = measured.copy(order="F")
     acquisition = cytometry.processed(events, keywords, source.compensate)
     channels = cytometry.channels_of(keywords)
     return PointTable(Columns(place, [], {}), channels, events, measured, acquisition=acquisition)
