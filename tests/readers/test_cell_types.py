@@ -165,6 +165,20 @@ def test_a_list_of_tables_is_read_as_the_one_table():
     assert_means(samples, table.groupby(["donor", "cell type"])[["CD69", "CD3"]].mean())
 
 
+def test_a_type_in_another_case_and_a_row_of_totals_change_nothing(tmp_path):
+    table = cells()
+    table.to_csv(tmp_path / "clean.csv", index=False)
+    table.loc[table.index[:200:3], "cell type"] = table["cell type"].str.lower()
+    table.loc[len(table), ["donor", "CD3"]] = "Total", 7.5
+    table.to_csv(tmp_path / "typed.csv", index=False)
+    clean, typed = (
+        read_dataset(Source("points", tmp_path / name, **KEYS))
+        for name in ("clean.csv", "typed.csv")
+    )
+    for view in ("main", "expression"):
+        pd.testing.assert_frame_equal(frame(typed.by_view()[view]), frame(clean.by_view()[view]))
+
+
 def test_other_tables_are_not_taken_for_cells():
     table = cells()
     long = table.groupby(["donor", "status", "cell type"]).size().rename("count").reset_index()

@@ -1,6 +1,7 @@
 """One file's cells, added up by sample and type. Their matrix is read in blocks."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csc_array, csr_array
 
 from hilbertian.engines.layout import with_values
+from hilbertian.readers.names import folded
 from hilbertian.readers.points.channels import Channels
 from hilbertian.readers.points.sets import MOST_MARKERS
 from hilbertian.readers.tables.cells import is_missing
@@ -36,7 +38,8 @@ def by_type(
     ids: list[str], types: list[str], channels: Channels, X: Any, is_averaged: NDArray[np.bool_]
 ) -> CellTypes:
     """Count all cells, and average the marked ones. `X` may still be in an AnnData file."""
-    pairs = zip(ids, (UNTYPED if is_missing(name) else name for name in types), strict=True)
+    spelt = usual_spellings(types) | dict.fromkeys(filter(is_missing, set(types)), UNTYPED)
+    pairs = zip(ids, map(spelt.__getitem__, types), strict=True)
     row_of: dict[tuple[str, str], int] = {}
     rows = np.array([row_of.setdefault(pair, len(row_of)) for pair in pairs], np.intp)
     shape = len(row_of), len(channels.names)
@@ -65,6 +68,12 @@ def by_type(
             row[:] = np.log1p(LIBRARY_SIZE * row.clip(0) / (np.nansum(row[genes]) or np.nan))
     samples, names = [sample for sample, _ in row_of], [name for _, name in row_of]
     return CellTypes(samples, names, sizes, channels, means, are_counts)
+
+
+def usual_spellings(types: Iterable[str]) -> dict[str, str]:
+    """Return the commonest of each type's spellings, which differ only in case or spacing."""
+    usual: dict[str, str] = {}
+    return {name: usual.setdefault(folded(name), name) for name, _ in Counter(types).most_common()}
 
 
 def _blocks(X: Any) -> Iterator[tuple[slice, slice, Any]]:

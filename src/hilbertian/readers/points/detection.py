@@ -119,7 +119,9 @@ def _one_file(entry: Entry, source: Source, insist: bool) -> Source | None:
         return replace(source, id=_set_column(table, places, source, _FEWEST_ROWS))
     top = [cell for column in sheet.numeric for cell in sheet.head[column]]
     # Counts are never negative. Without such a sign, only many rows for each id show points.
-    is_signed = sum(cell.startswith("-") and is_numeral(cell) for cell in top) > len(top) / 50
+    is_signed = (
+        sum(cell.startswith(("-", "−")) and is_numeral(cell) for cell in top) > len(top) / 50
+    )
     is_fractional = sum("." in cell for cell in top) > len(top) / 2
     if value_column(sheet.names) is not None or not (is_signed or is_fractional):
         return None

@@ -14,7 +14,7 @@ from hilbertian.errors import InputError, listing
 from hilbertian.readers.assembly.prevalence import FEWEST_SUBJECTS
 from hilbertian.readers.names import respelt
 from hilbertian.readers.plan import EXPRESSION, ReadPlan
-from hilbertian.readers.points.cell_types import LIBRARY_SIZE, UNTYPED, CellTypes
+from hilbertian.readers.points.cell_types import LIBRARY_SIZE, UNTYPED, CellTypes, usual_spellings
 from hilbertian.readers.samples import Samples
 from hilbertian.readers.tables.columns import left_out
 
@@ -27,13 +27,14 @@ def with_means(
     plan: ReadPlan, files: Sequence[CellTypes], channels: list[str]
 ) -> tuple[ReadPlan, tuple[str, ...]]:
     """Choose the means to keep, without looking at any label. Also return the notes on that."""
-    samples_with = Counter(name for each in files for name in each.names)
+    spelt = usual_spellings(name for each in files for name in each.names)
+    samples_with = Counter(spelt[name] for each in files for name in each.names)
     types = sorted(name for name in samples_with if samples_with[name] >= FEWEST_SUBJECTS)
     row_of = {name: row for row, name in enumerate(types)}
     levels = np.zeros((len(types), len(channels)))
     for each in files:
         places = np.array(each.channels.places(channels), np.intp)
-        for name, means in zip(each.names, each.means, strict=True):
+        for name, means in zip(map(spelt.__getitem__, each.names), each.means, strict=True):
             if name in row_of:
                 levels[row_of[name]] += np.nan_to_num(abs(_at(means, places))) / samples_with[name]
     highest = np.argsort(-levels, axis=None, kind="stable")[:MOST_MEANS]
@@ -83,9 +84,17 @@ def type_views(
     `row_of` has each sample's row, by its file and its id there. Types that are spelt nearly as
     the `known` ones are taken for those.
     """
-    plan, given = samples.plan, sorted({name for each in files.values() for name in each.names})
-    spelt = dict(zip(given, respelt(given, known) if known else given, strict=True))
-    column_of = {name: column for column, name in enumerate(dict.fromkeys(spelt.values()))}
+    plan = samples.plan
+    groups = [
+        (file, group, row_of[file, sample], name)
+        for file, each in files.items()
+        for group, (sample, name) in enumerate(zip(each.samples, each.names, strict=True))
+        if (file, sample) in row_of
+    ]
+    spelt = usual_spellings(name for *_, name in groups)
+    given = sorted(set(spelt.values()))
+    as_known = dict(zip(given, respelt(given, known or list(plan.means)), strict=True))
+    column_of = {name: column for column, name in enumerate(dict.fromkeys(as_known.values()))}
     channels = [channel for names in plan.means.values() for channel in names]
     ends = accumulate(map(len, plan.means.values()))
     parts = {
@@ -94,15 +103,14 @@ def type_views(
 
     counts = np.zeros((len(row_of), len(column_of)))
     means = np.full((len(row_of), len(channels)), np.nan)
+    places = {f: np.array(each.channels.places(channels), np.intp) for f, each in files.items()}
     for file, each in files.items():
-        places = np.array(each.channels.places(channels), np.intp)
-        _check_alike(each, [channels[c] for c in np.flatnonzero(places < 0)], plan, file)
-        groups = zip(each.samples, map(spelt.__getitem__, each.names), strict=True)
-        for group, (sample, name) in enumerate(groups):
-            if (row := row_of.get((file, sample))) is not None:
-                counts[row, column_of[name]] += each.cells[group]
-                if part := parts.get(name):
-                    means[row, part] = _at(each.means[group], places[part])
+        _check_alike(each, [channels[c] for c in np.flatnonzero(places[file] < 0)], plan, file)
+    for file, group, row, written in groups:
+        name = as_known[spelt[written]]
+        counts[row, column_of[name]] += files[file].cells[group]
+        if part := parts.get(name):
+            means[row, part] = _at(files[file].means[group], places[file][part])
 
     notes = [f"The {len(column_of):,} types in {plan.cell_type!r} are {listing(column_of, 12)}."]
     if UNTYPED in column_of:
