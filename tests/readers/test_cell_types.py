@@ -179,6 +179,22 @@ def test_a_type_in_another_case_and_a_row_of_totals_change_nothing(tmp_path):
         pd.testing.assert_frame_equal(frame(typed.by_view()[view]), frame(clean.by_view()[view]))
 
 
+def test_deeper_sequencing_of_one_class_is_no_signal():
+    anndata = pytest.importorskip("anndata")
+    rng, obs = np.random.default_rng(0), cells(size=20)[["donor", "status"]].rename(index=str)
+    obs["cell type"] = rng.choice([*"AB"], len(obs))
+    depths = np.where(obs.status == "ill", 2.0, 1.0) * rng.uniform(0.9, 1.1, 24).repeat(20)
+    counts = rng.poisson(np.outer(depths, rng.gamma(0.5, 1, 300))).astype(np.float32)
+    X = np.log1p(1e4 * counts / counts.sum(axis=1, keepdims=True))
+    keys = {"split": {"outer_folds": 2, "folds": 2}, "importance": False, **QUICK}
+    result = run_study(anndata.AnnData(X, obs), label="status", **keys)
+    assert result.signal.answer == "confounded"
+    assert "genes per cell" in result.verdict
+    source = Source("points", Path("X"), **KEYS)
+    with_layer = anndata.AnnData(X, obs, layers={"counts": counts})
+    assert read_dataset(source, objects={"path": with_layer}).plan.raw_counts
+
+
 def test_other_tables_are_not_taken_for_cells():
     table = cells()
     long = table.groupby(["donor", "status", "cell type"]).size().rename("count").reset_index()

@@ -182,6 +182,21 @@ def test_of_a_mass_cytometer_only_the_antibodies_are_kept(study):
     assert study(file, channels=("Pd102Di", "CD45")).bins == ["Pd102Di", "CD45"]
 
 
+def test_a_mass_cytometers_background_is_no_antibody(study):
+    file = fcs(
+        np.hstack([CELLS, CELLS])[:, :4],
+        ["Ba138Di", "Pt195Di", "Pt194Di", "Nd142Di"],
+        P2S="cisplatin",
+        P3S="CD45",
+    )
+    assert study(file).bins == ["CD45", "Nd142Di"]
+
+
+def test_a_table_among_fcs_files_is_on_a_scale_of_its_own(study, write):
+    write("data/b/table.csv", "FSC-A,FITC-A,PE-A\n1,5,2\n4,3,6\n")
+    assert study(fcs()).obs["$PnR"] == ["up to 262144"] * 2 + ["not FCS"]
+
+
 def test_two_channels_of_one_name_keep_their_own_values(study):
     dataset = study(fcs(detectors=["FSC-A", "FL-A", "FL-A"]), cofactor=0)
     assert dataset.bins == ["FSC-A", "FL-A (P2)", "FL-A (P3)"]
@@ -189,7 +204,8 @@ def test_two_channels_of_one_name_keep_their_own_values(study):
 
 
 @pytest.mark.parametrize(
-    ("marker", "is_read"), [("CD14/19", True), ("", True), ("CD1", False), ("CD8", False)]
+    ("marker", "is_read"),
+    [("CD14/19", True), ("", True), ("CD14CD19-PE", True), ("CD14", False), ("CD14CD19RA", False)],
 )
 def test_a_marker_may_be_respelt_on_its_detector_but_not_replaced(study, write, marker, is_read):
     usual, other = fcs(P3S="CD14CD19"), fcs(P3S=marker)

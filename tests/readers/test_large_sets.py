@@ -6,6 +6,8 @@ import pytest
 from flowio import create_fcs
 
 from hilbertian.readers.formats import read_unlabelled
+from hilbertian.readers.memory.new_input import read_new
+from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.source import Source
 
 
@@ -38,3 +40,12 @@ def test_a_column_that_is_no_measurement_makes_no_point_outlying(tmp_path):
     sets = read_unlabelled(Source("points", tmp_path, label="given elsewhere")).values
     points, selection = next(sets.kept())
     assert np.linalg.norm(points[selection.is_outlying], axis=1).min() > 2
+
+
+def test_a_set_gets_the_same_draw_wherever_it_lies_in_an_anndata():
+    anndata = pytest.importorskip("anndata")
+    X = np.random.default_rng(0).normal(size=(24_000, 3)).astype(np.float32)
+    data = anndata.AnnData(X, {"donor": ["a"] * 12_000 + ["b"] * 12_000})
+    plan, bins = ReadPlan("points", id="donor"), ["0", "1", "2"]
+    whole, alone = (read_new(plan, bins, each).values for each in (data, data[12_000:].copy()))
+    np.testing.assert_array_equal([*whole][1:], [*alone])

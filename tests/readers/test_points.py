@@ -188,3 +188,45 @@ def test_a_marker_that_most_files_have_no_trace_of_is_a_channel(write, tmp_path)
     for n, points in enumerate(SETS):
         write(f"{'ab'[n > 5]}/{n}.fcs", fcs(points * [1, 1, n > 5]))
     assert read_dataset(Source("points", tmp_path)).bins == NAMES
+
+
+def test_numbers_of_images_coordinates_and_empty_columns_are_no_channels(tmp_path):
+    rng = np.random.default_rng(0)
+    extra = {
+        "ImageNumber": np.arange(240) // 15,
+        "nCount_RNA": rng.integers(500, 900, 240),
+        "Centroid X µm": rng.random(240),
+        "Centroid Y µm": rng.random(240),
+        "rarely": np.where(np.arange(240) % 10, np.nan, rng.random(240)),
+    }
+    as_rows().assign(**extra).to_csv(path := tmp_path / "a.csv", index=False)
+    dataset = read_dataset(Source("points", path, id="donor", label="label"))
+    assert dataset.bins == NAMES
+    np.testing.assert_allclose([*dataset.values], SETS, atol=1e-6)
+    assert all(repr(name) in " ".join(dataset.notes) for name in extra)
+
+
+@pytest.mark.parametrize("names", [["x", "y", "ink"], ["x", "y", "z", "intensity", "returns"]])
+def test_a_point_clouds_coordinates_are_its_channels(write, tmp_path, names):
+    for n in range(4):
+        voxels = np.random.default_rng(n).integers(0, 20, (2000, len(names)))
+        table = pd.DataFrame(voxels, columns=names).sort_values(names)
+        write(f"{'ab'[n % 2]}/{n}.csv", table.to_csv(index=False))
+    assert read_dataset(Source("points", tmp_path)).bins == names
+
+
+def test_what_each_samples_own_file_says_of_it_is_metadata(write, tmp_path):
+    for name, own in as_rows().groupby("donor"):
+        own = own.assign(patient=f"p{int(name[1]) % 4}", batch=int(name > "d3"))
+        write(f"{name}.csv", own.to_csv(index=False))
+    dataset = read_dataset(Source("points", tmp_path, label="label", group="patient"))
+    assert (dataset.bins, dataset.labels) == (NAMES, [*"01010101"])
+    assert dataset.groups == ["p0", "p1", "p2", "p3"] * 2
+    assert dataset.obs["batch"] == [*"00001111"]
+
+
+def test_init_finds_the_column_that_the_metadata_has_too(write):
+    rows = as_rows().drop(columns=["label", "age"]).rename(columns={"donor": "Image"})
+    path = write("a.csv", rows.assign(uuid=[f"u{n}" for n in range(240)]).to_csv(index=False))
+    metadata = write("m.csv", "Image,arm\n" + "".join(f"d{n},{'xy'[n % 2]}\n" for n in range(8)))
+    assert inspect_data(path, metadata=metadata).source.id == "Image"

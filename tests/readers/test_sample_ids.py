@@ -12,6 +12,7 @@ from scipy.sparse import coo_array
 
 from hilbertian.errors import InputError
 from hilbertian.readers.formats import read_dataset, read_new
+from hilbertian.readers.inspection import inspect_data
 from hilbertian.readers.names import ids_within
 from hilbertian.readers.sequences import sequences
 from hilbertian.readers.source import Source
@@ -200,3 +201,88 @@ def test_binary_files_are_never_decoded(write, tmp_path, init, caplog):
     with caplog.at_level(logging.WARNING), pytest.raises(InputError, match="neither photos"):
         init(tmp_path)
     assert not caplog.records
+
+
+def by_file(write, tmp_path, names, metadata=METADATA):
+    """Read FASTQ files of ten 6-mers each, whose names are these for each of S1 to S4."""
+    for n in range(1, 5):
+        for name in names:
+            write(f"run/{name.format(n)}", fastq(n) if ".f" in name[-7:] else "no reads\n")
+    path = write("metadata.csv", metadata)
+    return inspect_data(tmp_path / "run", metadata=path, label="group").dataset
+
+
+@pytest.mark.parametrize(
+    ("kept", "others"),
+    [
+        (["S{}_R1.fastq", "S{}_R2.fastq"], ["S{}_R1.fastq.md5", "Reports/S{}/lane.html"]),
+        (["S{}_S9_L001_R1_001.fastq", "S{}_S9_L001_R3_001.fastq"], ["S{}_S9_L001_R2_001.fastq"]),
+        (
+            ["S{}_S9_L001_R1_001.fastq", "S{}_S9_L002_R1_001.fastq"],
+            ["S{}-neg_S8_L001_R1_001.fastq"],
+        ),
+        (["fastq_pass/S{}/a.fastq", "fastq_pass/S{}/b.fastq"], ["fastq_fail/S{}/a.fastq"]),
+        (["S{}_R1_val_1.fq", "S{}_R2_val_2.fq"], []),
+        (["S{}_R1.trimmed.fastq", "S{}_R2.trimmed.fastq"], []),
+    ],
+)
+def test_only_a_samples_own_reads_are_added_up(write, tmp_path, kept, others):
+    dataset = by_file(write, tmp_path, kept + others)
+    assert list(totals(dataset).values()) == [20] * 4
+    if "fastq_pass" not in kept[0]:
+        (new,) = read_new(dataset.plan, dataset.bins, tmp_path / "run")
+        assert list(totals(new).values()).count(20) == 4
+
+
+@pytest.mark.parametrize("folder", ["", "/data/run/"])
+def test_a_sheet_may_name_the_files_of_both_mates(write, tmp_path, folder):
+    rows = (
+        f"P{n},{folder}x{n}_R1.fastq,{folder}x{n}_R2.fastq,{'ab'[n % 2]}\n" for n in range(1, 5)
+    )
+    sheet = "sample,fastq_1,fastq_2,group\n" + "".join(rows)
+    dataset = by_file(write, tmp_path, ["x{}_R1.fastq", "x{}_R2.fastq"], sheet)
+    assert list(totals(dataset).values()) == [20] * 4
+
+
+def test_the_design_of_a_run_is_metadata(write, tmp_path):
+    write("run/S1_R2.fastq", "@read\n" + "ACGTT" * 5 + "\n+\n" + "I" * 25 + "\n")
+    obs = by_file(write, tmp_path, ["S{}_R1.fastq"]).obs
+    assert (obs["longest read"], obs["paired"]) == (["25", *["15"] * 3], ["yes", *["no"] * 3])
+
+
+def test_mates_without_metadata_are_no_classes(write, tmp_path):
+    for name in ("S1_R1", "S1_R2", "S2_R1", "S2_R2"):
+        write(f"run/{name}.fastq", fastq(0) * 3)
+    found = inspect_data(tmp_path / "run")
+    assert (found.source.sample, found.dataset) == ("file", None)
+
+
+@pytest.mark.parametrize("is_one_file", [False, True])
+def test_a_repertoire_is_counted_by_its_v_genes(write, tmp_path, is_one_file):
+    table = pd.DataFrame(
+        {"sequence_id": f"clone{k}", "repertoire_id": f"S{n}", "v_call": f"V{k % 3}"}
+        | {"junction_aa": "CASS" + "F" * k, "duplicate_count": n + k}
+        for n in range(1, 5)
+        for k in range(6)
+    )
+    parts = {"all": table} if is_one_file else dict([*table.groupby("repertoire_id")])
+    for name, part in parts.items():
+        write(f"data/{name}.tsv", part.to_csv(sep="\t", index=False))
+    dataset = inspect_data(tmp_path / "data", metadata=write("m.csv", METADATA)).dataset
+    expected = table.pivot_table("duplicate_count", "repertoire_id", "v_call", "sum")
+    assert dataset.bins == ["V0", "V1", "V2"]
+    np.testing.assert_array_equal(dataset.counts.toarray(), expected)
+
+
+@pytest.mark.parametrize("name", ["{}_{}.jsonl", "{}/000{}.jsonl"])
+def test_numbered_parts_are_one_table_with_its_bins_spelt_alike(write, tmp_path, name):
+    for side, spelling in (("train", "Taxon {}"), ("test", "Taxon.{}")):
+        for shard in range(2):
+            counts = (
+                {spelling.format(b): 9 + n * k for k, b in enumerate("ABC")} for n in range(4)
+            )
+            rows = (json.dumps({"label": "ab"[n % 2]} | row) for n, row in enumerate(counts))
+            write("data/" + name.format(side, shard), "\n".join(rows))
+    dataset = inspect_data(tmp_path / "data").dataset
+    assert dataset.bins == ["Taxon A", "Taxon B", "Taxon C"]
+    assert (len(dataset.ids), sum(dataset.is_test)) == (16, 8)

@@ -54,8 +54,8 @@ def init(folder: Path, preset: str | None, data: list[Path] | None, **described:
         init_from_data(folder, data, **described)
     elif any(described.values()):
         raise InputError(
-            "--metadata, --label, --class, --event, --task and --format describe the data of "
-            "--from. Add it."
+            "--metadata, --label, --id, --class, --event, --task and --format describe the data "
+            "of --from. Add it."
         )
     else:
         _write(_free_name(folder), PRESETS[preset or "demo"].read_text(encoding="utf-8"))
@@ -70,13 +70,16 @@ def init_from_data(
     format: str | None = None,
     event: str | None = None,
     classes: Sequence[str] | None = None,
+    id: str | None = None,
 ) -> None:
     from hilbertian.readers.inspection import config_keys, inspect_data
 
     config = _free_name(folder)
     for path in paths:
         _check_outside(folder, path)
-    column, event_column = (int(n) if n and n.isdecimal() else n for n in (label, event))
+    column, event_column, id_column = (
+        int(n) if n and n.isdecimal() else n for n in (label, event, id)
+    )
     if event and (task := task or "survival") != "survival":
         raise InputError(f"--event is for survival, and {task} has none. Remove it.")
     found = inspect_data(
@@ -84,6 +87,7 @@ def init_from_data(
         metadata=metadata,
         label=column,
         event=event_column,
+        id=id_column,
         task=task or "classification",
         format=format,
         classes=_labels_by_class(classes or ()),

@@ -53,6 +53,7 @@ def parser() -> ArgumentParser:
         help="with --from: a class, and the labels that it merges; repeat it for each class",
     )
     init.add_argument("--label", metavar="COLUMN", help="with --from: the column of labels")
+    init.add_argument("--id", metavar="COLUMN", help="with --from: the column of the samples' ids")
     init.add_argument(
         "--task",
         choices=["classification", "regression", "survival"],

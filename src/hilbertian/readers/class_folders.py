@@ -22,6 +22,8 @@ _SIDE = re.compile(
 )
 _EXTENSION = re.compile(r"(?i)\.\w+(\.(b?gz|bz2|xz))?$")
 _SHARD = re.compile(r"[-_.]\d+-of-\d+.*|^part-\d{5}.*")  # as Hugging Face and Spark number them
+# Such as `train_0.jsonl` and `train/0000.parquet`. Without a side in its name, it may be a sample.
+_NUMBERED_PART = re.compile(r"(?i)(^|[-_.])\d+(?=\.(parquet|jsonl|ndjson))")
 # Where a tool writes several tables for each sample, the one with the counts: Salmon's, kallisto's,
 # STAR's and RSEM's.
 _MAIN_TABLE = re.compile(
@@ -167,12 +169,12 @@ def split_files(names: Collection[str]) -> dict[str, str]:
     for name in names:
         *folders, file = name.split("/")
         stem = _EXTENSION.sub("", file)
-        shard = _SHARD.search(stem)
+        shard = _SHARD.search(stem) or _NUMBERED_PART.search(file)
         shards[name] = shard[0] if shard else ""
         parts[name] = stem.removesuffix(shards[name]) or "".join(folders[-1:])
     if len({(parts[name], shards[name]) for name in names}) < len(names):
         return {}
-    if all(shards.values()) and len(set(parts.values())) == 1:
+    if all(map(_SHARD.search, shards.values())) and len(set(parts.values())) == 1:
         return dict.fromkeys(names, "train")
     sides = _sides(set(parts.values()))
     return {name: sides[part] for name, part in parts.items()} if sides else {}

@@ -133,6 +133,12 @@ def _format_of_many(source: Source, names: list[str]) -> str:
         return "images"
     if mtx.is_mtx(path):
         return "mtx"
+    if suffixes.count(".h5") > 2:
+        raise InputError(
+            f"{path} holds several .h5 files, as 10x writes one for each sample. Merge them into "
+            "one .h5ad with a column that names each cell's sample, or give each sample's folder "
+            "`filtered_feature_bc_matrix`."
+        )
     if table_parts(path, source):
         return "table"
     return _tables_or_prose(source, path, names)

@@ -56,11 +56,12 @@ def inspect_data(
     task: str = "classification",
     format: str | None = None,
     event: Column | None = None,
+    id: Column | None = None,
     classes: Mapping[str, Sequence[str]] | None = None,
 ) -> Inspection:
     """Find how to read a path, or several that are a table for each cohort."""
     paths = [mtx.folder_of(each) for each in _as_list(path)]
-    source = Source("table", label=label, event=event, task=task)
+    source = Source("table", label=label, event=event, id=id, task=task)
     source = source.with_tables(paths, _as_list(metadata))
     source = detected(source.with_classes(classes) if classes else source, format)
     try:
@@ -195,7 +196,7 @@ def _is_plain_file(path: Path) -> bool:
 def _has_classes(source: Source) -> bool:
     """Whether data other than a table say by themselves which class each sample is in."""
     assert source.path is not None
-    if source.format == "sequences":
+    if source.format == "sequences" and source.sample != "file":
         return source.metadata is None and len(list(islice(files(source.path), 2))) > 1
     if FORMATS[source.format].has_class_folders:
         return has_class_folders(source.path)

@@ -256,16 +256,6 @@ class Samples:
         lineages = self.lineages and [self.lineages[column] for column in columns]
         return replace(self, values=counts, bins=[self.bins[c] for c in columns], lineages=lineages)
 
-    def with_bins_spelt(self, names: list[str], where: str) -> Self:
-        """Give the bins the names that they have in another table, and note if any differs."""
-        changed = [(old, new) for old, new in zip(self.bins, names, strict=True) if old != new]
-        if not changed:
-            return self
-        return replace(self, bins=names).with_notes(
-            f"{len(changed)} bins are spelt differently in {where}, and were matched all the "
-            f"same: {changed[0][0]!r} is {changed[0][1]!r} there."
-        )
-
     def merge_bins(self, names: Sequence[str]) -> Self:
         """Give each bin a new name, and add those that share one."""
         place = {name: column for column, name in enumerate(dict.fromkeys(names))}

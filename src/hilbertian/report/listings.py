@@ -96,12 +96,14 @@ def motifs(results: DatasetResults) -> list[tuple[str, Motif]]:
     if markers is None or results.dataset.plan.letters != LETTERS or not first_markers(results):
         return []
     listed = []
-    for output, rises, motif in find_motifs(markers, results.task.no_effect):
+    for output, rises, motif in find_motifs(markers, results.dataset):
+        if len(listed) == _MOTIFS:
+            break
         if not results.task.has_classes:
             listed.append((f"{'more' if rises else 'less'} for {results.task.words.higher}", motif))
         elif rises or len(outputs) == 2:
             listed.append((f"more in “{outputs[output if rises else 1 - output]}”", motif))
-    return listed[:_MOTIFS]
+    return listed
 
 
 def ranked(comparison: Comparison) -> list[tuple[Method, MethodResult]]:

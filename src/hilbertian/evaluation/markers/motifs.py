@@ -1,25 +1,36 @@
-"""Motifs of DNA, made by aligning the k-mers that lead the markers."""
+"""Motifs of DNA: the letters around a leading k-mer, in the samples that have more of it.
 
-from collections.abc import Iterator, Mapping
+This is the multinomial method of Jolma and others (2010). It counts longer k-mers that hold the
+seed, so each letter of the logo has been seen beside the seed, in one site and on one strand.
+"""
+
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
+from numpy.typing import NDArray
 
+from hilbertian.encoders.proportions import Proportions
 from hilbertian.evaluation.interpretation.exchange import Floats
 from hilbertian.evaluation.markers.table import DISCOVERY_LEVEL, Markers
 from hilbertian.learning.training import MAIN
+from hilbertian.metrics.mismatch import reverse_complements
+from hilbertian.readers.samples import Samples
 
 LETTERS = "ACGT"
 
 _LEADING = 40  # k-mers: enough for a site of 20 letters with its variants
-_FEWEST = 4  # among so many, two or three k-mers overlap by chance
+_FEWEST = 4  # among so many, two or three k-mers fit a motif by chance
+_LEAST_BITS = 0.2  # of a motif's first and last position
+_COMPLEMENTS = str.maketrans(LETTERS, LETTERS[::-1])
 
 
 @dataclass(frozen=True)
 class Motif:
-    """Some k-mers in an alignment without gaps."""
+    """A sequence logo, with the leading markers that fit it."""
 
-    weights: Floats  # positions × LETTERS: the summed weight of the k-mers with that letter there
+    weights: Floats  # positions × LETTERS: a position's information in bits, shared by its letters
     kmers: tuple[str, ...]
 
     @property
@@ -28,47 +39,64 @@ class Motif:
         return "".join(LETTERS[letter] for letter in self.weights.argmax(axis=1))
 
 
-def find_motifs(markers: Markers, no_effect: float) -> Iterator[tuple[int, bool, Motif]]:
+def find_motifs(markers: Markers, dataset: Samples) -> Iterator[tuple[int, bool, Motif]]:
     """Yield an output, whether the k-mers rise with it, and their motif, the surest first."""
-    sides: dict[tuple[int, bool], dict[str, float]] = {}
+    sides: dict[tuple[int, bool], list[str]] = {}
     for row in np.flatnonzero(markers.q_values <= DISCOVERY_LEVEL):
         if markers.views[row] == MAIN:
-            shift = float(markers.effects[row, 0] - no_effect)
-            leading = sides.setdefault((int(markers.outputs[row]), shift > 0), {})
-            if len(leading) < _LEADING:
-                leading[markers.bins[row]] = abs(shift)
-    for (output, rises), leading in sides.items():
-        if len((motif := align(leading)).kmers) >= _FEWEST:
-            yield output, rises, motif
+            rises = bool(markers.effects[row, 0] > dataset.target.no_effect)
+            sides.setdefault((int(markers.outputs[row]), rises), []).append(markers.bins[row])
+    for (output, rises), kmers in sides.items():
+        # Around a palindrome, the two strands would lie on top of each other.
+        seed = next((kmer for kmer in kmers if kmer != _other_strand(kmer)), kmers[0])
+        targets = dataset.target.marker_targets()[:, output]
+        motif = Motif(_logo(seed, dataset, (targets - targets.mean()) * (1 if rises else -1)), ())
+        fitting = tuple(kmer for kmer in kmers[:_LEADING] if _fits(kmer, motif.consensus))
+        if len(fitting) >= _FEWEST:
+            yield output, rises, Motif(motif.weights, fitting)
 
 
-def align(weights: Mapping[str, float]) -> Motif:
-    """Grow a motif from the first k-mer. The one that fits best joins next, on either strand.
+def _logo(seed: str, dataset: Samples, contrast: Floats) -> Floats:
+    """Return the logo around the seed. `contrast` has a weight for each sample, and sums to 0."""
+    k = max(dataset.plan.lengths)
+    shares = Proportions().transform(dataset.others[f"/{k}-mers"].values)
+    terms = np.repeat(contrast, np.diff(shares.indptr)) * shares.data
+    codes, places = np.unique(shares.indices, return_inverse=True)
+    codes = np.append(codes, reverse_complements(codes, k))
+    excess, variance = (np.tile(np.bincount(places, each), 2) for each in (terms, terms**2))
 
-    A k-mer fits where all its letters but one agree with the consensus, so it may differ in a
-    letter or reach one beyond an end. Those that fit nowhere are left out.
-    """
-    letters = {
-        kmer: np.eye(len(LETTERS))[[LETTERS.index(letter) for letter in kmer]] for kmer in weights
-    }
-    seed, *waiting = weights
-    profile, joined, k = weights[seed] * letters[seed], [seed], len(seed)
-    while waiting:
-        profile = np.pad(profile, ((1, 1), (0, 0)))
-        is_heaviest = (profile == profile.max(axis=1, keepdims=True)) & (profile > 0)
-        # In the order ACGT, reversing both axes gives the reverse complement.
-        placements = [
-            (kmer, strand, slice(start, start + k))
-            for kmer in waiting
-            for strand in (letters[kmer], letters[kmer][::-1, ::-1])
-            for start in range(len(profile) - k + 1)
-        ]
-        agreements = [(strand * is_heaviest[span]).sum() for _, strand, span in placements]
-        if max(agreements) < k - 1:
-            break
-        kmer, strand, span = placements[np.argmax(agreements)]
-        profile[span] += weights[kmer] * strand
-        profile = profile[profile.any(axis=1)]
-        waiting.remove(kmer)
-        joined.append(kmer)
-    return Motif(profile[profile.any(axis=1)], tuple(joined))
+    flank, known = k - len(seed), np.array([LETTERS.index(letter) for letter in seed])
+    columns = []
+    for start, positions in ((flank, range(flank)), (0, range(k))):
+        differs = [_letters(codes, start + n, k) != letter for n, letter in enumerate(known)]
+        mismatches = np.sum(differs, axis=0, dtype=np.int8)
+        for position in positions:
+            # Within the seed, the one position that is being counted may differ.
+            is_in_seed = 0 <= position - start < len(seed)
+            rows = mismatches == (differs[position - start] if is_in_seed else 0)
+            sums = np.bincount(_letters(codes[rows], position, k), excess[rows], len(LETTERS))
+            # Adding a letter's standard error leaves a position flat where all is noise.
+            columns.append(sums.clip(0) + np.sqrt(variance[rows].sum() / len(LETTERS)) + 1e-300)
+    frequencies = np.array(columns) / np.sum(columns, axis=1, keepdims=True)
+    bits = 2 - scipy.special.entr(frequencies).sum(axis=1) / np.log(2)
+    shown = np.flatnonzero(bits >= _LEAST_BITS)
+    ends = slice(shown.min(initial=flank), shown.max(initial=k - 1) + 1)
+    return (frequencies * bits[:, None])[ends]
+
+
+def _letters(codes: NDArray, position: int, k: int) -> NDArray:
+    return codes >> 2 * (k - 1 - position) & 3
+
+
+def _other_strand(kmer: str) -> str:
+    return kmer[::-1].translate(_COMPLEMENTS)
+
+
+def _fits(kmer: str, consensus: str) -> bool:
+    """Return whether all its letters but one agree with a part of the motif, on either strand."""
+    padded = f" {consensus} "
+    return any(
+        sum(ours != theirs for ours, theirs in zip(strand, padded[start:], strict=False)) <= 1
+        for strand in (kmer, _other_strand(kmer))
+        for start in range(len(padded) - len(kmer) + 1)
+    )

@@ -7,12 +7,12 @@ from dataclasses import replace
 import numpy as np
 
 from hilbertian.errors import InputError, listing
-from hilbertian.readers.names import folded, respelt
+from hilbertian.readers.names import folded
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.samples import LOW_KNOWN_MASS, Samples, concatenated
 from hilbertian.readers.source import Source
 from hilbertian.readers.tables.columns import Columns, matches, position
-from hilbertian.readers.tables.levels import respelt_taxa
+from hilbertian.readers.tables.levels import over_common_names
 from hilbertian.readers.taxonomy import parse_lineage
 
 Tables = Mapping[str, Samples]
@@ -23,7 +23,9 @@ def join_tables(
     tables: Tables, metadata: Sequence[Columns | None], source: Source
 ) -> tuple[Samples, Columns]:
     """Return all the samples, and all their columns, of which one names each sample's table."""
-    tables = _with_distinct_ids(_with_bins_spelt_alike(tables), source)
+    tables = _with_distinct_ids(
+        dict(zip(tables, over_common_names(tables.values()), strict=True)), source
+    )
     warnings = [*_check_lineages(tables), *_check_overlap(tables)]
     columns = _all_columns(tables, metadata, source)
     parts = [replace(part, columns=None, notes=(), warnings=()) for part in tables.values()]
@@ -51,17 +53,6 @@ def warn_of_lost_tables(samples: Samples, source: Source) -> Samples:
 
 def _by_table(tables: Tables, remarks: str) -> list[str]:
     return [f"In {n!r}: {text}" for n, part in tables.items() for text in getattr(part, remarks)]
-
-
-def _with_bins_spelt_alike(tables: Tables) -> Tables:
-    """Spell each bin as the first table that has it does."""
-    known: list[str] = []
-    spelt = {}
-    for cohort, part in tables.items():
-        names = respelt_taxa(respelt(part.bins, known), known) if known else part.bins
-        spelt[cohort] = part.with_bins_spelt(names, "an earlier table")
-        known = list(dict.fromkeys([*known, *names]))
-    return spelt
 
 
 def _with_distinct_ids(tables: Tables, source: Source) -> Tables:

@@ -8,15 +8,14 @@ import numpy as np
 
 from hilbertian.errors import InputError, listing, suggestion
 from hilbertian.readers.assembly.prevalence import subjects_per_bin
-from hilbertian.readers.names import respelt
 from hilbertian.readers.samples import LOW_KNOWN_MASS, Samples, Skipped, concatenated
 from hilbertian.readers.source import Source
+from hilbertian.readers.tables.levels import over_common_names
 
 
 def with_test_part(train: Samples, test: Samples) -> Samples:
     """Both parts over the same bins. Those that only the test part has come last."""
-    if train.plan.kind == "table":
-        test = test.with_bins_spelt(respelt(test.bins, train.bins), "the training part")
+    train, test = over_common_names([train, test])
     if train.plan.kind == "npz" and len(test.bins) != len(train.bins):
         raise InputError(
             f"X has {len(test.bins)} bins in `test_path` and {len(train.bins)} in `path`. "

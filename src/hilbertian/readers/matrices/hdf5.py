@@ -44,9 +44,16 @@ def of_anndata(place: str, data: Any, signed: bool = False, reads_raw: bool = Tr
     is_layer = "counts" in data.layers and not signed
     values, var = _in_memory(data.layers["counts"] if is_layer else data.X), data.var
     notes = ["The counts are those of the layer 'counts', and not X."] if is_layer else []
-    may_be_raw = reads_raw and data.raw is not None and not (signed or is_layer)
-    if may_be_raw and not _are_counts(values) and _are_counts(raw := _in_memory(data.raw.X)):
-        values, var, notes = raw, data.raw.var, ["The counts are those of .raw, since X has none."]
+    if reads_raw and not (signed or is_layer or _are_counts(values)):
+        others = {
+            f"the layer {n!r}": (data.layers[n], var) for n in data.layers if "count" in n.lower()
+        }
+        others |= {} if data.raw is None else {".raw": (data.raw.X, data.raw.var)}
+        for name, (stored, variables) in others.items():
+            if _are_counts(counts := _in_memory(stored)):
+                values, var = counts, variables
+                notes = [f"The counts are those of {name}, since X has none."]
+                break
     if values is None:
         raise InputError(
             f"{place} has no X. Save the counts as X, or as the layer 'counts'. If its rows are "

@@ -76,6 +76,14 @@ def usual_spellings(types: Iterable[str]) -> dict[str, str]:
     return {name: usual.setdefault(folded(name), name) for name, _ in Counter(types).most_common()}
 
 
+def genes_per_cell(X: Any) -> NDArray[np.float64]:
+    """Count each cell's values other than 0, which show its depth under any usual normalisation."""
+    counts = np.zeros(X.shape[0])
+    for cells, _, block in _blocks(X):
+        counts[cells] += (block != 0).sum(axis=1)
+    return counts
+
+
 def _blocks(X: Any) -> Iterator[tuple[slice, slice, Any]]:
     """Yield rows, columns and their values. A sparse matrix is cut along its stored axis."""
     if hasattr(X, "group"):  # it is in a file, and anndata's own slicing fails with recent SciPy

@@ -14,10 +14,12 @@ from hilbertian.errors import InputError, suggestion
 from hilbertian.readers.names import folded
 from hilbertian.readers.points.sets import MOST_MARKERS
 from hilbertian.readers.source import Source
+from hilbertian.readers.vocabulary import words
 
-# Why a file doubts a column. It takes most files to leave one out for the first two reasons. The
-# others may be chance in a few small sets, so they take all the files.
+# Why a file doubts a column. For these reasons, it takes most files to leave one out.
 NO_MEASUREMENT, COORDINATE = "they are no measurements", "they are coordinates"
+MISSING = "most points lack them"
+# These may be chance in a few small sets, so they take all the files.
 COUNTER, EMPTY = "they count up", "they are all 0"
 CONSTANT = "they are the same within each sample, and so are no channels"
 _UNTOLD = "no set has two points"
@@ -25,11 +27,16 @@ _UNTOLD = "no set has two points"
 _BOOKKEEPING = re.compile(
     r"|(hdr-)?time( ?\(?m?s\)?)?|index|row|id|unnamed: 0"
     r"|(event|cell|file|sample)s?[ .-]?(#|id|n(o|r|um(ber)?)\.?|length|count)?"
+    r"|n(count|feature) .*|total counts|n (counts|genes).*"  # a cell's depth, in Seurat and Scanpy
 )
+# Whole numbers under such a name count images, cells or clusters.
+_NUMBERING = re.compile(r".+ (id|number|nr|no|index|clusters?)|(.+ )?label( .+)?")
 _PULSE_SHAPE = ("center", "offset", "residual", "width")  # beside a mass cytometer's event length
 _OF_CYTOMETER = re.compile(r"[FS]SC\b|.*\d\)?D[id]\b")  # scattered light, or a metal's ions
 _RISES_PER_FALL = 10  # a clock may wrap around or jitter, while a measurement falls as often
 _MOST_ZEROS = 0.1  # of a coordinate's values. Genes such as DDX3X and DDX3Y have far more.
+# Beside so many other channels, a pair or a triple of coordinates only places a cell in its tissue.
+_FEWEST_BESIDE = {2: 2, 3: 10}
 _BLOCK = 2**22  # values that are examined at a time
 
 
@@ -88,21 +95,23 @@ def judged(
     pulse_shape = _PULSE_SHAPE if "event length" in names else ()
     # Any other table may be sorted by a measurement, as a list of peaks is.
     may_have_clock = is_fcs or any(map(_OF_CYTOMETER.match, channels.names))
-    coordinates = _coordinates(names) if has_types else set()
+    coordinates = _coordinates(names, has_types)
     doubts = []
-    columns = zip(names, channels.aliases, channels.doubts, _summaries(values, sets), strict=True)
-    for name, alias, doubt, column in columns:
-        is_named = _BOOKKEEPING.fullmatch(name) or folded(alias) == "time" or name in pulse_shape
+    for place, column in enumerate(_summaries(values, sets)):
+        name, alias = names[place], folded(channels.aliases[place])
+        is_named = _BOOKKEEPING.fullmatch(name) or alias == "time" or name in pulse_shape
         is_clock = may_have_clock and column.rises > _RISES_PER_FALL * (column.falls + 1)
-        if doubt or is_named or is_clock:
+        if channels.doubts[place] or is_named or is_clock:
             doubts.append(NO_MEASUREMENT)
         elif not column.steps:
             doubts.append(_UNTOLD)
-        elif column.is_constant:
-            doubts.append(CONSTANT if column.zeros < 1 else EMPTY)
+        elif column.is_constant and column.missing < 1:
+            doubts.append(EMPTY if column.zeros == 1 else CONSTANT)
+        elif column.missing > 0.5:
+            doubts.append(MISSING)
         elif name in coordinates and column.zeros <= _MOST_ZEROS:
             doubts.append(COORDINATE)
-        elif column.is_whole and name.endswith(" id"):
+        elif column.is_whole and _NUMBERING.fullmatch(" ".join(words(channels.names[place]))):
             doubts.append(NO_MEASUREMENT)
         else:
             doubts.append(COUNTER if column.is_whole and column.rises == column.steps else "")
@@ -139,9 +148,9 @@ def _reason(doubts: list[str], files: int) -> str:
     """Return why a column is left out, from the doubts of the files that have it."""
     told = Counter(doubt for doubt in doubts if doubt != _UNTOLD)
     commonest, count = max(told.items(), key=lambda item: item[1], default=("", 0))
-    is_decided = commonest in (NO_MEASUREMENT, COORDINATE) and 2 * count > told.total()
+    is_decided = commonest in (NO_MEASUREMENT, COORDINATE, MISSING) and 2 * count > told.total()
     if commonest and (is_decided or "" not in told):
-        return commonest
+        return CONSTANT if commonest == EMPTY and CONSTANT in told else commonest
     return "most files lack them" if 2 * len(doubts) <= files else ""
 
 
@@ -154,13 +163,14 @@ class _Summary:
     falls: int
     is_constant: bool  # within each set
     is_whole: bool
-    zeros: float  # the share of its values that are 0 or missing
+    zeros: float  # as a share of its values
+    missing: float
 
 
 def _summaries(values: NDArray | csr_array, sets: Sequence[NDArray[np.intp]]) -> Iterator[_Summary]:
     order = np.concatenate(sets)
     if not len(order):
-        yield from [_Summary(0, 0, 0, True, True, 1)] * values.shape[1]
+        yield from [_Summary(0, 0, 0, True, True, 1, 0)] * values.shape[1]
         return
     starts = np.cumsum([0, *map(len, sets[:-1])])
     is_step = np.ones(len(order) - 1, bool)
@@ -179,7 +189,8 @@ def _summaries(values: NDArray | csr_array, sets: Sequence[NDArray[np.intp]]) ->
             np.count_nonzero((later < earlier) & is_step, axis=1),
             np.count_nonzero(varies, axis=1) == 0,
             np.count_nonzero(block > np.floor(block), axis=1) == 0,
-            1 - np.count_nonzero(abs(block) > 0, axis=1) / len(order),
+            np.count_nonzero(block == 0, axis=1) / len(order),
+            np.count_nonzero(np.isnan(block), axis=1) / len(order),
         )
 
 
@@ -188,12 +199,14 @@ def dense(values: Any, dtype: DTypeLike) -> NDArray:
     return np.asarray(values.toarray() if issparse(values) else values, dtype)
 
 
-def _coordinates(names: Collection[str]) -> set[str]:
-    """Return the names that differ only in an x, a y and perhaps a z."""
-    present, found = set(names), set()
+def _coordinates(names: Collection[str], has_types: bool) -> set[str]:
+    """Return the names that differ only in an x, a y and perhaps a z, unless those are the data."""
+    present, groups = set(names), []
     for name in names:
         for place in (place for place, letter in enumerate(name) if letter == "x"):
             x, y, z = (name[:place] + axis + name[place + 1 :] for axis in "xyz")
             if y in present:
-                found |= {x, y, z}
-    return found
+                groups.append({x, y, z} & present)
+    others = len(present.difference(*groups))
+    aside = (group for group in groups if has_types or others >= _FEWEST_BESIDE[len(group)])
+    return set().union(*aside)

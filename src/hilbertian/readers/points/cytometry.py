@@ -13,8 +13,9 @@ from hilbertian.readers.points.channels import NO_MEASUREMENT, Channels
 from hilbertian.readers.points.fcs import Keywords, of_each_channel
 
 _METAL = re.compile(r"\(?([A-Z][a-z]?)\d{2,3}\)?D[id]")
-_RESERVED_METALS = ("Pd", "Ce", "Ir")  # for barcodes, for beads, and for the stain of DNA
-_BARCODE = re.compile(r"(?i)barcode|bead|(?<![a-z])bc(?![a-z])")
+# For barcodes, beads and the stain of DNA; and what gas, water and tubes bring in
+_RESERVED_METALS = ("Pd", "Ce", "Ir", "Xe", "Ar", "Ba", "Pb")
+_NO_ANTIBODY = re.compile(r"(?i)barcode|bead|cisplatin|(?<![a-z])bc(?![a-z])")
 _COMPENSATED = re.compile(r"(FJ)?Comp-")  # FlowJo's prefix
 # The field's cofactors: 5 for mass cytometry, and 150 for fluorescence on a scale up to 2¹⁸
 _MASS_COFACTOR, _FLOW_COFACTOR, _FLOW_RANGE = 5.0, 150.0, 2**18
@@ -50,7 +51,7 @@ def channels_of(keywords: Keywords) -> Channels:
     if 2 * sum(map(bool, metals)) <= len(metals):
         return channels
     are_antibodies = [
-        metal and metal[1] not in _RESERVED_METALS and not _BARCODE.search(marker)
+        metal and metal[1] not in _RESERVED_METALS and not _NO_ANTIBODY.search(marker)
         for metal, marker in zip(metals, markers, strict=True)
     ]
     return replace(channels, doubts=["" if each else NO_MEASUREMENT for each in are_antibodies])

@@ -23,11 +23,12 @@ from hilbertian.readers.tables.cells import HEAD_ROWS, is_numeral
 from hilbertian.readers.tables.columns import matches
 from hilbertian.readers.tables.frames import texts_of
 from hilbertian.readers.tables.long import value_column
+from hilbertian.readers.tables.metadata import read_metadata
 from hilbertian.readers.tables.sheets import Sheet, frame_sheet
 from hilbertian.readers.vocabulary import suggested_by
 
 # Clusters are not sought: they were fitted to these very samples, so new cells have none.
-_TYPE = re.compile(r"(?<!geno)(?<!clono)(?<!iso)type|annot|population|lineage|subset")
+_TYPE = re.compile(r"(?<!geno)(?<!clono)(?<!iso)type|annot|population|lineage|subset|classif")
 _SAMPLE = re.compile(r"sample|orig.ident|^id$")
 _SET = re.compile(rf"{_SAMPLE.pattern}|donor|patient|subject|individual|bag|set|file|mouse")
 _FEWEST_SAMPLES = 6  # fewer values are those of a class or a batch
@@ -110,8 +111,10 @@ def _one_file(entry: Entry, source: Source, insist: bool) -> Source | None:
         return found
     sheet = points_sheet(entry.name, contents(entry), source)
     table = _Table(sheet.names, sheet.column)
-    if (insist or _may_be_points(sheet, source)) and (found := _with_columns(table, source)):
-        return found
+    if insist or _may_be_points(sheet, source):
+        source = replace(source, id=source.id or _shared_with_metadata(table, source))
+        if found := _with_columns(table, source):
+            return found
     if len(sheet.numeric) < 2:
         return None
     places = sorted({*sheet.worded, *table.named(_SET)})
@@ -122,7 +125,7 @@ def _one_file(entry: Entry, source: Source, insist: bool) -> Source | None:
     is_signed = (
         sum(cell.startswith(("-", "−")) and is_numeral(cell) for cell in top) > len(top) / 50
     )
-    is_fractional = sum("." in cell for cell in top) > len(top) / 2
+    is_fractional = sum(any("." in cell for cell in sheet.head[c]) for c in sheet.numeric) > 1
     if value_column(sheet.names) is not None or not (is_signed or is_fractional):
         return None
     naming = {*places, *matches(sheet.names, source.label or "label")}
@@ -163,6 +166,18 @@ def _with_columns(table: _Table, source: Source) -> Source | None:
     if cell_type is None and source.id is None:
         return None
     return replace(source, id=table.names[sample], cell_type=cell_type)
+
+
+def _shared_with_metadata(table: _Table, source: Source) -> str | None:
+    """Return a column that has many rows for each of the metadata's, under the same name."""
+    if source.metadata is None:
+        return None
+    described = read_metadata(source)
+    ids = [
+        described.names[c] for c, cells in described.cells.items() if len({*cells}) == len(cells)
+    ]
+    places = (place for name in filter(None, ids) for place in matches(table.names, name))
+    return next((table.names[p] for p in _finest(table, places, source, _FEWEST_CELLS)), None)
 
 
 def _set_column(table: _Table, places: Iterable[int], source: Source, least: float) -> str | None:

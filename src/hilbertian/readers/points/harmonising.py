@@ -74,11 +74,11 @@ def respelt(points: Points, plan: ReadPlan) -> Points:
 
 def keywords_to_check(files: Mapping[str, Points]) -> dict[str, dict[str, str]]:
     """Return what may be a batch in each FCS file: its date, its instrument and its scale."""
-    acquired = {file: points.acquisition for file, points in files.items() if points.acquisition}
-    scales = {file: each.scale for file, each in acquired.items()}
+    acquired = {file: points.acquisition for file, points in files.items()}
+    scales = {file: each.scale if each else "not FCS" for file, each in acquired.items()}
     differ = len(set(scales.values())) > 1
     return {
-        file: each.keywords | ({"$PnR": scales[file]} if differ else {})
+        file: (each.keywords if each else {}) | ({"$PnR": scales[file]} if differ else {})
         for file, each in acquired.items()
     }
 
@@ -114,10 +114,13 @@ def _spelling(name: str, detector: str, detectors: Mapping[str, str]) -> str | N
 
 
 def _are_alike(first: str, second: str, detector: str) -> bool:
-    """Return whether one name shortens the other, as CD14/19 does CD14CD19, and CD4 not CD45."""
-    short, long = sorted(
-        (re.sub(r"[\W_]", "", name.casefold()) for name in (first, second)), key=len
+    """Return whether two names differ only in their spelling, or in what the detector's name has.
+
+    So CD14/19 is CD14CD19, and CD4-FITC is CD4 on FITC-A. CD45RA is not CD45.
+    """
+    ours, theirs, of_detector = (
+        re.findall(r"\d+|[^\W\d_]+", name.casefold()) for name in (first, second, detector)
     )
-    few, many = sorted((set(re.findall(r"\d+", name)) for name in (first, second)), key=len)
-    letters = iter(long)
-    return detector in (first, second) or (few <= many and all(each in letters for each in short))
+    fewer, more = sorted((set(ours) - {"cd"}, set(theirs) - {"cd"}), key=len)
+    is_extended = fewer <= more <= fewer.union(of_detector)
+    return detector in (first, second) or "".join(ours) == "".join(theirs) or is_extended

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
@@ -62,7 +63,7 @@ def settled(files: Files, source: Source) -> tuple[ReadPlan, tuple[str, ...]]:
     texts = [
         name for name in mixed if source.cell_type is None or not matches([name], source.cell_type)
     ]
-    unused |= dict.fromkeys(texts, f"they hold text that differs within a sample{hint}")
+    unused |= dict.fromkeys(texts, f"they differ within a sample, and are no channels{hint}")
     for reason in dict.fromkeys(unused.values()):
         notes += left_out("columns", [n for n in unused if n and unused[n] == reason], reason)
     detectors = {name: plan.detectors[name] for name in channels if name in plan.detectors}
@@ -87,7 +88,9 @@ def as_samples(files: Files, plan: ReadPlan, known_types: Sequence[str]) -> Samp
     sets, reasons, notes = _sets(files, owners, plan)
     notes += left_out("rows", totals, "they sum up the others")
     notes += harmonising.what_was_done(list(files.values()), plan)
-    samples = Samples(sets, ids, list(plan.point_channels), plan, columns=_about(files, owners))
+    samples = Samples(
+        sets, ids, list(plan.point_channels), plan, columns=_about(files, owners, plan)
+    )
     samples = replace(samples, skipped=tuple(skipped), notes=notes)
     if plan.cell_type is not None:
         types = {file: points.types for file, points in files.items() if points.types}
@@ -106,7 +109,7 @@ def _sets(
     channels = np.array(plan.point_channels, str)
     places = {f: np.array(p.channels.places(plan.point_channels), int) for f, p in files.items()}
     sets: list[Kept] = [(np.empty((0, len(channels))), None)] * len(owners)
-    reasons, dropped = {}, 0
+    reasons, dropped, has_gaps = {}, 0, np.zeros(len(channels), bool)
     for row, (file, name) in enumerate(owners):
         points = files[file]
         values, selection = points.sets[name]
@@ -121,23 +124,34 @@ def _sets(
             values = harmonising.scaled(values[:, places[file]], points.acquisition, plan)
             is_known = np.isfinite(values)
             is_whole = is_known.all(axis=1)
+            has_gaps |= ~is_known.all(axis=0)
             dropped += int(np.sum(~is_whole))
             sets[row] = values[is_whole], selection[is_whole] if selection else None
             if not is_whole.any():
                 blank = listing(channels[~is_known.any(axis=0)])
                 reasons[row] = f"each point lacks {blank or 'a value'}"
-    notes = (f"Left out {dropped:,} points that have a missing value.",) if dropped else ()
-    return PointSets.of_kept(sets, len(channels)), reasons, notes
+    note = (
+        f"Left out {dropped:,} points that have a missing value, in {listing(channels[has_gaps])}."
+    )
+    return PointSets.of_kept(sets, len(channels)), reasons, (note,) if dropped else ()
 
 
-def _about(files: Files, owners: list[Owner]) -> Columns | None:
+def _about(files: Files, owners: list[Owner], plan: ReadPlan) -> Columns | None:
     """Return what the files say of their samples, such as an age or an FCS file's date."""
     said = {file: dict(points.about) for file, points in files.items()}
     for file, keywords in harmonising.keywords_to_check(files).items():
         said[file] |= {keyword: {"": value} for keyword, value in keywords.items()}
-    names = list(dict.fromkeys(name for about in said.values() for name in about))
-    cells = ([said[file].get(name, {}).get(own, "") for file, own in owners] for name in names)
-    return Columns(next(iter(files)), names, dict(enumerate(cells))) if names else None
+    varying = {*plan.point_channels, *chain(*plan.means.values())}
+    varying.update(name for points in files.values() for name in points.mixed)
+    columns = {
+        name: [said[file].get(name, {}).get(own, "") for file, own in owners]
+        for name in dict.fromkeys(chain(*said.values()))
+        if name not in varying
+    }
+    columns = {n: cells for n, cells in columns.items() if {*cells} != {"0"} or n in plan.not_bins}
+    if not columns:
+        return None
+    return Columns(next(iter(files)), list(columns), dict(enumerate(columns.values())))
 
 
 def _check_channels(channels: list[str], unused: list[str], source: Source) -> None:
@@ -153,7 +167,7 @@ def _check_channels(channels: list[str], unused: list[str], source: Source) -> N
 
 def _check_roles(mixed: list[str], source: Source) -> None:
     """Refuse a label, a group or the like that has several values in one sample."""
-    for key, column in roles(source) if source.id is not None and not source.metadata else ():
+    for key, column in roles(source) if source.metadata is None else ():
         if isinstance(column, str) and matches(mixed, column):
             raise InputError(
                 f"{source.path}: the points of one sample differ in {column!r}, so it cannot be "

@@ -40,13 +40,15 @@ File = tuple[str, Points] | Skipped
 def read(source: Source, reading: Reading) -> Samples:
     if _is_one_file(source):
         return _joined(pieces(source, 1).results(reading.done), source, reading.trained)
+    notes = ["`id` is not used, since each file is one sample. To keep some together, set `group`."]
+    notes = notes if source.id is not None and source.metadata is None else []
     source = replace(source, id=None)
 
     def of_files(entries: Iterable[Entry]) -> Samples:
         results = _pieces(entries, source).results(reading.done)
         return _joined(counted(results, "files"), source, reading.trained)
 
-    return read_class_folders(source, of_files)
+    return read_class_folders(source, of_files).with_notes(*notes)
 
 
 def read_object(source: Source, reading: Reading) -> Samples:

@@ -9,12 +9,16 @@ from hilbertian.encoders.outliers import MOST_POINTS, drawn_rows, select
 from hilbertian.encoders.points import Kept
 from hilbertian.errors import reported
 from hilbertian.readers.points.axes import Axes
-from hilbertian.readers.points.cell_types import CellTypes, by_type
-from hilbertian.readers.points.channels import CONSTANT, Channels, dense, judged
+from hilbertian.readers.points.cell_types import CellTypes, by_type, genes_per_cell
+from hilbertian.readers.points.channels import CONSTANT, EMPTY, Channels, dense, judged
 from hilbertian.readers.points.cytometry import Acquisition
+from hilbertian.readers.points.sets import MOST_MARKERS
 from hilbertian.readers.points.tables import PointTable
 from hilbertian.readers.source import Source
 from hilbertian.readers.tables.columns import matches, position
+
+GENES_PER_CELL = "genes per cell"
+"""A sample's median is one of its columns, so that the run checks it as it does a batch."""
 
 Rows = dict[str, NDArray[np.intp]]
 """The rows of each sample, by its id. A file that is one sample has only the id ""."""
@@ -54,6 +58,16 @@ def reduced(table: PointTable, source: Source, *, may_lack_id: bool = False) -> 
     table = replace(table, channels=channels)
     places = channels.worth_keeping(source)
     about, mixed = _what_describes_samples(table, ids, rows_of)
+    genes, X = table.variables or (channels.names, table.values)
+    types = None
+    with reported((OSError, ValueError), f"{columns.place}: X is damaged, or is no numbers"):
+        if len(genes) > MOST_MARKERS and len(ids) and (table.variables or source.cell_type):
+            depths = genes_per_cell(X)
+            about[GENES_PER_CELL] = {n: f"{np.median(depths[r]):g}" for n, r in rows_of.items()}
+        if source.cell_type is not None:
+            cells = columns.cells[position(columns, source.cell_type, "cell_type")]
+            variables = channels if channels.names == genes else Channels.of(genes)
+            types = by_type(ids, cells, variables, X, _drawn(rows_of, source.mean_depth))
     return Points(
         channels[places],
         {name: _kept(table, rows, places) for name, rows in rows_of.items()},
@@ -61,7 +75,7 @@ def reduced(table: PointTable, source: Source, *, may_lack_id: bool = False) -> 
         mixed,
         table.axes,
         table.acquisition,
-        None if source.cell_type is None else _types(table, ids, rows_of, source),
+        types,
     )
 
 
@@ -82,7 +96,8 @@ def _kept(table: PointTable, rows: NDArray[np.intp], places: list[int]) -> Kept:
     scaled = points[:, table.channels[places].measured or slice(None)]
     if table.acquisition and not table.acquisition.is_transformed:
         scaled = np.arcsinh(scaled / table.acquisition.cofactor)
-    return select(points, drawn_rows(table.seeds[own]), scaled)
+    seeds = table.values if table.uncompensated is None else table.uncompensated
+    return select(points, drawn_rows(seeds[own]), scaled)
 
 
 def _what_describes_samples(
@@ -94,10 +109,11 @@ def _what_describes_samples(
         name, value_of = table.columns.names[place], dict(zip(ids, cells, strict=True))
         if len(set(zip(ids, cells, strict=True))) > len(value_of):
             mixed.append(name)
-        elif any(rows_of):
+        else:
             about[name] = value_of
     for place, doubt in enumerate(table.channels.doubts):
-        if doubt == CONSTANT and any(rows_of):
+        # In one of several files, 0 throughout may be a batch's number. Most genes are so, too.
+        if doubt == CONSTANT or (doubt == EMPTY and len(table.channels.names) <= MOST_MARKERS):
             column = dense(table.values[:, [place]], table.values.dtype).ravel()
             values = {name: np.fmax.reduce(column[rows]) for name, rows in rows_of.items()}
             about[table.channels.names[place]] = {
@@ -107,14 +123,9 @@ def _what_describes_samples(
     return about, mixed
 
 
-def _types(table: PointTable, ids: list[str], rows_of: Rows, source: Source) -> CellTypes:
-    assert source.cell_type is not None
-    types = table.columns.cells[position(table.columns, source.cell_type, "cell_type")]
-    is_averaged = np.zeros(len(ids), bool)
+def _drawn(rows_of: Rows, most: int | None) -> NDArray[np.bool_]:
+    """Mark so many rows of each sample at random, or all of them."""
+    is_drawn = np.zeros(sum(map(len, rows_of.values())), bool)
     for rows in rows_of.values():
-        drawn = np.random.default_rng(0).permutation(rows)[: source.mean_depth or None]
-        is_averaged[drawn] = True
-    genes, X = table.variables or (table.channels.names, table.values)
-    channels = table.channels if table.channels.names == genes else Channels.of(genes)
-    with reported((OSError, ValueError), f"{table.columns.place}: X is damaged, or is no numbers"):
-        return by_type(ids, types, channels, X, is_averaged)
+        is_drawn[np.random.default_rng(0).permutation(rows)[: most or None]] = True
+    return is_drawn

@@ -17,7 +17,7 @@ from hilbertian.readers.memory.objects import is_anndata, is_frame
 from hilbertian.readers.points import cytometry, fcs
 from hilbertian.readers.points.axes import Axes, axes_of
 from hilbertian.readers.points.channels import Channels
-from hilbertian.readers.points.sets import check_channel_count
+from hilbertian.readers.points.sets import MOST_MARKERS, check_channel_count
 from hilbertian.readers.source import Source
 from hilbertian.readers.tables.cells import cell_text, is_numeral
 from hilbertian.readers.tables.columns import Columns, matches, roles
@@ -35,10 +35,10 @@ class PointTable:
     columns: Columns  # those that hold text, or that a key names
     channels: Channels
     values: NDArray | csr_array
-    seeds: NDArray | csr_array  # these decide a large set's draw, which stored models rely on
-    variables: tuple[list[str], Any] | None = None  # all of an AnnData's, and X, still in its file
+    variables: tuple[list[str], Any] | None = None  # all of an AnnData's, and their matrix
     axes: Axes = field(default_factory=dict)  # of an embedding
     acquisition: cytometry.Acquisition | None = None  # of an FCS file
+    uncompensated: NDArray | None = None  # its events, which seed a large set's draw
 
 
 def open_file(entry: Entry, source: Source) -> PointTable:
@@ -81,7 +81,7 @@ def _of_matrix(place: str, X: NDArray, names: list[str] | None = None) -> PointT
     if X.ndim != 2 or X.dtype.kind not in "buif":
         raise InputError(f"{place} is not a matrix of numbers, with a row for each point.")
     channels = Channels.of(names or list(map(str, range(X.shape[1]))))
-    return PointTable(Columns(place, [], {}), channels, X, X)
+    return PointTable(Columns(place, [], {}), channels, X)
 
 
 def _of_fcs(place: str, data: bytes, source: Source) -> PointTable:
@@ -90,7 +90,9 @@ def _of_fcs(place: str, data: bytes, source: Source) -> PointTable:
     events = measured.copy(order="F")
     acquisition = cytometry.processed(events, keywords, source.compensate)
     channels = cytometry.channels_of(keywords)
-    return PointTable(Columns(place, [], {}), channels, events, measured, acquisition=acquisition)
+    return PointTable(
+        Columns(place, [], {}), channels, events, acquisition=acquisition, uncompensated=measured
+    )
 
 
 def _of_sheet(sheet: Sheet, source: Source) -> PointTable:
@@ -107,7 +109,7 @@ def _of_sheet(sheet: Sheet, source: Source) -> PointTable:
             texts[place] += map(sys.intern, numbers.kept[place])
     X = vstack(blocks, format="csr")
     channels = Channels.of([sheet.names[place] for place in numeric])
-    return PointTable(sheet.holding(texts), channels, X, X)
+    return PointTable(sheet.holding(texts), channels, X)
 
 
 def _of_anndata(place: str, data: Any, source: Source) -> PointTable:
@@ -133,5 +135,7 @@ def _of_anndata(place: str, data: Any, source: Source) -> PointTable:
         if places:  # indexing a sparse matrix on disk fails with recent SciPy
             X = data.X.to_memory() if hasattr(data.X, "to_memory") else data.X
             values = (csr_array(X) if issparse(X) else X)[:, places]
-    columns, rows = frame_columns(place, data.obs), np.arange(data.n_obs)
-    return PointTable(columns, channels, values, rows, (genes, data.X), axes)
+    # Normalising overwrites X, and does not even out the cells' depths as adding up counts does.
+    has_layer = len(genes) > MOST_MARKERS and "counts" in data.layers
+    variables = genes, data.layers["counts"] if has_layer else data.X
+    return PointTable(frame_columns(place, data.obs), channels, values, variables, axes)

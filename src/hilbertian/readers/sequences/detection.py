@@ -5,17 +5,21 @@ from dataclasses import replace
 from itertools import islice, pairwise
 
 from hilbertian.errors import InputError
-from hilbertian.readers.archives import Entry
+from hilbertian.readers.archives import Entry, files
 from hilbertian.readers.class_folders import data_files
-from hilbertian.readers.sequences.records import Record, records
+from hilbertian.readers.sequences.records import Record, first_records, is_named_as_sequences
 from hilbertian.readers.source import Source
 
 
 def as_sequences(source: Source, insist: bool) -> Source | None:
     """With the keys that read it as sequences. Unless we `insist`, None if it has none."""
     assert source.path is not None
-    entries = data_files(source.path, source.metadata_names())
-    votes = [] if insist else [_has_sequences(entry) for entry in islice(entries, 10)]
+    names = [e.name for e in islice(data_files(source.path, source.metadata_names()), 2000)]
+    named = list(filter(is_named_as_sequences, names))
+    # A sequencer leaves several reports and checksums for each file of reads.
+    tried = set((named if 5 * len(named) >= len(names) else names)[:10])
+    entries = islice((entry for entry in files(source.path) if entry.name in tried), len(tried))
+    votes = [] if insist else list(map(_has_sequences, entries))
     if not insist and (not any(votes) or 3 * sum(votes) < len(votes)):
         return None
     from hilbertian.readers.sequences.sequences import what_is_a_sample
@@ -26,10 +30,7 @@ def as_sequences(source: Source, insist: bool) -> Source | None:
 
 def _has_sequences(entry: Entry) -> bool:
     """Whether a file starts as FASTA or FASTQ does. A quoted e-mail starts with > too."""
-    try:
-        first = list(islice(records(entry), 20))
-    except InputError:
-        return False
+    first = first_records(entry, 20)
     _check_no_kmer_dump(entry.name, first)
     plain = sum(bool(re.fullmatch("[A-Z]+|[A-Za-z]{30,}|[acgtun]+", s)) for _, s in first)
     return 2 * plain > len(first)

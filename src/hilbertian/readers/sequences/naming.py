@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -12,13 +13,17 @@ from hilbertian.errors import InputError, listing
 from hilbertian.readers.names import ids_within
 from hilbertian.readers.samples import Samples, Skipped
 from hilbertian.readers.source import Source
-from hilbertian.readers.tables.columns import left_out
+from hilbertian.readers.tables.columns import left_out, matches
 from hilbertian.readers.tables.metadata import id_lists, places_among
 
-_FASTQ = r"(?=\.f(ast)?q)"
-_MATE = re.compile(r"(?i)[._]R?[12](?=(_001)?\.f(ast)?q)")
+LONGEST_READ = "longest read"
+
+_FASTQ = r"(?=(\.\w+)*\.f(ast)?q)"  # perhaps after a word such as .trimmed
+_MATE = re.compile(rf"(?i)[._]R?[12](_val_[12])?{_FASTQ}")  # Trim Galore adds _val_1
 _THIRD = re.compile(rf"(?i)[._]R?([3-9]|[1-9]\d){_FASTQ}")  # shows that 1 and 2 number samples
-_INDEX = re.compile(r"(?<=[._])I[12](?=(_001)?\.f(ast)?q)")
+_SECOND_MATE = re.compile(rf"(?i)[._]R?[23](_val_2|_001)?{_FASTQ}")
+# Index reads: what their name has, and what that of a file beside them has in its place
+_TECHNICAL = {r"(?<=[._])I[12](?=[._][^/]*$)": "R1", r"(?<=_)R2(?=_001\.)": "R3"}
 # What sequencers add to a sample's name: Illumina's lane and read, and Nanopore's run and chunk
 _PART = rf"(_L\d{{3}})?_R\d_\d{{3}}{_FASTQ}|_L\d{{3}}_R\d{_FASTQ}|(_[0-9a-f]{{8}})+_\d+{_FASTQ}"
 _SHEET_ROW = rf"_S\d+(?={_PART})"
@@ -49,7 +54,7 @@ def by_sequencer(files: Sequence[str]) -> dict[str, str]:
 
 def by_mate(files: Sequence[str]) -> dict[str, str]:
     """Name files as models of formats 1 to 3 do, which join mates only if every file has one."""
-    names = {file: _MATE.sub("", file) for file in files}
+    names = {file: re.sub(r"(?i)[._]R?[12](?=(_001)?\.f(ast)?q)", "", file) for file in files}
     are_pairs = all(len(members) == 2 for members in _members(names).values())
     return names if are_pairs else {file: file for file in files}
 
@@ -62,7 +67,15 @@ def file_ids(files: Sequence[str], source: Source) -> tuple[dict[str, str], int]
         file: re.sub(f"{_SHEET_ROW}|{_PART}", "", file) if re.search(_PART, file) else usual[file]
         for file in files
     }
-    return _best_ids(usual, [bare, {file: file for file in files}], source)
+    sample_of, named = _best_ids(usual, [bare, {file: file for file in files}], source)
+    # A sheet may name only the first mate.
+    found = {usual[file]: sample for file, sample in sample_of.items() if sample != usual[file]}
+    sample_of |= {f: found[usual[f]] for f in files if sample_of[f] == usual[f] in found}
+    # Illumina's files start with their sample's whole name, so `P01-neg` is no part of `P01`.
+    stems = {f: Path(f[: row.start()]).name for f in files if (row := re.search(_SHEET_ROW, f))}
+    exact = {stem for file, stem in stems.items() if stem == sample_of[file]}
+    others = (f for f, stem in stems.items() if sample_of[f] in exact - {stem})
+    return sample_of | {file: usual[file] for file in others if not source.id_pattern}, named
 
 
 def record_ids(titles: Sequence[str], source: Source) -> tuple[dict[str, str], int]:
@@ -93,9 +106,15 @@ def _best_ids(
     for ids in columns if source.id_pattern is None else ():
         for text_of in texts:
             within = ids_within(text_of.values(), ids)
+            within = within or _as_paths(list(text_of.values()), ids)
             ways.append({name: within[text] for name, text in text_of.items() if text in within})
     best = max(ways, key=lambda way: (len(set(way.values())), len(way)), default={})
     return usual | best, len(set(best.values()))
+
+
+def _as_paths(files: list[str], ids: list[str]) -> dict[str, str]:
+    """Return each file's id, where the ids are longer paths, as in nf-core's sample sheets."""
+    return {file: ids[place] for file, place in places_among(files, ids).items()}
 
 
 def no_match(names: Sequence[str], source: Source) -> InputError:
@@ -123,18 +142,37 @@ def with_grouping(samples: Samples, sample_of: Mapping[str, str]) -> Samples:
     )
 
 
-def index_reads(files: Sequence[str]) -> set[str]:
-    """Return the files of barcodes, such as `S1_I1.fastq` beside `S1_R1.fastq`."""
-    present = set(files)
-    return {file for file in files if _INDEX.search(file) and _INDEX.sub("R1", file) in present}
+def technical_reads(files: Sequence[str]) -> set[str]:
+    """Return the files of barcodes, and those of reads that failed the sequencer's own filter."""
+    present, has_passed = set(files), any("fastq_pass/" in file for file in files)
+    return {file for file in files if has_passed and "fastq_fail/" in file} | {
+        file
+        for file in files
+        for part, beside in _TECHNICAL.items()
+        if re.search(part, file) and re.sub(part, beside, file) in present
+    }
 
 
-def without_files(samples: Samples, indexes: set[str]) -> Samples:
-    """Leave out index reads, which are no samples and so are not listed as skipped."""
-    rows = [row for row, name in enumerate(samples.ids) if name not in indexes]
-    skipped = tuple(each for each in samples.skipped if each.sample not in indexes)
-    note = left_out("files", sorted(indexes), "they hold index reads")
+def without_files(samples: Samples, technical: set[str]) -> Samples:
+    """Leave out technical reads, which are no samples and so are not listed as skipped."""
+    rows = [row for row, name in enumerate(samples.ids) if name not in technical]
+    skipped = tuple(each for each in samples.skipped if each.sample not in technical)
+    note = left_out("files", sorted(technical), "they hold index reads, or failed ones")
     return replace(samples[rows], skipped=skipped).with_notes(*note)
+
+
+def with_run_design(joined: Samples, files: Samples, sample_of: Mapping[str, str]) -> Samples:
+    """Give each sample of FASTQ the longest read of its `files`, and whether they are mates."""
+    if not (files.columns and joined.columns and joined.columns.names[0] == LONGEST_READ):
+        return joined
+    members = _members({name: sample_of[name] for name in files.ids})
+    length_of = dict(zip(files.ids, files.columns.cells[0], strict=True))
+    parts = [members[sample] for sample in joined.ids]
+    longest = [max(map(length_of.__getitem__, own), key=lambda n: int(n or 0)) for own in parts]
+    paired = ["yes" if own[1:] and any(map(_SECOND_MATE.search, own)) else "no" for own in parts]
+    names = [*joined.columns.names, "paired"]
+    cells = joined.columns.cells | {0: longest, len(names) - 1: paired}
+    return replace(joined, columns=replace(joined.columns, names=names, cells=cells))
 
 
 def added_up(samples: Samples, sample_of: Mapping[str, str]) -> Samples:
@@ -173,7 +211,7 @@ def check_one_class(samples: Samples, sample_of: Mapping[str, str], source: Sour
     """Refuse an id whose files lie in two class folders, or in both parts of a split."""
     places = [samples.labels] if source.needs_classes else []
     if samples.columns and source.holdout:
-        places += samples.columns.cells.values()
+        places += [samples.columns.cells[c] for c in matches(samples.columns.names, "split")]
     for cells in places:
         first: dict[str, tuple[str, str]] = {}
         for name, cell in zip(samples.ids, cells, strict=True):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import TextIOWrapper
+from itertools import islice
 from typing import Any, TextIO
 
 from hilbertian.errors import InputError, reported
@@ -25,6 +26,18 @@ def records(entry: Entry) -> Iterator[Record]:
     """Gaps of an alignment are taken out."""
     with _opened(entry) as (file, is_fasta):
         yield from _fasta(file) if is_fasta else _fastq(file)
+
+
+def is_named_as_sequences(name: str) -> bool:
+    return bool((ending := ENDING.search(name)) and ending[1].lower() != "txt")
+
+
+def first_records(entry: Entry, count: int) -> list[Record]:
+    """Return the first few records, or none if the file is no sound FASTA or FASTQ that far."""
+    try:
+        return list(islice(records(entry), count))
+    except InputError:
+        return []
 
 
 def stretches(entry: Entry) -> Iterator[str]:

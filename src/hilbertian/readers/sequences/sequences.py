@@ -33,32 +33,46 @@ from hilbertian.readers.sequences.kmers import (
     spelt,
     total_counts,
 )
-from hilbertian.readers.sequences.records import ENDING, batches, records, stretches
+from hilbertian.readers.sequences.records import (
+    ENDING,
+    batches,
+    first_records,
+    is_named_as_sequences,
+    records,
+    stretches,
+)
 from hilbertian.readers.source import Source
+from hilbertian.readers.tables.columns import Columns, left_out
 
 _LONGEST_FOR_12_MERS = 20_000  # beyond which a sequence would have nearly a bin for each letter
+_FASTQ = re.compile(r"(?i)\.f(ast)?q")
 _TITLES = 10_000  # that are compared with the metadata at a time
 
 
 def read(source: Source, reading: Reading) -> Samples:
     plan = _plan(source)
     _check_some_are_named(source, plan)
+    titles: list[str] = []
+    others: list[str] = []
+
+    def count(entries: Iterable[Entry]) -> Samples:
+        own = _own(entries, source, others)
+        if plan.one_per_file:
+            return _of_files(own, plan, reading)
+        return _of_records(own, plan, titles, reading)
+
+    samples = read_class_folders(source, count)
+    samples = samples.with_notes(*left_out("files", others, "they are not FASTA or FASTQ"))
     if not plan.one_per_file:
-        return _read_records(source, plan, reading)
-    samples = read_class_folders(
-        source, lambda entries: _of_files(_own(entries, source), plan, reading)
-    )
-    samples = naming.without_files(samples, naming.index_reads(_files_of(samples)))
+        return _named_records(samples, titles, source)
+    samples = naming.without_files(samples, naming.technical_reads(_files_of(samples)))
     sample_of, _ = naming.file_ids(_files_of(samples), source)
     naming.check_one_class(samples, sample_of, source)
-    return naming.with_grouping(naming.added_up(samples, sample_of), sample_of)
+    joined = naming.with_run_design(naming.added_up(samples, sample_of), samples, sample_of)
+    return naming.with_grouping(joined, sample_of)
 
 
-def _read_records(source: Source, plan: ReadPlan, reading: Reading) -> Samples:
-    titles: list[str] = []
-    samples = read_class_folders(
-        source, lambda found: _of_records(_own(found, source), plan, titles, reading)
-    )
+def _named_records(samples: Samples, titles: list[str], source: Source) -> Samples:
     sample_of, _ = naming.record_ids(titles, source)
     names = [sample_of[title] for title in titles]
     if source.id_pattern is None:
@@ -80,10 +94,10 @@ def read_new(plan: ReadPlan, bins: list[str], path: Path, threads: int) -> Itera
         if not plan.joins_lanes:
             yield naming.added_up(samples, naming.by_mate(_files_of(samples)))
             return
-        samples = naming.without_files(samples, naming.index_reads(_files_of(samples)))
+        samples = naming.without_files(samples, naming.technical_reads(_files_of(samples)))
         names = _files_of(samples)
         sample_of = naming.by_sequencer(names) | naming.by_pattern(names, plan.id_pattern)
-        yield naming.added_up(samples, sample_of)
+        yield naming.with_run_design(naming.added_up(samples, sample_of), samples, sample_of)
         return
     titles: list[str] = []
     samples = _of_records(entries, plan, titles, Reading(threads))
@@ -104,6 +118,7 @@ def what_is_a_sample(source: Source) -> str:
     names = [entry.name for entry in _own(files(source.path), source)]
     if len(names) == 1:
         return "record"
+    are_reads = any(map(_FASTQ.search, names))
     if source.metadata is not None or source.id_pattern is not None:
         _, named_files = naming.file_ids(names, source)
         if named_files and source.id_pattern is not None:
@@ -111,9 +126,10 @@ def what_is_a_sample(source: Source) -> str:
         titles = list(islice(_titles(source, most=_TITLES // len(names) + 1), _TITLES))
         _, named_records = naming.record_ids(titles, source)
         # Where nothing matches, reads are in files of samples, and FASTA may be either.
-        is_fasta = not any(re.search(r"(?i)\.f(ast)?q", name) for name in names)
-        are_records = named_records > named_files or (is_fasta and not named_files)
+        are_records = named_records > named_files or not (are_reads or named_files)
         return "record" if are_records else "file"
+    if are_reads and len(set(naming.by_sequencer(names).values())) < len(names):
+        return "file"  # mates and lanes are no classes
     folders = Counter(name.rpartition("/")[0] for name in names)
     classes = {folder.rpartition("/")[2].lower() for folder in folders} - {"train", "test", "val"}
     return "file" if len(classes) > 1 and min(folders.values()) > 1 else "record"
@@ -150,9 +166,19 @@ def _files_of(samples: Samples) -> list[str]:
     return [*samples.ids, *(each.sample for each in samples.skipped)]
 
 
-def _own(entries: Iterable[Entry], source: Source) -> Iterator[Entry]:
-    is_index = re.compile(r"\.(fai|gzi|dict)$").search
-    return (e for e in entries if not (is_beside_the_data(e.name, source) or is_index(e.name)))
+def _own(
+    entries: Iterable[Entry], source: Source, others: list[str] | None = None
+) -> Iterator[Entry]:
+    """Yield the files that are named as sequences, or start so. List the rest in `others`."""
+    for entry in (e for e in entries if not is_beside_the_data(e.name, source)):
+        if (
+            is_named_as_sequences(entry.name)
+            or entry.path == source.path
+            or first_records(entry, 1)
+        ):
+            yield entry
+        elif others is not None:
+            others.append(entry.name)
 
 
 def _plan(source: Source) -> ReadPlan:
@@ -211,9 +237,9 @@ def _count_records(plan: ReadPlan, entry: Entry) -> tuple[str, list[tuple], str]
     return entry.name, found, ""
 
 
-def _count_file(plan: ReadPlan, entry: Entry) -> tuple[str, np.ndarray] | Skipped:
-    """Its name, and its counts for each k, followed by its length and its odd letters."""
-    base, before = len(plan.letters), ""
+def _count_file(plan: ReadPlan, entry: Entry) -> tuple[str, np.ndarray, int] | Skipped:
+    """Its name; its counts for each k, its length and its odd letters; and its longest read."""
+    base, before, longest = len(plan.letters), "", 0
     totals = np.zeros(sum(base**k for k in plan.lengths) + 2)
     try:
         for stretch in counted(stretches(entry), "parts of a file"):
@@ -222,9 +248,11 @@ def _count_file(plan: ReadPlan, entry: Entry) -> tuple[str, np.ndarray] | Skippe
             counts = (total_counts(text, base, k, start) for k in plan.lengths)
             totals += np.concatenate([*counts, sizes - stretch.count("\n")])
             before = (before + stretch)[-max(plan.lengths) :]
+            if _FASTQ.search(entry.name):
+                longest = max(longest, *map(len, stretch.split("\n")))
     except InputError as error:
         return Skipped(entry.name, f"unreadable: {error}")
-    return entry.name, totals
+    return entry.name, totals, longest
 
 
 def _of_files(entries: Iterable[Entry], plan: ReadPlan, reading: Reading) -> Samples:
@@ -232,10 +260,15 @@ def _of_files(entries: Iterable[Entry], plan: ReadPlan, reading: Reading) -> Sam
     results = list(counted(_pieces(entries, plan).results(reading.done), "files"))
     skipped = [each for each in results if isinstance(each, Skipped)]
     ends, parts = np.cumsum([len(plan.letters) ** k for k in plan.lengths]), []
-    for name, totals in (each for each in results if not isinstance(each, Skipped)):
+    longest_of = {}
+    for name, totals, longest in (each for each in results if not isinstance(each, Skipped)):
+        longest_of[name] = str(longest or "")
         *counts, letters = np.split(totals[None], ends, axis=1)
         parts.append(_samples([name], plan, [*map(csr_array, counts)], *letters.T))
-    return _together(parts, skipped, plan)
+    samples = _together(parts, skipped, plan)
+    if not any(cells := [longest_of[name] for name in samples.ids]):
+        return samples
+    return replace(samples, columns=Columns("The reads", [naming.LONGEST_READ], {0: cells}))
 
 
 def _samples(

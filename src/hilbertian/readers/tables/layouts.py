@@ -13,6 +13,7 @@ from hilbertian.readers.tables.columns import left_out, matches, roles
 from hilbertian.readers.tables.sheets import Sheet, without_extra_headers
 
 _SIGNATURE_COLUMNS = 50
+_AIRR = ("sequence_id", "v_call", "duplicate_count")
 _NUMBERED = re.compile(r"#S\d+")
 _UNDERSCORES = str.maketrans(" .", "__")
 WIDE, PLAIN = "wide", "plain"
@@ -45,6 +46,8 @@ def _kraken_report(*numbers: str) -> Layout:
 
 LAYOUTS = (
     Layout("phyloseq", ("OTU", "Sample", "Abundance"), "long", "Sample", "OTU", "Abundance"),
+    Layout("airr", (*_AIRR, "repertoire_id"), "long", "repertoire_id", "v_call", _AIRR[-1]),
+    Layout("airr", _AIRR, bins="v_call", value=_AIRR[-1]),
     Layout(
         "mothur",
         ("label", "Group", "num(Otus|ASVs|Phylos)"),

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 
 from hilbertian.errors import InputError, listing
 from hilbertian.readers.archives import in_artifact
-from hilbertian.readers.names import folded, paired, unmatched
+from hilbertian.readers.names import folded, paired, respelt, unmatched
 from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.samples import Samples
 from hilbertian.readers.source import RANKS, Source
@@ -80,6 +80,21 @@ def respelt_taxa(names: Sequence[str], bins: Sequence[str]) -> list[str]:
 
     places = paired(strangers, absent, form)
     return [absent[places[name]] if name in places else name for name in names]
+
+
+def over_common_names(parts: Iterable[Samples]) -> Iterator[Samples]:
+    """Spell each bin as the first part that has it does, by the rules that match new input."""
+    known: list[str] = []
+    for part in parts:
+        is_named = known and part.plan.kind == "table"
+        names = respelt_taxa(respelt(part.bins, known), known) if is_named else part.bins
+        if changed := [(old, new) for old, new in zip(part.bins, names, strict=True) if old != new]:
+            part = part.with_notes(
+                f"{len(changed)} bins are spelt differently in an earlier table, and were matched "
+                f"all the same: {changed[0][0]!r} is {changed[0][1]!r} there."
+            )
+        yield replace(part, bins=names)
+        known = list(dict.fromkeys([*known, *names]))
 
 
 def with_taxonomy(samples: Samples, source: Source) -> Samples:

@@ -49,6 +49,7 @@ from hilbertian.readers.tables.counts import (
 )
 from hilbertian.readers.tables.identifiers import id_columns, sample_columns
 from hilbertian.readers.tables.layouts import PLAIN
+from hilbertian.readers.tables.levels import over_common_names
 from hilbertian.readers.tables.metadata import Known, check_upright, describing, known_names
 from hilbertian.readers.tables.sheets import Sheet, frame_sheet, read_sheet
 from hilbertian.readers.text.words import count_words, embedding_pieces, text_plan
@@ -73,7 +74,7 @@ def read(source: Source, reading: Reading) -> Samples:
         rows = range(len(parts[name].ids))
         parts[name] = parts[name].without(dict.fromkeys(rows, "it has no label, like all its part"))
     order = sorted(parts, key=lambda name: (name in unlabelled, sides[name] == "test", name))
-    samples = concatenated(parts[name] for name in order)
+    samples = concatenated(over_common_names(parts[name] for name in order))
     return with_split(samples, [sides[name] for name in order for _ in parts[name].ids], source)
 
 

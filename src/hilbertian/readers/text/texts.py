@@ -5,7 +5,13 @@ from itertools import groupby
 from pathlib import Path, PurePosixPath
 
 from hilbertian.readers.archives import Entry, contents
-from hilbertian.readers.class_folders import class_files, data_files, read_class_folders
+from hilbertian.readers.class_folders import (
+    class_files,
+    data_files,
+    read_class_folders,
+    table_files,
+    table_parts,
+)
 from hilbertian.readers.decoding import decode, is_binary, undecodable
 from hilbertian.readers.pieces import Pieces, Reading, batched
 from hilbertian.readers.plan import ReadPlan
@@ -47,7 +53,9 @@ def pieces(source: Source, threads: int) -> Pieces:
 
 def read_new(plan: ReadPlan, bins: list[str], path: Path, threads: int) -> Iterator[Samples]:
     """A model trained on a table of documents takes such tables too."""
-    for are_tables, entries in groupby(data_files(path), lambda entry: _is_table(entry, plan)):
+    are_parts = plan.text is not None and len(table_parts(path, Source("table"))) > 1
+    found = table_files(path, Source("table")) if are_parts else data_files(path)
+    for are_tables, entries in groupby(found, lambda entry: _is_table(entry, plan)):
         if are_tables:
             from hilbertian.readers.tables.table import new_documents
 
