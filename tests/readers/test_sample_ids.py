@@ -262,13 +262,14 @@ def test_a_repertoire_is_counted_by_its_v_genes(write, tmp_path, is_one_file):
     table = pd.DataFrame(
         {"sequence_id": f"clone{k}", "repertoire_id": f"S{n}", "v_call": f"V{k % 3}"}
         | {"junction_aa": "CASS" + "F" * k, "duplicate_count": n + k}
-        for n in range(1, 5)
-        for k in range(6)
+        for n in range(1, 9)
+        for k in range(30)
     )
     parts = {"all": table} if is_one_file else dict([*table.groupby("repertoire_id")])
     for name, part in parts.items():
         write(f"data/{name}.tsv", part.to_csv(sep="\t", index=False))
-    dataset = inspect_data(tmp_path / "data", metadata=write("m.csv", METADATA)).dataset
+    sheet = "repertoire_id,group\n" + "".join(f"S{n},{'ab'[n % 2]}\n" for n in range(1, 9))
+    dataset = inspect_data(tmp_path / "data", metadata=write("m.csv", sheet)).dataset
     expected = table.pivot_table("duplicate_count", "repertoire_id", "v_call", "sum")
     assert dataset.bins == ["V0", "V1", "V2"]
     np.testing.assert_array_equal(dataset.counts.toarray(), expected)

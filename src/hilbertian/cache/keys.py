@@ -23,7 +23,7 @@ CACHE_STAGES = (
 # after it are then computed again; files under the old keys stay until they are pruned.
 ALGORITHM_VERSIONS = {
     "fetch": 1,
-    "features": 19,
+    "features": 20,
     "similarity": 3,
     "splits": 6,
     "gram": 2,

@@ -22,6 +22,7 @@ from hilbertian.readers.source import Source
 from hilbertian.readers.tables.cells import HEAD_ROWS, is_numeral
 from hilbertian.readers.tables.columns import matches
 from hilbertian.readers.tables.frames import texts_of
+from hilbertian.readers.tables.layouts import recognised
 from hilbertian.readers.tables.long import value_column
 from hilbertian.readers.tables.metadata import read_metadata
 from hilbertian.readers.tables.sheets import Sheet, frame_sheet
@@ -109,30 +110,34 @@ def _one_file(entry: Entry, source: Source, insist: bool) -> Source | None:
                 object_as_points(data, replace(source, id=name), True) if name or insist else None
             )
         return found
-    sheet = points_sheet(entry.name, contents(entry), source)
+    return _one_table(points_sheet(entry.name, contents(entry), source), source, insist)
+
+
+def _one_table(sheet: Sheet, source: Source, insist: bool) -> Source | None:
     table = _Table(sheet.names, sheet.column)
-    if insist or _may_be_points(sheet, source):
-        source = replace(source, id=source.id or _shared_with_metadata(table, source))
-        if found := _with_columns(table, source):
-            return found
-    if len(sheet.numeric) < 2:
+    if not (insist or _may_be_points(sheet, source)):
+        return None
+    top = [cell for column in sheet.numeric for cell in sheet.head[column]]
+    signs = sum(cell.startswith(("-", "−")) and is_numeral(cell) for cell in top)
+    is_signed = signs > len(top) / 50
+    is_fractional = sum(any("." in cell for cell in sheet.head[c]) for c in sheet.numeric) > 1
+    are_measured = insist or (len(sheet.numeric) > 1 and (is_signed or is_fractional))
+    if are_measured and source.id is None:
+        source = replace(source, id=_shared_with_metadata(table, source))
+    found = _with_columns(table, source)
+    if found and (insist or found.cell_type or len(sheet.numeric) > 1):
+        return found
+    if not are_measured:
         return None
     places = sorted({*sheet.worded, *table.named(_SET)})
     if insist:
         return replace(source, id=_set_column(table, places, source, _FEWEST_ROWS))
-    top = [cell for column in sheet.numeric for cell in sheet.head[column]]
-    # Counts are never negative. Without such a sign, only many rows for each id show points.
-    is_signed = (
-        sum(cell.startswith(("-", "−")) and is_numeral(cell) for cell in top) > len(top) / 50
-    )
-    is_fractional = sum(any("." in cell for cell in sheet.head[c]) for c in sheet.numeric) > 1
-    if value_column(sheet.names) is not None or not (is_signed or is_fractional):
-        return None
     naming = {*places, *matches(sheet.names, source.label or "label")}
     naming -= set(table.named(re.compile("cell|event|point|barcode")))
     sheet.columns(naming)  # in one pass
     if any(table.repeats(place) == 1 for place in naming):
         return None  # each row has a name, so it is a sample
+    # Counts are never negative. Without such a sign, only many rows for each id show points.
     name = _set_column(table, places, source, 2 if is_signed else _FEWEST_UNNAMED)
     return replace(source, id=name) if name else None
 
@@ -274,11 +279,12 @@ def _is_one_set(entry: Entry, source: Source) -> bool:
 
 
 def _may_be_points(sheet: Sheet, source: Source) -> bool:
-    """Return whether the rows are neither the counts of a long table nor documents."""
+    """Return whether the rows are neither a tool's counts, a long table's, nor documents."""
     texts = (set(sheet.head[place]) for place in sheet.worded)
     spaced = (sum(" " in cell for cell in distinct) for distinct in texts)
     has_prose = any(count > len(sheet.head[0]) / 2 for count in spaced)
-    return value_column(sheet.names) is None and source.layout != "long" and not has_prose
+    is_long = value_column(sheet.names) is not None or source.layout == "long"
+    return not (is_long or has_prose or recognised(sheet.names))
 
 
 def _rises(cells: Sequence[str]) -> bool:
