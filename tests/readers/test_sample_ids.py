@@ -14,6 +14,7 @@ from hilbertian.errors import InputError
 from hilbertian.readers.formats import read_dataset, read_new
 from hilbertian.readers.inspection import inspect_data
 from hilbertian.readers.names import ids_within
+from hilbertian.readers.samples import concatenated
 from hilbertian.readers.sequences import sequences
 from hilbertian.readers.source import Source
 from hilbertian.readers.tables.metadata import joined
@@ -273,6 +274,8 @@ def test_a_repertoire_is_counted_by_its_v_genes(write, tmp_path, is_one_file):
     expected = table.pivot_table("duplicate_count", "repertoire_id", "v_call", "sum")
     assert dataset.bins == ["V0", "V1", "V2"]
     np.testing.assert_array_equal(dataset.counts.toarray(), expected)
+    new = concatenated(read_new(dataset.plan, dataset.bins, tmp_path / "data"))
+    np.testing.assert_array_equal(new.counts.toarray(), expected)
 
 
 @pytest.mark.parametrize("name", ["{}_{}.jsonl", "{}/000{}.jsonl"])

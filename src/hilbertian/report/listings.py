@@ -95,7 +95,7 @@ def motifs(results: DatasetResults) -> list[tuple[str, Motif]]:
     markers, outputs = results.markers, results.outputs
     if markers is None or results.dataset.plan.letters != LETTERS or not first_markers(results):
         return []
-    listed = []
+    listed: list[tuple[str, Motif]] = []
     for output, rises, motif in find_motifs(markers, results.dataset):
         if len(listed) == _MOTIFS:
             break

@@ -143,7 +143,8 @@ def holds_one_sample(sheet: Sheet, plan: ReadPlan, bins: Collection[str]) -> boo
         return False
     layout = layout_of(sheet, model_keys(sheet, plan))
     if layout and layout.value in sheet.names:
-        return not any(map(is_id_name, sheet.names))
+        is_long = layout.orientation == "long" and not plan.one_per_file
+        return not (is_long or any(map(is_id_name, sheet.names)))
     if plan.one_per_file:
         beside = [column for column in sheet.numeric if column]
         has_value = plan.value is not None and matches(sheet.names, plan.value)
