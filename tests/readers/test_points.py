@@ -83,6 +83,11 @@ def test_a_column_of_metadata_with_a_blank_is_no_channel(tmp_path):
     assert (dataset.bins, dataset.obs["age"][:2]) == (NAMES, ["", "41"])
 
 
+def test_a_time_that_is_one_for_each_sample_is_metadata(tmp_path):
+    as_rows().rename(columns={"age": "time"}).to_csv(path := tmp_path / "a.csv", index=False)
+    assert read_dataset(Source("points", path, id="donor", label="label")).obs["time"][1] == "41"
+
+
 def test_a_row_of_totals_is_no_sample(write):
     path = write("a.csv", as_rows().to_csv(index=False) + "1,2,3,Total,4,5\n")
     assert len(read_dataset(Source("points", path, id="donor", label="label")).ids) == 8

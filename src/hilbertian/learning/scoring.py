@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from hilbertian.learning.ranks import mid_ranks
+from hilbertian.encoders.ranks import mid_ranks
 
 ERROR_RATES = ("error", "balanced_error")
 

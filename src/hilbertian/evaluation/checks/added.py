@@ -6,10 +6,10 @@ import numpy as np
 from scipy import special
 from scipy.sparse import csr_array
 
+from hilbertian.encoders.ranks import mid_ranks
 from hilbertian.evaluation.interpretation.exchange import Codes, codes_of
 from hilbertian.evaluation.scored import Floats, Scored
 from hilbertian.evaluation.statistics import Estimate, Z
-from hilbertian.learning.ranks import mid_ranks
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hilbertian.encoders.ranks import mid_ranks
 from hilbertian.evaluation.checks.added import added_signal
 from hilbertian.evaluation.interpretation.exchange import Codes, codes_of
 from hilbertian.evaluation.interpretation.importance import subsample
@@ -13,7 +14,6 @@ from hilbertian.evaluation.scored import Floats, Scored
 from hilbertian.evaluation.signal.nuisance import LabelModel, terms_of
 from hilbertian.evaluation.signal.units import MOST_SAMPLES
 from hilbertian.evaluation.statistics import LEVEL
-from hilbertian.learning.ranks import mid_ranks
 from hilbertian.learning.tasks import Task
 from hilbertian.readers.samples import Samples
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hilbertian.encoders.ranks import mid_ranks
 from hilbertian.evaluation.interpretation.exchange import Codes, Floats, codes_of
 from hilbertian.evaluation.results import Signal
 from hilbertian.evaluation.signal.flips import FLIPS, Residuals, largest_of, p_value
@@ -15,7 +16,6 @@ from hilbertian.evaluation.signal.units import blocks_of, by_likeness
 from hilbertian.evaluation.splits import ties_of, units_of
 from hilbertian.evaluation.statistics import LEVEL
 from hilbertian.learning.distance import Distance
-from hilbertian.learning.ranks import mid_ranks
 from hilbertian.learning.tasks import Task
 from hilbertian.learning.training import Training
 from hilbertian.readers.samples import Samples

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg, special
 
+from hilbertian.encoders.ranks import mid_ranks
 from hilbertian.evaluation.interpretation.exchange import Codes, Floats, codes_of, indicators
 from hilbertian.evaluation.signal.units import BLOCK
-from hilbertian.learning.ranks import mid_ranks
 from hilbertian.learning.tasks import Task
 from hilbertian.readers.metadata import Variable
 

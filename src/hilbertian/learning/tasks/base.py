@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from hilbertian.encoders.ranks import mid_ranks
 from hilbertian.learning.calibration import Calibration, fit_line
-from hilbertian.learning.ranks import mid_ranks
 
 Doubles = NDArray[np.float64]
 Labels = Sequence[Any] | NDArray

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from hilbertian.learning.ranks import mid_ranks
+from hilbertian.encoders.ranks import mid_ranks
 from hilbertian.learning.tasks.base import Doubles, Labels, Task, TaskMeasures, TaskWords
 
 

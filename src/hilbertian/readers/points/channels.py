@@ -101,12 +101,12 @@ def judged(
         name, alias = names[place], folded(channels.aliases[place])
         is_named = _BOOKKEEPING.fullmatch(name) or alias == "time" or name in pulse_shape
         is_clock = may_have_clock and column.rises > _RISES_PER_FALL * (column.falls + 1)
-        if channels.doubts[place] or is_named or is_clock:
+        if column.steps and column.is_constant and column.missing < 1:
+            doubts.append(EMPTY if column.zeros == 1 else CONSTANT)
+        elif channels.doubts[place] or is_named or is_clock:
             doubts.append(NO_MEASUREMENT)
         elif not column.steps:
             doubts.append(_UNTOLD)
-        elif column.is_constant and column.missing < 1:
-            doubts.append(EMPTY if column.zeros == 1 else CONSTANT)
         elif column.missing > 0.5:
             doubts.append(MISSING)
         elif name in coordinates and column.zeros <= _MOST_ZEROS:

@@ -5,8 +5,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
+from hilbertian.encoders.ranks import mid_ranks
 from hilbertian.evaluation.scored import Scored
-from hilbertian.learning.ranks import mid_ranks
 from hilbertian.learning.survival.cox import RiskSets
 from hilbertian.report.figures import canvas
 from hilbertian.report.figures.canvas import BLUE, GREY, VERMILION

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import rankdata
 
-from hilbertian.learning.ranks import mid_ranks
+from hilbertian.encoders.ranks import mid_ranks
 
 TIED = st.lists(st.sampled_from([-np.inf, -1.5, 0.0, 0.1, 2.0, 7.0]), max_size=12).map(np.array)
 
