@@ -13,9 +13,12 @@ from hilbertian import load_model, run_study
 from hilbertian.cli.evaluate import evaluate
 from hilbertian.cli.init import init_from_data
 from hilbertian.errors import InputError
+from hilbertian.evaluation.splits import first_copies
+from hilbertian.model.membership import Membership
 from hilbertian.readers.formats import format_keys, read_dataset, read_new
 from hilbertian.readers.inspection import inspect_data
 from hilbertian.readers.points import cell_types, type_views
+from hilbertian.readers.samples import concatenated
 from hilbertian.readers.source import Source
 
 KEYS = {"id": "donor", "label": "status", "cell_type": "cell type"}
@@ -195,6 +198,39 @@ def test_deeper_sequencing_of_one_class_is_no_signal():
     assert read_dataset(source, objects={"path": with_layer}).plan.raw_counts
 
 
+def test_a_faulty_file_among_the_samples_is_skipped(tmp_path, reasons):
+    for (status, donor), own in cells().groupby(["status", "donor"]):
+        (tmp_path / status).mkdir(exist_ok=True)
+        own[["cell type", "CD69", "CD3"]].to_csv(tmp_path / status / f"{donor}.csv", index=False)
+    (tmp_path / "ill/bare.csv").write_text("cell type,CD69,CD3\n")
+    (tmp_path / "ill/other.csv").write_text("cell type,CD19\nB,1.5\nT,2.5\n")
+    samples = read_dataset(Source("points", tmp_path, cell_type="cell type"))
+    new = concatenated(read_new(samples.plan, samples.bins, tmp_path))
+    for each in (samples, new):
+        assert (len(each.ids), sorted(reasons(each))) == (24, ["ill/bare.csv", "ill/other.csv"])
+
+
+def test_samples_with_equal_numbers_of_each_type_are_no_copies(tmp_path):
+    for seed, name in enumerate(("a.csv", "b.csv")):
+        cells(seed, size=6).to_csv(tmp_path / name, index=False)
+    train, new = (read_dataset(Source("points", tmp_path / n, **KEYS)) for n in ("a.csv", "b.csv"))
+    assert len(set(first_copies(train.values))) < len(set(first_copies(train.identifying_values)))
+    membership = Membership.of(train)
+    assert membership.recognises(train, train.bins).all()
+    assert not membership.recognises(new, train.bins).any()
+
+
+def test_a_types_share_does_not_move_the_genes_per_cell():
+    anndata = pytest.importorskip("anndata")
+    obs = cells(size=200)[["donor", "status", "cell type"]].rename(index=str)
+    X = 1.0 * (
+        np.arange(300) < obs["cell type"].map({"B": 250, "T": 100, "NK": 50}).to_numpy()[:, None]
+    )
+    objects = {"path": anndata.AnnData(X, obs)}
+    samples = read_dataset(Source("points", Path("X"), **KEYS), objects=objects)
+    assert set(samples.obs["genes per cell"]) == {"100"}
+
+
 def test_other_tables_are_not_taken_for_cells():
     table = cells()
     long = table.groupby(["donor", "status", "cell type"]).size().rename("count").reset_index()
@@ -202,7 +238,9 @@ def test_other_tables_are_not_taken_for_cells():
     one_type_each = table.assign(**{"cell type": table.status})
     sorted_cells = table.assign(sample_id=table.number)
     specimens = table.rename(columns={"cell type": "specimen type"})
-    for other in (long, visits, one_type_each, sorted_cells, specimens):
+    atoms = cells(size=120).rename(columns={"cell type": "atom type"})
+    cloud = cells(size=120).rename(columns={"cell type": "classification", "CD3": "z"})
+    for other in (atoms, cloud, long, visits, one_type_each, sorted_cells, specimens):
         assert "cell_type" not in format_keys(other, {"label": "status"})
 
 

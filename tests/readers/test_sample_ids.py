@@ -223,6 +223,7 @@ def by_file(write, tmp_path, names, metadata=METADATA):
             ["S{}-neg_S8_L001_R1_001.fastq"],
         ),
         (["fastq_pass/S{}/a.fastq", "fastq_pass/S{}/b.fastq"], ["fastq_fail/S{}/a.fastq"]),
+        (["S{}_R1.fastq", "S{}_R2.fastq"], ["S{}-neg.fastq"]),
         (["S{}_R1_val_1.fq", "S{}_R2_val_2.fq"], []),
         (["S{}_R1.trimmed.fastq", "S{}_R2.trimmed.fastq"], []),
     ],
@@ -248,7 +249,13 @@ def test_a_sheet_may_name_the_files_of_both_mates(write, tmp_path, folder):
 def test_the_design_of_a_run_is_metadata(write, tmp_path):
     write("run/S1_R2.fastq", "@read\n" + "ACGTT" * 5 + "\n+\n" + "I" * 25 + "\n")
     obs = by_file(write, tmp_path, ["S{}_R1.fastq"]).obs
-    assert (obs["longest read"], obs["paired"]) == (["25", *["15"] * 3], ["yes", *["no"] * 3])
+    assert (obs["read length"], obs["paired"]) == (["25", *["15"] * 3], ["yes", *["no"] * 3])
+
+
+def test_reads_that_vary_in_length_give_no_read_length(write, tmp_path):
+    for n in range(1, 5):
+        write(f"run/S{n}.fastq", fastq(0) * 2 + f"@r\n{'AC' * (8 + n)}\n+\n{'II' * (8 + n)}\n")
+    assert by_file(write, tmp_path, []).obs["read length"] == [""] * 4
 
 
 def test_mates_without_metadata_are_no_classes(write, tmp_path):

@@ -23,13 +23,13 @@ CACHE_STAGES = (
 # after it are then computed again; files under the old keys stay until they are pruned.
 ALGORITHM_VERSIONS = {
     "fetch": 1,
-    "features": 20,
+    "features": 21,
     "similarity": 3,
-    "splits": 6,
+    "splits": 7,
     "gram": 2,
     "cv": 5,
     "baseline": 2,
-    "model": 10,
+    "model": 11,
     "insight": 6,
     "importance": 4,
     "signal": 7,

@@ -59,7 +59,7 @@ def split(
             f"There is a single {task.words.label}, {dataset.labels[0]!r}, and at least two are "
             "needed. Check `label`, and the keys that choose samples."
         )
-    ties = ties_of(dataset.values, dataset.groups, duplicates)
+    ties = ties_of(dataset.identifying_values, dataset.groups, duplicates)
     units, assigned = units_of(ties, len(task.y)), np.full(len(task.y), TEST)
     if repeat is None:
         train = dataset.trainable

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from hilbertian.engines.layout import row_sums, with_values
+from hilbertian.learning.training import MAIN
 from hilbertian.readers.samples import MOST_COPIES, Samples
 
 _PROJECTIONS = 5
@@ -59,15 +60,18 @@ class BloomFilter:
 
 @dataclass(frozen=True)
 class Membership:
-    """What a model keeps to recognise the main view of its training samples."""
+    """What a model keeps to recognise its training samples."""
 
     salt: bytes
     rare: BloomFilter
     common: BloomFilter  # those that many subjects have, as the review "ok"
+    view: str = MAIN  # by which they are known
 
     @classmethod
     def of(cls, samples: Samples, panel: Sequence[str] = ()) -> Self:
         """Enter these samples. For a `panel`, enter their values in its bins alone too."""
+        view = MAIN if panel else samples.identifying_view
+        samples = replace(samples.by_view()[view], groups=samples.groups)
         # The salt comes from the data, so a run gives the same file every time.
         salt = hashlib.sha256(np.sort(_keys(np.rint(_projected(samples, b"")))).tobytes()).digest()
         forms = [_projected(samples, salt)]
@@ -80,13 +84,16 @@ class Membership:
         pairs.append(np.column_stack([_keys(np.rint(heaviest)), subjects[rows]]))
         keys, owners = np.unique(np.unique(np.vstack(pairs), axis=0)[:, 0], return_counts=True)
         is_common = owners > MOST_COPIES
-        return cls(salt, BloomFilter.of(keys[~is_common]), BloomFilter.of(keys[is_common]))
+        return cls(salt, BloomFilter.of(keys[~is_common]), BloomFilter.of(keys[is_common]), view)
 
     def recognises(self, samples: Samples, bins: Sequence[str]) -> Flags:
         """Return which of these samples were trained on, by a model with these `bins`.
 
         A common sample could be anyone's, so it counts only if most of the others do.
         """
+        if self.view != MAIN:
+            samples = samples.others[self.view]
+            bins = samples.bins
         is_panel = samples.plan.keeps_empty
         corners = _corners(_projected(samples, self.salt))
         is_rare, is_common = self.rare.holds_any(corners), self.common.holds_any(corners)

@@ -2,10 +2,10 @@
 
 from hilbertian.errors import InputError
 
-# How PDF, Word (new and old), RTF and the commonest pictures and archives begin.
+# How PDF, Word (new and old), RTF and the commonest pictures, archives and arrays begin.
 _NOT_TEXT = (
     *(b"%PDF-", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"{\\rtf"),
-    *(b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"\x1f\x8b"),
+    *(b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"\x1f\x8b", b"\x93NUMPY"),
 )
 
 

@@ -19,7 +19,7 @@ from hilbertian.kinds.registry import COUNTS, DNA, LARGE_POINTS, PROTEIN, SHORT_
 from hilbertian.learning.tasks import TASKS, Task
 from hilbertian.learning.training import COVARIATES, MAIN, Views
 from hilbertian.readers.metadata import NUISANCE_ROLES, ColumnRole, Metadata, Variable
-from hilbertian.readers.plan import ReadPlan
+from hilbertian.readers.plan import EXPRESSION, ReadPlan
 from hilbertian.readers.tables.columns import Columns, stacked
 
 # Below this share of its mass in bins that training had filled, a sample's prediction means little.
@@ -122,6 +122,15 @@ class Samples:
             if full.startswith(f"{name}/") and (own := full.removeprefix(name)) not in others:
                 others[own] = replace(self, values=values, bins=[], others={})
         return replace(self, values=changes.get(name, self.values), others=others)
+
+    @property
+    def identifying_view(self) -> str:
+        """The view by which copies are judged. A few types' counts may well be equal by chance."""
+        return EXPRESSION if self.plan.means else MAIN
+
+    @property
+    def identifying_values(self) -> Any:
+        return self.by_view()[self.identifying_view].values
 
     @property
     def kind(self) -> str:

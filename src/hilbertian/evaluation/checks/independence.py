@@ -20,7 +20,7 @@ def without_copies(dataset: Samples) -> Samples:
     """Leave out each sample that has a copy in a part that is held out from it."""
     if not (dataset.cohorts or dataset.is_test):
         return dataset
-    copies = first_copies(dataset.values)
+    copies = first_copies(dataset.identifying_values)
     cells = codes_of(copies * len(copies) + _sides(dataset))
     is_common = np.bincount(cells)[cells] > MOST_COPIES
     return _one_side_each(dataset, np.where(is_common, -1, copies), COPY)

@@ -56,7 +56,9 @@ class SignalTest:
         self._dataset, self._task, self._distances, self._scores = dataset, task, distances, scores
         self._seed, self._threads = seed, threads
         self._finds_subjects = bool(distances) and finds_subjects and not _names_subjects(dataset)
-        self._units = units_of(ties_of(dataset.values, dataset.groups, duplicates), len(task.y))
+        self._units = units_of(
+            ties_of(dataset.identifying_values, dataset.groups, duplicates), len(task.y)
+        )
         self._rows_of_blocks = blocks_of(self._units, task.strata(), seed)
         self._blocks: dict[int, _Block] = {}  # each is made when it is first needed
         self._tested = tested = np.sort(np.concatenate(self._rows_of_blocks))

@@ -29,7 +29,12 @@ from hilbertian.readers.tables.sheets import Sheet, frame_sheet
 from hilbertian.readers.vocabulary import suggested_by
 
 # Clusters are not sought: they were fitted to these very samples, so new cells have none.
-_TYPE = re.compile(r"(?<!geno)(?<!clono)(?<!iso)type|annot|population|lineage|subset|classif")
+_TYPE_WORD = r"(pheno)?type|annot\w*|population|lineage|subset|classification"
+# Other things have types too, such as samples, genes and atoms.
+_TYPE = re.compile(
+    rf"cell.*({_TYPE_WORD})|({_TYPE_WORD}).*cell|^(predicted|final|major|minor)?.?({_TYPE_WORD})"
+)
+_OF_POINT = re.compile("cell|event|point|barcode|object")  # in the name of a column that names one
 _SAMPLE = re.compile(r"sample|orig.ident|^id$")
 _SET = re.compile(rf"{_SAMPLE.pattern}|donor|patient|subject|individual|bag|set|file|mouse")
 _FEWEST_SAMPLES = 6  # fewer values are those of a class or a batch
@@ -133,7 +138,7 @@ def _one_table(sheet: Sheet, source: Source, insist: bool) -> Source | None:
     if insist:
         return replace(source, id=_set_column(table, places, source, _FEWEST_ROWS))
     naming = {*places, *matches(sheet.names, source.label or "label")}
-    naming -= set(table.named(re.compile("cell|event|point|barcode")))
+    naming -= set(table.named(_OF_POINT))
     sheet.columns(naming)  # in one pass
     if any(table.repeats(place) == 1 for place in naming):
         return None  # each row has a name, so it is a sample
@@ -210,7 +215,10 @@ def _type_columns(table: _Table, source: Source) -> list[int]:
     if source.cell_type is not None:
         return matches(table.names, source.cell_type)
     label = matches(table.names, source.label) if source.label else []
-    return [place for place in table.named(_TYPE) if place not in label]
+    types = [place for place in table.named(_TYPE) if place not in label]
+    # In a cloud of points in space, the coordinates are the data, whatever the points' types.
+    is_cloud = "z" in map(folded, table.names)
+    return [place for place in types if not is_cloud or "cell" in folded(table.names[place])]
 
 
 def _likeliest(table: _Table, types: list[int]) -> str | None:
@@ -281,7 +289,7 @@ def _is_one_set(entry: Entry, source: Source) -> bool:
 def _may_be_points(sheet: Sheet, source: Source) -> bool:
     """Return whether the rows are neither a tool's counts, a long table's, nor documents."""
     texts = (set(sheet.head[place]) for place in sheet.worded)
-    spaced = (sum(" " in cell for cell in distinct) for distinct in texts)
+    spaced = (sum(cell.count(" ") > 1 for cell in distinct) for distinct in texts)
     has_prose = any(count > len(sheet.head[0]) / 2 for count in spaced)
     is_long = value_column(sheet.names) is not None or source.layout == "long"
     return not (is_long or has_prose or recognised(sheet.names))

@@ -15,7 +15,7 @@ from hilbertian.readers.points.axes import check_same_axes
 from hilbertian.readers.points.channels import chosen
 from hilbertian.readers.points.reduction import Points
 from hilbertian.readers.points.sets import MOST_MARKERS, check_channel_count
-from hilbertian.readers.points.type_views import type_views, with_means
+from hilbertian.readers.points.type_views import misfit, type_views, with_means
 from hilbertian.readers.samples import Samples, Skipped
 from hilbertian.readers.source import Source, dialect_of
 from hilbertian.readers.tables.binning import PLAIN_TOTALS
@@ -52,7 +52,7 @@ def settled(files: Files, source: Source) -> tuple[ReadPlan, tuple[str, ...]]:
         notes += type_notes
         if source.obsm:
             channels, _ = chosen([points.channels for points in found], ())
-        elif plan.raw_counts or not all(0 < len(p.channels.names) <= MOST_MARKERS for p in found):
+        elif plan.raw_counts or not any(0 < len(p.channels.names) <= MOST_MARKERS for p in found):
             channels = []
     elif found:
         _check_channels(channels, list(unused), source)
@@ -75,8 +75,15 @@ def as_samples(files: Files, plan: ReadPlan, known_types: Sequence[str]) -> Samp
     """Return the files' samples as the plan reads them."""
     files = {file: harmonising.respelt(points, plan) for file, points in files.items()}
     owners, skipped, totals = [], [], []
-    for file, points in files.items():
+    for file, points in list(files.items()):
         check_same_axes(points.axes, plan.axes, plan.obsm, file)
+        if fault := _fault(points, plan):
+            if not points.is_one_sample:
+                present = listing((points.types or points).channels.names)
+                raise InputError(f"{file} cannot be used, as {fault}. It has {present or 'none'}.")
+            skipped.append(Skipped(file, fault))
+            del files[file]
+            continue
         for name, (values, _) in points.sets.items():
             if folded(name) in PLAIN_TOTALS and len(values) == 1:
                 totals.append(name)
@@ -102,6 +109,16 @@ def as_samples(files: Files, plan: ReadPlan, known_types: Sequence[str]) -> Samp
     return samples.without(reasons)
 
 
+def _fault(points: Points, plan: ReadPlan) -> str:
+    """Say why a file cannot be read as the plan says, if it cannot."""
+    if not any(len(values) for values, _ in points.sets.values()):
+        return "empty: it has no points"
+    places = zip(plan.point_channels, points.channels.places(plan.point_channels), strict=True)
+    if lacking := listing(name for name, place in places if place < 0):
+        return f"its channels differ: it lacks {lacking}"
+    return misfit(points.types, plan) if points.types else ""
+
+
 def _sets(
     files: Files, owners: list[Owner], plan: ReadPlan
 ) -> tuple[PointSets, dict[int, str], tuple[str, ...]]:
@@ -110,26 +127,17 @@ def _sets(
     places = {f: np.array(p.channels.places(plan.point_channels), int) for f, p in files.items()}
     sets: list[Kept] = [(np.empty((0, len(channels))), None)] * len(owners)
     reasons, dropped, has_gaps = {}, 0, np.zeros(len(channels), bool)
-    for row, (file, name) in enumerate(owners):
-        points = files[file]
-        values, selection = points.sets[name]
-        if lacking := listing(channels[places[file] < 0]):
-            if name:
-                present = listing(points.channels.names)
-                raise InputError(f"{file} lacks the channels {lacking}. It has {present}.")
-            reasons[row] = f"its channels differ: it lacks {lacking}"
-        elif not len(values):
-            reasons[row] = "empty: it has no points"
-        elif len(channels):
-            values = harmonising.scaled(values[:, places[file]], points.acquisition, plan)
-            is_known = np.isfinite(values)
-            is_whole = is_known.all(axis=1)
-            has_gaps |= ~is_known.all(axis=0)
-            dropped += int(np.sum(~is_whole))
-            sets[row] = values[is_whole], selection[is_whole] if selection else None
-            if not is_whole.any():
-                blank = listing(channels[~is_known.any(axis=0)])
-                reasons[row] = f"each point lacks {blank or 'a value'}"
+    for row, (file, name) in enumerate(owners if len(channels) else ()):
+        values, selection = files[file].sets[name]
+        values = harmonising.scaled(values[:, places[file]], files[file].acquisition, plan)
+        is_known = np.isfinite(values)
+        is_whole = is_known.all(axis=1)
+        has_gaps |= ~is_known.all(axis=0)
+        dropped += int(np.sum(~is_whole))
+        sets[row] = values[is_whole], selection[is_whole] if selection else None
+        if not is_whole.any():
+            blank = listing(channels[~is_known.any(axis=0)])
+            reasons[row] = f"each point lacks {blank or 'a value'}"
     note = (
         f"Left out {dropped:,} points that have a missing value, in {listing(channels[has_gaps])}."
     )

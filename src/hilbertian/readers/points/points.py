@@ -142,11 +142,12 @@ def _pieces(entries: Iterable[Entry], source: Source) -> Pieces[Entry, File]:
 
 
 def _read_file(entry: Entry, source: Source, *, may_lack_id: bool = False) -> File:
-    """A file that is one sample is skipped if it cannot be read. One of many samples must be."""
+    """Skip a file that cannot be read, unless it should hold all the samples."""
     try:
         return entry.name, reduced(open_file(entry, source), source, may_lack_id=may_lack_id)
     except InputError as error:
-        if source.id is not None or isinstance(error.__cause__, ImportError):
+        holds_all = source.id is not None and (not may_lack_id or entry.path == source.path)
+        if holds_all or isinstance(error.__cause__, ImportError):
             raise
         return Skipped(entry.name, f"unreadable: {str(error).rstrip('.')}")
 

@@ -59,15 +59,14 @@ def reduced(table: PointTable, source: Source, *, may_lack_id: bool = False) -> 
     places = channels.worth_keeping(source)
     about, mixed = _what_describes_samples(table, ids, rows_of)
     genes, X = table.variables or (channels.names, table.values)
-    types = None
+    types, cells = None, [""] * len(ids)
     with reported((OSError, ValueError), f"{columns.place}: X is damaged, or is no numbers"):
-        if len(genes) > MOST_MARKERS and len(ids) and (table.variables or source.cell_type):
-            depths = genes_per_cell(X)
-            about[GENES_PER_CELL] = {n: f"{np.median(depths[r]):g}" for n, r in rows_of.items()}
         if source.cell_type is not None:
             cells = columns.cells[position(columns, source.cell_type, "cell_type")]
             variables = channels if channels.names == genes else Channels.of(genes)
             types = by_type(ids, cells, variables, X, _drawn(rows_of, source.mean_depth))
+        if len(genes) > MOST_MARKERS and len(ids) and (table.variables or types):
+            about[GENES_PER_CELL] = _usual_depths(genes_per_cell(X), cells, rows_of)
     return Points(
         channels[places],
         {name: _kept(table, rows, places) for name, rows in rows_of.items()},
@@ -121,6 +120,15 @@ def _what_describes_samples(
                 for name, value in values.items()
             }
     return about, mixed
+
+
+def _usual_depths(depths: NDArray, types: list[str], rows_of: Rows) -> dict[str, str]:
+    """Return each sample's median over its types' medians, which the types' shares do not move."""
+    usual = {}
+    for name, rows in rows_of.items():
+        by_name = _rows_by_id([types[row] for row in rows])
+        usual[name] = f"{np.median([np.median(depths[rows[own]]) for own in by_name.values()]):g}"
+    return usual
 
 
 def _drawn(rows_of: Rows, most: int | None) -> NDArray[np.bool_]:

@@ -46,7 +46,7 @@ def open_file(entry: Entry, source: Source) -> PointTable:
     if is_annotated(entry):
         return _of_anndata(entry.name, open_annotated(entry), source)
     if not (data := contents(entry)).strip():
-        raise InputError("the file is empty")
+        raise InputError(f"{entry.name} is empty.")
     if fcs.SIGNATURE.match(data) or entry.name.lower().endswith((".fcs", ".lmd")):
         return _of_fcs(entry.name, data, source)
     if data.startswith(b"\x93NUMPY"):

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from hilbertian.encoders.depth import Thinning
-from hilbertian.errors import InputError, listing
+from hilbertian.errors import listing
 from hilbertian.readers.assembly.prevalence import FEWEST_SUBJECTS
 from hilbertian.readers.names import respelt
 from hilbertian.readers.plan import EXPRESSION, ReadPlan
@@ -46,7 +46,7 @@ def with_means(
     notes = left_out("mean expression of the types", rare, reason)
     if not is_kept.all():
         notes += (f"Kept the {is_kept.sum():,} highest of {is_kept.size:,} means by type.",)
-    if raw_counts := any(each.are_counts for each in files):
+    if raw_counts := 2 * sum(each.are_counts for each in files) > len(files):
         notes += (
             "The values are raw counts. Each type's are added up within a sample, scaled to "
             f"{LIBRARY_SIZE:,}, and given as log(1 + x).",
@@ -104,8 +104,6 @@ def type_views(
     counts = np.zeros((len(row_of), len(column_of)))
     means = np.full((len(row_of), len(channels)), np.nan)
     places = {f: np.array(each.channels.places(channels), np.intp) for f, each in files.items()}
-    for file, each in files.items():
-        _check_alike(each, [channels[c] for c in np.flatnonzero(places[file] < 0)], plan, file)
     for file, group, row, written in groups:
         name = as_known[spelt[written]]
         counts[row, column_of[name]] += files[file].cells[group]
@@ -131,16 +129,17 @@ def _at(means: NDArray[np.float64], places: NDArray[np.intp]) -> NDArray[np.floa
     return np.append(means, np.nan)[places]
 
 
-def _check_alike(cells: CellTypes, lacking: list[str], plan: ReadPlan, file: str) -> None:
-    """Refuse cells that have other channels than the training data's, or another scale."""
-    if 2 * len(lacking) > sum(map(len, plan.means.values())):
-        raise InputError(
-            f"{file} lacks the channels {listing(dict.fromkeys(lacking))}. "
-            f"It has {listing(cells.channels.names) or 'none'}."
-        )
-    if plan.means and cells.names and cells.are_counts != plan.raw_counts:
+def misfit(cells: CellTypes, plan: ReadPlan) -> str:
+    """Say why cells do not suit the plan, if they have other channels or another scale."""
+    channels = [channel for names in plan.means.values() for channel in names]
+    places = cells.channels.places(channels)
+    lacking = [name for name, place in zip(channels, places, strict=True) if place < 0]
+    if 2 * len(lacking) > len(channels):
+        return f"its channels differ: it lacks {listing(dict.fromkeys(lacking))}"
+    if channels and cells.are_counts != plan.raw_counts:
         scales = ("normalised values or few genes", "raw counts")
-        raise InputError(
-            f"{file} has {scales[cells.are_counts]}, and the training data had "
-            f"{scales[plan.raw_counts]}. Give all the cells on one scale."
+        return (
+            f"its scale differs: it has {scales[cells.are_counts]}, and the training data had "
+            f"{scales[plan.raw_counts]}"
         )
+    return ""

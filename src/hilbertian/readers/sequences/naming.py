@@ -16,7 +16,8 @@ from hilbertian.readers.source import Source
 from hilbertian.readers.tables.columns import left_out, matches
 from hilbertian.readers.tables.metadata import id_lists, places_among
 
-LONGEST_READ = "longest read"
+READ_LENGTH = "read length"
+_MOST_UNEVEN = 0.1  # of the samples. Beyond that, reads are as long as what they are of.
 
 _FASTQ = r"(?=(\.\w+)*\.f(ast)?q)"  # perhaps after a word such as .trimmed
 _MATE = re.compile(rf"(?i)[._]R?[12](_val_[12])?{_FASTQ}")  # Trim Galore adds _val_1
@@ -71,11 +72,15 @@ def file_ids(files: Sequence[str], source: Source) -> tuple[dict[str, str], int]
     # A sheet may name only the first mate.
     found = {usual[file]: sample for file, sample in sample_of.items() if sample != usual[file]}
     sample_of |= {f: found[usual[f]] for f in files if sample_of[f] == usual[f] in found}
-    # Illumina's files start with their sample's whole name, so `P01-neg` is no part of `P01`.
-    stems = {f: Path(f[: row.start()]).name for f in files if (row := re.search(_SHEET_ROW, f))}
+    # Beside a file that is called just `P01`, one that is called `P01-neg` is another sample.
+    stems = {file: Path(bare[file]).name.partition(".")[0] for file in files}
     exact = {stem for file, stem in stems.items() if stem == sample_of[file]}
-    others = (f for f, stem in stems.items() if sample_of[f] in exact - {stem})
-    return sample_of | {file: usual[file] for file in others if not source.id_pattern}, named
+    others = [
+        file
+        for file in (files if source.id_pattern is None else ())
+        if sample_of[file] in exact and sample_of[file] not in (stems[file], *Path(file).parts)
+    ]
+    return sample_of | {file: usual[file] for file in others}, named
 
 
 def record_ids(titles: Sequence[str], source: Source) -> tuple[dict[str, str], int]:
@@ -162,13 +167,15 @@ def without_files(samples: Samples, technical: set[str]) -> Samples:
 
 
 def with_run_design(joined: Samples, files: Samples, sample_of: Mapping[str, str]) -> Samples:
-    """Give each sample of FASTQ the longest read of its `files`, and whether they are mates."""
-    if not (files.columns and joined.columns and joined.columns.names[0] == LONGEST_READ):
+    """Give each sample of FASTQ the read length of its `files`, and whether they are mates."""
+    if not (files.columns and joined.columns and joined.columns.names[0] == READ_LENGTH):
         return joined
     members = _members({name: sample_of[name] for name in files.ids})
     length_of = dict(zip(files.ids, files.columns.cells[0], strict=True))
     parts = [members[sample] for sample in joined.ids]
     longest = [max(map(length_of.__getitem__, own), key=lambda n: int(n or 0)) for own in parts]
+    if longest.count("") > _MOST_UNEVEN * len(longest):
+        longest = [""] * len(longest)
     paired = ["yes" if own[1:] and any(map(_SECOND_MATE.search, own)) else "no" for own in parts]
     names = [*joined.columns.names, "paired"]
     cells = joined.columns.cells | {0: longest, len(names) - 1: paired}

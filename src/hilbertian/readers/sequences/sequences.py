@@ -128,7 +128,7 @@ def what_is_a_sample(source: Source) -> str:
         # Where nothing matches, reads are in files of samples, and FASTA may be either.
         are_records = named_records > named_files or not (are_reads or named_files)
         return "record" if are_records else "file"
-    if are_reads and len(set(naming.by_sequencer(names).values())) < len(names):
+    if are_reads and 1 < len(set(naming.by_sequencer(names).values())) < len(names):
         return "file"  # mates and lanes are no classes
     folders = Counter(name.rpartition("/")[0] for name in names)
     classes = {folder.rpartition("/")[2].lower() for folder in folders} - {"train", "test", "val"}
@@ -238,8 +238,12 @@ def _count_records(plan: ReadPlan, entry: Entry) -> tuple[str, list[tuple], str]
 
 
 def _count_file(plan: ReadPlan, entry: Entry) -> tuple[str, np.ndarray, int] | Skipped:
-    """Its name; its counts for each k, its length and its odd letters; and its longest read."""
-    base, before, longest = len(plan.letters), "", 0
+    """Return its name; its counts for each k, its length and odd letters; and its read length.
+
+    That is 0 unless most reads are as long as the longest, as the cycles of a run make them.
+    """
+    base, before = len(plan.letters), ""
+    lengths: Counter[int] = Counter()
     totals = np.zeros(sum(base**k for k in plan.lengths) + 2)
     try:
         for stretch in counted(stretches(entry), "parts of a file"):
@@ -249,10 +253,11 @@ def _count_file(plan: ReadPlan, entry: Entry) -> tuple[str, np.ndarray, int] | S
             totals += np.concatenate([*counts, sizes - stretch.count("\n")])
             before = (before + stretch)[-max(plan.lengths) :]
             if _FASTQ.search(entry.name):
-                longest = max(longest, *map(len, stretch.split("\n")))
+                lengths.update(map(len, stretch.splitlines()))
     except InputError as error:
         return Skipped(entry.name, f"unreadable: {error}")
-    return entry.name, totals, longest
+    longest = max(lengths, default=0)
+    return entry.name, totals, longest if 2 * lengths[longest] > lengths.total() else 0
 
 
 def _of_files(entries: Iterable[Entry], plan: ReadPlan, reading: Reading) -> Samples:
@@ -266,9 +271,10 @@ def _of_files(entries: Iterable[Entry], plan: ReadPlan, reading: Reading) -> Sam
         *counts, letters = np.split(totals[None], ends, axis=1)
         parts.append(_samples([name], plan, [*map(csr_array, counts)], *letters.T))
     samples = _together(parts, skipped, plan)
-    if not any(cells := [longest_of[name] for name in samples.ids]):
+    if not any(map(_FASTQ.search, samples.ids)):
         return samples
-    return replace(samples, columns=Columns("The reads", [naming.LONGEST_READ], {0: cells}))
+    cells = [longest_of[name] for name in samples.ids]
+    return replace(samples, columns=Columns("The reads", [naming.READ_LENGTH], {0: cells}))
 
 
 def _samples(

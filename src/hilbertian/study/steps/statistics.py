@@ -188,7 +188,7 @@ class Statistics(Step[tuple[Combination, "Comparison"]]):
                 panels[size].append(procedure.select({PANEL: store[cvs[repeat]]}, folds))
         if panels:
             others[LARGEST_PANEL] = panels[max(panels)]
-        duplicates = len(dataset.ids) - len(set(first_copies(dataset.values)))
+        duplicates = len(dataset.ids) - len(set(first_copies(dataset.identifying_values)))
         return Combination(selected, dict(others), dict(panels), dict(offsets), duplicates)
 
     def _gather(self, store: Store, combination: Combination, name: str) -> DatasetResults:
