@@ -16,6 +16,7 @@ from hilbertian.readers.inspection import inspect_data
 from hilbertian.readers.names import ids_within
 from hilbertian.readers.samples import concatenated
 from hilbertian.readers.sequences import sequences
+from hilbertian.readers.sequences.naming import by_sequencer
 from hilbertian.readers.source import Source
 from hilbertian.readers.tables.metadata import joined
 
@@ -256,6 +257,11 @@ def test_reads_that_vary_in_length_give_no_read_length(write, tmp_path):
     for n in range(1, 5):
         write(f"run/S{n}.fastq", fastq(0) * 2 + f"@r\n{'AC' * (8 + n)}\n+\n{'II' * (8 + n)}\n")
     assert by_file(write, tmp_path, []).obs["read length"] == [""] * 4
+
+
+def test_a_samples_number_before_its_mate_is_no_mate():
+    files = [f"S_{n}.R{mate}.fq" for n in (1, 2, 3) for mate in (1, 2)]
+    assert sorted(set(by_sequencer(files).values())) == ["S_1.fq", "S_2.fq", "S_3.fq"]
 
 
 def test_mates_without_metadata_are_no_classes(write, tmp_path):

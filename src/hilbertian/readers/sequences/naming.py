@@ -19,7 +19,7 @@ from hilbertian.readers.tables.metadata import id_lists, places_among
 READ_LENGTH = "read length"
 _MOST_UNEVEN = 0.1  # of the samples. Beyond that, reads are as long as what they are of.
 
-_FASTQ = r"(?=(\.\w+)*\.f(ast)?q)"  # perhaps after a word such as .trimmed
+_FASTQ = r"(?=(\.[a-z]{3,})*\.f(ast)?q)"  # perhaps after a word such as .trimmed
 _MATE = re.compile(rf"(?i)[._]R?[12](_val_[12])?{_FASTQ}")  # Trim Galore adds _val_1
 _THIRD = re.compile(rf"(?i)[._]R?([3-9]|[1-9]\d){_FASTQ}")  # shows that 1 and 2 number samples
 _SECOND_MATE = re.compile(rf"(?i)[._]R?[23](_val_2|_001)?{_FASTQ}")
