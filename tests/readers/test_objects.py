@@ -100,6 +100,12 @@ def test_an_anndata_is_read_as_its_file(tmp_path, same_samples):
     np.testing.assert_array_equal(new.counts.toarray(), COUNTS)
 
 
+def test_a_layer_of_counts_under_another_name_goes_before_a_normalised_x():
+    layers = {"logcounts": np.log1p(COUNTS.to_numpy()), "raw_counts": COUNTS.to_numpy()}
+    dataset = read(annotated(np.log1p(COUNTS), METADATA, layers=layers))
+    np.testing.assert_array_equal(dataset.counts.toarray(), COUNTS)
+
+
 def test_cells_are_read_as_their_file(tmp_path, same_samples):
     expected = read(saved(CELLS, tmp_path / "a.csv", index=False), id="donor")
     same_samples(read(CELLS, id="donor"), expected)

@@ -45,9 +45,9 @@ def of_anndata(place: str, data: Any, signed: bool = False, reads_raw: bool = Tr
     values, var = _in_memory(data.layers["counts"] if is_layer else data.X), data.var
     notes = ["The counts are those of the layer 'counts', and not X."] if is_layer else []
     if reads_raw and not (signed or is_layer or _are_counts(values)):
-        others = {
-            f"the layer {n!r}": (data.layers[n], var) for n in data.layers if "count" in n.lower()
-        }
+        # Recent versions of anndata list X among the layers, as None.
+        named = [name for name in data.layers if name and "count" in name.lower()]
+        others = {f"the layer {name!r}": (data.layers[name], var) for name in named}
         others |= {} if data.raw is None else {".raw": (data.raw.X, data.raw.var)}
         for name, (stored, variables) in others.items():
             if _are_counts(counts := _in_memory(stored)):
