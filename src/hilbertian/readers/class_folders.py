@@ -40,15 +40,18 @@ def _is_about_the_data(name: str) -> bool:
     return bool(_ABOUT.fullmatch(name.rpartition("/")[2]))
 
 
+def _is_beside(name: str, others: Collection[str]) -> bool:
+    return _is_about_the_data(name) or name.rpartition("/")[2] in others
+
+
 def is_beside_the_data(name: str, source: Source) -> bool:
-    return _is_about_the_data(name) or name.rpartition("/")[2] in source.metadata_names()
+    return _is_beside(name, source.metadata_names())
 
 
 def data_files(path: Path, others: Collection[str] = ()) -> Iterator[Entry]:
     """Yield the files of `path`, but for a README and those called as the `others` are."""
     for entry in files(path):
-        is_beside = _is_about_the_data(entry.name) or entry.name.rpartition("/")[2] in others
-        if entry.name == path.name or not is_beside:
+        if entry.name == path.name or not _is_beside(entry.name, others):
             yield entry
 
 

@@ -110,6 +110,11 @@ class ReadPlan:
         return declared_kind(self.kind if self.cell_type is None else "table", self.signed)
 
     @property
+    def mean_channels(self) -> list[str]:
+        """The channel of each mean by type, in the order of the view of expression."""
+        return [channel for channels in self.means.values() for channel in channels]
+
+    @property
     def own_views(self) -> list[str]:
         """The further views that come from the same input as the main one."""
         views = {EXPRESSION: self.means, CELLS: self.cell_type is not None and self.point_channels}

@@ -97,12 +97,12 @@ def motifs(results: DatasetResults) -> list[tuple[str, Motif]]:
         return []
     listed: list[tuple[str, Motif]] = []
     for output, rises, motif in find_motifs(markers, results.dataset):
-        if len(listed) == _MOTIFS:
-            break
         if not results.task.has_classes:
             listed.append((f"{'more' if rises else 'less'} for {results.task.words.higher}", motif))
         elif rises or len(outputs) == 2:
             listed.append((f"more in “{outputs[output if rises else 1 - output]}”", motif))
+        if len(listed) == _MOTIFS:
+            break
     return listed
 
 

@@ -46,7 +46,7 @@ def test_each_gate_holds_what_the_table_says(study):
         values = cells[:, [CHANNELS.index(channel) for channel in gate["channel"]]]
         is_inside = (gate["low"].to_numpy() <= values) & (values <= gate["high"].to_numpy())
         held = is_inside.all(axis=1).mean() * gate["purity"].iloc[0] / rows["share"].mean()
-        assert 0.95 ** len(gate) - 0.03 < held < 1.05
+        assert 0.88 * 0.95 ** (len(gate) - 2) < held < 1.05
 
 
 def test_a_third_channel_joins_a_gate_only_where_it_helps(study):

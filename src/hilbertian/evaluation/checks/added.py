@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 from scipy.sparse import csr_array
 
-from hilbertian.encoders.ranks import mid_ranks
+from hilbertian.encoders.ranks import score_ranks
 from hilbertian.evaluation.interpretation.exchange import Codes, codes_of
 from hilbertian.evaluation.scored import Floats, Scored
 from hilbertian.evaluation.statistics import Estimate, Z
@@ -28,7 +28,8 @@ def added_signal(scored: Scored, levels: Codes | None = None, terms: Floats | No
     for groups and for the overlap of the training sets.
     """
     level = np.zeros(len(scored), np.intp) if levels is None else codes_of(levels[scored.sample])
-    ranks = np.vstack([_ranks(split.decision) for split in scored.splits])
+    # Each split is ranked alone, since the models of two may differ in their offsets.
+    ranks = np.vstack([score_ranks(split.decision) for split in scored.splits]) - 0.5
     labels, ranks = centred(scored.target.outcomes(), level), centred(ranks, level)
     if terms is not None:
         own = centred(terms[scored.sample], level)
@@ -67,9 +68,3 @@ def _standardised(scores: Floats) -> Floats:
 def centred(columns: Floats, level: Codes) -> Floats:
     members = csr_array((np.ones(len(level)), (level, np.arange(len(level)))))
     return columns - (members @ columns / np.bincount(level)[:, None].clip(1))[level]
-
-
-def _ranks(decision: Floats) -> Floats:
-    """Within one split, since the models of two may differ in their offsets."""
-    scores = decision - decision.mean(axis=1, keepdims=True) * (decision.shape[1] > 1)
-    return np.column_stack([mid_ranks(column) for column in scores.T]) / len(scores) - 0.5

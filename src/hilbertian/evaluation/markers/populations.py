@@ -16,7 +16,7 @@ from hilbertian.readers.assembly.prevalence import FEWEST_SUBJECTS
 from hilbertian.readers.samples import Samples
 
 ENDS = (0.025, 0.975)
-"""The quantiles at which a range ends, so that a gate on two channels holds at least 90%."""
+"""The quantiles at which a range ends, so that each channel of a gate loses at most 5%."""
 
 # A gate is one plot of two channels, or two such plots in a row. A further channel costs a
 # twentieth of the population, so it must raise the gate's purity by twice that.
@@ -81,7 +81,7 @@ def _described(
     low, median, high = _quantiles(pool.points[is_own], pool.weights[is_own], 0.5)
     is_inside = (low <= pool.points) & (pool.points <= high)
     gate = _best_channels(is_inside, pool.weights, is_own)
-    drawn = gate[:2] if len(gate) > 1 else gate[[0, 0]]
+    drawn = np.resize(gate, 2)
     gated = pool.weights * is_inside[:, gate].all(axis=1)
     z = codebook.standardised(median)
     levels = np.select([z > MARKED, z < -MARKED], ["high", "low"], "mid")

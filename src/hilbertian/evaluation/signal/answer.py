@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hilbertian.encoders.ranks import mid_ranks
+from hilbertian.encoders.ranks import score_ranks
 from hilbertian.evaluation.interpretation.exchange import Codes, Floats, codes_of
 from hilbertian.evaluation.results import Signal
 from hilbertian.evaluation.signal.flips import FLIPS, Residuals, largest_of, p_value
@@ -119,7 +119,7 @@ class SignalTest:
         subjects = units_of(ties, len(rows))
         random = np.random.default_rng([self._seed, number])
         signs = random.choice([-1, 1], (FLIPS, subjects.max() + 1)).astype(np.int8)
-        ranks = None if self._scores is None else _ranks(self._scores[rows])
+        ranks = None if self._scores is None else 2 * score_ranks(self._scores[rows])
         return _Block(self._tested.searchsorted(rows), subjects, signs, matrices, ranks)
 
 
@@ -192,10 +192,3 @@ def _fewest_columns(terms: list[Terms], test: Callable[[list[Terms]], float]) ->
 
 def _columns_of(terms: Sequence[Terms]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(column for each in terms for column in each.columns))
-
-
-def _ranks(scores: Floats) -> Floats:
-    """Rank the samples by each output, after taking away what all of a sample's outputs share."""
-    if scores.shape[1] > 1:
-        scores = scores - scores.mean(axis=1, keepdims=True)
-    return 2 * np.column_stack([mid_ranks(column) for column in scores.T]) / len(scores)

@@ -18,7 +18,7 @@ from hilbertian.readers.plan import ReadPlan
 from hilbertian.readers.samples import Samples, checked_counts
 from hilbertian.readers.source import Source
 from hilbertian.readers.tables.cells import cell_text
-from hilbertian.readers.tables.columns import Columns, check_unique
+from hilbertian.readers.tables.columns import check_unique
 from hilbertian.readers.tables.frames import frame_columns
 from hilbertian.readers.tables.sheets import load
 from hilbertian.readers.taxonomy import lineages_in
@@ -60,7 +60,9 @@ def of_anndata(place: str, data: Any, signed: bool = False, reads_raw: bool = Tr
             "cells, set `format: points`, `id` and `obsm`."
         )
     ids, bins = (list(map(cell_text, frame.index)) for frame in (data.obs, var))
-    samples = _samples(place, values.astype(float), ids, frame_columns(place, var), bins, signed)
+    features = frame_columns(place, var)
+    about = dict(zip(features.names, features.cells.values(), strict=True))
+    samples = _samples(place, values.astype(float), ids, about, bins, signed)
     if len(data.obs.columns):
         samples = replace(samples, columns=frame_columns(place, data.obs))
     return samples.with_notes(*notes).with_plan(reads_raw=_are_counts(values))
@@ -100,10 +102,14 @@ def parse(place: str, data: bytes, signed: bool = False, reads_raw: bool = True)
 
 
 def _samples(
-    place: str, values: Any, ids: list[str], features: Columns, bins: list[str], signed: bool
+    place: str,
+    values: Any,
+    ids: list[str],
+    about: dict[str, list[str]],
+    bins: list[str],
+    signed: bool,
 ) -> Samples:
-    """Return the samples of either kind of file. `features` are what it says of each bin."""
-    about = dict(zip(features.names, features.cells.values(), strict=True))
+    """Return the samples of either kind of file. `about` is what it says of each bin."""
     counts = checked_counts(values, ids, bins, place, signed)
     plan = ReadPlan("table", signed=signed)
     samples = Samples(counts, ids, bins, plan, lineages=lineages_in(about))
@@ -130,4 +136,4 @@ def _cell_ranger(place: str, file: h5py.File, signed: bool) -> Samples:
     parts = tuple(group[name][:] for name in ("data", "indices", "indptr"))
     matrix = csr_array(parts, shape=(len(ids), len(bins)))
     matrix.check_format()
-    return _samples(place, matrix, ids, Columns(place, ["feature_types"], {0: types}), bins, signed)
+    return _samples(place, matrix, ids, {"feature_types": types}, bins, signed)

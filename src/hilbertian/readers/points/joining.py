@@ -149,7 +149,7 @@ def _about(files: Files, owners: list[Owner], plan: ReadPlan) -> Columns | None:
     said = {file: dict(points.about) for file, points in files.items()}
     for file, keywords in harmonising.keywords_to_check(files).items():
         said[file] |= {keyword: {"": value} for keyword, value in keywords.items()}
-    varying = {*plan.point_channels, *chain(*plan.means.values())}
+    varying = {*plan.point_channels, *plan.mean_channels}
     varying.update(name for points in files.values() for name in points.mixed)
     columns = {
         name: [said[file].get(name, {}).get(own, "") for file, own in owners]

@@ -39,9 +39,9 @@ File = tuple[str, Points] | Skipped
 
 def read(source: Source, reading: Reading) -> Samples:
     if _is_one_file(source):
-        return _joined(pieces(source, 1).results(reading.done), source, reading.trained)
-    notes = ["`id` is not used, since each file is one sample. To keep some together, set `group`."]
-    notes = notes if source.id is not None and source.metadata is None else []
+        return _joined(_of_one_file(source).results(reading.done), source, reading.trained)
+    note = "`id` is not used, since each file is one sample. To keep some together, set `group`."
+    notes = [note] if source.id is not None and source.metadata is None else []
     source = replace(source, id=None)
 
     def of_files(entries: Iterable[Entry]) -> Samples:
@@ -67,11 +67,9 @@ def read_object(source: Source, reading: Reading) -> Samples:
 
 
 def pieces(source: Source, threads: int) -> Pieces[Entry, File]:
-    assert source.path is not None
-    if not _is_one_file(source):
-        return _pieces(class_files(source), replace(source, id=None))
-    _require_id(source, ", or give a folder with a file for each sample")
-    return _pieces(data_files(source.path, source.metadata_names()), source)
+    if _is_one_file(source):
+        return _of_one_file(source)
+    return _pieces(class_files(source), replace(source, id=None))
 
 
 def read_new(plan: ReadPlan, bins: list[str], path: Path, threads: int) -> Iterator[Samples]:
@@ -139,6 +137,12 @@ def _point_channels(plan: ReadPlan, bins: list[str]) -> Sequence[str]:
 def _pieces(entries: Iterable[Entry], source: Source) -> Pieces[Entry, File]:
     named = ((e.name, e) for e in entries if source.id or not is_beside_the_data(e.name, source))
     return Pieces(named, lambda some: (_read_file(entry, source) for entry in some))
+
+
+def _of_one_file(source: Source) -> Pieces[Entry, File]:
+    assert source.path is not None
+    _require_id(source, ", or give a folder with a file for each sample")
+    return _pieces(data_files(source.path, source.metadata_names()), source)
 
 
 def _read_file(entry: Entry, source: Source, *, may_lack_id: bool = False) -> File:

@@ -95,7 +95,7 @@ def type_views(
     given = sorted(set(spelt.values()))
     as_known = dict(zip(given, respelt(given, known or list(plan.means)), strict=True))
     column_of = {name: column for column, name in enumerate(dict.fromkeys(as_known.values()))}
-    channels = [channel for names in plan.means.values() for channel in names]
+    channels = plan.mean_channels
     ends = accumulate(map(len, plan.means.values()))
     parts = {
         t: slice(end - len(plan.means[t]), end) for t, end in zip(plan.means, ends, strict=True)
@@ -131,7 +131,7 @@ def _at(means: NDArray[np.float64], places: NDArray[np.intp]) -> NDArray[np.floa
 
 def misfit(cells: CellTypes, plan: ReadPlan) -> str:
     """Say why cells do not suit the plan, if they have other channels or another scale."""
-    channels = [channel for names in plan.means.values() for channel in names]
+    channels = plan.mean_channels
     places = cells.channels.places(channels)
     lacking = [name for name, place in zip(channels, places, strict=True) if place < 0]
     if 2 * len(lacking) > len(channels):

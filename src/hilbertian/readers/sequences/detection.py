@@ -13,19 +13,24 @@ from hilbertian.readers.source import Source
 
 def as_sequences(source: Source, insist: bool) -> Source | None:
     """With the keys that read it as sequences. Unless we `insist`, None if it has none."""
+    if not (insist or _holds_sequences(source)):
+        return None
+    from hilbertian.readers.sequences.sequences import what_is_a_sample
+
+    found = replace(source, format="sequences")
+    return replace(found, sample=what_is_a_sample(found))
+
+
+def _holds_sequences(source: Source) -> bool:
+    """Return whether a third of the files that are tried have sequences."""
     assert source.path is not None
     names = [e.name for e in islice(data_files(source.path, source.metadata_names()), 2000)]
     named = list(filter(is_named_as_sequences, names))
     # A sequencer leaves several reports and checksums for each file of reads.
     tried = set((named if 5 * len(named) >= len(names) else names)[:10])
     entries = islice((entry for entry in files(source.path) if entry.name in tried), len(tried))
-    votes = [] if insist else list(map(_has_sequences, entries))
-    if not insist and (not any(votes) or 3 * sum(votes) < len(votes)):
-        return None
-    from hilbertian.readers.sequences.sequences import what_is_a_sample
-
-    found = replace(source, format="sequences")
-    return replace(found, sample=what_is_a_sample(found))
+    votes = list(map(_has_sequences, entries))
+    return any(votes) and 3 * sum(votes) >= len(votes)
 
 
 def _has_sequences(entry: Entry) -> bool:

@@ -147,7 +147,7 @@ def with_grouping(samples: Samples, sample_of: Mapping[str, str]) -> Samples:
     )
 
 
-def technical_reads(files: Sequence[str]) -> set[str]:
+def _technical_reads(files: Sequence[str]) -> set[str]:
     """Return the files of barcodes, and those of reads that failed the sequencer's own filter."""
     present, has_passed = set(files), any("fastq_pass/" in file for file in files)
     return {file for file in files if has_passed and "fastq_fail/" in file} | {
@@ -158,8 +158,9 @@ def technical_reads(files: Sequence[str]) -> set[str]:
     }
 
 
-def without_files(samples: Samples, technical: set[str]) -> Samples:
-    """Leave out technical reads, which are no samples and so are not listed as skipped."""
+def without_technical_reads(samples: Samples, files: Sequence[str]) -> Samples:
+    """Leave out those `files` that are technical reads. They are not listed as skipped samples."""
+    technical = _technical_reads(files)
     rows = [row for row, name in enumerate(samples.ids) if name not in technical]
     skipped = tuple(each for each in samples.skipped if each.sample not in technical)
     note = left_out("files", sorted(technical), "they hold index reads, or failed ones")

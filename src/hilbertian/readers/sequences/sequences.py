@@ -65,7 +65,7 @@ def read(source: Source, reading: Reading) -> Samples:
     samples = samples.with_notes(*left_out("files", others, "they are not FASTA or FASTQ"))
     if not plan.one_per_file:
         return _named_records(samples, titles, source)
-    samples = naming.without_files(samples, naming.technical_reads(_files_of(samples)))
+    samples = naming.without_technical_reads(samples, _files_of(samples))
     sample_of, _ = naming.file_ids(_files_of(samples), source)
     naming.check_one_class(samples, sample_of, source)
     joined = naming.with_run_design(naming.added_up(samples, sample_of), samples, sample_of)
@@ -94,7 +94,7 @@ def read_new(plan: ReadPlan, bins: list[str], path: Path, threads: int) -> Itera
         if not plan.joins_lanes:
             yield naming.added_up(samples, naming.by_mate(_files_of(samples)))
             return
-        samples = naming.without_files(samples, naming.technical_reads(_files_of(samples)))
+        samples = naming.without_technical_reads(samples, _files_of(samples))
         names = _files_of(samples)
         sample_of = naming.by_sequencer(names) | naming.by_pattern(names, plan.id_pattern)
         yield naming.with_run_design(naming.added_up(samples, sample_of), samples, sample_of)
@@ -265,15 +265,15 @@ def _of_files(entries: Iterable[Entry], plan: ReadPlan, reading: Reading) -> Sam
     results = list(counted(_pieces(entries, plan).results(reading.done), "files"))
     skipped = [each for each in results if isinstance(each, Skipped)]
     ends, parts = np.cumsum([len(plan.letters) ** k for k in plan.lengths]), []
-    longest_of = {}
-    for name, totals, longest in (each for each in results if not isinstance(each, Skipped)):
-        longest_of[name] = str(longest or "")
+    length_of = {}
+    for name, totals, read_length in (each for each in results if not isinstance(each, Skipped)):
+        length_of[name] = str(read_length or "")
         *counts, letters = np.split(totals[None], ends, axis=1)
         parts.append(_samples([name], plan, [*map(csr_array, counts)], *letters.T))
     samples = _together(parts, skipped, plan)
     if not any(map(_FASTQ.search, samples.ids)):
         return samples
-    cells = [longest_of[name] for name in samples.ids]
+    cells = [length_of[name] for name in samples.ids]
     return replace(samples, columns=Columns("The reads", [naming.READ_LENGTH], {0: cells}))
 
 
