@@ -11,6 +11,8 @@ import pytest
 from hilbertian.errors import InputError
 from hilbertian.readers.formats import read_dataset, read_new
 from hilbertian.readers.inspection import inspect_data
+from hilbertian.readers.plan import ReadPlan
+from hilbertian.readers.points.points import new_object
 from hilbertian.readers.points.sets import as_sets
 from hilbertian.readers.source import Source
 
@@ -235,3 +237,10 @@ def test_init_finds_the_column_that_the_metadata_has_too(write):
     path = write("a.csv", rows.assign(uuid=[f"u{n}" for n in range(240)]).to_csv(index=False))
     metadata = write("m.csv", "Image,arm\n" + "".join(f"d{n},{'xy'[n % 2]}\n" for n in range(8)))
     assert inspect_data(path, metadata=metadata).source.id == "Image"
+
+
+@pytest.mark.parametrize("cell_type", [None, "type"])
+@pytest.mark.parametrize("X", [None, iter(SETS)], ids=["none", "iterator"])
+def test_new_input_that_is_no_list_of_sets_is_refused_clearly(X, cell_type):
+    with pytest.raises(InputError, match=r"must be a list|takes a path or DataFrames"):
+        new_object(ReadPlan("points", cell_type=cell_type), NAMES, X)

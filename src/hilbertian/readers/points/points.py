@@ -83,13 +83,16 @@ def new_object(plan: ReadPlan, bins: list[str], data: Any) -> Samples:
     source = _source_for(plan, bins, Path("X"))
     if plan.id is not None and (is_frame(data) or is_anndata(data)):
         return _new([("X", reduced(open_object("X", data, source), source))], plan, bins)
-    names = list(map(str, data if are_named_sets(data) else range(len(data))))
     if plan.cell_type is None:
         sets = as_sets(list(data.values()) if are_named_sets(data) else data, len(bins), bins)
-        return Samples(sets, names, bins, plan)
+        return Samples(sets, _new_names(data), bins, plan)
     if not (are_sets(data) or are_named_sets(data)):
         raise InputError(f"This model takes a path or DataFrames of cells with {plan.cell_type!r}.")
-    return _new(_of_sets(data, names, replace(source, id=None)), plan, bins)
+    return _new(_of_sets(data, _new_names(data), replace(source, id=None)), plan, bins)
+
+
+def _new_names(sets: Any) -> list[str]:
+    return list(map(str, sets if are_named_sets(sets) else range(len(sets))))
 
 
 def _joined(files: Iterable[File], source: Source, trained: ReadPlan | None) -> Samples:
